@@ -1,0 +1,96 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck shell=bash disable=SC2154 # common.sh sets $top and $cache
+# Debian's kernels, unpacked in the cache, and the modules built against them.
+#
+# An entry, kernel/ARCH-NAME, holds "release", "vmlinuz", "build" (the tree for
+# kbuild) and lib/modules/RELEASE.
+
+kernel_names='6.1 6.12 6.1-rt 6.12-rt 7.3'
+
+# kernel_origin ARCH NAME: the suite, and the package that names its newest build.
+kernel_origin() {
+	case $2 in
+	6.1) echo "bookworm linux-image-$1" ;;
+	6.1-rt) echo "bookworm linux-image-rt-$1" ;;
+	6.12) echo "bookworm linux-image-6.12-$1" ;;
+	6.12-rt) echo "bookworm linux-image-6.12-rt-$1" ;;
+	esac
+}
+
+kernel_fill() {
+	local draft=$1 arch=$2 name=$3 suite meta image release common kbuild
+	read -r suite meta < <(kernel_origin "$arch" "$name")
+	say "fetching Linux $name for $arch (once)"
+	debian_merge_usr "$draft"
+
+	debian_open "$suite" "$arch"
+	image=$(debian_depends "$meta" '^linux-image-[0-9]')
+	release=${image#linux-image-}
+	common=$(debian_depends "linux-headers-$release" '^linux-headers-.*-common')
+	kbuild=$(debian_depends "linux-headers-$release" '^linux-kbuild-')
+	debian_unpack "$draft" "$image" "linux-headers-$release" "$common"
+	# kbuild's helper programs run here, whatever the guest's architecture.
+	debian_open "$suite" "$(dpkg --print-architecture)"
+	debian_unpack "$draft" "$kbuild"
+
+	echo "$release" >"$draft/release"
+	ln -s "boot/vmlinuz-$release" "$draft/vmlinuz"
+	ln -s "usr/src/linux-headers-$release" "$draft/build"
+	debian_confine_links "$draft"
+	# shellcheck disable=SC2016 # make expands it
+	sed -i 's|/usr/src/|$(dir $(realpath $(lastword $(MAKEFILE_LIST))))../|' "$draft/build/Makefile"
+	depmod -b "$draft" "$release"
+}
+
+# kernel_fetch ARCH NAME: sets $kernel_dir.
+kernel_fetch() {
+	[[ " $kernel_names " == *" $2 "* ]] || die "unknown kernel '$2'; choose from: $kernel_names"
+	cached "kernel/$1-$2" kernel_fill "$1" "$2"
+	kernel_dir=$cache/kernel/$1-$2
+}
+
+# kernel_make ARCH ARG...: runs kbuild on the kernel in $kernel_dir.
+kernel_make() {
+	local arch=$1 target=()
+	shift
+	[[ $arch == arm64 ]] && target=(ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu-)
+	# Type information for modules needs pahole and vmlinux; no test reads it.
+	MAKEFLAGS='' make -s -j"$(nproc)" -C "$(realpath "$kernel_dir/build")" "${target[@]}" \
+		CONFIG_DEBUG_INFO_BTF_MODULES= "$@"
+}
+
+# kernel_mirror_sources OUT: kbuild before 6.13 writes beside the sources, so it
+# gets a tree of links, laid out like the checkout.
+kernel_mirror_sources() {
+	local out=$1 file
+	ln -sfn "$top/include" "$out/include"
+	find "$out" -xtype l -delete
+	(cd "$top" && find kmod tests/kmod -type f \( -name '*.[chS]' -o -name Kbuild \) \
+		! -name '*.mod.c' 2>/dev/null || true) | while IFS= read -r file; do
+		mkdir -p "$out/${file%/*}"
+		ln -sf "$top/$file" "$out/$file"
+	done
+}
+
+# kernel_build_modules ARCH OUT [MAKE-ARG...]: builds OUT/kmod/dcprof.ko, and in
+# OUT/tests/kmod the module that uses its exports.
+kernel_build_modules() {
+	local arch=$1 out=$2 state
+	shift 2
+	mkdir -p "$out"
+	(
+		flock 9
+		# Even with nothing to do kbuild takes a second or two.
+		state=$(cd "$top" && find kmod include tests/kmod "$kernel_dir/release" -type f \
+			-printf '%p %s %T@\n' 2>/dev/null | digest) || true
+		[[ -f $out/built && $(<"$out/built") == "$state $*" ]] && exit
+		rm -f "$out/built"
+		kernel_mirror_sources "$out"
+		kernel_make "$arch" M="$out/kmod" "$@" modules || exit
+		if [[ -f $out/tests/kmod/Kbuild ]]; then
+			kernel_make "$arch" M="$out/tests/kmod" "$@" \
+				KBUILD_EXTRA_SYMBOLS="$out/kmod/Module.symvers" modules || exit
+		fi
+		echo "$state $*" >"$out/built"
+	) 9>"$out/lock" >&2
+}
