@@ -1,0 +1,45 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck shell=bash
+# What the benchmarks share: a scratch folder with a cache of its own, measuring, and the ratios.
+# shellcheck disable=SC2034 # The variables are for the scripts that source this.
+
+set -euo pipefail
+
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+: "${DCPROF_BUILD:=$ROOT/build}"
+WORKLOADS=$DCPROF_BUILD/workloads
+SCRATCH=$(mktemp -d)
+trap 'rm -rf "$SCRATCH"' EXIT
+export PATH=$DCPROF_BUILD/bin:$PATH DCPROF_CACHE_DIR=$SCRATCH/cache
+unset DEBUGINFOD_URLS
+cd "$SCRATCH"
+
+# measure RUNS COMMAND...: sets CPU and WALL (seconds) and MEMORY (peak KiB), each the least of
+# the runs. The last run's output is in $SCRATCH/stdout.
+measure() {
+	local runs=$1 TIMEFORMAT='%3U %3S %3R'
+	shift
+	: >"$SCRATCH/runs"
+	while ((runs-- > 0)); do
+		{ time /usr/bin/time -f %M -o "$SCRATCH/memory" "$@" \
+			>"$SCRATCH/stdout" 2>"$SCRATCH/stderr"; } 2>"$SCRATCH/times" || {
+			cat "$SCRATCH/stderr" >&2
+			return 1
+		}
+		echo "$(<"$SCRATCH/times") $(<"$SCRATCH/memory")" >>"$SCRATCH/runs"
+	done
+	read -r CPU WALL MEMORY < <(awk '
+		NR == 1 || $1 + $2 < cpu { cpu = $1 + $2 }
+		NR == 1 || $3 < wall { wall = $3 }
+		NR == 1 || $4 < memory { memory = $4 }
+		END { print cpu, wall, memory }' "$SCRATCH/runs")
+}
+
+# ratio WHAT OURS PEERS UNIT [AT_MOST]
+ratio() {
+	awk -v what="$1" -v ours="$2" -v peers="$3" -v unit="$4" -v most="${5:-}" 'BEGIN {
+		r = ours / peers
+		verdict = most == "" ? "" : sprintf("  target %s: %s", most, r <= most ? "met" : "MISSED")
+		printf "%-58s %7.3f  (%s / %s %s)%s\n", what, r, ours, peers, unit, verdict
+	}'
+}

@@ -1,0 +1,28 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Buffered results.
+#include "base/output.h"
+
+#include <cerrno>
+
+#include "base/bytes.h"
+#include "base/error.h"
+#include "base/file.h"
+
+namespace dcprof {
+
+void Output::append(fmt::string_view format, fmt::format_args args) {
+    fmt::vformat_to(std::back_inserter(buffer_), format, args);
+    flush_if_full();
+}
+
+void Output::flush() {
+    if (fd_ < 0) {
+        return;
+    }
+    if (!write_fully(fd_, as_bytes(buffer_))) {
+        fail("cannot write {}: {}", name_, error_text(errno));
+    }
+    buffer_.clear();
+}
+
+}  // namespace dcprof

@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Buffered results, on their way to standard output, a pager or a file.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <iterator>
+#include <string>
+#include <string_view>
+
+namespace dcprof {
+
+/// Does not own its descriptor. Call flush() at the end: a destructor could not report a failure.
+class Output {
+public:
+    /// `name` is what an error calls the destination.
+    Output(int fd, std::string name) : fd_(fd), name_(std::move(name)) {}
+    /// Collects everything in memory, for text().
+    Output() = default;
+
+    void write(std::string_view text) {
+        buffer_ += text;
+        flush_if_full();
+    }
+
+    template <typename... Args>
+    void print(fmt::format_string<Args...> format, Args&&... args) {
+        append(format, fmt::make_format_args(args...));
+    }
+
+    void flush();
+    const std::string& text() const { return buffer_; }
+
+private:
+    static constexpr size_t kBufferSize = size_t{64} * 1024;
+
+    void append(fmt::string_view format, fmt::format_args args);
+    void flush_if_full() {
+        if (buffer_.size() >= kBufferSize) {
+            flush();
+        }
+    }
+
+    int fd_ = -1;
+    std::string name_;
+    std::string buffer_;
+};
+
+}  // namespace dcprof

@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// One distinct ELF file, shared by every process that maps it. Its tables load lazily, once.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/bytes.h"
+#include "model/image.h"
+
+struct Elf;
+struct Dwarf;
+
+namespace dcprof::binary {
+
+/// A function and a line in it. `file` is empty, and `line` 0, where they are not known.
+struct SourceFrame {
+    std::string function;  ///< Mangled where the debug information has a linkage name.
+    std::string file;
+    uint32_t line = 0;
+};
+
+/// It holds no descriptor. A malformed file gives fewer names, never an exception.
+class Image {
+public:
+    struct Parts;
+    explicit Image(std::unique_ptr<Parts> parts);
+    ~Image();
+
+    /// All that follows from the content. `path` is the first name that it was seen under.
+    const ImageInfo& info() const;
+
+    /// The function that covers the offset; never merely the nearest one.
+    std::optional<Symbol> symbol_at(Offset offset);
+
+    /// The inlined functions at the offset, innermost first, and last the function that they
+    /// were inlined into. Empty without debug information.
+    std::vector<SourceFrame> source_at(Offset offset);
+
+    /// As many of these bytes of the file as there are.
+    Bytes bytes(Offset offset, uint64_t size) const;
+
+    Elf* elf();
+    /// Its own debug information or that of its debug file. Null if there is none.
+    Dwarf* dwarf();
+
+private:
+    std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace dcprof::binary

@@ -1,0 +1,14 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The table of commands, in the order of the help.
+#include "cli/commands.h"
+
+namespace dcprof::cli {
+
+std::vector<Command> all_commands() {
+    // clang-format off
+    return {
+    };
+    // clang-format on
+}
+
+}  // namespace dcprof::cli

@@ -1,0 +1,22 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The commands. Each returns its exit status, or throws an Error.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "cli/console.h"
+#include "cli/options.h"
+
+namespace dcprof::cli {
+
+struct Command {
+    std::string_view name;
+    /// Empty for one of OProfile's programs, which the tool becomes when called by that name.
+    std::string_view summary;
+    int (*run)(const Arguments& arguments, Console& console);
+};
+
+std::vector<Command> all_commands();
+
+}  // namespace dcprof::cli

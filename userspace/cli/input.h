@@ -1,0 +1,21 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The input of every reading command: a recording or a perf.data, told by its magic.
+#pragma once
+
+#include <string>
+
+#include "base/notices.h"
+#include "binary/image_cache.h"
+#include "model/sample.h"
+
+namespace dcprof::cli {
+
+constexpr const char* kDefaultRecording = "dcprof.data";
+
+/// Adds what the input defines to `catalog`, and passes its samples to `sink`. Reading several
+/// inputs into one catalog merges them. `path` may also be "-" for standard input, or a folder of
+/// rotated recordings. A partly readable input gives a warning, and an unreadable one an Error.
+void read_input(const std::string& path, binary::ImageCache& images, Catalog& catalog,
+                SampleSink& sink, Notices& notices);
+
+}  // namespace dcprof::cli

@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Picks the command, and turns an error into a line and an exit status.
+#include <cstdio>
+#include <new>
+#include <optional>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/version.h"
+#include "cli/commands.h"
+
+namespace dcprof::cli {
+namespace {
+
+void print_usage(std::FILE* stream) {
+    fmt::print(stream,
+               "A whole-system sampling profiler.\nUsage: dcprof COMMAND [OPTIONS]\n\nCommands:\n");
+    for (const Command& command : all_commands()) {
+        if (!command.summary.empty()) {
+            fmt::print(stream, "  {:<10}{}\n", command.name, command.summary);
+        }
+    }
+    fmt::print(stream,
+               "\nExamples:\n"
+               "  dcprof record -- ./app\n"
+               "  dcprof report -l\n"
+               "  dcprof record --help\n");
+}
+
+std::optional<Command> find_command(std::string_view name) {
+    for (const Command& command : all_commands()) {
+        if (command.name == name) {
+            return command;
+        }
+    }
+    return std::nullopt;
+}
+
+int dispatch(std::string_view program, Arguments arguments, Console& console) {
+    if (const auto command = find_command(program); command && command->summary.empty()) {
+        return command->run(arguments, console);
+    }
+    if (arguments.empty()) {
+        print_usage(stderr);
+        return Error::kWrongUsage;
+    }
+    if (arguments.size() == 2 && arguments[0] == "help") {
+        arguments = {arguments[1], "--help"};
+    }
+    const std::string name = arguments.front();
+    arguments.erase(arguments.begin());
+    if (name == "help" || name == "--help" || name == "-h") {
+        print_usage(stdout);
+        return 0;
+    }
+    if (name == "version" || name == "--version" || name == "-v") {
+        fmt::print("dcprof {}\n", kVersion);
+        return 0;
+    }
+    if (const auto command = find_command(name)) {
+        return command->run(arguments, console);
+    }
+    std::vector<std::string> names;
+    for (const Command& command : all_commands()) {
+        names.emplace_back(command.name);
+    }
+    const std::string hint = suggestion(name, names);
+    fail_usage("unknown command '{}'{}", name, hint.empty() ? "; see dcprof --help" : hint);
+}
+
+}  // namespace
+}  // namespace dcprof::cli
+
+int main(int argc, char** argv) {
+    using dcprof::Error;
+    dcprof::cli::Console console;
+    try {
+        if (argc < 1) {
+            return Error::kWrongUsage;
+        }
+        return dcprof::cli::dispatch(dcprof::base_name(argv[0]), {argv + 1, argv + argc}, console);
+    } catch (const Error& error) {
+        console.notice(error.what());
+        return error.exit_status();
+    } catch (const std::bad_alloc&) {
+        console.notice("out of memory");
+    } catch (const std::exception& error) {
+        console.notice(error.what());
+    }
+    return Error::kFailed;
+}

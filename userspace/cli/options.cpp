@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// A command's options, on top of CLI11.
+#include "cli/options.h"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace dcprof::cli {
+
+struct Options::State {
+    CLI::App app;
+    std::vector<std::string>* words = nullptr;
+    bool words_are_command = false;
+
+    /// The index of the first word that is neither an option nor an option's value, or the count.
+    /// Refuses an option that does not exist, which CLI11 would do without a suggestion.
+    size_t next_word(const Arguments& arguments, size_t index) const;
+    const CLI::Option& find(const std::string& name) const;
+};
+
+const CLI::Option& Options::State::find(const std::string& name) const {
+    if (const CLI::Option* option = app.get_option_no_throw(name)) {
+        return *option;
+    }
+    std::vector<std::string> known;
+    for (const CLI::Option* option : app.get_options()) {
+        for (const std::string& long_name : option->get_lnames()) {
+            known.push_back("--" + long_name);
+        }
+    }
+    const std::string hint = suggestion(name, known);
+    fail_usage("unknown option {}{}", name,
+               hint.empty() ? "; see " + app.get_name() + " --help" : hint);
+}
+
+size_t Options::State::next_word(const Arguments& arguments, size_t index) const {
+    const auto takes_value = [&](const std::string& name) {
+        return find(name).get_items_expected_max() > 0;
+    };
+    for (; index < arguments.size(); ++index) {
+        const std::string& word = arguments[index];
+        if (word.size() < 2 || word[0] != '-' || word == "--") {
+            return index;
+        }
+        if (word[1] == '-') {
+            const size_t equals = word.find('=');
+            index += takes_value(word.substr(0, equals)) && equals == std::string::npos ? 1 : 0;
+            continue;
+        }
+        for (size_t letter = 1; letter < word.size(); ++letter) {
+            if (takes_value({'-', word[letter]})) {
+                index += letter + 1 == word.size() ? 1 : 0;
+                break;
+            }
+        }
+    }
+    return arguments.size();
+}
+
+Options::Options(const std::string& command, const std::string& description,
+                 const std::string& examples)
+    : state_(std::make_unique<State>()) {
+    constexpr size_t kHelpColumn = 32;
+    state_->app.name(command)->description(description);
+    state_->app.footer(examples.empty() ? "" : "Examples:\n" + examples);
+    state_->app.get_formatter()->column_width(kHelpColumn);
+    help_names("-h,--help");
+}
+
+Options::~Options() = default;
+
+void Options::help_names(const std::string& names) {
+    state_->app.set_help_flag(names, "Print this help");
+}
+
+void Options::flag(const std::string& names, bool& is_set, const std::string& help) {
+    state_->app.add_flag_callback(
+        names, [&is_set] { is_set = true; }, help);
+}
+
+void Options::value(const std::string& names, const std::string& placeholder, Handler handler,
+                    const std::string& help) {
+    const auto handle_each = [names, handler = std::move(handler)](const CLI::results_t& values) {
+        try {
+            for (const std::string& value : values) {
+                handler(value);
+            }
+        } catch (const Error& error) {
+            throw Error(fmt::format("{}: {}", split(names, ',').back(), error.what()),
+                        error.exit_status());
+        }
+        return true;
+    };
+    state_->app.add_option(names, CLI::callback_t(handle_each), help)
+        ->type_name(placeholder)
+        ->take_all();
+}
+
+void Options::value(const std::string& names, const std::string& placeholder, std::string& value,
+                    const std::string& help) {
+    this->value(
+        names, placeholder, [&value](const std::string& text) { value = text; }, help);
+}
+
+void Options::list(const std::string& names, const std::string& placeholder,
+                   std::vector<std::string>& values, const std::string& help) {
+    const auto append = [&values](const std::string& text) {
+        for (const std::string_view part : split(text, ',')) {
+            values.emplace_back(trim(part));
+        }
+    };
+    value(names, placeholder, append, help);
+}
+
+void Options::choice(const std::string& names, const std::vector<std::string>& choices,
+                     std::string& value, const std::string& help) {
+    const auto choose = [choices, &value](const std::string& text) {
+        value = lower_case(text);
+        if (std::find(choices.begin(), choices.end(), value) == choices.end()) {
+            fail_usage("'{}' is not one of {}{}", text, join(choices, ", "),
+                       suggestion(text, choices));
+        }
+    };
+    this->value(names, join(choices, "|"), choose, help);
+}
+
+void Options::words(const std::string& placeholder, std::vector<std::string>& values,
+                    const std::string& help) {
+    // CLI11 only shows them in the help: it would take "[a,b]" for a list.
+    state_->app.add_option("words", CLI::callback_t(), help)->type_name(placeholder);
+    state_->words = &values;
+}
+
+void Options::command(std::vector<std::string>& values, const std::string& help) {
+    words("-- COMMAND...", values, help);
+    state_->words_are_command = true;
+}
+
+bool Options::parse(const Arguments& arguments) {
+    CLI::App& app = state_->app;
+    Arguments options;
+    Arguments words;
+    for (size_t index = 0; index < arguments.size(); ++index) {
+        for (const size_t end = state_->next_word(arguments, index); index < end; ++index) {
+            options.push_back(arguments[index]);
+        }
+        if (index == arguments.size()) {
+            break;
+        }
+        if (arguments[index] == "--" || state_->words_are_command) {
+            const size_t first = arguments[index] == "--" ? index + 1 : index;
+            words.insert(words.end(), arguments.begin() + static_cast<ptrdiff_t>(first),
+                         arguments.end());
+            break;
+        }
+        words.push_back(arguments[index]);
+    }
+    if (state_->words != nullptr) {
+        *state_->words = std::move(words);
+    } else if (!words.empty()) {
+        fail_usage("unexpected argument '{}'; see {} --help", words.front(), app.get_name());
+    }
+
+    try {
+        app.parse(Arguments(options.rbegin(), options.rend()));
+    } catch (const CLI::CallForHelp&) {
+        fmt::print("{}", app.help());
+        return false;
+    } catch (const CLI::ParseError& error) {
+        fail_usage("{}; see {} --help", error.what(), app.get_name());
+    }
+    return true;
+}
+
+std::string suggestion(std::string_view word, const std::vector<std::string>& candidates) {
+    const std::vector<std::string> near = nearest_words(word, candidates);
+    return near.empty() ? "" : fmt::format("; did you mean {}?", join(near, " or "));
+}
+
+}  // namespace dcprof::cli

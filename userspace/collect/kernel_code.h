@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Turns kernel addresses into named locations: in the kernel, its modules and BPF programs.
+#pragma once
+
+#include <memory>
+
+#include "binary/image_cache.h"
+#include "model/records.h"
+
+namespace dcprof::collect {
+
+class KernelCode {
+public:
+    /// `live` says that the samples come from the running kernel, just now.
+    KernelCode(Catalog& catalog, binary::ImageCache& images, const Session& session, bool live,
+               Notices& notices);
+    ~KernelCode();
+
+    void on_record(const KernelCodeRecord& record);
+
+    /// For a return address, pass the one before it. Runs for every kernel frame.
+    LocationId locate(uint64_t address, Nanoseconds time);
+
+    /// Looks for code that came or went. A live recorder calls it a few times a second.
+    void refresh();
+
+    /// The catalog was emptied, so the ids that were handed out are void.
+    void forget_locations();
+
+private:
+    struct State;
+    std::unique_ptr<State> state_;
+};
+
+}  // namespace dcprof::collect

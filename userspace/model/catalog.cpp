@@ -1,0 +1,209 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Finding or adding the rows of a catalog.
+#include "model/catalog.h"
+
+#include <tsl/robin_map.h>
+
+#include <algorithm>
+#include <limits>
+#include <map>
+#include <tuple>
+
+#include "base/error.h"
+#include "base/hash.h"
+
+namespace dcprof {
+namespace {
+
+template <typename High, typename Low>
+uint64_t pack(High high, Low low) {
+    return static_cast<uint64_t>(high) << 32 | static_cast<uint64_t>(low);
+}
+
+uint64_t hash_text(const std::string& text) {
+    return std::hash<std::string>{}(text);
+}
+
+/// Finds a row by a hash of its content. Rows that share a hash take the following values, so
+/// the rows are not stored twice and a collision costs nothing but time.
+template <typename Id>
+class HashIndex {
+public:
+    template <typename Matches, typename Add>
+    Id intern(uint64_t hash, Matches matches, Add add) {
+        for (auto key = static_cast<uint32_t>(hash);; ++key) {
+            const auto [entry, is_new] = ids_.try_emplace(key);
+            if (is_new) {
+                return entry.value() = add();
+            }
+            if (matches(entry->second)) {
+                return entry->second;
+            }
+        }
+    }
+
+private:
+    tsl::robin_map<uint32_t, Id> ids_;
+};
+
+}  // namespace
+
+struct Catalog::Indexes {
+    HashIndex<ImageId> images;
+    HashIndex<SymbolId> symbols;
+    HashIndex<LocationId> locations;
+    HashIndex<StackId> stacks;
+    HashIndex<TaskId> tasks;
+    std::map<Unnamed, ImageId> unknown_images;
+};
+
+Catalog::Catalog() : indexes_(std::make_unique<Indexes>()) {
+    images_.add({.path = "[unknown]", .problem = Unnamed::damaged_recording});
+    symbols_.add({});
+    locations_.add({});
+    stacks_.add({});
+    tasks_.add({.name = "[unknown]"});
+}
+
+Catalog::Catalog(Catalog&&) noexcept = default;
+Catalog& Catalog::operator=(Catalog&&) noexcept = default;
+Catalog::~Catalog() = default;
+
+EventId Catalog::intern(const Event& event) {
+    const auto key = [](const Event& e) { return std::tie(e.name, e.period, e.frequency); };
+    const auto known = std::find_if(events_.begin(), events_.end(),
+                                    [&](const Event& e) { return key(e) == key(event); });
+    if (known != events_.end()) {
+        return static_cast<EventId>(known - events_.begin());
+    }
+    constexpr size_t kMostEvents = 4096;
+    if (events_.size() == kMostEvents) {
+        fail("there are more than {} different events; read fewer files at once", kMostEvents);
+    }
+    return events_.add(event);
+}
+
+ImageId Catalog::intern(const ImageInfo& image) {
+    const auto key = [](const ImageInfo& i) {
+        return std::tie(i.kind, i.path, i.content_key, i.build_id, i.problem);
+    };
+    return indexes_->images.intern(
+        hash_pair(hash_text(image.path), hash_text(image.content_key + image.build_id)),
+        [&](ImageId id) { return key(images_[id]) == key(image); },
+        [&] { return images_.add(image); });
+}
+
+SymbolId Catalog::intern(ImageId image, const Symbol& symbol) {
+    return indexes_->symbols.intern(
+        hash_pair(symbol.start, index_of(image)) ^ hash_text(symbol.name),
+        [&](SymbolId id) {
+            const ImageSymbol& known = symbols_[id];
+            return known.image == image && known.start == symbol.start && known.name == symbol.name;
+        },
+        [&] {
+            return symbols_.add({symbol, image});
+        });
+}
+
+LocationId Catalog::intern(const Location& location) {
+    return indexes_->locations.intern(
+        hash_pair(location.offset, pack(location.image, location.symbol)),
+        [&](LocationId id) {
+            const Location& known = locations_[id];
+            return known.offset == location.offset && known.image == location.image &&
+                   known.symbol == location.symbol;
+        },
+        [&] { return locations_.add(location); });
+}
+
+StackId Catalog::intern(Stack stack) {
+    return indexes_->stacks.intern(
+        hash_pair(pack(stack.caller, stack.location), 0),
+        [&](StackId id) {
+            return stacks_[id].caller == stack.caller && stacks_[id].location == stack.location;
+        },
+        [&] { return stacks_.add(stack); });
+}
+
+TaskId Catalog::intern(const Task& task) {
+    return indexes_->tasks.intern(
+        hash_pair(pack(task.tid, task.executable), task.generation ^ task.cgroup_id) ^
+            hash_text(task.name),
+        [&](TaskId id) { return tasks_[id] == task; }, [&] { return tasks_.add(task); });
+}
+
+LocationId Catalog::intern_unknown(Unnamed reason, uint64_t address) {
+    const auto [image, is_new] = indexes_->unknown_images.try_emplace(reason);
+    if (is_new) {
+        image->second = intern(ImageInfo{.path = "[unknown]", .problem = reason});
+    }
+    return intern(Location{.offset = address, .image = image->second});
+}
+
+void Catalog::name_late(LocationId location, SymbolId symbol) {
+    if (location != kNoLocation && symbol != kNoSymbol &&
+        locations_[location].symbol == kNoSymbol) {
+        locations_[location].symbol = symbol;
+        named_late_.push_back(location);
+    }
+}
+
+void Catalog::add_session(const Session& session) {
+    if (sessions_.empty() || sessions_.back() != session) {
+        sessions_.push_back(session);
+    }
+}
+
+void Catalog::add_note(const std::string& note) {
+    constexpr size_t kMostNotes = 1000;
+    if (notes_.size() < kMostNotes &&
+        std::find(notes_.begin(), notes_.end(), note) == notes_.end()) {
+        notes_.push_back(note);
+    }
+}
+
+void Catalog::count(Counter counter, uint64_t amount, EventId event) {
+    for (Tally& tally : tallies_) {
+        if (tally.counter == counter && tally.event == event) {
+            tally.amount += amount;
+            return;
+        }
+    }
+    if (amount > 0) {
+        tallies_.push_back({counter, event, amount});
+    }
+}
+
+uint64_t Catalog::total(Counter counter) const {
+    uint64_t sum = 0;
+    for (const Tally& tally : tallies_) {
+        sum += tally.counter == counter ? tally.amount : 0;
+    }
+    return sum;
+}
+
+uint64_t Catalog::total(Counter counter, EventId event) const {
+    const auto tally = std::find_if(tallies_.begin(), tallies_.end(), [&](const Tally& t) {
+        return t.counter == counter && t.event == event;
+    });
+    return tally == tallies_.end() ? 0 : tally->amount;
+}
+
+uint64_t Catalog::lost() const {
+    uint64_t sum = 0;
+    for (const Tally& tally : tallies_) {
+        sum += is_loss(tally.counter) ? tally.amount : 0;
+    }
+    return sum;
+}
+
+Unnamed Catalog::why_unnamed(LocationId location) const {
+    const Location& place = locations_[location];
+    if (place.symbol != kNoSymbol) {
+        return symbols_[place.symbol].name.empty() ? Unnamed::stripped : Unnamed::named;
+    }
+    const Unnamed problem = images_[place.image].problem;
+    return problem == Unnamed::named ? Unnamed::no_symbol : problem;
+}
+
+}  // namespace dcprof

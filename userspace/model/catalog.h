@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Everything that samples refer to. Each thing stands once, and rows are only ever added, so a
+// sample is a few numbers and a recording is the new rows and the new samples, over and over.
+//
+//     sample -> stack -> location -> image
+//        |        '-> stack (its caller)  '-> symbol
+//        '-> task -> image (its executable)
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "model/image.h"
+#include "model/table.h"
+
+namespace dcprof {
+
+// Row 0 of each table but the events stands for "none".
+constexpr ImageId kNoImage{0};
+constexpr SymbolId kNoSymbol{0};
+constexpr LocationId kNoLocation{0};
+constexpr StackId kEmptyStack{0};
+constexpr TaskId kNoTask{0};
+
+struct ImageSymbol : Symbol {
+    ImageId image = kNoImage;
+};
+
+/// A place in code. For a caller it lies inside the call instruction, not after it.
+struct Location {
+    Offset offset = 0;
+    ImageId image = kNoImage;
+    SymbolId symbol = kNoSymbol;
+};
+
+/// Stacks form a tree: each is its innermost frame on top of a shorter stack, which comes
+/// earlier in the table. Kernel frames lie on top of the user frames that led to them.
+struct Stack {
+    StackId caller = kEmptyStack;
+    LocationId location = kNoLocation;
+};
+
+/// A thread while it has one name and runs one program.
+struct Task {
+    uint32_t pid = 0;
+    uint32_t tid = 0;
+    uint32_t namespace_pid = 0;  ///< Its pid as it sees it; 0 if not known.
+    uint64_t generation = 0;     ///< Tells apart processes and programs that had the same pid.
+    std::string name;
+    ImageId executable = kNoImage;  ///< None for a kernel thread, or if not known.
+    uint64_t cgroup_id = 0;
+    std::string cgroup;  ///< Its path; empty if not known.
+
+    bool operator==(const Task&) const = default;
+};
+
+struct Tally {
+    Counter counter = Counter::other;
+    EventId event{};  ///< Only for the counters that go by event.
+    uint64_t amount = 0;
+};
+
+class Catalog {
+public:
+    Catalog();
+    Catalog(Catalog&&) noexcept;
+    Catalog& operator=(Catalog&&) noexcept;
+    ~Catalog();
+
+    const Event& operator[](EventId id) const { return events_[id]; }
+    const ImageInfo& operator[](ImageId id) const { return images_[id]; }
+    const ImageSymbol& operator[](SymbolId id) const { return symbols_[id]; }
+    const Location& operator[](LocationId id) const { return locations_[id]; }
+    const Stack& operator[](StackId id) const { return stacks_[id]; }
+    const Task& operator[](TaskId id) const { return tasks_[id]; }
+
+    const Table<EventId, Event>& events() const { return events_; }
+    const Table<ImageId, ImageInfo>& images() const { return images_; }
+    const Table<SymbolId, ImageSymbol>& symbols() const { return symbols_; }
+    const Table<LocationId, Location>& locations() const { return locations_; }
+    const Table<StackId, Stack>& stacks() const { return stacks_; }
+    const Table<TaskId, Task>& tasks() const { return tasks_; }
+    /// More than one when several recordings were merged.
+    const std::vector<Session>& sessions() const { return sessions_; }
+    const std::vector<Tally>& tallies() const { return tallies_; }
+    /// What the recorder had to say about the quality of its data.
+    const std::vector<std::string>& notes() const { return notes_; }
+    /// The locations that name_late() has changed, in that order.
+    const std::vector<LocationId>& named_late() const { return named_late_; }
+
+    // Each of these finds the row or adds it.
+    EventId intern(const Event& event);      ///< By name and rate.
+    ImageId intern(const ImageInfo& image);  ///< By kind, path, content and problem.
+    SymbolId intern(ImageId image, const Symbol& symbol);
+    LocationId intern(const Location& location);
+    StackId intern(Stack stack);
+    TaskId intern(const Task& task);
+
+    /// The place for an address whose image is not known.
+    LocationId intern_unknown(Unnamed reason, uint64_t address);
+
+    /// Gives its symbol to a location that had none: a JIT map may be written after the sample.
+    void name_late(LocationId location, SymbolId symbol);
+    void add_session(const Session& session);
+    void add_note(const std::string& note);
+    void count(Counter counter, uint64_t amount, EventId event = {});
+
+    uint64_t total(Counter counter) const;
+    uint64_t total(Counter counter, EventId event) const;
+    /// Samples that were taken and not kept, for any cause.
+    uint64_t lost() const;
+    Unnamed why_unnamed(LocationId location) const;
+
+private:
+    struct Indexes;
+
+    Table<EventId, Event> events_;
+    Table<ImageId, ImageInfo> images_;
+    Table<SymbolId, ImageSymbol> symbols_;
+    Table<LocationId, Location> locations_;
+    Table<StackId, Stack> stacks_;
+    Table<TaskId, Task> tasks_;
+    std::vector<Session> sessions_;
+    std::vector<Tally> tallies_;
+    std::vector<std::string> notes_;
+    std::vector<LocationId> named_late_;
+    std::unique_ptr<Indexes> indexes_;
+};
+
+}  // namespace dcprof

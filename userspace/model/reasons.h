@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Why a sample was lost, a frame has no name, or a stack ends. Each reason has a key for JSON and
+// an explanation for people. Recordings store the numbers: add at the end, and never renumber.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace dcprof {
+
+/// Why a frame has no function name.
+enum class Unnamed : uint8_t {
+    named,
+    no_symbol,
+    stripped,
+    anonymous_code,
+    no_mapping,
+    mapping_busy,
+    in_exec,
+    cookie_table_full,
+    process_gone,
+    file_missing,
+    file_changed,
+    wrong_build_id,
+    no_permission,
+    not_elf,
+    kernel_symbols_hidden,
+    other_kernel,
+    guest,
+    no_address,
+    damaged_recording,
+    other,  ///< Also stands for every reason that a later release adds.
+};
+
+/// Why the walk up a stack ended.
+enum class StackEnd : uint8_t {
+    not_walked,     ///< No call graph was asked for.
+    entry_point,    ///< It reached the outermost frame.
+    chain_end,      ///< The chain of frame pointers ended, which proves nothing either way.
+    no_user_stack,  ///< The thread had none: a kernel thread, or a process in exec or exit.
+    // From here on the stack is known to be cut.
+    depth_limit,
+    window_end,
+    trimmed,
+    unreadable_stack,
+    no_unwind_info,
+    unknown_code,
+    bad_frame,
+    time_limit,
+    other,  ///< Also stands for every reason that a later release adds.
+};
+
+constexpr bool is_truncated(StackEnd end) {
+    return end >= StackEnd::depth_limit;
+}
+
+/// What is counted beside the samples. Amounts add up, within a recording and across several.
+enum class Counter : uint8_t {
+    lost_ring_full,
+    lost_reader_behind,
+    lost_by_hardware,
+    lost_nested,
+    lost_undecodable,
+    lost_damaged,
+    throttled,
+    stacks_trimmed,
+    side_records_lost,
+    aux_gaps,
+    pins_timed_out,
+    cpus_not_sampled,
+    elapsed_ns,
+    cpu_time_used_ns,
+    time_enabled_ns,  ///< By event. It was multiplexed if it ran for less than it was enabled.
+    time_running_ns,
+    aged_out,
+    other,  ///< Also stands for every counter that a later release adds.
+};
+
+/// Whether the counter is of samples that were taken and not kept.
+constexpr bool is_loss(Counter counter) {
+    return counter <= Counter::lost_damaged;
+}
+
+struct Reason {
+    std::string_view key;
+    std::string_view explanation;
+};
+
+Reason describe(Unnamed reason);
+Reason describe(StackEnd end);
+Reason describe(Counter counter);
+
+}  // namespace dcprof

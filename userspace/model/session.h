@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// What is sampled, and where: events, the target, and the machine.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/units.h"
+
+namespace dcprof {
+
+/// Recordings store the numbers of these enumerations.
+enum class Architecture : uint8_t { unknown, x86_64, arm64, i386, arm };
+enum class CallGraph : uint8_t { none, frame_pointers, dwarf };
+
+#if defined(__x86_64__)
+constexpr Architecture kNativeArchitecture = Architecture::x86_64;
+#elif defined(__aarch64__)
+constexpr Architecture kNativeArchitecture = Architecture::arm64;
+#else
+constexpr Architecture kNativeArchitecture = Architecture::unknown;
+#endif
+
+/// An event, as it is asked for and as it is recorded.
+struct Event {
+    std::string name;
+    std::string description;
+    uint32_t type = 0;  ///< `type` and the configs are those of perf_event_attr.
+    uint64_t config = 0;
+    uint64_t config1 = 0;
+    uint64_t config2 = 0;
+    uint64_t unit_mask = 0;  ///< Already part of `config`; kept for OProfile's headings.
+    uint64_t period = 0;     ///< Events between samples, or 0 when sampling by frequency.
+    uint64_t frequency = 0;  ///< Samples a second.
+    bool user = true;
+    bool kernel = true;
+    bool counts_nanoseconds = false;
+    bool off_cpu = false;  ///< A sample is a thread that blocks; its period is for how long.
+    uint8_t precise = 0;
+    uint32_t group = 0;  ///< Events that share a number other than 0; the first one leads.
+
+    // These matter only for opening it, and are not recorded.
+    std::vector<uint32_t> cpus;  ///< Where it exists, on a hybrid machine. Empty: everywhere.
+    bool modes_chosen = false;   ///< The user chose `user` and `kernel`, so they may not give way.
+    bool has_aux = false;        ///< It writes a hardware trace to an AUX area.
+};
+
+/// Whose samples to keep.
+struct Target {
+    enum class Kind : uint8_t {
+        system,
+        process,  ///< A running process, with its threads and the children it starts.
+        command,  ///< Our child, which has yet to exec, and all its descendants.
+    };
+
+    Kind kind = Kind::system;
+    int pid = 0;
+};
+
+/// One run of a recorder.
+struct Session {
+    std::string backend;   ///< "module", "perf", or "perf.data".
+    std::string producer;  ///< The recording program and its version.
+    std::string host;
+    std::string kernel_release;
+    std::string cpu_model;
+    Architecture architecture = Architecture::unknown;
+    uint32_t cpu_count = 0;
+    uint32_t cpu_mhz = 0;
+    CallGraph call_graph = CallGraph::none;
+    std::vector<std::string> command_line;  ///< The recorder's own.
+    Nanoseconds start_time = 0;             ///< On the samples' clock; 0 if not known.
+    Nanoseconds wall_clock_offset = 0;      ///< Makes a sample's time a Unix time; 0 if not known.
+
+    bool operator==(const Session&) const = default;
+};
+
+}  // namespace dcprof

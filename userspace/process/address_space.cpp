@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The executable mappings of one process at one moment.
+#include "process/address_space.h"
+
+#include <algorithm>
+
+namespace dcprof::process {
+
+void AddressSpace::map(const Mapping& mapping) {
+    if (mapping.start >= mapping.end) {
+        return;
+    }
+    const auto first =
+        std::partition_point(mappings_.begin(), mappings_.end(),
+                             [&](const Mapping& m) { return m.end <= mapping.start; });
+    const auto last = std::partition_point(first, mappings_.end(),
+                                           [&](const Mapping& m) { return m.start < mapping.end; });
+
+    std::array<Mapping, 3> pieces;
+    size_t count = 0;
+    if (first != last && first->start < mapping.start) {
+        pieces[count] = *first;
+        pieces[count++].end = mapping.start;
+    }
+    pieces[count++] = mapping;
+    if (first != last && std::prev(last)->end > mapping.end) {
+        Mapping& tail = pieces[count++] = *std::prev(last);
+        tail.offset += mapping.end - tail.start;
+        tail.start = mapping.end;
+    }
+    mappings_.insert(mappings_.erase(first, last), pieces.begin(), pieces.begin() + count);
+}
+
+const Mapping* AddressSpace::find(uint64_t address) const {
+    const auto found = std::partition_point(mappings_.begin(), mappings_.end(),
+                                            [&](const Mapping& m) { return m.end <= address; });
+    return found != mappings_.end() && found->start <= address ? &*found : nullptr;
+}
+
+}  // namespace dcprof::process

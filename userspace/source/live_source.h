@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// What the recorder asks of a back end: the module or perf events.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/records.h"
+
+namespace dcprof::source {
+
+struct Request {
+    std::vector<Event> events;
+    /// The user named no event, so cpu-clock may stand in, with a notice, if there is no PMU.
+    bool events_are_default = false;
+    Target target;
+    CallGraph call_graph = CallGraph::none;
+    uint64_t ring_bytes = 0;    ///< For each CPU; 0 leaves it to the back end.
+    uint32_t stack_window = 0;  ///< Bytes of stack to copy; 0 leaves it to the back end.
+    bool off_cpu = false;
+};
+
+/// Opening one makes everything ready, or throws an Error with the cause and the next step.
+/// Times are those of CLOCK_MONOTONIC. The sink is called on the caller's thread only.
+class LiveSource {
+public:
+    virtual ~LiveSource() = default;
+
+    /// The events as they were opened. Samples refer to them by their place here. The recorder
+    /// passes them to the sink's on_session().
+    virtual const std::vector<Event>& events() const = 0;
+
+    /// Begins sampling. A command is let go after this.
+    virtual void start(RecordSink& sink) = 0;
+
+    /// Waits until there is work, `wake_fd` is readable or `timeout` has passed, and then passes
+    /// on what has arrived. Nothing is held back for more than a fifth of a second.
+    virtual void pump(RecordSink& sink, Nanoseconds timeout, int wake_fd) = 0;
+
+    /// Ends sampling, and passes on all that is left and the final counts.
+    virtual void stop(RecordSink& sink) = 0;
+};
+
+}  // namespace dcprof::source
