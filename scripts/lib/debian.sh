@@ -46,7 +46,7 @@ debian_open() {
 		#clear Acquire::IndexTargets::deb::Contents-deb;
 		APT::Architecture "$arch";
 		APT::Architectures { "$arch"; };
-		APT::Default-Release "";
+		APT::Default-Release "$([[ $suite != *-backports ]] || echo "$suite")";
 		APT::Install-Recommends "false";
 		APT::Sandbox::User "$(id -un)";
 		Acquire::Languages "none";
@@ -110,5 +110,32 @@ debian_confine_links() {
 	local link
 	find "$1" -type l -lname '/*' -print0 | while IFS= read -rd '' link; do
 		ln -sfnr "$1$(readlink "$link")" "$link"
+	done
+}
+
+# debian_unpack_closure FOLDER PACKAGE...: unpacks these with all that they need.
+debian_unpack_closure() {
+	local folder=$1 packages
+	shift
+	mapfile -t packages < <(debian_closure "$@")
+	((${#packages[@]})) || die "apt cannot resolve: $*"
+	debian_unpack "$folder" "${packages[@]}"
+}
+
+# debian_wrap_programs DRAFT FOLDER...: programs of a newer suite need its libc.
+# Puts in the place of each one under the FOLDERs a script that runs it through
+# the loader and libraries of the cache entry that DRAFT will become.
+debian_wrap_programs() {
+	local draft=$1 program libraries
+	local entry=${draft%.draft}
+	libraries=$entry/usr/lib/x86_64-linux-gnu
+	shift
+	find "$@" -type f -perm -u+x ! -name '*.so*' -print0 | sort -z | while IFS= read -rd '' program; do
+		readelf -l "$program" 2>/dev/null | grep 'program interpreter' >/dev/null || continue
+		mv "$program" "$program.real"
+		# shellcheck disable=SC2016 # for the script to expand
+		printf '#!/bin/sh\nexec "%s" --library-path "%s" --argv0 "$0" "%s" "$@"\n' \
+			"$libraries/ld-linux-x86-64.so.2" "$libraries" "$entry${program#"$draft"}.real" >"$program"
+		chmod +x "$program"
 	done
 }

@@ -3,9 +3,9 @@
 # Debian's kernels, unpacked in the cache, and the modules built against them.
 #
 # An entry, kernel/ARCH-NAME, holds "release", "vmlinuz", "build" (the tree for
-# kbuild) and lib/modules/RELEASE.
+# kbuild), lib/modules/RELEASE and, if Debian 12's compiler is too old, "toolchain".
 
-kernel_names='6.1 6.12 6.1-rt 6.12-rt 7.3'
+kernel_names='6.1 6.12 6.1-rt 6.12-rt 7.3 backports'
 
 # kernel_origin ARCH NAME: the suite, and the package that names its newest build.
 kernel_origin() {
@@ -14,11 +14,19 @@ kernel_origin() {
 	6.1-rt) echo "bookworm linux-image-rt-$1" ;;
 	6.12) echo "bookworm linux-image-6.12-$1" ;;
 	6.12-rt) echo "bookworm linux-image-6.12-rt-$1" ;;
+	7.3 | backports) echo "trixie-backports linux-image-$1" ;;
+	esac
+}
+
+triplet() {
+	case $1 in
+	amd64) echo x86_64-linux-gnu ;;
+	arm64) echo aarch64-linux-gnu ;;
 	esac
 }
 
 kernel_fill() {
-	local draft=$1 arch=$2 name=$3 suite meta image release common kbuild
+	local draft=$1 arch=$2 name=$3 suite meta image release parts kbuild compiler
 	read -r suite meta < <(kernel_origin "$arch" "$name")
 	say "fetching Linux $name for $arch (once)"
 	debian_merge_usr "$draft"
@@ -26,15 +34,32 @@ kernel_fill() {
 	debian_open "$suite" "$arch"
 	image=$(debian_depends "$meta" '^linux-image-[0-9]')
 	release=${image#linux-image-}
-	common=$(debian_depends "linux-headers-$release" '^linux-headers-.*-common')
+	[[ $name == backports || $release == "${name%-rt}".* ]] ||
+		die "$suite has moved on from Linux $name to $release; use --kernel backports"
+	# In newer suites the image package is only a list of its parts.
+	mapfile -t parts < <(
+		debian_depends "$image" '^linux-(base|binary|modules)-[0-9]' || true
+		debian_depends "linux-headers-$release" '^linux-headers-.*-common'
+	)
 	kbuild=$(debian_depends "linux-headers-$release" '^linux-kbuild-')
-	debian_unpack "$draft" "$image" "linux-headers-$release" "$common"
+	compiler=$(debian_depends "linux-headers-$release" '^gcc-[0-9]+-for-host' || true)
+	debian_unpack "$draft" "$image" "linux-headers-$release" "${parts[@]}"
+
 	# kbuild's helper programs run here, whatever the guest's architecture.
-	debian_open "$suite" "$(dpkg --print-architecture)"
-	debian_unpack "$draft" "$kbuild"
+	debian_open "$suite" amd64
+	if [[ $suite == bookworm ]]; then
+		debian_unpack "$draft" "$kbuild"
+	else
+		debian_unpack_closure "$draft" "$kbuild" pahole "${compiler%for-host}$(triplet "$arch" | tr _ -)"
+		debian_wrap_programs "$draft" "$draft"/usr/{bin,libexec,lib/linux-kbuild-*}
+		mkdir "$draft/toolchain"
+		(cd "$draft/toolchain" && ln -s ../usr/bin/{pahole,"$(triplet "$arch")"-*} .)
+	fi
 
 	echo "$release" >"$draft/release"
-	ln -s "boot/vmlinuz-$release" "$draft/vmlinuz"
+	image=boot/vmlinuz-$release
+	[[ -f $draft/$image ]] || image=lib/modules/$release/vmlinuz
+	ln -s "$image" "$draft/vmlinuz"
 	ln -s "usr/src/linux-headers-$release" "$draft/build"
 	debian_confine_links "$draft"
 	# shellcheck disable=SC2016 # make expands it
@@ -54,8 +79,9 @@ kernel_make() {
 	local arch=$1 target=()
 	shift
 	[[ $arch == arm64 ]] && target=(ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu-)
-	# Type information for modules needs pahole and vmlinux; no test reads it.
-	MAKEFLAGS='' make -s -j"$(nproc)" -C "$(realpath "$kernel_dir/build")" "${target[@]}" \
+	# No test reads the type information of modules, which is slow to make.
+	PATH=$kernel_dir/toolchain:$PATH MAKEFLAGS='' \
+		make -s -j"$(nproc)" -C "$(realpath "$kernel_dir/build")" "${target[@]}" \
 		CONFIG_DEBUG_INFO_BTF_MODULES= "$@"
 }
 

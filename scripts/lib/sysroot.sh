@@ -13,9 +13,7 @@ sysroot_fill() {
 	debian_merge_usr "$draft"
 	debian_open bookworm arm64
 	mapfile -t packages < <(sysroot_packages)
-	mapfile -t packages < <(debian_closure "${packages[@]}")
-	((${#packages[@]})) || die "apt cannot resolve scripts/vm/arm64-packages.txt"
-	debian_unpack "$draft" "${packages[@]}"
+	debian_unpack_closure "$draft" "${packages[@]}"
 	debian_confine_links "$draft"
 
 	# What the packages' installation scripts would have done.
