@@ -100,8 +100,8 @@ static __always_inline bool dcprof_unwind_confirm(enum dcprof_unwind_arch arch,
  */
 static inline unsigned int dcprof_unwind_x86_64_edge(__u64 code)
 {
-	if ((__u32)code == 0xfa1e0ff3)		/* endbr64 */
-		code >>= 32;
+	if ((__u32)code == 0xfa1e0ff3)
+		return 8;			/* endbr64 */
 	if ((__u32)code == 0xe5894855 || (__u32)code == 0xec8b4855)
 		return 8;			/* push %rbp; mov %rsp, %rbp */
 	if ((code & 0xffffff) == 0xe58948 || (code & 0xffffff) == 0xec8b48)
@@ -109,12 +109,36 @@ static inline unsigned int dcprof_unwind_x86_64_edge(__u64 code)
 	return (__u8)code == 0xc3 ? 8 : 0;	/* ret */
 }
 
+/*
+ * An arm64 leaf makes no frame record, so its caller is in the link register alone.
+ * In any other function that register is stale, and then points into the function
+ * itself. The two can be told apart where functions are known to be small.
+ */
+static __always_inline bool dcprof_unwind_arm64_leaf(struct dcprof_unwind_thread *thread,
+						     struct dcprof_unwind_frame *frame,
+						     __u64 size, __u64 *link)
+{
+	__u64 saved;
+
+	if (dcprof_unwind_register(DCPROF_UNWIND_ARM64, thread, frame, DCPROF_UNWIND_ARM64_LR,
+				   link) != DCPROF_UNWIND_MORE)
+		return false;
+	*link &= frame->address_mask;
+	if (!*link || *link - (frame->pc - size) <= 2 * size)
+		return false;
+	/* It is no leaf if it has saved the register already. */
+	return !dcprof_unwind_load_fp(thread, frame) ||
+	       !dcprof_unwind_read(thread, frame->fp + 8, &saved) ||
+	       (saved & frame->address_mask) != *link;
+}
+
 /* The step for DCPROF_RULE_NONE. */
 static __always_inline enum dcprof_unwind_end
 dcprof_unwind_guess(enum dcprof_unwind_arch arch, struct dcprof_unwind_thread *thread,
-		    struct dcprof_unwind_frame *frame)
+		    struct dcprof_unwind_frame *frame, const struct dcprof_unwind_row *row)
 {
 	const bool arm64 = arch == DCPROF_UNWIND_ARM64;
+	const __u32 flags = DCPROF_FRAME_GUESSED | (arm64 ? DCPROF_FRAME_SP_INEXACT : 0);
 	__u64 code, cfa = 0, return_address;
 
 	if (dcprof_unwind_read_code(thread, frame->pc, &code)) {
@@ -124,6 +148,10 @@ dcprof_unwind_guess(enum dcprof_unwind_arch arch, struct dcprof_unwind_thread *t
 		    dcprof_unwind_x86_64_edge(code))
 			cfa = frame->sp + dcprof_unwind_x86_64_edge(code);
 	}
+
+	if (arm64 && row->cfa_offset > 0 &&
+	    dcprof_unwind_arm64_leaf(thread, frame, row->cfa_offset, &return_address))
+		return dcprof_unwind_return(arch, frame, frame->sp, return_address, flags);
 
 	if (!cfa) {
 		if (!dcprof_unwind_load_fp(thread, frame))
@@ -142,8 +170,7 @@ dcprof_unwind_guess(enum dcprof_unwind_arch arch, struct dcprof_unwind_thread *t
 		return DCPROF_UNWIND_UNREADABLE;
 	if (!return_address)
 		return DCPROF_UNWIND_NO_RULE;
-	return dcprof_unwind_return(arch, frame, cfa, return_address,
-				    DCPROF_FRAME_GUESSED | (arm64 ? DCPROF_FRAME_SP_INEXACT : 0));
+	return dcprof_unwind_return(arch, frame, cfa, return_address, flags);
 }
 
 #endif /* DCPROF_UNWIND_GUESS_H */

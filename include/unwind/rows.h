@@ -32,7 +32,7 @@ enum dcprof_unwind_arch {
  * CFA + ra_offset, and that address is the anchor from which slots are counted.
  */
 enum dcprof_unwind_rule {
-	/* No information: try the frame pointer. */
+	/* No information: try the frame pointer. cfa_offset, unless 0, bounds function sizes. */
 	DCPROF_RULE_NONE = 0,
 	/* CFA = sp + cfa_offset. */
 	DCPROF_RULE_SP = 1,

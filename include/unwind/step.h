@@ -148,7 +148,7 @@ dcprof_unwind_step(enum dcprof_unwind_arch arch, struct dcprof_unwind_thread *th
 	} else if (row->rule == DCPROF_RULE_OUTERMOST) {
 		return DCPROF_UNWIND_OUTERMOST;
 	} else if (row->rule == DCPROF_RULE_NONE) {
-		return dcprof_unwind_guess(arch, thread, frame);
+		return dcprof_unwind_guess(arch, thread, frame, row);
 	} else if (row->rule == DCPROF_RULE_SIGNAL) {
 		return dcprof_unwind_signal(arch, thread, frame);
 	} else if (row->rule == DCPROF_RULE_INEXPRESSIBLE) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -45,6 +46,10 @@ public:
     Elf* elf();
     /// Its own debug information or that of its debug file. Null if there is none.
     Dwarf* dwarf();
+    /// Its separate debug file, if one is on this machine; else null.
+    Elf* debug_elf();
+    /// Hold it while using these three handles, if other threads use the image.
+    std::unique_lock<std::recursive_mutex> lock();
 
 private:
     std::unique_ptr<Parts> parts_;

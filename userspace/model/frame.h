@@ -65,6 +65,8 @@ struct UserState {
     std::array<uint64_t, kRegisters> registers;  ///< By DWARF number.
     uint64_t stack_address = 0;                  ///< Where `stack` was copied from.
     Bytes stack;
+    /// Bit N: the N-th aligned 4 KiB that `stack` touches was absent, and holds zeros.
+    uint64_t holes = 0;
     bool trimmed = false;  ///< `stack` was shortened to keep up.
 };
 

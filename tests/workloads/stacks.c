@@ -1,0 +1,315 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Spins under a stack of a known and awkward shape: stacks SHAPE [CPU-MILLISECONDS]
+// With 0 milliseconds each shape runs for a few instructions, to be single-stepped.
+#define _GNU_SOURCE
+#include <alloca.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+// Keeps a function whole, under its own name.
+#ifdef __clang__
+#define FRAME __attribute__((noinline))
+#else
+#define FRAME __attribute__((noipa))
+#endif
+// After a call, keeps it from becoming a jump; given an array, keeps the array.
+#define KEEP(value) __asm__ volatile("" : : "r"(value) : "memory")
+
+static long milliseconds = 300;
+static long rounds = 100000;
+
+static int time_is_up(void) {
+    struct timespec used;
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
+    static long began = -1;
+    const long now = used.tv_sec * 1000 + used.tv_nsec / 1000000;
+    if (began < 0) {
+        began = now;
+    }
+    return now - began >= milliseconds;
+}
+
+FRAME void spin(void) {
+    do {
+        for (long i = 0; i < rounds * 10; i++) {
+            KEEP(i);
+        }
+    } while (!time_is_up());
+}
+
+FRAME void descend(int levels) {  // NOLINT(misc-no-recursion): the stack is the point
+    char locals[256];
+    KEEP(locals);
+    if (levels > 1) {
+        descend(levels - 1);
+    } else {
+        spin();
+    }
+    KEEP(locals);
+}
+
+FRAME void deep(void) {
+    descend(200);
+    KEEP(0);
+}
+
+// More than any stack copy holds, and within the module's depth.
+FRAME void deeper(void) {
+    descend(1000);
+    KEEP(0);
+}
+
+FRAME void big_array(void) {
+    char locals[128 * 1024];
+    KEEP(locals);
+    spin();
+    KEEP(locals);
+}
+
+FRAME void handler(int number) {
+    spin();
+    KEEP(number);
+}
+
+static void handle(int number, void (*function)(int), int flags) {
+    const struct sigaction action = {.sa_handler = function, .sa_flags = flags};
+    sigaction(number, &action, NULL);
+}
+
+FRAME void in_handler(void) {
+    handle(SIGUSR1, handler, 0);
+    KEEP(raise(SIGUSR1));
+}
+
+FRAME void alternate_stack(void) {
+    static char stack[64 * 1024];
+    const stack_t alternate = {.ss_sp = stack, .ss_size = sizeof stack};
+    sigaltstack(&alternate, NULL);
+    handle(SIGUSR1, handler, SA_ONSTACK);
+    KEEP(raise(SIGUSR1));
+}
+
+FRAME void in_vdso(void) {
+    do {
+        for (long i = 0; i < rounds / 10 + 1; i++) {
+            struct timespec now;
+            clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+        }
+    } while (!time_is_up());
+}
+
+FRAME void through_plt(void) {
+    static char text[] = "";
+    do {
+        for (long i = 0; i < rounds; i++) {
+            KEEP(text);
+            KEEP(strlen(text));
+        }
+    } while (!time_is_up());
+}
+
+FRAME void dynamic_frame(size_t size) {
+    char* locals = alloca(size);
+    KEEP(locals);
+    spin();
+    KEEP(locals);
+}
+
+// On x86-64, GCC reaches this frame's arguments and CFA through a saved register.
+FRAME void realigned_frame(size_t size) {
+    char aligned[64] __attribute__((aligned(64)));
+    char* locals = alloca(size);
+    KEEP(aligned);
+    KEEP(locals);
+    dynamic_frame(size);
+    KEEP(aligned);
+    KEEP(size);
+}
+
+// Calls `inner` from a frame that only the frame pointer can unwind.
+FRAME void needs_frame_pointer(size_t size, void (*inner)(size_t)) {
+    char* locals = alloca(size);
+    KEEP(locals);
+    inner(size);
+    KEEP(locals);
+}
+
+FRAME void realigned(void) {
+    needs_frame_pointer(100, realigned_frame);
+    KEEP(0);
+}
+
+FRAME void* thread_start(void* argument) {
+    spin();
+    return argument;
+}
+
+FRAME void in_thread(void) {
+    pthread_t thread;
+    pthread_create(&thread, NULL, thread_start, NULL);
+    KEEP(pthread_join(thread, NULL));
+}
+
+// The rest needs assembly. Each function that takes `callee` calls it.
+void traps_at_once(void);
+void without_cfi(void (*callee)(void));
+void without_cfi_end(void);
+void false_frame_pointer(void (*callee)(void), void* frame_pointer);
+void odd_rule(void (*callee)(void));
+void red_zone(size_t unused);
+
+#define BEGIN(name) ".globl " #name "\n.type " #name ", %function\n" #name ":\n"
+#define END(name) ".size " #name ", . - " #name "\n"
+
+// clang-format off
+#if defined(__x86_64__)
+__asm__(".text\n"
+        // The byte before traps_at_once has another name, and another rule.
+        BEGIN(before_the_trap) ".cfi_startproc\n"
+        "sub $88, %rsp\n.cfi_adjust_cfa_offset 88\nhlt\n"
+        ".cfi_endproc\n" END(before_the_trap)
+        BEGIN(traps_at_once) ".cfi_startproc\nud2\nret\n.cfi_endproc\n" END(traps_at_once)
+
+        BEGIN(without_cfi)
+        "push %rbp\nmov %rsp, %rbp\nsub $32, %rsp\ncall *%rdi\nleave\nret\n"
+        END(without_cfi) ".globl without_cfi_end\nwithout_cfi_end:\nint3\n"
+
+        BEGIN(false_frame_pointer)
+        "push %rbp\nmov %rsi, %rbp\ncall *%rdi\npop %rbp\nret\n" END(false_frame_pointer)
+
+        // The CFA is based on a register that rows do not follow.
+        BEGIN(odd_rule) ".cfi_startproc\n"
+        "push %r12\n.cfi_adjust_cfa_offset 8\n.cfi_offset %r12, -16\n"
+        "mov %rsp, %r12\n.cfi_def_cfa_register %r12\nand $-64, %rsp\ncall *%rdi\n"
+        "mov %r12, %rsp\n.cfi_def_cfa_register %rsp\n"
+        "pop %r12\n.cfi_adjust_cfa_offset -8\n.cfi_restore %r12\nret\n"
+        ".cfi_endproc\n" END(odd_rule)
+
+        BEGIN(red_zone) ".cfi_startproc\n"
+        "mov %rbp, -16(%rsp)\n.cfi_offset %rbp, -24\nlea 8(%rsp), %rbp\nnop\n"
+        "mov -16(%rsp), %rbp\n.cfi_restore %rbp\nret\n"
+        ".cfi_endproc\n" END(red_zone));
+#define SKIP_TRAP(context) ((context)->uc_mcontext.gregs[REG_RIP] += 2)
+#elif defined(__aarch64__)
+__asm__(".text\n.balign 4\n"
+        BEGIN(before_the_trap) ".cfi_startproc\n"
+        "sub sp, sp, 96\n.cfi_adjust_cfa_offset 96\nbrk 0\n"
+        ".cfi_endproc\n" END(before_the_trap)
+        BEGIN(traps_at_once) ".cfi_startproc\nudf 0\nret\n.cfi_endproc\n" END(traps_at_once)
+
+        BEGIN(without_cfi)
+        "stp x29, x30, [sp, -48]!\nmov x29, sp\nblr x0\nldp x29, x30, [sp], 48\nret\n"
+        END(without_cfi) ".globl without_cfi_end\nwithout_cfi_end:\nbrk 0\n"
+
+        BEGIN(false_frame_pointer)
+        "stp x29, x30, [sp, -16]!\nmov x29, x1\nblr x0\nldp x29, x30, [sp], 16\nret\n"
+        END(false_frame_pointer)
+
+        BEGIN(odd_rule) ".cfi_startproc\n"
+        "stp x19, x30, [sp, -16]!\n.cfi_def_cfa_offset 16\n"
+        ".cfi_offset x19, -16\n.cfi_offset x30, -8\n"
+        "mov x19, sp\n.cfi_def_cfa_register x19\nsub sp, sp, 64\nblr x0\n"
+        "mov sp, x19\n.cfi_def_cfa_register sp\nldp x19, x30, [sp], 16\n"
+        ".cfi_def_cfa_offset 0\n.cfi_restore x19\n.cfi_restore x30\nret\n"
+        ".cfi_endproc\n" END(odd_rule)
+
+        BEGIN(red_zone) ".cfi_startproc\nret\n.cfi_endproc\n" END(red_zone));
+#define SKIP_TRAP(context) ((context)->uc_mcontext.pc += 4)
+#else
+#error "the stack shapes are written for x86-64 and arm64"
+#endif
+// clang-format on
+
+FRAME void trap_handler(int number, siginfo_t* info, void* context) {
+    spin();
+    SKIP_TRAP((ucontext_t*)context);
+    KEEP(number);
+    KEEP(info);
+}
+
+FRAME void first_instruction(void) {
+    const struct sigaction action = {.sa_sigaction = trap_handler, .sa_flags = SA_SIGINFO};
+    sigaction(SIGILL, &action, NULL);
+    traps_at_once();
+    KEEP(0);
+}
+
+FRAME void no_cfi(void) {
+    without_cfi(spin);
+    KEEP(0);
+}
+
+FRAME void jit(void) {
+    const size_t size = (uintptr_t)without_cfi_end - (uintptr_t)without_cfi;
+    char* code = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    memcpy(code, (const void*)without_cfi, size);
+    mprotect(code, size, PROT_READ | PROT_EXEC);
+    __builtin___clear_cache(code, code + size);
+    ((void (*)(void (*)(void)))code)(spin);
+    KEEP(0);
+}
+
+FRAME void never_called(void) {
+    abort();
+}
+
+// The frame pointer points at what looks like a frame record, and is not.
+FRAME void decoy(void) {
+    const uintptr_t record[2] = {0, (uintptr_t)never_called + 4};
+    false_frame_pointer(spin, (void*)record);
+    KEEP(record);
+}
+
+FRAME void inexpressible(void) {
+    odd_rule(spin);
+    KEEP(0);
+}
+
+FRAME void below_sp(void) {
+    needs_frame_pointer(100, red_zone);
+    KEEP(0);
+}
+
+static const struct {
+    const char* name;
+    void (*run)(void);
+} shapes[] = {
+    {"deep", deep},
+    {"deeper", deeper},
+    {"big_array", big_array},
+    {"in_handler", in_handler},
+    {"alternate_stack", alternate_stack},
+    {"first_instruction", first_instruction},
+    {"in_vdso", in_vdso},
+    {"through_plt", through_plt},
+    {"realigned", realigned},
+    {"in_thread", in_thread},
+    {"no_cfi", no_cfi},
+    {"jit", jit},
+    {"decoy", decoy},
+    {"inexpressible", inexpressible},
+    {"below_sp", below_sp},
+};
+
+int main(int argc, char** argv) {
+    if (argc > 2) {
+        milliseconds = strtol(argv[2], NULL, 10);
+        rounds = milliseconds == 0 ? 1 : rounds;
+    }
+    for (size_t i = 0; argc > 1 && i < sizeof shapes / sizeof shapes[0]; i++) {
+        if (strcmp(argv[1], shapes[i].name) == 0) {
+            shapes[i].run();
+            return 0;
+        }
+    }
+    fputs("usage: stacks SHAPE [CPU-MILLISECONDS]\n", stderr);
+    return 2;
+}

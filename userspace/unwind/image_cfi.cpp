@@ -1,0 +1,229 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Compiles an image's call frame information to rows, one address at a time or all at once.
+#include "unwind/image_cfi.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "binary/fde_ranges.h"
+#include "unwind/dwarf_step.h"
+#include "unwind/implied_rows.h"
+#include "unwind/row_translator.h"
+
+namespace dcprof::unwind {
+namespace {
+
+constexpr Row kNoRule = row_with_rule(DCPROF_RULE_NONE);
+
+/// Collects runs in rising order, merging equal neighbours and marking the gaps.
+class TableBuilder {
+public:
+    void add(Offset offset, uint64_t size, Row row) {
+        if (offset < end_ || offset > UINT32_MAX || size > UINT32_MAX - offset) {
+            return;
+        }
+        if (offset > end_ && !rows_.empty()) {
+            append(end_, kNoRule);
+        }
+        append(offset, row);
+        end_ = offset + size;
+    }
+
+    std::vector<Row> finish() {
+        Row last = kNoRule;
+        last.start = static_cast<uint32_t>(end_);
+        rows_.push_back(last);
+        return std::move(rows_);
+    }
+
+private:
+    void append(Offset offset, Row row) {
+        if (!rows_.empty()) {
+            row.start = rows_.back().start;
+            if (std::memcmp(&row, &rows_.back(), sizeof row) == 0) {
+                return;
+            }
+        }
+        row.start = static_cast<uint32_t>(offset);
+        rows_.push_back(row);
+    }
+
+    std::vector<Row> rows_;
+    Offset end_ = 0;
+};
+
+}  // namespace
+
+/// Where rules come from, in order of preference. libelf and libdw handles are for one thread at
+/// a time. So this has its own for .eh_frame, and takes the image's lock for .debug_frame.
+class ImageCfi::Sources {
+public:
+    explicit Sources(binary::Image& image)
+        : image_(image),
+          arch_(stepper_arch(image.info().architecture).value_or(DCPROF_UNWIND_X86_64)),
+          elf_(open_elf(image), &elf_end),
+          eh_frame_cfi_(dwarf_getcfi_elf(elf_.get()), &dwarf_cfi_end),
+          eh_frame_(arch_, eh_frame_cfi_.get()) {}
+
+    std::optional<Run> run_at(uint64_t address) {
+        std::optional<Run> run;
+        with_rules(address, [&](RowTranslator& translator, const FrameRules& rules) {
+            run = Run{address, rules.end(), translator.translate(rules, address)};
+        });
+        if (run) {
+            return run;
+        }
+        const auto after = std::ranges::upper_bound(implied(), address, {}, &Run::start);
+        if (after != implied().begin() && address < std::prev(after)->end) {
+            return *std::prev(after);
+        }
+        return std::nullopt;
+    }
+
+    /// Calls `use` if there is CFI for the address.
+    template <typename Use>
+    void with_rules(uint64_t address, const Use& use) {
+        if (const auto rules = FrameRules::at(eh_frame_.cfi(), address)) {
+            use(eh_frame_, *rules);
+        } else if (debug_frame().cfi() != nullptr) {
+            const auto lock = image_.lock();
+            if (const auto debug_rules = FrameRules::at(debug_frame().cfi(), address)) {
+                use(debug_frame(), *debug_rules);
+            }
+        }
+    }
+
+    /// All the code that has rules, sorted by start. Ranges may overlap.
+    std::vector<binary::FdeRange> ranges() {
+        std::vector<binary::FdeRange> all = binary::eh_frame_ranges(elf_.get());
+        if (debug_frame().cfi() != nullptr) {
+            const auto lock = image_.lock();
+            const auto more = binary::debug_frame_ranges(dwarf_getelf(image_.dwarf()));
+            all.insert(all.end(), more.begin(), more.end());
+        }
+        for (const Run& run : implied()) {
+            all.push_back({run.start, run.end});
+        }
+        std::ranges::sort(all, {}, &binary::FdeRange::start);
+        return all;
+    }
+
+    bool has_debug_frame() {
+        const auto lock = image_.lock();
+        return binary::has_debug_frame(elf_.get()) || binary::has_debug_frame(image_.debug_elf());
+    }
+
+private:
+    static Elf* open_elf(binary::Image& image) {
+        const Bytes bytes = image.bytes(0, image.info().size);
+        // libelf writes to the bytes only to decompress, which nothing asks of this handle.
+        return elf_memory(const_cast<char*>(as_text(bytes).data()), bytes.size());
+    }
+
+    /// Opening DWARF decompresses all of it, so that waits until it is known to help.
+    RowTranslator& debug_frame() {
+        if (!debug_frame_) {
+            const auto lock = image_.lock();
+            debug_frame_.emplace(arch_, has_debug_frame() ? dwarf_getcfi(image_.dwarf()) : nullptr);
+        }
+        return *debug_frame_;
+    }
+
+    const std::vector<Run>& implied() {
+        if (!implied_) {
+            implied_ = implied_runs(arch_, image_.info().kind, elf_.get(), eh_frame_.cfi());
+        }
+        return *implied_;
+    }
+
+    binary::Image& image_;
+    dcprof_unwind_arch arch_;
+    std::unique_ptr<Elf, decltype(&elf_end)> elf_;
+    std::unique_ptr<Dwarf_CFI, decltype(&dwarf_cfi_end)> eh_frame_cfi_;
+    RowTranslator eh_frame_;
+    std::optional<RowTranslator> debug_frame_;
+    std::optional<std::vector<Run>> implied_;
+};
+
+std::optional<dcprof_unwind_arch> stepper_arch(Architecture architecture) {
+    switch (architecture) {
+    case Architecture::x86_64:
+        return DCPROF_UNWIND_X86_64;
+    case Architecture::arm64:
+        return DCPROF_UNWIND_ARM64;
+    default:
+        return std::nullopt;
+    }
+}
+
+ImageCfi::ImageCfi(std::shared_ptr<binary::Image> image)
+    : image_(std::move(image)), sources_(std::make_unique<Sources>(*image_)) {}
+
+ImageCfi::~ImageCfi() = default;
+
+Row ImageCfi::row_at(Offset offset) {
+    if (!stepper_arch(image_->info().architecture)) {
+        return row_with_rule(DCPROF_RULE_INEXPRESSIBLE);
+    }
+    const std::lock_guard lock(mutex_);
+    const std::optional<Run> run = sources_->run_at(image_->info().address_of(offset));
+    return run ? run->row : kNoRule;
+}
+
+std::vector<Row> ImageCfi::all_rows() {
+    const ImageInfo& info = image_->info();
+    TableBuilder table;
+    if (!stepper_arch(info.architecture)) {
+        return table.finish();
+    }
+    // Handles of its own: walks go on meanwhile, and what libdw keeps of each FDE is freed after.
+    Sources sources(*image_);
+    uint64_t address = 0;
+    for (const binary::FdeRange& range : sources.ranges()) {
+        address = std::max(address, range.start);
+        while (address < range.end) {
+            const std::optional<Run> run = sources.run_at(address);
+            const std::optional<Offset> offset = info.offset_of(address);
+            if (!run || !offset) {
+                break;
+            }
+            const uint64_t end = std::min(run->end, range.end);
+            table.add(*offset, end - address, run->row);
+            address = end;
+        }
+    }
+    return table.finish();
+}
+
+std::optional<dcprof_unwind_end> ImageCfi::step_by_dwarf(Offset offset, const Stack& stack,
+                                                         Registers& registers) {
+    const ImageInfo& info = image_->info();
+    const std::lock_guard lock(mutex_);
+    std::optional<dcprof_unwind_end> end;
+    sources_->with_rules(info.address_of(offset), [&](RowTranslator&, const FrameRules& rules) {
+        end = dwarf_step(info.architecture, rules, stack, registers);
+    });
+    return end;
+}
+
+bool ImageCfi::has_debug_frame() {
+    const std::lock_guard lock(mutex_);
+    return sources_->has_debug_frame();
+}
+
+std::shared_ptr<ImageCfi> CfiCache::get(const std::shared_ptr<binary::Image>& image) {
+    const std::lock_guard lock(mutex_);
+    if (entries_.size() > sweep_at_) {
+        std::erase_if(entries_, [](const auto& entry) { return entry.second.expired(); });
+        sweep_at_ = 2 * entries_.size();
+    }
+    // A live entry holds its image, so no other image can have that address.
+    std::weak_ptr<ImageCfi>& entry = entries_[image.get()];
+    std::shared_ptr<ImageCfi> cfi = entry.lock();
+    if (!cfi) {
+        entry = cfi = std::make_shared<ImageCfi>(image);
+    }
+    return cfi;
+}
+
+}  // namespace dcprof::unwind

@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The call frame information of each distinct image, shared by all processes and all threads.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "binary/image.h"
+#include "unwind/machine.h"
+#include "unwind/rows.h"
+
+namespace dcprof::unwind {
+
+using Row = dcprof_unwind_row;
+
+/// Nothing for an architecture that the stepper does not know.
+std::optional<dcprof_unwind_arch> stepper_arch(Architecture architecture);
+
+/// Reads .eh_frame, then .debug_frame, and only as much as it is asked about.
+class ImageCfi {
+public:
+    explicit ImageCfi(std::shared_ptr<binary::Image> image);
+    ~ImageCfi();
+
+    binary::Image& image() const { return *image_; }
+
+    /// Compiles the row in force at one offset; its `start` is 0. Takes about a microsecond.
+    Row row_at(Offset offset);
+    /// Compiles a whole, valid table.
+    std::vector<Row> all_rows();
+    /// Steps by libdw's rules. Nothing if there are none for the offset.
+    std::optional<dcprof_unwind_end> step_by_dwarf(Offset offset, const Stack& stack,
+                                                   Registers& registers);
+    /// Whether there is a .debug_frame, in the image or in its debug file.
+    bool has_debug_frame();
+
+private:
+    class Sources;
+
+    std::shared_ptr<binary::Image> image_;
+    std::mutex mutex_;
+    std::unique_ptr<Sources> sources_;
+};
+
+/// Hands out one ImageCfi for each image, which lives for as long as someone holds it.
+class CfiCache {
+public:
+    std::shared_ptr<ImageCfi> get(const std::shared_ptr<binary::Image>& image);
+
+private:
+    std::mutex mutex_;
+    std::unordered_map<const binary::Image*, std::weak_ptr<ImageCfi>> entries_;
+    size_t sweep_at_ = 0;
+};
+
+}  // namespace dcprof::unwind

@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Translates the DWARF rules at one address into a row.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "unwind/cfi.h"
+#include "unwind/rows.h"
+
+namespace dcprof::unwind {
+
+class RowTranslator {
+public:
+    RowTranslator(dcprof_unwind_arch arch, Dwarf_CFI* cfi) : arch_(arch), cfi_(cfi) {}
+
+    Dwarf_CFI* cfi() const { return cfi_; }
+
+    /// The row, with `start` left 0, for the `rules` in force at `address`. It is always valid.
+    /// Fastest when runs are translated in order, each by its first address.
+    dcprof_unwind_row translate(const FrameRules& rules, uint64_t address);
+
+private:
+    using Slot = __s8 dcprof_unwind_row::*;
+
+    dcprof_unwind_row literal_row(const FrameRules& rules) const;
+    bool was_popped(const FrameRules& rules, const dcprof_unwind_row& row, Slot slot) const;
+
+    dcprof_unwind_arch arch_;
+    Dwarf_CFI* cfi_;
+    /// The run translated last: where it ends, and its row before and after dropping slots.
+    uint64_t last_end_ = 0;
+    dcprof_unwind_row last_literal_{};
+    dcprof_unwind_row last_row_{};
+};
+
+constexpr dcprof_unwind_row row_with_rule(dcprof_unwind_rule rule) {
+    dcprof_unwind_row row{};
+    row.rule = rule;
+    return row;
+}
+
+}  // namespace dcprof::unwind

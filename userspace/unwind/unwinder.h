@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Walks user stacks from registers and a stack copy, or a live process. It does no I/O.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "model/frame.h"
+#include "unwind/image_cfi.h"
+#include "unwind/machine.h"
+
+namespace dcprof::unwind {
+
+/// Gives the image of a mapping of a file or the vDSO, or null if it cannot be had. An unwinder
+/// asks once for each file, when a walk first needs it.
+using ImageFinder = std::function<std::shared_ptr<binary::Image>(const Mapping&)>;
+
+/// Remembers the row of each place that it has met, in whatever process. It is for one thread at a
+/// time: give each thread its own, and all of them the same CfiCache.
+class Unwinder {
+public:
+    /// The most frames that the largest stack copy can hold.
+    static constexpr size_t kMaxFrames = 8192;
+
+    Unwinder(CfiCache& cache, ImageFinder find_image, size_t max_frames = kMaxFrames);
+    ~Unwinder();
+
+    /// Appends the frames from `state.pc` outwards, and says why there are no more. `mappings` are
+    /// sorted and do not overlap. `live` serves what lies outside the stack copy.
+    StackEnd unwind(const UserState& state, std::span<const Mapping> mappings,
+                    std::vector<Frame>& frames, MemoryReader* live = nullptr);
+
+    /// Lets go of a file's image. It is asked for again if a walk needs it.
+    void forget(FileKey file);
+
+private:
+    struct State;
+    std::unique_ptr<State> state_;
+};
+
+}  // namespace dcprof::unwind
