@@ -1,0 +1,234 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Adds a chunk's rows to a catalog, and gives its samples. Nothing in a chunk is trusted: each
+// loop uses up input, and each row number is looked up.
+#include "store/decoder.h"
+
+#include "store/rows.h"
+
+namespace dcprof::store {
+namespace {
+
+constexpr size_t kMostSamplesInChunk = 1 << 22;
+
+/// Reads the number of a section's first row. False if the section is empty or wrong.
+template <typename Value>
+bool resume(ByteReader& in, RowMap<Value>& map) {
+    if (in.remaining() == 0) {
+        return false;
+    }
+    if (!map.resume_at(in.varint())) {
+        in.mark_failed();
+    }
+    return !in.failed();
+}
+
+template <typename Row, typename Take>
+void for_each_row(ByteReader& in, Take take) {
+    while (in.remaining() > 0) {
+        Row row;
+        RowReader{in}(row);
+        if (!in.failed()) {
+            take(row);
+        }
+    }
+}
+
+/// For rows that nothing refers to by number.
+template <typename Row, typename Take>
+void for_each_unnumbered_row(ByteReader& in, Take take) {
+    if (in.remaining() > 0) {
+        in.varint();
+        for_each_row<Row>(in, take);
+    }
+}
+
+uint64_t row_of_code(uint64_t code, uint64_t& next_new) {
+    const uint64_t row = code == 0 ? next_new : code - 1;
+    next_new = std::max(next_new, row + 1);
+    return row;
+}
+
+}  // namespace
+
+Decoder::Decoder(Catalog& catalog) : catalog_(catalog) {
+    images_.add(kNoImage);
+    tasks_.add(kNoTask);
+    symbols_.add(kNoSymbol);
+    locations_.add(kNoLocation);
+    stacks_.add({kEmptyStack, 0});
+}
+
+std::optional<uint64_t> Decoder::decode(Bytes payload, SampleSink& sink) {
+    SectionReaders in(payload);
+    const uint64_t count = in[Section::sample_heads].remaining();
+    if (in.failed() || count > kMostSamplesInChunk) {
+        return std::nullopt;
+    }
+    decode_small_tables(in);
+    decode_symbols(in);
+    decode_locations(in);
+    decode_stacks(in);
+    decode_samples(in);
+    if (in.failed()) {
+        return std::nullopt;
+    }
+    catalog_.count(Counter::lost_damaged, count - samples_.size());
+    if (!samples_.empty()) {
+        sink.on_samples(samples_);
+    }
+    return count;
+}
+
+void Decoder::decode_small_tables(SectionReaders& in) {
+    for_each_unnumbered_row<Session>(
+        in[Section::sessions], [&](const Session& session) { catalog_.add_session(session); });
+    for_each_unnumbered_row<std::string>(in[Section::notes],
+                                         [&](const std::string& note) { catalog_.add_note(note); });
+    if (resume(in[Section::events], events_)) {
+        for_each_row<Event>(in[Section::events],
+                            [&](const Event& event) { events_.add(catalog_.intern(event)); });
+    }
+    if (resume(in[Section::images], images_)) {
+        for_each_row<ImageInfo>(in[Section::images], [&](const ImageInfo& image) {
+            images_.add(catalog_.intern(image));
+        });
+    }
+    if (resume(in[Section::tasks], tasks_)) {
+        for_each_row<Task>(in[Section::tasks], [&](Task& task) {
+            task.executable = images_[index_of(task.executable)];
+            tasks_.add(catalog_.intern(task));
+        });
+    }
+    for_each_unnumbered_row<Tally>(in[Section::tallies], [&](const Tally& tally) {
+        uint64_t& counted = counted_[{tally.counter, tally.event}];
+        if (tally.amount > counted) {
+            catalog_.count(tally.counter, tally.amount - counted, events_[index_of(tally.event)]);
+            counted = tally.amount;
+        }
+    });
+}
+
+void Decoder::decode_symbols(SectionReaders& in) {
+    ByteReader& rows = in[Section::symbols];
+    ByteReader& names = in[Section::symbol_names];
+    Symbol symbol;
+    for (resume(rows, symbols_); rows.remaining() > 0 && !names.failed();) {
+        const ImageId image = images_[rows.varint()];
+        symbol.start += unzigzag(rows.varint());
+        symbol.size = rows.varint();
+        symbol.name = as_text(names.take(names.varint()));
+        symbols_.add(catalog_.intern(image, symbol));
+    }
+}
+
+void Decoder::decode_locations(SectionReaders& in) {
+    ByteReader& rows = in[Section::locations];
+    ByteReader& offsets = in[Section::location_offsets];
+    uint64_t next_symbol = resume(rows, locations_) ? rows.varint() : 0;
+    uint64_t last_offset = 0;
+    while (rows.remaining() > 0 && !offsets.failed()) {
+        const uint64_t symbol_row = row_of_code(rows.varint(), next_symbol);
+        const uint64_t offset = offsets.varint();
+        if (symbol_row == 0) {
+            last_offset += unzigzag(offset);
+            locations_.add(
+                catalog_.intern(Location{.offset = last_offset, .image = images_[rows.varint()]}));
+        } else if (const SymbolId id = symbols_[symbol_row]; id != kNoSymbol) {
+            locations_.add(
+                catalog_.intern(Location{catalog_[id].start + offset, catalog_[id].image, id}));
+        } else {
+            locations_.add(kNoLocation);
+        }
+    }
+    for (ByteReader& late = in [Section::late_names]; late.remaining() > 0;) {
+        const LocationId location = locations_[late.varint()];
+        const SymbolId symbol = symbols_[late.varint()];
+        if (catalog_[location].image == catalog_[symbol].image) {
+            catalog_.name_late(location, symbol);
+        }
+    }
+}
+
+Decoder::StoredStack Decoder::stack_at(uint64_t row) {
+    const StoredStack* stack = stacks_.find(row);
+    return stack != nullptr ? *stack : StoredStack{catalog_.intern(Stack{})};
+}
+
+void Decoder::decode_stacks(SectionReaders& in) {
+    ByteReader& runs = in[Section::stack_runs];
+    ByteReader& ranks = in[Section::stack_ranks];
+    uint64_t next_location = resume(runs, stacks_) ? runs.varint() : 0;
+    run_tips_.clear();
+    while (runs.remaining() > 0 && !ranks.failed()) {
+        const uint64_t distance = runs.varint();
+        StoredStack stack = stack_at(distance == 0 ? 0 : stacks_.next() - distance);
+        for (uint64_t length = runs.varint(); length > 0 && !ranks.failed(); --length) {
+            const uint64_t code = ranks.varint();
+            const uint64_t edge =
+                uint64_t{stack.location_row} << 32 | static_cast<uint32_t>(code / 2);
+            if (code % 2 != 0) {
+                const auto callee = static_cast<uint32_t>(
+                    row_of_code(in[Section::stack_edges].varint(), next_location));
+                if (stack.location_row != kLostRow) {
+                    callees_[edge] = callee;
+                }
+                stack.location_row = callee;
+            } else {
+                const auto callee = callees_.find(edge);
+                stack.location_row = callee != callees_.end() ? callee->second : kLostRow;
+            }
+            stack.id = catalog_.intern(Stack{stack.id, locations_[stack.location_row]});
+            stacks_.add(stack);
+        }
+        run_tips_.push_back(stacks_.next() - 1);
+    }
+}
+
+void Decoder::decode_samples(SectionReaders& in) {
+    ByteReader& changes = in[Section::sample_changes];
+    std::vector<SampleContext> contexts(SampleContext::kSlots);
+    uint32_t cpu = 0;
+    size_t next_tip = 0;
+    samples_.clear();
+    for (const std::byte head_byte : in[Section::sample_heads].rest()) {
+        const auto head = static_cast<unsigned>(head_byte);
+        const auto update = [&](SampleHead flag, auto& known) {
+            if ((head & flag) != 0) {
+                known = changes.varint();
+            }
+        };
+        update(kOtherCpu, cpu);
+        SampleContext& last = contexts[cpu % SampleContext::kSlots];
+        update(kOtherTask, last.task);
+        update(kOtherEvent, last.event);
+        update(kOtherEnd, last.end);
+        if ((head & kOtherPeriod) != 0) {
+            last.period += unzigzag(in[Section::sample_periods].varint());
+        }
+        if ((head & kNextNewStack) != 0) {
+            last.stack = next_tip < run_tips_.size() ? run_tips_[next_tip++] : 0;
+        } else {
+            if ((head & kOtherStack) != 0) {
+                last.stack = in[Section::sample_stacks].varint();
+            }
+            while (next_tip < run_tips_.size() && run_tips_[next_tip] <= last.stack) {
+                ++next_tip;
+            }
+        }
+        last.interval += unzigzag(in[Section::sample_times].varint());
+        last.time += last.interval;
+
+        if (const EventId* event = events_.find(last.event)) {
+            samples_.push_back({.time = last.time,
+                                .period = last.period,
+                                .stack = stack_at(last.stack != 0 ? last.stack : kLostRow).id,
+                                .task = tasks_[last.task],
+                                .cpu = cpu,
+                                .event = *event,
+                                .end = from_stored<StackEnd>(last.end),
+                                .from_group = (head & kFromGroup) != 0});
+        }
+    }
+}
+
+}  // namespace dcprof::store

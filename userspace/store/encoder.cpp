@@ -1,0 +1,180 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Turns the new rows of a catalog, and new samples, into the sections of one chunk.
+#include "store/encoder.h"
+
+#include "store/rows.h"
+
+namespace dcprof::store {
+namespace {
+
+/// The number of the first new row, then the rows.
+template <typename Rows>
+void encode_rows(const Rows& rows, size_t& next, ByteWriter& out) {
+    if (next == rows.size()) {
+        return;
+    }
+    out.varint(next);
+    for (RowWriter write(out); next < rows.size(); ++next) {
+        write(*(rows.begin() + static_cast<ptrdiff_t>(next)));
+    }
+}
+
+/// Rows are mostly first used in the order of their numbers. So 0 stands for the row after the
+/// last one that 0 stood for, and any other row is its number plus one.
+uint64_t code_of_row(uint64_t row, uint64_t& next_new) {
+    if (row != next_new) {
+        next_new = std::max(next_new, row + 1);
+        return row + 1;
+    }
+    ++next_new;
+    return 0;
+}
+
+}  // namespace
+
+void Encoder::encode(std::span<const Sample> samples, SectionWriters& out) {
+    encode_small_tables(out);
+    // Each of these starts from the first new row of the next one's table.
+    encode_stacks(out);
+    encode_locations(out);
+    encode_symbols(out);
+    encode_samples(samples, out);
+}
+
+void Encoder::encode_small_tables(SectionWriters& out) {
+    encode_rows(catalog_.sessions(), sessions_, out[Section::sessions]);
+    encode_rows(catalog_.events(), events_, out[Section::events]);
+    encode_rows(catalog_.images(), images_, out[Section::images]);
+    encode_rows(catalog_.tasks(), tasks_, out[Section::tasks]);
+    encode_rows(catalog_.notes(), notes_, out[Section::notes]);
+    // Tallies are totals for the segment so far, so that a lost chunk loses none.
+    size_t first_tally = 0;
+    encode_rows(catalog_.tallies(), first_tally, out[Section::tallies]);
+
+    for (; late_names_ < catalog_.named_late().size(); ++late_names_) {
+        const LocationId location = catalog_.named_late()[late_names_];
+        if (index_of(location) < locations_) {
+            out[Section::late_names].varint(index_of(location));
+            out[Section::late_names].varint(index_of(catalog_[location].symbol));
+        }
+    }
+}
+
+void Encoder::encode_symbols(SectionWriters& out) {
+    ByteWriter& rows = out[Section::symbols];
+    if (symbols_ < catalog_.symbols().size()) {
+        rows.varint(symbols_);
+    }
+    uint64_t last_start = 0;
+    for (; symbols_ < catalog_.symbols().size(); ++symbols_) {
+        const ImageSymbol& symbol = catalog_[static_cast<SymbolId>(symbols_)];
+        rows.varint(index_of(symbol.image));
+        rows.varint(zigzag(symbol.start - std::exchange(last_start, symbol.start)));
+        rows.varint(symbol.size);
+        out[Section::symbol_names].sized(as_bytes(symbol.name));
+    }
+}
+
+// A location with a symbol is a distance from its start. One without is an image and an offset.
+void Encoder::encode_locations(SectionWriters& out) {
+    ByteWriter& rows = out[Section::locations];
+    ByteWriter& offsets = out[Section::location_offsets];
+    uint64_t next_symbol = symbols_;
+    uint64_t last_offset = 0;
+    if (locations_ < catalog_.locations().size()) {
+        rows.varint(locations_);
+        rows.varint(next_symbol);
+    }
+    for (; locations_ < catalog_.locations().size(); ++locations_) {
+        const Location& location = catalog_[static_cast<LocationId>(locations_)];
+        rows.varint(code_of_row(index_of(location.symbol), next_symbol));
+        if (location.symbol != kNoSymbol) {
+            offsets.varint(location.offset - catalog_[location.symbol].start);
+        } else {
+            rows.varint(index_of(location.image));
+            offsets.varint(zigzag(location.offset - std::exchange(last_offset, location.offset)));
+        }
+    }
+}
+
+// A new stack nearly always lies on the one before it, so stacks go in runs. And a call site has
+// few callees, so a frame is its rank among those of its caller: mostly 0, and a few bits after
+// zstd.
+void Encoder::encode_stacks(SectionWriters& out) {
+    ByteWriter& runs = out[Section::stack_runs];
+    const size_t end = catalog_.stacks().size();
+    const auto stack_at = [&](size_t row) { return catalog_[static_cast<StackId>(row)]; };
+    uint64_t next_location = locations_;
+    if (stacks_ < end) {
+        runs.varint(stacks_);
+        runs.varint(next_location);
+    }
+    callee_counts_.resize(catalog_.locations().size());
+    run_tips_.clear();
+
+    while (stacks_ < end) {
+        size_t run_end = stacks_ + 1;
+        while (run_end < end && index_of(stack_at(run_end).caller) == run_end - 1) {
+            ++run_end;
+        }
+        const StackId base = stack_at(stacks_).caller;
+        runs.varint(base == kEmptyStack ? 0 : stacks_ - index_of(base));
+        runs.varint(run_end - stacks_);
+        run_tips_.push_back(run_end - 1);
+
+        for (size_t caller = index_of(catalog_[base].location); stacks_ < run_end; ++stacks_) {
+            const size_t callee = index_of(stack_at(stacks_).location);
+            const auto [edge, is_new] =
+                ranks_.try_emplace(uint64_t{caller} << 32 | callee, callee_counts_[caller]);
+            out[Section::stack_ranks].varint(uint64_t{edge->second} * 2 + (is_new ? 1 : 0));
+            if (is_new) {
+                ++callee_counts_[caller];
+                out[Section::stack_edges].varint(code_of_row(callee, next_location));
+            }
+            caller = callee;
+        }
+    }
+}
+
+void Encoder::encode_samples(std::span<const Sample> samples, SectionWriters& out) {
+    ByteWriter& changes = out[Section::sample_changes];
+    std::vector<SampleContext> contexts(SampleContext::kSlots);
+    uint64_t cpu = 0;
+    size_t next_tip = 0;
+    for (const Sample& sample : samples) {
+        SampleContext& last = contexts[sample.cpu % SampleContext::kSlots];
+        unsigned head = sample.from_group ? kFromGroup : 0;
+        const auto note = [&](SampleHead flag, uint64_t& known, uint64_t value,
+                              ByteWriter& section) {
+            if (known != value) {
+                head |= flag;
+                section.varint(known = value);
+            }
+        };
+        note(kOtherCpu, cpu, sample.cpu, changes);
+        note(kOtherTask, last.task, index_of(sample.task), changes);
+        note(kOtherEvent, last.event, index_of(sample.event), changes);
+        note(kOtherEnd, last.end, static_cast<uint64_t>(sample.end), changes);
+
+        if (last.period != sample.period) {
+            head |= kOtherPeriod;
+            out[Section::sample_periods].varint(
+                zigzag(sample.period - std::exchange(last.period, sample.period)));
+        }
+        if (next_tip < run_tips_.size() && run_tips_[next_tip] == index_of(sample.stack)) {
+            head |= kNextNewStack;
+            last.stack = run_tips_[next_tip++];
+        } else {
+            note(kOtherStack, last.stack, index_of(sample.stack), out[Section::sample_stacks]);
+            while (next_tip < run_tips_.size() && run_tips_[next_tip] <= last.stack) {
+                ++next_tip;
+            }
+        }
+        const uint64_t interval = sample.time - std::exchange(last.time, sample.time);
+        out[Section::sample_times].varint(
+            zigzag(interval - std::exchange(last.interval, interval)));
+        out[Section::sample_heads].byte(static_cast<uint8_t>(head));
+    }
+}
+
+}  // namespace dcprof::store

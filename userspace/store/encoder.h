@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Turns the new rows of a catalog, and new samples, into the sections of one chunk.
+#pragma once
+
+#include <tsl/robin_map.h>
+
+#include <span>
+#include <vector>
+
+#include "base/hash.h"
+#include "model/sample.h"
+#include "store/sections.h"
+
+namespace dcprof::store {
+
+/// Serves one segment, and remembers how much of the catalog it has encoded.
+class Encoder {
+public:
+    explicit Encoder(const Catalog& catalog) : catalog_(catalog) {}
+
+    void encode(std::span<const Sample> samples, SectionWriters& out);
+
+    /// The rows that wait for the next chunk, in the tables that can grow fast.
+    size_t waiting_rows() const {
+        return catalog_.stacks().size() - stacks_ + catalog_.locations().size() - locations_;
+    }
+
+private:
+    void encode_small_tables(SectionWriters& out);
+    void encode_symbols(SectionWriters& out);
+    void encode_locations(SectionWriters& out);
+    void encode_stacks(SectionWriters& out);
+    void encode_samples(std::span<const Sample> samples, SectionWriters& out);
+
+    const Catalog& catalog_;
+
+    // The first row of each table that is still to be written. Row 0 is the same everywhere.
+    size_t sessions_ = 0;
+    size_t events_ = 0;
+    size_t notes_ = 0;
+    size_t late_names_ = 0;
+    size_t images_ = 1;
+    size_t tasks_ = 1;
+    size_t symbols_ = 1;
+    size_t locations_ = 1;
+    size_t stacks_ = 1;
+
+    /// For each pair of caller and callee locations, its place among that caller's callees.
+    tsl::robin_map<uint64_t, uint32_t, MixedHash> ranks_;
+    std::vector<uint32_t> callee_counts_;  ///< By location.
+    std::vector<uint64_t> run_tips_;       ///< Of the chunk that is being encoded.
+};
+
+}  // namespace dcprof::store

@@ -1,0 +1,168 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Compresses sections into chunks, and writes those.
+#include "store/writer.h"
+
+#include <unistd.h>
+#include <zstd.h>
+
+#include <cerrno>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "store/chunk.h"
+#include "store/encoder.h"
+
+namespace dcprof::store {
+namespace {
+
+// Keep chunks far below kLargestPayload for a producer that never flushes.
+constexpr size_t kMostWaitingSamples = 1 << 16;
+constexpr size_t kMostWaitingRows = 1 << 20;
+constexpr size_t kAuxPiece = 4 * kMiB;
+
+/// From this size on, a section gains more from entropy tables of its own than they cost.
+constexpr size_t kOwnBlockSize = 192;
+
+}  // namespace
+
+struct Writer::State {
+    State(const Catalog& catalog, int fd, std::string name)
+        : encoder(catalog), fd(fd), name(std::move(name)) {}
+
+    /// Writes `parts` as the payload of one chunk, with a single write.
+    void write_chunk(ChunkType type, std::span<const Bytes> parts);
+
+    Encoder encoder;
+    int fd;
+    std::string name;
+    std::unique_ptr<ZSTD_CCtx, size_t (*)(ZSTD_CCtx*)> compressor{ZSTD_createCCtx(), ZSTD_freeCCtx};
+    uint32_t segment =
+        static_cast<uint32_t>(hash_pair(wall_clock_now(), static_cast<uint64_t>(::getpid())));
+    uint64_t samples_written = 0;
+    uint64_t bytes_written = 0;
+    std::vector<Sample> samples;
+    SectionWriters sections;
+    std::vector<std::byte> chunk;
+};
+
+void Writer::State::write_chunk(ChunkType type, std::span<const Bytes> parts) {
+    size_t raw_size = 0;
+    size_t bound = sizeof(ChunkHeader) + ZSTD_compressBound(0);
+    for (const Bytes part : parts) {
+        raw_size += part.size();
+        bound += ZSTD_compressBound(part.size());
+    }
+    if (bound > kLargestPayload) {
+        fail("cannot write {}: a chunk would exceed the limit of {}", name,
+             format_size(kLargestPayload));
+    }
+    chunk.resize(std::max(chunk.size(), bound));
+
+    ZSTD_outBuffer out{chunk.data(), chunk.size(), sizeof(ChunkHeader)};
+    const auto compress = [&](Bytes bytes, ZSTD_EndDirective directive) {
+        ZSTD_inBuffer in{bytes.data(), bytes.size(), 0};
+        size_t left = 0;
+        do {
+            left = ZSTD_compressStream2(compressor.get(), &out, &in, directive);
+            if (ZSTD_isError(left) != 0) {
+                fail("cannot compress {}: {}", name, ZSTD_getErrorName(left));
+            }
+        } while (in.pos < in.size || (directive != ZSTD_e_continue && left > 0));
+    };
+    ZSTD_CCtx_setPledgedSrcSize(compressor.get(), raw_size);
+    for (const Bytes part : parts) {
+        compress(part, part.size() >= kOwnBlockSize ? ZSTD_e_flush : ZSTD_e_continue);
+    }
+    compress({}, ZSTD_e_end);
+
+    const Bytes payload = Bytes(chunk).first(out.pos).subspan(sizeof(ChunkHeader));
+    ChunkHeader header{.type = type,
+                       .segment = segment,
+                       .samples_before = samples_written,
+                       .stored_size = static_cast<uint32_t>(payload.size()),
+                       .raw_size = static_cast<uint32_t>(raw_size),
+                       .payload_crc = crc_of(payload)};
+    kMagic.copy(header.magic.data(), header.magic.size());
+    header.header_crc =
+        crc_of(std::as_bytes(std::span(&header, 1)).first(offsetof(ChunkHeader, header_crc)));
+    std::memcpy(chunk.data(), &header, sizeof header);
+
+    if (!write_fully(fd, Bytes(chunk).first(out.pos))) {
+        fail(
+            "cannot write {}: {}; what was written so far can be read, so make room or choose "
+            "another place with -o",
+            name, error_text(errno));
+    }
+    bytes_written += out.pos;
+}
+
+Writer::Writer(const Catalog& catalog, int fd, std::string name)
+    : state_(std::make_unique<State>(catalog, fd, std::move(name))) {
+    if (!state_->compressor) {
+        throw std::bad_alloc();
+    }
+    // This second checksum exposes a chunk that verify() has "mended" by chance.
+    ZSTD_CCtx_setParameter(state_->compressor.get(), ZSTD_c_checksumFlag, 1);
+}
+
+Writer::~Writer() = default;
+
+void Writer::on_samples(std::span<const Sample> samples) {
+    while (!samples.empty()) {
+        const auto part = samples.first(std::min(samples.size(), kMostWaitingSamples));
+        samples = samples.subspan(part.size());
+        state_->samples.insert(state_->samples.end(), part.begin(), part.end());
+        if (state_->samples.size() >= kMostWaitingSamples ||
+            state_->encoder.waiting_rows() >= kMostWaitingRows) {
+            flush();
+        }
+    }
+}
+
+void Writer::on_aux(const AuxData& data) {
+    if (state_->bytes_written == 0) {
+        flush();
+    }
+    for (size_t done = 0; done < data.bytes.size(); done += kAuxPiece) {
+        ByteWriter place;
+        place.varint(data.stream);
+        place.varint(data.offset + done);
+        const std::array parts{
+            place.bytes(), data.bytes.subspan(done, std::min(kAuxPiece, data.bytes.size() - done))};
+        state_->write_chunk(ChunkType::aux, parts);
+    }
+}
+
+void Writer::flush() {
+    State& state = *state_;
+    state.encoder.encode(state.samples, state.sections);
+
+    std::array<ByteWriter, kSectionCount> headings;
+    std::vector<Bytes> parts;
+    for (size_t type = 0; type < kSectionCount; ++type) {
+        const Bytes body = state.sections[static_cast<Section>(type)].bytes();
+        if (!body.empty()) {
+            headings[type].varint(type);
+            headings[type].varint(body.size());
+            parts.insert(parts.end(), {headings[type].bytes(), body});
+        }
+    }
+    state.write_chunk(state.bytes_written == 0 ? ChunkType::begin : ChunkType::data, parts);
+
+    state.samples_written += state.samples.size();
+    state.samples.clear();
+    for (size_t type = 0; type < kSectionCount; ++type) {
+        state.sections[static_cast<Section>(type)].clear();
+    }
+}
+
+void Writer::finish() {
+    flush();
+    state_->write_chunk(ChunkType::end, {});
+}
+
+uint64_t Writer::bytes_written() const {
+    return state_->bytes_written;
+}
+
+}  // namespace dcprof::store
