@@ -91,8 +91,9 @@ kernel_mirror_sources() {
 	local out=$1 file
 	ln -sfn "$top/include" "$out/include"
 	find "$out" -xtype l -delete
-	(cd "$top" && find kmod tests/kmod -type f \( -name '*.[chS]' -o -name Kbuild \) \
-		! -name '*.mod.c' 2>/dev/null || true) | while IFS= read -r file; do
+	for file in "$top"/{kmod,tests/kmod}/{,*/}{*.[chS],Kbuild}; do
+		[[ -f $file && $file != *.mod.c ]] || continue
+		file=${file#"$top/"}
 		mkdir -p "$out/${file%/*}"
 		ln -sf "$top/$file" "$out/$file"
 	done
@@ -107,7 +108,7 @@ kernel_build_modules() {
 	(
 		flock 9
 		# Even with nothing to do kbuild takes a second or two.
-		state=$(cd "$top" && find kmod include tests/kmod "$kernel_dir/release" -type f \
+		state=$(find "$top"/{kmod,include,tests/kmod} "$kernel_dir/release" -type f \
 			-printf '%p %s %T@\n' 2>/dev/null | digest) || true
 		[[ -f $out/built && $(<"$out/built") == "$state $*" ]] && exit
 		rm -f "$out/built"

@@ -135,6 +135,10 @@ qemu_receive() {
 	return 1
 }
 
+qemu_send() {
+	echo "$1" >&"$to_guest"
+}
+
 qemu_stop() {
 	[[ ${qemu_pid:-} ]] || return 0
 	kill "$qemu_pid" 2>/dev/null || true
@@ -150,14 +154,14 @@ state_fill() {
 	local draft=$1 monitor attempt
 	say "booting Linux $kernel for $arch, to save its state (once)"
 	for attempt in 1 2 3 4; do
-		rm -rf "$draft/boot"
-		mkdir "$draft/boot"
-		mkfifo "$draft"/boot/monitor.{in,out}
-		exec {monitor}<>"$draft/boot/monitor.in"
-		qemu_start "$draft/boot" -monitor pipe:monitor
-		if ! qemu_receive || grep -qE "$kernel_trouble" "$draft/boot/console"; then
+		rm -rf "$draft/vm"
+		mkdir "$draft/vm"
+		mkfifo "$draft"/vm/monitor.{in,out}
+		exec {monitor}<>"$draft/vm/monitor.in"
+		qemu_start "$draft/vm" -monitor pipe:monitor
+		if ! qemu_receive || grep -qE "$kernel_trouble" "$draft/vm/console"; then
 			qemu_stop
-			cat "$draft"/boot/{qemu.log,console}
+			cat "$draft"/vm/{qemu.log,console}
 			die "the guest did not boot cleanly"
 		fi
 		# On a busy host the TSC may fail to calibrate. Every later run would
@@ -167,8 +171,8 @@ state_fill() {
 	done
 	printf '%s\n' 'migrate_set_parameter max-bandwidth 100G' 'migrate "exec:cat >../state"' quit >&"$monitor"
 	wait "$qemu_pid"
-	[[ -s $draft/state ]] || die "QEMU did not save the guest: $(<"$draft/boot/qemu.log")"
-	rm -rf "$draft/boot"
+	[[ -s $draft/state ]] || die "QEMU did not save the guest: $(<"$draft/vm/qemu.log")"
+	rm -rf "$draft/vm"
 }
 
 # Leaves a guest that waits for the name of its job. An emulated boot takes ten

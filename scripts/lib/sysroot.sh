@@ -24,7 +24,7 @@ sysroot_fill() {
 	ln -sf which.debianutils "$draft/usr/bin/which"
 	ln -sf ../proc/self/mounts "$draft/etc/mtab"
 	# A guest takes these from the host, or makes its own.
-	rm -rf "$draft"/{dev,proc,sys,run,tmp,home,root,opt,srv,mnt,media,boot}
+	rm -rf "${draft:?}"/{dev,proc,sys,run,tmp,home,root,opt,srv,mnt,media,boot}
 }
 
 # Sets $sysroot.

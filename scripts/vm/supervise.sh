@@ -15,6 +15,7 @@ copy_stderr=$!
 # The heartbeat tells a quiet job from a dead kernel. It starts no process, so
 # that it stays out of whole-system profiles.
 while :; do
+	# shellcheck disable=SC3045 # BusyBox has -t
 	read -r -t 2 _ <>never
 	echo alive >&3
 done &

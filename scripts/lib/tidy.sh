@@ -1,0 +1,88 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck shell=bash disable=SC2154 # common.sh sets $top and $cache
+# clang-tidy, made quick enough to run on everything.
+#
+# Nearly all its time goes to the standard headers. So the C++ files of a folder
+# are checked in batches, each one translation unit that reads those headers
+# once, and a file that passed is not checked again until it or a header changes.
+
+tidy_batch_size=12
+
+# Sets $flags for the language of FILE.
+tidy_flags() {
+	flags=(-I"$top/userspace" -I"$top/include" -w)
+	[[ $1 == *.c ]] || flags+=(-std=c++20 -DFMT_SHARED)
+}
+
+# Prints the file that stands for "FILE passed as it is now".
+tidy_stamp() {
+	local flags inputs
+	tidy_flags "$1"
+	# With no system folders to search, this lists only the project's own headers.
+	mapfile -t inputs < <(gcc -M -MG -nostdinc "${flags[@]}" "$1" 2>/dev/null | tr -s ' \\\n' '\n')
+	echo "$cache/tidy/$({
+		echo "$tidy_version"
+		cat "$1" .clang-tidy scripts/lib/tidy.sh "${inputs[@]}" 2>/dev/null || true
+	} | sha256sum | cut -c1-32)"
+}
+
+# tidy_batch FILE...
+tidy_batch() {
+	local unit=$1 flags output file stamps=() status=0
+	tidy_flags "$1"
+	for file; do
+		stamps+=("$(tidy_stamp "$file")")
+	done
+	if (($# > 1)); then
+		unit=$(mktemp --suffix=.cpp)
+		printf '#include "%s"\n' "${@/#/$top/}" >"$unit"
+	fi
+	output=$(clang-tidy --quiet --config-file=.clang-tidy "$unit" -- "${flags[@]}" 2>&1) || status=1
+	(($# == 1)) || rm "$unit"
+
+	if ((status == 0)); then
+		touch "${stamps[@]}"
+	elif (($# > 1)) && [[ $output == *clang-diagnostic-error* ]]; then
+		# Two files use the same private name. Those that the errors blame go apart.
+		local blamed=() others=()
+		for file; do
+			if grep -qE "^$top/$file:.*clang-diagnostic-error" <<<"$output"; then
+				blamed+=("$file")
+			else
+				others+=("$file")
+			fi
+		done
+		if ((${#blamed[@]} == 0 || ${#others[@]} == 0)); then
+			others=("${@:1:$# / 2}") blamed=("${@:$# / 2 + 1}")
+		fi
+		status=0
+		tidy_batch "${others[@]}" || status=1
+		tidy_batch "${blamed[@]}" || status=1
+	else
+		grep -vE '^[0-9]+ warnings? generated' <<<"${output//"$top/"/}"
+	fi
+	return "$status"
+}
+
+# Reads file names, and prints those that need checking, a batch on each line.
+tidy_plan() {
+	local file
+	while IFS= read -r file; do
+		[[ -e $(tidy_stamp "$file") ]] || echo "$file"
+	done | awk -v size="$tidy_batch_size" '
+		{ folder = $0; sub("/[^/]*$", "", folder) }
+		# Programs, each with its own main(), cannot share a unit.
+		!/^(userspace|tests\/unit)\/.*\.cpp$/ { print; next }
+		{ batch[folder] = batch[folder] " " $0 }
+		++count[folder] % size == 0 { print batch[folder]; delete batch[folder] }
+		END { for (folder in batch) print batch[folder] }' | awk '{ print NF, $0 }' | sort -rn | cut -d' ' -f2-
+}
+
+# tidy_files FILE...
+tidy_files() {
+	mkdir -p "$cache/tidy"
+	tidy_version=$(clang-tidy --version | grep -i version)
+	export top cache tidy_version
+	export -f tidy_batch tidy_stamp tidy_flags
+	printf '%s\n' "$@" | tidy_plan | xargs -r -L1 -P"${JOBS:-$(nproc)}" bash -c 'tidy_batch "$@"' tidy
+}

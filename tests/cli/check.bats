@@ -1,0 +1,42 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# The parts of scripts/check and scripts/lint that decide what has failed.
+
+load ../common
+
+# tally STATUS LINE...
+tally() {
+	printf '%s\n' "${@:2}" |
+		awk -v suite=s -v status="$1" -v counts=counts -f "$TESTS/../scripts/lib/tally.awk" >/dev/null
+	cat counts
+}
+
+# layers FILE HEADER
+layers() {
+	mkdir -p "userspace/${1%/*}"
+	echo "#include $2" >"userspace/$1"
+	awk -v ABI_HEADERS='dcprof.h unwind/step.h' -f "$TESTS/../scripts/lib/layers.awk" "userspace/$1"
+}
+
+@test "a suite's passes, failures and skips are counted" {
+	assert_equal "$(tally 1 1..3 'ok 1 a' 'not ok 2 b' 'ok 3 c # skip why')" '1 1 1'
+	assert_equal "$(tally 0 'ok 1 a' 1..1)" '1 0 0'
+}
+
+@test "a suite fails if it is empty, cut short, or ends badly after its tests passed" {
+	assert_equal "$(tally 0 1..0)" '0 1 0'
+	assert_equal "$(tally 0 1..2 'ok 1 a')" '1 1 0'
+	assert_equal "$(tally 0 'ok 1 a')" '1 1 0'
+	assert_equal "$(tally 125 1..1 'ok 1 a')" '1 1 0'
+}
+
+@test "an include that goes up a layer is found" {
+	run -0 layers source/device/a.cpp '<dcprof.h>'
+	run -0 layers source/device/a.cpp '"source/perf/b.h"'
+	run -0 layers report/a.cpp '"binary/image.h"'
+	run -1 layers store/a.cpp '"binary/image.h"'
+	assert_output 'userspace/store/a.cpp:1: store may not include binary/image.h'
+	run -1 layers report/a.cpp '"unwind/step.h"'
+	run -1 layers base/a.cpp '"../cli/options.h"'
+	run -1 layers misc/a.cpp '<vector>'
+}
