@@ -9,23 +9,16 @@
 
 #include "base/bytes.h"
 #include "model/frame.h"
+#include "process/remote_memory.h"
 
 namespace dcprof::unwind {
-
-/// The memory of a live process.
-class MemoryReader {
-public:
-    virtual ~MemoryReader() = default;
-    /// All of `into`, or false.
-    virtual bool read(uint64_t address, std::span<std::byte> into) = 0;
-};
 
 /// A stack copy and, for what lies outside it, perhaps the process itself.
 struct Stack {
     uint64_t address = 0;
     Bytes copy;
     uint64_t holes = 0;  ///< As in UserState.
-    MemoryReader* live = nullptr;
+    process::MemoryReader* live = nullptr;
 
     bool in_hole(uint64_t at) const {
         const uint64_t block = at / 4096 - address / 4096;

@@ -68,7 +68,7 @@ public:
     using End = std::optional<StackEnd>;
 
     Walk(RowCache& cache, const UserState& state, std::span<const Mapping> mappings,
-         MemoryReader* live, std::vector<Frame>& frames, size_t max_frames)
+         process::MemoryReader* live, std::vector<Frame>& frames, size_t max_frames)
         : cache_(cache),
           state_(state),
           mappings_(mappings),
@@ -250,7 +250,7 @@ Unwinder::Unwinder(CfiCache& cache, ImageFinder find_image, size_t max_frames)
 Unwinder::~Unwinder() = default;
 
 StackEnd Unwinder::unwind(const UserState& state, std::span<const Mapping> mappings,
-                          std::vector<Frame>& frames, MemoryReader* live) {
+                          std::vector<Frame>& frames, process::MemoryReader* live) {
     Walk walk(state_->cache, state, mappings, live, frames, state_->max_frames);
     Walk::End end;
     if (state.architecture == Architecture::x86_64) {

@@ -30,7 +30,7 @@ public:
     /// Appends the frames from `state.pc` outwards, and says why there are no more. `mappings` are
     /// sorted and do not overlap. `live` serves what lies outside the stack copy.
     StackEnd unwind(const UserState& state, std::span<const Mapping> mappings,
-                    std::vector<Frame>& frames, MemoryReader* live = nullptr);
+                    std::vector<Frame>& frames, process::MemoryReader* live = nullptr);
 
     /// Lets go of a file's image. It is asked for again if a walk needs it.
     void forget(FileKey file);

@@ -1,0 +1,34 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The executable mappings of a live process, from /proc, and the files behind them.
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/records.h"
+
+namespace dcprof::process {
+
+struct ProcMapping {
+    Mapping mapping;  ///< Without a file key.
+    dev_t device = 0;
+    uint64_t inode = 0;
+    std::string path;  ///< Without " (deleted)".
+    bool deleted = false;
+};
+
+/// The executable ones among the lines of /proc/PID/maps, in its order.
+std::vector<ProcMapping> parse_maps(std::string_view text);
+
+/// Nothing, with errno set, if they cannot be read. A process whose first thread has exited
+/// shows its mappings only under the other threads' ids.
+std::optional<std::vector<ProcMapping>> read_maps(pid_t tid);
+
+/// Opens the very file that is mapped, and never another that has taken its path.
+OpenedFile open_mapped_file(pid_t tid, const ProcMapping& mapped);
+
+}  // namespace dcprof::process

@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Reads the memory of another process, a page at a time.
+#pragma once
+
+#include <sys/types.h>
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace dcprof::process {
+
+class MemoryReader {
+public:
+    virtual ~MemoryReader() = default;
+    /// All of `into`, or false.
+    virtual bool read(uint64_t address, std::span<std::byte> into) = 0;
+};
+
+/// Make one for each stop of a thread: what it has cached is stale once the thread runs.
+class RemoteMemory final : public MemoryReader {
+public:
+    explicit RemoteMemory(pid_t tid) : tid_(tid) {}
+
+    /// Where process_vm_readv is refused, this works only for the tracer of a stopped thread.
+    bool read(uint64_t address, std::span<std::byte> into) override;
+
+private:
+    /// Every page size is a multiple of this, so a block is readable whole or not at all.
+    static constexpr size_t kBlockSize = 4096;
+    /// A walk goes one way, and looks back only for saved registers.
+    static constexpr size_t kBlocks = 8;
+
+    struct Block {
+        uint64_t address = 1;
+        std::vector<std::byte> bytes;
+    };
+
+    const Block* fetch(uint64_t address);
+    bool peek(uint64_t address, std::span<std::byte> into) const;
+
+    pid_t tid_;
+    bool refused_ = false;
+    std::array<Block, kBlocks> blocks_;
+};
+
+}  // namespace dcprof::process
