@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Spins under a stack of a known and awkward shape: stacks SHAPE [CPU-MILLISECONDS]
+// Spins under stacks of known and awkward shapes: stacks SHAPE[,SHAPE...] [CPU-MILLISECONDS]
 // With 0 milliseconds each shape runs for a few instructions, to be single-stepped.
 #define _GNU_SOURCE
 #include <alloca.h>
@@ -14,22 +14,18 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-// Keeps a function whole, under its own name.
-#ifdef __clang__
-#define FRAME __attribute__((noinline))
-#else
-#define FRAME __attribute__((noipa))
-#endif
+#include "burn.h"
+
 // After a call, keeps it from becoming a jump; given an array, keeps the array.
 #define KEEP(value) __asm__ volatile("" : : "r"(value) : "memory")
 
 static long milliseconds = 300;
+static long began;
 static long rounds = 100000;
 
 static int time_is_up(void) {
     struct timespec used;
     clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
-    static long began = -1;
     const long now = used.tv_sec * 1000 + used.tv_nsec / 1000000;
     if (began < 0) {
         began = now;
@@ -37,7 +33,7 @@ static int time_is_up(void) {
     return now - began >= milliseconds;
 }
 
-FRAME void spin(void) {
+DISTINCT void spin(void) {
     do {
         for (long i = 0; i < rounds * 10; i++) {
             KEEP(i);
@@ -45,7 +41,7 @@ FRAME void spin(void) {
     } while (!time_is_up());
 }
 
-FRAME void descend(int levels) {  // NOLINT(misc-no-recursion): the stack is the point
+DISTINCT void descend(int levels) {  // NOLINT(misc-no-recursion): the stack is the point
     char locals[256];
     KEEP(locals);
     if (levels > 1) {
@@ -56,25 +52,25 @@ FRAME void descend(int levels) {  // NOLINT(misc-no-recursion): the stack is the
     KEEP(locals);
 }
 
-FRAME void deep(void) {
+DISTINCT void deep(void) {
     descend(200);
     KEEP(0);
 }
 
 // More than any stack copy holds, and within the module's depth.
-FRAME void deeper(void) {
+DISTINCT void deeper(void) {
     descend(1000);
     KEEP(0);
 }
 
-FRAME void big_array(void) {
+DISTINCT void big_array(void) {
     char locals[128 * 1024];
     KEEP(locals);
     spin();
     KEEP(locals);
 }
 
-FRAME void handler(int number) {
+DISTINCT void handler(int number) {
     spin();
     KEEP(number);
 }
@@ -84,12 +80,12 @@ static void handle(int number, void (*function)(int), int flags) {
     sigaction(number, &action, NULL);
 }
 
-FRAME void in_handler(void) {
+DISTINCT void in_handler(void) {
     handle(SIGUSR1, handler, 0);
     KEEP(raise(SIGUSR1));
 }
 
-FRAME void alternate_stack(void) {
+DISTINCT void alternate_stack(void) {
     static char stack[64 * 1024];
     const stack_t alternate = {.ss_sp = stack, .ss_size = sizeof stack};
     sigaltstack(&alternate, NULL);
@@ -97,7 +93,7 @@ FRAME void alternate_stack(void) {
     KEEP(raise(SIGUSR1));
 }
 
-FRAME void in_vdso(void) {
+DISTINCT void in_vdso(void) {
     do {
         for (long i = 0; i < rounds / 10 + 1; i++) {
             struct timespec now;
@@ -106,7 +102,7 @@ FRAME void in_vdso(void) {
     } while (!time_is_up());
 }
 
-FRAME void through_plt(void) {
+DISTINCT void through_plt(void) {
     static char text[] = "";
     do {
         for (long i = 0; i < rounds; i++) {
@@ -116,7 +112,7 @@ FRAME void through_plt(void) {
     } while (!time_is_up());
 }
 
-FRAME void dynamic_frame(size_t size) {
+DISTINCT void dynamic_frame(size_t size) {
     char* locals = alloca(size);
     KEEP(locals);
     spin();
@@ -124,7 +120,7 @@ FRAME void dynamic_frame(size_t size) {
 }
 
 // On x86-64, GCC reaches this frame's arguments and CFA through a saved register.
-FRAME void realigned_frame(size_t size) {
+DISTINCT void realigned_frame(size_t size) {
     char aligned[64] __attribute__((aligned(64)));
     char* locals = alloca(size);
     KEEP(aligned);
@@ -135,24 +131,24 @@ FRAME void realigned_frame(size_t size) {
 }
 
 // Calls `inner` from a frame that only the frame pointer can unwind.
-FRAME void needs_frame_pointer(size_t size, void (*inner)(size_t)) {
+DISTINCT void needs_frame_pointer(size_t size, void (*inner)(size_t)) {
     char* locals = alloca(size);
     KEEP(locals);
     inner(size);
     KEEP(locals);
 }
 
-FRAME void realigned(void) {
+DISTINCT void realigned(void) {
     needs_frame_pointer(100, realigned_frame);
     KEEP(0);
 }
 
-FRAME void* thread_start(void* argument) {
+DISTINCT void* thread_start(void* argument) {
     spin();
     return argument;
 }
 
-FRAME void in_thread(void) {
+DISTINCT void in_thread(void) {
     pthread_t thread;
     pthread_create(&thread, NULL, thread_start, NULL);
     KEEP(pthread_join(thread, NULL));
@@ -228,26 +224,26 @@ __asm__(".text\n.balign 4\n"
 #endif
 // clang-format on
 
-FRAME void trap_handler(int number, siginfo_t* info, void* context) {
+DISTINCT void trap_handler(int number, siginfo_t* info, void* context) {
     spin();
     SKIP_TRAP((ucontext_t*)context);
     KEEP(number);
     KEEP(info);
 }
 
-FRAME void first_instruction(void) {
+DISTINCT void first_instruction(void) {
     const struct sigaction action = {.sa_sigaction = trap_handler, .sa_flags = SA_SIGINFO};
     sigaction(SIGILL, &action, NULL);
     traps_at_once();
     KEEP(0);
 }
 
-FRAME void no_cfi(void) {
+DISTINCT void no_cfi(void) {
     without_cfi(spin);
     KEEP(0);
 }
 
-FRAME void jit(void) {
+DISTINCT void jit(void) {
     const size_t size = (uintptr_t)without_cfi_end - (uintptr_t)without_cfi;
     char* code = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     memcpy(code, (const void*)without_cfi, size);
@@ -257,23 +253,23 @@ FRAME void jit(void) {
     KEEP(0);
 }
 
-FRAME void never_called(void) {
+DISTINCT void never_called(void) {
     abort();
 }
 
 // The frame pointer points at what looks like a frame record, and is not.
-FRAME void decoy(void) {
+DISTINCT void decoy(void) {
     const uintptr_t record[2] = {0, (uintptr_t)never_called + 4};
     false_frame_pointer(spin, (void*)record);
     KEEP(record);
 }
 
-FRAME void inexpressible(void) {
+DISTINCT void inexpressible(void) {
     odd_rule(spin);
     KEEP(0);
 }
 
-FRAME void below_sp(void) {
+DISTINCT void below_sp(void) {
     needs_frame_pointer(100, red_zone);
     KEEP(0);
 }
@@ -300,16 +296,23 @@ static const struct {
 };
 
 int main(int argc, char** argv) {
+    if (argc < 2) {
+        fputs("usage: stacks SHAPE[,SHAPE...] [CPU-MILLISECONDS]\n", stderr);
+        return 2;
+    }
     if (argc > 2) {
         milliseconds = strtol(argv[2], NULL, 10);
         rounds = milliseconds == 0 ? 1 : rounds;
     }
-    for (size_t i = 0; argc > 1 && i < sizeof shapes / sizeof shapes[0]; i++) {
-        if (strcmp(argv[1], shapes[i].name) == 0) {
-            shapes[i].run();
-            return 0;
+    int ran = 0;
+    for (char* name = strtok(argv[1], ","); name != NULL; name = strtok(NULL, ",")) {
+        for (size_t i = 0; i < sizeof shapes / sizeof shapes[0]; i++) {
+            if (strcmp(name, shapes[i].name) == 0) {
+                began = -1;
+                shapes[i].run();
+                ran++;
+            }
         }
     }
-    fputs("usage: stacks SHAPE [CPU-MILLISECONDS]\n", stderr);
-    return 2;
+    return ran == 0;
 }

@@ -2,6 +2,8 @@
 // Reads the stacks of a live process. All that can be done while it runs is done before a stop.
 #include "collect/snapshot.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <cerrno>
 #include <map>
@@ -45,6 +47,21 @@ std::vector<ThreadStack> list_threads(pid_t pid) {
     return threads;
 }
 
+/// Such a process has another vDSO than ours.
+bool is_32_bit(const Mapping& vdso) {
+    return vdso.start <= UINT32_MAX;
+}
+
+OpenedFile copy_from_memory(pid_t tid, const Mapping& mapping) {
+    std::vector<std::byte> bytes(mapping.end - mapping.start);
+    Fd copy(memfd_create("vdso", MFD_CLOEXEC));
+    if (!copy || !process::RemoteMemory(tid).read(mapping.start, bytes) ||
+        !write_fully(copy.get(), bytes)) {
+        return {Fd(), Unnamed::no_permission};
+    }
+    return {std::move(copy)};
+}
+
 class Inspector {
 public:
     Inspector(Snapshot& snapshot, binary::ImageCache& images, size_t max_frames)
@@ -56,7 +73,7 @@ public:
                   return snapshot_.files[static_cast<size_t>(mapping.file)].found.image;
               },
               max_frames) {
-        snapshot_.files.push_back({"[vdso]", images.vdso()});
+        snapshot_.files.emplace_back();  // For kNoFile.
     }
 
     /// The process goes on mapping and unmapping, and may even exec. So the mappings are read
@@ -96,7 +113,7 @@ private:
             process::AddressSpace space;
             for (const process::ProcMapping& entry : *entries) {
                 Mapping mapping = entry.mapping;
-                mapping.file = mapping.kind == CodeKind::file ? key_of(tid, entry) : kNoFile;
+                mapping.file = mapping.kind == CodeKind::anonymous ? kNoFile : key_of(tid, entry);
                 space.map(mapping);
             }
             return space;
@@ -108,12 +125,22 @@ private:
         const auto [known, is_new] = keys_.try_emplace({entry.device, entry.inode, entry.path},
                                                        FileKey{snapshot_.files.size()});
         if (is_new) {
-            OpenedFile file = process::open_mapped_file(tid, entry);
-            snapshot_.files.push_back({entry.path, file.fd
-                                                       ? images_.adopt(std::move(file.fd), entry.path)
-                                                       : binary::FoundImage{nullptr, file.problem}});
+            snapshot_.files.push_back({entry.path, open_image(tid, entry)});
         }
         return known->second;
+    }
+
+    binary::FoundImage open_image(pid_t tid, const process::ProcMapping& entry) {
+        if (entry.mapping.kind == CodeKind::vdso && !is_32_bit(entry.mapping)) {
+            return images_.vdso();
+        }
+        OpenedFile file = entry.mapping.kind == CodeKind::vdso
+                              ? copy_from_memory(tid, entry.mapping)
+                              : process::open_mapped_file(tid, entry);
+        if (!file.fd) {
+            return {nullptr, file.problem};
+        }
+        return images_.adopt(std::move(file.fd), entry.path);
     }
 
     void walk(ThreadStack& thread, const process::AddressSpace& space) {
@@ -192,8 +219,9 @@ Snapshot take_snapshot(pid_t id, binary::ImageCache& images, size_t max_frames) 
     Snapshot snapshot{.pid = status->pid, .threads = list_threads(status->pid)};
     if (snapshot.threads.size() == 1 && !status->has_memory) {
         fail("cannot inspect process {}: {}", id,
-             status->exited ? std::string("it has exited, and its parent has yet to wait for it")
-                            : fmt::format("it is a kernel thread, or exiting; see /proc/{}/stack", id));
+             status->exited
+                 ? std::string("it has exited, and its parent has yet to wait for it")
+                 : fmt::format("it is a kernel thread, or exiting; see /proc/{}/stack", id));
     }
     Inspector(snapshot, images, max_frames).run();
     require_a_stack(snapshot);

@@ -30,7 +30,7 @@ struct Snapshot {
     pid_t pid = 0;
     bool exited = false;  ///< Before all threads were read.
     std::vector<ThreadStack> threads;
-    std::vector<SnapshotFile> files;  ///< By the frames' file keys. The first is the vDSO.
+    std::vector<SnapshotFile> files;  ///< By the frames' file keys.
 };
 
 /// `id` is that of the process or of any of its threads. Threads stop one after another, each for

@@ -44,7 +44,13 @@ constexpr std::array<RegisterLayout, 2> kLayouts = {{
     {Architecture::arm64, 8, 34, 32, 31, 32, {}},
     {Architecture::arm, 4, 18, 15, 13, 15, {}},
 #else
-    {Architecture::x86_64, 8, 27, 16, 7, 16, {10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0}},
+    {Architecture::x86_64,
+     8,
+     27,
+     16,
+     7,
+     16,
+     {10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0}},
     {Architecture::i386, 4, 17, 12, 4, 8, {6, 1, 2, 0, 15, 5, 3, 4}},
 #endif
 }};
