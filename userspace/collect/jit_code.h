@@ -14,8 +14,9 @@ public:
     JitCode(Catalog& catalog, const Session& session, bool live);
     ~JitCode();
 
-    /// For code in anonymous memory, or in a file that is no ELF file, such as a memfd.
-    LocationId locate(const Task& task, uint64_t address);
+    /// For code in anonymous memory, or in a file that is no ELF file, such as a memfd. The
+    /// sample's time tells apart functions that had the same address; 0 stands for "just now".
+    LocationId locate(const Task& task, uint64_t address, Nanoseconds time = 0);
 
     /// Reads what the maps have gained, and names the locations that were waiting for it. A live
     /// recorder calls it a few times a second, and everyone at the end.

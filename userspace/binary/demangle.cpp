@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Demangles with libiberty, and shortens what it makes of the standard library.
+#include "binary/demangle.h"
+
+// Without this, libiberty.h declares a basename() that clashes with glibc's.
+#define HAVE_DECL_BASENAME 1
+#include <libiberty/demangle.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <csetjmp>
+
+namespace dcprof::binary {
+namespace {
+
+constexpr size_t kLongestMangled = size_t{16} * 1024;
+constexpr size_t kLongestDemangled = size_t{64} * 1024;
+constexpr size_t kNowhere = std::string_view::npos;
+
+// Back-references let a short name grow exponentially. libiberty's callback interface allocates
+// nothing for C++, so jumping out of it is the way to stop that.
+struct BoundedText {
+    std::string text;
+    std::jmp_buf too_long;
+};
+
+using Demangler = int (*)(const char*, int, demangle_callbackref, void*);
+
+bool run(Demangler demangler, const char* name, int options, BoundedText& out) {
+    const auto append = [](const char* piece, size_t size, void* opaque) {
+        auto& bounded = *static_cast<BoundedText*>(opaque);
+        if (bounded.text.size() + size > kLongestDemangled) {
+            std::longjmp(bounded.too_long, 1);  // NOLINT(cert-err52-cpp): it crosses only C code.
+        }
+        bounded.text.append(piece, size);
+    };
+    out.text.clear();
+    if (setjmp(out.too_long) != 0) {  // NOLINT(cert-err52-cpp)
+        return false;
+    }
+    return demangler(name, options, append, &out) != 0;
+}
+
+// LLVM makes local names unique with a number that changes from build to build.
+std::string without_unique_suffixes(std::string name) {
+    for (const std::string_view mark : {".llvm.", ".__uniq."}) {
+        const size_t at = name.find(mark);
+        if (at != kNowhere && at > 0) {
+            name.erase(at, name.find('.', at + mark.size()) - at);
+        }
+    }
+    return name;
+}
+
+std::string demangle_with(std::string_view name, int options) {
+    const size_t version = std::min(name.find('@'), name.size());
+    if ((!name.starts_with("_Z") && !name.starts_with("_R")) || version > kLongestMangled) {
+        return without_unique_suffixes(std::string(name));
+    }
+    const std::string mangled = without_unique_suffixes(std::string(name.substr(0, version)));
+    BoundedText out;
+    // Rust goes first, because its legacy names are valid C++ names too. libiberty refuses C++
+    // names over 1,024 characters unless told otherwise; kLongestMangled bounds its stack instead.
+    if (run(rust_demangle_callback, mangled.c_str(), options, out) ||
+        run(cplus_demangle_v3_callback, mangled.c_str(), options | DMGL_NO_RECURSE_LIMIT, out)) {
+        return out.text.append(name.substr(version));
+    }
+    return std::string(name);
+}
+
+bool begins_name(const std::string& text, size_t at) {
+    const auto before = static_cast<unsigned char>(at == 0 ? ' ' : text[at - 1]);
+    return std::isalnum(before) == 0 && before != '_' && before != ':';
+}
+
+void replace_names(std::string& text, std::string_view from, std::string_view to) {
+    for (size_t at = text.find(from); at != kNowhere; at = text.find(from, at)) {
+        if (begins_name(text, at)) {
+            text.replace(at, from.size(), to);
+            at += to.size();
+        } else {
+            at += from.size();
+        }
+    }
+}
+
+// The position after the '>' that closes the '<' at `open`.
+size_t after_arguments(const std::string& text, size_t open) {
+    int depth = 0;
+    for (size_t at = open; at < text.size(); at++) {
+        depth += static_cast<int>(text[at] == '<') - static_cast<int>(text[at] == '>');
+        if (depth == 0) {
+            return at + 1;
+        }
+    }
+    return kNowhere;
+}
+
+// Drops ", std::allocator<T>" and the like where they end a list of template arguments. It works
+// from the right, so that dropping one lays bare the one before.
+void drop_default_arguments(std::string& text) {
+    constexpr std::string_view kStart = ", std::";
+    constexpr std::array<std::string_view, 6> kDefaults = {
+        "allocator<", "char_traits<", "less<", "equal_to<", "hash<", "default_delete<"};
+    for (size_t at = text.rfind(kStart); at != kNowhere && at > 0;
+         at = text.rfind(kStart, at - 1)) {
+        const std::string_view rest = std::string_view(text).substr(at + kStart.size());
+        if (std::ranges::none_of(kDefaults, [&](auto name) { return rest.starts_with(name); })) {
+            continue;
+        }
+        const size_t end = after_arguments(text, text.find('<', at));
+        if (end != kNowhere && text.compare(end, 2, " >") == 0) {
+            text.replace(at, end + 1 - at, text[at - 1] == '>' ? " " : "");
+        }
+    }
+}
+
+std::string shortened(std::string text) {
+    replace_names(text, "std::__cxx11::", "std::");
+    replace_names(text, "std::__1::", "std::");
+    drop_default_arguments(text);
+    for (const std::string kind : {"string", "string_view", "istream", "ostream", "iostream",
+                                   "streambuf", "filebuf", "stringbuf", "ifstream", "ofstream",
+                                   "fstream", "istringstream", "ostringstream", "stringstream"}) {
+        replace_names(text, "std::basic_" + kind + "<char> >", kind + ">");
+        replace_names(text, "std::basic_" + kind + "<char>", kind);
+    }
+    replace_names(text, "std::", "");
+    return text;
+}
+
+}  // namespace
+
+std::string demangle(std::string_view name, Demangling how) {
+    if (how == Demangling::none) {
+        return std::string(name);
+    }
+    std::string text = demangle_with(name, DMGL_PARAMS | DMGL_ANSI);
+    const bool is_cxx = name.starts_with("_Z") && text.find('(') != kNowhere;
+    return how == Demangling::smart && is_cxx ? shortened(std::move(text)) : text;
+}
+
+std::string demangle_brief(std::string_view name) {
+    return demangle_with(name, DMGL_NO_OPTS);
+}
+
+}  // namespace dcprof::binary

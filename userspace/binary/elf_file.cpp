@@ -1,0 +1,200 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Reads an ELF file's headers with libelf.
+#include "binary/elf_file.h"
+
+#include <gelf.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace dcprof::binary {
+namespace {
+
+constexpr size_t kLongestBuildId = 64;
+constexpr size_t kLongestSectionName = 256;
+constexpr size_t kMostSegments = 1024;
+
+uint64_t padded(uint32_t size) {
+    return (uint64_t{size} + 3) & ~uint64_t{3};
+}
+
+}  // namespace
+
+bool Section::is_code() const {
+    return (flags & SHF_EXECINSTR) != 0 && size > 0;
+}
+
+std::shared_ptr<ElfFile> ElfFile::map(int fd) {
+    auto file = std::make_shared<ElfFile>(fd);
+    return file->machine_ != EM_NONE && file->intact() ? file : nullptr;
+}
+
+std::shared_ptr<ElfFile> ElfFile::open(const std::string& path) {
+    const Fd file = open_regular_file(path);
+    return file ? map(file.get()) : nullptr;
+}
+
+std::shared_ptr<ElfFile> ElfFile::copy_of(Bytes bytes) {
+    const Fd file(::memfd_create("dcprof-image", MFD_CLOEXEC));
+    return file && write_fully(file.get(), bytes) ? map(file.get()) : nullptr;
+}
+
+ElfFile::ElfFile(int fd) : mapping_(fd) {
+    [[maybe_unused]] static const unsigned version = elf_version(EV_CURRENT);
+    if (!as_text(bytes()).starts_with(ELFMAG)) {
+        return;
+    }
+    elf_ = elf_memory(mapping_.writable(), bytes().size());
+    GElf_Ehdr header;
+    if (elf_ == nullptr || gelf_getehdr(elf_, &header) == nullptr ||
+        header.e_ident[EI_DATA] != ELFDATA2LSB || header.e_type == ET_CORE) {
+        return;
+    }
+    machine_ = header.e_machine;
+    relocatable_ = header.e_type == ET_REL;
+    read_sections();
+    read_segments();
+}
+
+ElfFile::~ElfFile() {
+    elf_end(elf_);
+}
+
+void ElfFile::read_sections() {
+    size_t names_index = 0;
+    GElf_Shdr header;
+    if (elf_getshdrstrndx(elf_, &names_index) != 0 ||
+        gelf_getshdr(elf_getscn(elf_, names_index), &header) == nullptr) {
+        return;
+    }
+    const Bytes names = bytes(header.sh_offset, header.sh_size);
+    for (uint32_t i = 0; gelf_getshdr(elf_getscn(elf_, i), &header) != nullptr; i++) {
+        const Bytes name = names.subspan(std::min<size_t>(header.sh_name, names.size()));
+        Section section{
+            .name = std::string(text_at(name.first(std::min(name.size(), kLongestSectionName)), 0)),
+            .index = i,
+            .type = header.sh_type,
+            .link = header.sh_link,
+            .info = header.sh_info,
+            .flags = header.sh_flags,
+            .address = header.sh_addr,
+            .size = header.sh_size,
+            .entry_size = header.sh_entsize};
+        const Bytes contents = bytes(header.sh_offset, header.sh_size);
+        if (header.sh_type != SHT_NOBITS && contents.size() == header.sh_size) {
+            section.bytes = contents;
+        }
+        if (relocatable_) {
+            const bool apart = (section.flags & SHF_ALLOC) != 0 && section.name != ".text";
+            section.address = apart ? uint64_t{i} << 32 : 0;
+            if (section.name == ".text") {
+                segments_.push_back({header.sh_offset, section.bytes.size(), 0});
+            }
+        }
+        if (section.type == SHT_NOTE && build_id_.empty()) {
+            build_id_ = build_id_in_notes(section.bytes);
+        }
+        sections_.push_back(std::move(section));
+    }
+}
+
+void ElfFile::read_segments() {
+    GElf_Phdr header;
+    for (int i = 0; segments_.size() < kMostSegments && gelf_getphdr(elf_, i, &header) != nullptr;
+         i++) {
+        if (header.p_type == PT_LOAD && header.p_filesz > 0) {
+            segments_.push_back({header.p_offset, header.p_filesz, header.p_vaddr});
+        } else if (header.p_type == PT_NOTE && build_id_.empty()) {
+            build_id_ = build_id_in_notes(bytes(header.p_offset, header.p_filesz));
+        }
+    }
+}
+
+Bytes ElfFile::bytes(uint64_t offset, uint64_t size) const {
+    const Bytes all = bytes();
+    return offset < all.size() ? all.subspan(offset, std::min(size, all.size() - offset)) : Bytes{};
+}
+
+Architecture ElfFile::architecture() const {
+    switch (machine_) {
+    case EM_X86_64:
+        return Architecture::x86_64;
+    case EM_AARCH64:
+        return Architecture::arm64;
+    case EM_386:
+        return Architecture::i386;
+    case EM_ARM:
+        return Architecture::arm;
+    default:
+        return Architecture::unknown;
+    }
+}
+
+bool ElfFile::is_64_bit() const {
+    return gelf_getclass(elf_) == ELFCLASS64;
+}
+
+const Section* ElfFile::section(std::string_view name) const {
+    const auto found = std::ranges::find_if(
+        sections_, [&](const Section& s) { return s.name == name && !s.bytes.empty(); });
+    return found == sections_.end() ? nullptr : &*found;
+}
+
+const Section* ElfFile::section_of_type(uint32_t type) const {
+    const auto found = std::ranges::find_if(
+        sections_, [&](const Section& s) { return s.type == type && !s.bytes.empty(); });
+    return found == sections_.end() ? nullptr : &*found;
+}
+
+bool ElfFile::has_symbol_table() const {
+    return section_of_type(SHT_SYMTAB) != nullptr;
+}
+
+bool ElfFile::has_debug_info() const {
+    return section(".debug_info") != nullptr || section(".zdebug_info") != nullptr;
+}
+
+bool ElfFile::has_code() const {
+    return std::ranges::none_of(
+        sections_, [](const Section& s) { return s.name == ".text" && s.type == SHT_NOBITS; });
+}
+
+std::string build_id_in_notes(Bytes notes) {
+    ByteReader reader(notes);
+    while (reader.remaining() > 0) {
+        const auto note = reader.read<Elf64_Nhdr>();
+        const Bytes owner = reader.take(padded(note.n_namesz));
+        const Bytes value = reader.take(note.n_descsz);
+        if (note.n_type == NT_GNU_BUILD_ID && text_at(owner, 0) == "GNU" &&
+            value.size() <= kLongestBuildId) {
+            return to_hex(value);
+        }
+        reader.take(padded(note.n_descsz) - note.n_descsz);
+    }
+    return {};
+}
+
+bool same_build_id(std::string_view a, std::string_view b) {
+    constexpr size_t kPerfDigits = 40;
+    if (a.size() > b.size()) {
+        std::swap(a, b);
+    }
+    if (a.empty() || !b.starts_with(a)) {
+        return false;
+    }
+    return a.size() == b.size() || a.size() == kPerfDigits ||
+           (b.size() == kPerfDigits &&
+            b.find_first_not_of('0', a.size()) == std::string_view::npos);
+}
+
+std::string_view text_at(Bytes table, uint64_t offset) {
+    if (offset >= table.size()) {
+        return {};
+    }
+    const std::string_view text = as_text(table.subspan(offset));
+    return text.substr(0, text.find('\0'));
+}
+
+}  // namespace dcprof::binary

@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// A mapped ELF file: its headers, its sections and its build id, all checked against its size.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "binary/mapped_file.h"
+#include "model/image.h"
+
+struct Elf;
+
+namespace dcprof::binary {
+
+/// A section as the file first described it: libelf changes its own when it decompresses.
+struct Section {
+    std::string name;
+    uint32_t index = 0;
+    uint32_t type = 0;
+    uint32_t link = 0;
+    uint32_t info = 0;
+    uint64_t flags = 0;
+    /// In a relocatable file, such as a kernel module, .text is at 0 and other code far above it.
+    uint64_t address = 0;
+    uint64_t size = 0;
+    uint64_t entry_size = 0;
+    Bytes bytes;  ///< Empty if the file has none, or ends before them.
+
+    bool is_code() const;
+    bool covers(uint64_t at) const { return at - address < size; }
+};
+
+class ElfFile {
+public:
+    /// Null if it is no ELF program, library or object. The descriptor may be closed afterwards.
+    static std::shared_ptr<ElfFile> map(int fd);
+    /// Null also if there is no regular file at the path.
+    static std::shared_ptr<ElfFile> open(const std::string& path);
+    static std::shared_ptr<ElfFile> copy_of(Bytes bytes);
+
+    explicit ElfFile(int fd);
+    ElfFile(const ElfFile&) = delete;
+    ElfFile& operator=(const ElfFile&) = delete;
+    ~ElfFile();
+
+    Elf* elf() const { return elf_; }
+    const MappedFile& mapping() const { return mapping_; }
+    Bytes bytes() const { return mapping_.bytes(); }
+    /// As many of these bytes as there are.
+    Bytes bytes(uint64_t offset, uint64_t size) const;
+    bool intact() const { return mapping_.intact(); }
+
+    uint16_t machine() const { return machine_; }
+    Architecture architecture() const;
+    bool is_64_bit() const;
+    bool is_relocatable() const { return relocatable_; }
+    const std::string& build_id() const { return build_id_; }
+    const std::vector<Segment>& segments() const { return segments_; }
+
+    const std::vector<Section>& sections() const { return sections_; }
+    /// These two give null unless the section has contents.
+    const Section* section(std::string_view name) const;
+    const Section* section_of_type(uint32_t type) const;
+
+    bool has_symbol_table() const;
+    bool has_debug_info() const;
+    /// False for a separate debug file.
+    bool has_code() const;
+
+private:
+    void read_sections();
+    void read_segments();
+
+    MappedFile mapping_;
+    Elf* elf_ = nullptr;
+    uint16_t machine_ = 0;
+    bool relocatable_ = false;
+    std::string build_id_;
+    std::vector<Section> sections_;
+    std::vector<Segment> segments_;
+};
+
+/// The GNU build id among ELF notes, in hex; empty if there is none.
+std::string build_id_in_notes(Bytes notes);
+
+/// Whether two build ids are one. perf cuts ids to 20 bytes, and once padded them to 20 with zeros.
+bool same_build_id(std::string_view a, std::string_view b);
+
+/// The text up to the first NUL, or all of it.
+std::string_view text_at(Bytes table, uint64_t offset);
+
+}  // namespace dcprof::binary

@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// A mapping of a file that someone else may shrink or overwrite meanwhile.
+#pragma once
+
+#include <array>
+
+#include "base/bytes.h"
+#include "base/file.h"
+
+namespace dcprof::binary {
+
+/// Holds no descriptor. Where the file has shrunk it reads as zeros instead of raising SIGBUS, so
+/// check intact() after reading and before believing.
+class MappedFile {
+public:
+    /// Empty if the file is empty or cannot be mapped.
+    explicit MappedFile(int fd);
+    MappedFile(const MappedFile&) = delete;
+    MappedFile& operator=(const MappedFile&) = delete;
+    ~MappedFile();
+
+    Bytes bytes() const { return map_.bytes(); }
+    /// The mapping is private: libelf writes to it, and the file stays as it is.
+    char* writable() const { return reinterpret_cast<char*>(map_.data()); }
+
+    /// False once the file has shrunk under a read, or begins differently than it did.
+    bool intact() const;
+
+    /// Takes the pages inside `part`, which nobody wrote to, out of the resident set.
+    void release(Bytes part) const;
+
+    struct Guard;
+
+private:
+    /// Enough for the ELF header, the program headers and, behind them, the build id.
+    static constexpr size_t kHeadSize = 1024;
+
+    MemoryMap map_;
+    Guard* guard_ = nullptr;
+    std::array<std::byte, kHeadSize> head_{};
+};
+
+}  // namespace dcprof::binary

@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Sorts an ELF file's code symbols, and chooses among those that share an address.
+#include "binary/symbol_table.h"
+
+#include <gelf.h>
+
+#include <algorithm>
+
+namespace dcprof::binary {
+namespace {
+
+Bytes names_of(const ElfFile& file, const Section& table) {
+    return table.link < file.sections().size() ? file.sections()[table.link].bytes : Bytes{};
+}
+
+template <typename Visit>
+void for_each_symbol(const ElfFile& file, const Section& table, Visit visit) {
+    Elf_Data* data = elf_getdata(elf_getscn(file.elf(), table.index), nullptr);
+    GElf_Sym symbol;
+    for (int i = 0; data != nullptr && gelf_getsym(data, i, &symbol) != nullptr; i++) {
+        visit(symbol);
+    }
+}
+
+// ARM's $x and $d mark where code and data begin, and annobin's labels mark compiler options.
+bool is_marker(std::string_view name) {
+    return name.empty() || name.starts_with('$') || name.starts_with(".L") ||
+           name.starts_with(".annobin");
+}
+
+}  // namespace
+
+void SymbolTable::add(const std::shared_ptr<ElfFile>& file, uint32_t section_type) {
+    const Section* table = file->section_of_type(section_type);
+    if (table == nullptr) {
+        return;
+    }
+    const Bytes names = names_of(*file, *table);
+    const auto source = static_cast<uint8_t>(sources_.size());
+    const std::vector<Section>& sections = file->sections();
+    sources_.push_back({file, names});
+    for_each_symbol(*file, *table, [&](const GElf_Sym& symbol) {
+        const unsigned type = GELF_ST_TYPE(symbol.st_info);
+        if ((type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) ||
+            symbol.st_shndx >= sections.size() || symbol.st_name == 0 ||
+            symbol.st_name >= names.size() || symbol.st_size > UINT32_MAX) {
+            return;
+        }
+        const Section& section = sections[symbol.st_shndx];
+        uint64_t start = symbol.st_value + (file->is_relocatable() ? section.address : 0);
+        if (file->machine() == EM_ARM) {
+            start &= ~uint64_t{1};  // The bit says that it is Thumb code.
+        }
+        if (section.is_code() && section.covers(start) &&
+            (type != STT_NOTYPE || !is_marker(text_at(names, symbol.st_name)))) {
+            entries_.push_back({start, static_cast<uint32_t>(symbol.st_size), symbol.st_name,
+                                source, static_cast<uint8_t>(GELF_ST_BIND(symbol.st_info)), 0});
+        }
+    });
+    file->mapping().release(table->bytes);
+}
+
+std::string_view SymbolTable::name_of(const Entry& entry) const {
+    return text_at(sources_[entry.source].names, entry.name);
+}
+
+// The order of preference is perf's, so that both tools call a function by the same name.
+bool SymbolTable::is_better_alias(const Entry& a, const Entry& b) const {
+    const auto rank = [](const Entry& entry) {
+        return std::tuple(entry.size > 0, entry.binding != STB_WEAK, entry.binding == STB_GLOBAL);
+    };
+    if (rank(a) != rank(b)) {
+        return rank(a) > rank(b);
+    }
+    const std::string_view first = name_of(a);
+    const std::string_view second = name_of(b);
+    const auto underscores = [](std::string_view name) { return name.find_first_not_of('_'); };
+    if (underscores(first) != underscores(second)) {
+        return underscores(first) < underscores(second);
+    }
+    return first.size() > second.size();
+}
+
+void SymbolTable::sort() {
+    std::ranges::stable_sort(entries_, {}, &Entry::start);
+    std::vector<size_t> open;  // The functions that have begun and may not have ended.
+    size_t kept = 0;
+    for (size_t i = 0; i < entries_.size();) {
+        Entry best = entries_[i];
+        for (i++; i < entries_.size() && entries_[i].start == best.start; i++) {
+            if (is_better_alias(entries_[i], best)) {
+                best = entries_[i];
+            }
+        }
+        while (!open.empty() &&
+               best.start - entries_[open.back()].start >= entries_[open.back()].size) {
+            open.pop_back();
+        }
+        if (!open.empty() && best.size == 0) {
+            continue;  // A label inside a function does not split it.
+        }
+        best.enclosing = open.empty() ? 0 : static_cast<uint32_t>(kept - open.back());
+        open.push_back(kept);
+        entries_[kept++] = best;
+    }
+    entries_.resize(kept);
+    entries_.shrink_to_fit();
+    for (const Source& source : sources_) {
+        source.file->mapping().release(source.names);
+    }
+}
+
+std::optional<SymbolTable::Found> SymbolTable::find(uint64_t address) const {
+    auto entry = std::ranges::upper_bound(entries_, address, {}, &Entry::start);
+    if (entry == entries_.begin()) {
+        return std::nullopt;
+    }
+    for (--entry; entry->size > 0 && address - entry->start >= entry->size;
+         entry -= entry->enclosing) {
+        if (entry->enclosing == 0) {
+            return std::nullopt;
+        }
+    }
+    return Found{name_of(*entry), entry->start, entry->size};
+}
+
+bool SymbolTable::intact() const {
+    return std::ranges::all_of(sources_,
+                               [](const Source& source) { return source.file->intact(); });
+}
+
+std::optional<uint64_t> symbol_value(const ElfFile& file, std::string_view name) {
+    std::optional<uint64_t> value;
+    if (const Section* table = file.section_of_type(SHT_SYMTAB)) {
+        const Bytes names = names_of(file, *table);
+        for_each_symbol(file, *table, [&](const GElf_Sym& symbol) {
+            if (!value && symbol.st_shndx != SHN_UNDEF && text_at(names, symbol.st_name) == name) {
+                value = symbol.st_value;
+            }
+        });
+    }
+    return value;
+}
+
+}  // namespace dcprof::binary

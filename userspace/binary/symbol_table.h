@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The functions in an ELF symbol table, by address.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "binary/elf_file.h"
+
+namespace dcprof::binary {
+
+/// Its addresses are ELF addresses, and its names lie in the files that it keeps mapped.
+class SymbolTable {
+public:
+    struct Found {
+        std::string_view name;
+        uint64_t start = 0;
+        uint64_t size = 0;  ///< 0 for a label: assembly code may give no size.
+    };
+
+    /// Adds the section of this type, SHT_SYMTAB or SHT_DYNSYM, if the file has one.
+    void add(const std::shared_ptr<ElfFile>& file, uint32_t section_type);
+    /// Call it once, after the last add().
+    void sort();
+
+    /// The innermost function that covers the address. Else the label before the address, if
+    /// nothing else lies between them.
+    std::optional<Found> find(uint64_t address) const;
+
+    bool intact() const;
+
+private:
+    struct Entry {
+        uint64_t start;
+        uint32_t size;
+        uint32_t name;
+        uint8_t source;
+        uint8_t binding;
+        uint32_t enclosing;  ///< How far back the entry is that covers this one's start; or 0.
+    };
+    struct Source {
+        std::shared_ptr<ElfFile> file;
+        Bytes names;
+    };
+
+    std::string_view name_of(const Entry& entry) const;
+    bool is_better_alias(const Entry& a, const Entry& b) const;
+
+    std::vector<Source> sources_;
+    std::vector<Entry> entries_;
+};
+
+/// The value of a symbol of any kind in the file's symbol table, by a linear search.
+std::optional<uint64_t> symbol_value(const ElfFile& file, std::string_view name);
+
+}  // namespace dcprof::binary
