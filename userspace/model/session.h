@@ -44,6 +44,18 @@ struct Event {
     std::vector<uint32_t> cpus;  ///< Where it exists, on a hybrid machine. Empty: everywhere.
     bool modes_chosen = false;   ///< The user chose `user` and `kernel`, so they may not give way.
     bool has_aux = false;        ///< It writes a hardware trace to an AUX area.
+    bool most_precise = false;   ///< `precise` may be lowered to what the PMU offers.
+    bool hypervisor = true;      ///< Like `user` and `kernel`, as are the next three.
+    bool host = true;
+    bool guest = true;
+    bool idle = true;
+    bool pinned = false;      ///< It is never multiplexed.
+    bool exclusive = false;   ///< Its group has the PMU to itself.
+    bool weak_group = false;  ///< It leaves its group if that does not fit the PMU.
+    bool per_socket = false;  ///< It counts for a part of the machine, never for a thread.
+    uint64_t config3 = 0;
+    double scale = 1;  ///< Turns a count into `unit`, where the PMU gives one.
+    std::string unit;
 };
 
 /// Whose samples to keep.

@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The events that the kernel names the same way on every machine.
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "model/session.h"
+
+namespace dcprof::pmu {
+
+// Values of Event::type. A PMU in sysfs may have any other.
+constexpr uint32_t kHardwareType = 0;
+constexpr uint32_t kSoftwareType = 1;
+constexpr uint32_t kTracepointType = 2;
+constexpr uint32_t kCacheType = 3;
+constexpr uint32_t kRawType = 4;
+
+/// A hardware or cache event names the PMU of one type of core in the top half of its config.
+constexpr unsigned kPmuTypeShift = 32;
+
+struct GenericEvent {
+    Event event;
+    std::string alias;
+};
+
+/// Hardware, software and cache events, in that order.
+std::vector<GenericEvent> generic_events();
+
+/// In any letter case, with '_' for '-', and with perf's other spellings of cache events.
+std::optional<Event> find_generic(std::string_view name);
+
+/// OProfile's names for what the kernel has a generic event for, such as CPU_CLK_UNHALTED. They
+/// work with that event's own unit mask or with 0, even on a CPU that no table knows.
+std::optional<Event> find_oprofile_classic(std::string_view name, uint64_t unit_mask);
+std::vector<std::string> oprofile_classic_names();
+
+}  // namespace dcprof::pmu

@@ -1,0 +1,136 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// All calls of libpfm4.
+#include "pmu/vendor.h"
+
+#include <perfmon/pfmlib_perf_event.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace dcprof::pmu {
+namespace {
+
+bool library_is_ready() {
+    static const bool ready = pfm_initialize() == PFM_SUCCESS;
+    return ready;
+}
+
+std::string text_or_empty(const char* text) {
+    return text != nullptr ? text : "";
+}
+
+/// Without the library's own tables of generic events, which pmu/generic.h has.
+std::vector<pfm_pmu_info_t> all_tables() {
+    std::vector<pfm_pmu_info_t> tables;
+    // The library may be newer than its header, so PFM_PMU_MAX does not bound the numbers.
+    constexpr int kMostTables = 4096;
+    for (int number = 1; library_is_ready() && number < kMostTables; number++) {
+        pfm_pmu_info_t info{.size = sizeof info};
+        if (pfm_get_pmu_info(static_cast<pfm_pmu_t>(number), &info) == PFM_SUCCESS &&
+            info.type != PFM_PMU_TYPE_OS_GENERIC) {
+            tables.push_back(info);
+        }
+    }
+    return tables;
+}
+
+VendorEvent describe_event(const char* table, const pfm_event_info_t& info) {
+    VendorEvent event{table, info.name, text_or_empty(info.desc), info.code, {}};
+    for (int index = 0; index < info.nattrs; index++) {
+        pfm_event_attr_info_t attribute{.size = sizeof attribute};
+        if (pfm_get_event_attr_info(info.idx, index, PFM_OS_NONE, &attribute) == PFM_SUCCESS &&
+            attribute.type == PFM_ATTR_UMASK) {
+            event.masks.push_back({attribute.name, text_or_empty(attribute.desc), attribute.code,
+                                   attribute.is_dfl != 0});
+        }
+    }
+    return event;
+}
+
+/// `full_name` is the library's own spelling of an event, with the masks that it chose.
+uint64_t unit_mask_in(const VendorEvent& event, std::string_view full_name) {
+    uint64_t value = 0;
+    for (const std::string_view part : split(full_name, ':')) {
+        if (part.starts_with("0x")) {
+            value |= parse_unsigned(part.substr(2), 16).value_or(0);
+        }
+        for (const UnitMask& mask : event.masks) {
+            value |= mask.name == part ? mask.value : 0;
+        }
+    }
+    return value;
+}
+
+}  // namespace
+
+std::vector<VendorTable> vendor_tables() {
+    std::vector<VendorTable> tables;
+    for (const pfm_pmu_info_t& info : all_tables()) {
+        tables.push_back({info.name, text_or_empty(info.desc), info.type == PFM_PMU_TYPE_CORE,
+                          info.is_present != 0});
+    }
+    std::stable_partition(tables.begin(), tables.end(), [](const VendorTable& table) {
+        return table.is_present && table.is_core && table.name != "ix86arch";
+    });
+    return tables;
+}
+
+std::vector<VendorEvent> vendor_events(const std::string& table) {
+    std::vector<VendorEvent> events;
+    for (const pfm_pmu_info_t& pmu : all_tables()) {
+        for (int index = table == pmu.name ? pmu.first_event : -1; index != -1;
+             index = pfm_get_event_next(index)) {
+            pfm_event_info_t info{.size = sizeof info};
+            if (pfm_get_event_info(index, PFM_OS_NONE, &info) == PFM_SUCCESS) {
+                events.push_back(describe_event(pmu.name, info));
+            }
+        }
+    }
+    return events;
+}
+
+std::vector<VendorEvent> vendor_events() {
+    std::vector<VendorEvent> events;
+    for (const VendorTable& table : vendor_tables()) {
+        if (table.is_present) {
+            const std::vector<VendorEvent> more = vendor_events(table.name);
+            events.insert(events.end(), more.begin(), more.end());
+        }
+    }
+    return events;
+}
+
+std::optional<Event> find_vendor_event(const std::string& spec, std::string& problem) {
+    if (!library_is_ready()) {
+        return std::nullopt;
+    }
+    perf_event_attr attr{};
+    char* full_name = nullptr;
+    pfm_perf_encode_arg_t argument{.attr = &attr, .fstr = &full_name, .size = sizeof argument};
+    const int status = pfm_get_os_event_encoding(spec.c_str(), PFM_PLM0 | PFM_PLM3,
+                                                 PFM_OS_PERF_EVENT_EXT, &argument);
+    const std::string spelling = text_or_empty(full_name);
+    free(full_name);
+    pfm_event_info_t info{.size = sizeof info};
+    if (status != PFM_SUCCESS ||
+        pfm_get_event_info(argument.idx, PFM_OS_NONE, &info) != PFM_SUCCESS) {
+        problem = status == PFM_ERR_NOTFOUND ? "" : pfm_strerror(status);
+        return std::nullopt;
+    }
+    Event event{.name = spec,
+                .description = text_or_empty(info.desc),
+                .type = attr.type,
+                .config = attr.config,
+                .config1 = attr.config1,
+                .config2 = attr.config2,
+                .unit_mask = unit_mask_in(describe_event("", info), spelling),
+                .user = attr.exclude_user == 0,
+                .kernel = attr.exclude_kernel == 0,
+                .precise = static_cast<uint8_t>(attr.precise_ip)};
+    (attr.freq != 0 ? event.frequency : event.period) = attr.sample_period;
+    event.modes_chosen = !event.user || !event.kernel;
+    return event;
+}
+
+}  // namespace dcprof::pmu
