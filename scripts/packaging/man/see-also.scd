@@ -1,0 +1,4 @@
+
+# SEE ALSO
+
+*dcprof*(1)
