@@ -19,4 +19,6 @@ struct Command {
 
 std::vector<Command> all_commands();
 
+int run_stack(const Arguments& arguments, Console& console);
+
 }  // namespace dcprof::cli

@@ -1,0 +1,280 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Single-steps a program and unwinds it at every instruction. The truth is a shadow stack, kept by
+// watching calls, returns and signals go by.
+//
+//     single_step [--from-exec] [--red-zone] PROGRAM [ARGUMENT]...
+//
+// It starts at the program's entry point, or with --from-exec at the dynamic linker's. What lies
+// below sp is hidden, as in a stack copy, unless --red-zone is given. It prints the places where
+// the stack was not whole, and then the totals. A stack is short if it was "cut" (marked, and true
+// as far as it goes) or "skipped" one caller (of a leaf with neither CFI nor frame); else "wrong".
+#include <elf.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "binary/image_cache.h"
+#include "process/proc_maps.h"
+#include "process/remote_thread.h"
+#include "unwind/unwinder.h"
+
+namespace dcprof {
+namespace {
+
+enum class Effect : uint8_t { none, call, ret, system_call };
+
+#if defined(__aarch64__)
+constexpr unsigned kSp = 31;
+constexpr unsigned kSystemCallNumber = 8;
+constexpr uint64_t kSigreturn = 139;
+
+Effect effect_of(uint64_t code) {
+    const auto insn = static_cast<uint32_t>(code);
+    if (insn >> 26 == 0x25 || insn >> 10 == 0x358fc0) {
+        return Effect::call;
+    }
+    if (insn >> 16 == 0xd65f) {
+        return Effect::ret;
+    }
+    return insn == 0xd4000001 ? Effect::system_call : Effect::none;
+}
+#else
+constexpr unsigned kSp = 7;
+constexpr unsigned kSystemCallNumber = 0;
+constexpr uint64_t kSigreturn = 15;
+
+Effect effect_of(uint64_t code) {
+    const auto is_prefix = [](uint8_t byte) {
+        return byte >> 4 == 4 || byte == 0x3e || byte == 0x66 || byte == 0x67 || byte >> 1 == 0x79;
+    };
+    while (is_prefix(static_cast<uint8_t>(code))) {
+        code >>= 8;
+    }
+    if ((code & 0xff) == 0xe8 || (code & 0x38ff) == 0x10ff) {
+        return Effect::call;
+    }
+    if ((code & 0xff) == 0xc3) {
+        return Effect::ret;
+    }
+    return (code & 0xffff) == 0x050f ? Effect::system_call : Effect::none;
+}
+#endif
+
+class AboveSp final : public process::MemoryReader {
+public:
+    AboveSp(pid_t pid, uint64_t sp, uint64_t hidden) : memory_(pid), sp_(sp), hidden_(hidden) {}
+
+    bool read(uint64_t address, std::span<std::byte> into) override {
+        return sp_ - address - 1 >= hidden_ && memory_.read(address, into);
+    }
+
+private:
+    process::RemoteMemory memory_;
+    uint64_t sp_;
+    uint64_t hidden_;
+};
+
+class Stepper {
+public:
+    Stepper(pid_t pid, bool red_zone) : pid_(pid), red_zone_(red_zone) {}
+
+    void run_to_entry_point() {
+        const std::string auxv = read_text_file(fmt::format("/proc/{}/auxv", pid_)).value_or("");
+        ByteReader reader(as_bytes(auxv));
+        uint64_t entry = 0;
+        while (entry == 0 && !reader.failed()) {
+            const auto item = reader.read<Elf64_auxv_t>();
+            entry = item.a_type == AT_ENTRY ? item.a_un.a_val : 0;
+        }
+        // An invalid instruction on both architectures, which leaves the pc on it.
+        const uint64_t original = peek(entry);
+        ptrace(PTRACE_POKETEXT, pid_, entry, uint64_t{0x0b0f});
+        resume(PTRACE_CONT, 0);
+        ptrace(PTRACE_POKETEXT, pid_, entry, original);
+    }
+
+    /// Returns whether no stack was wrong, and the program succeeded.
+    bool step_to_exit() {
+        read_mappings();
+        UserState state = registers();
+        for (int signal = 0;;) {
+            check(state);
+            const Effect effect = effect_of(peek(state.pc));
+            const int stop = resume(PTRACE_SINGLESTEP, signal);
+            if (stop == 0) {
+                break;
+            }
+            const UserState next = registers();
+            if (signal != 0) {
+                shadow_.push_back(state.pc);
+                shadow_.push_back(return_address(next));
+            } else if (next.pc != state.pc) {
+                follow(effect, state, next);
+            }
+            signal = stop == SIGTRAP ? 0 : stop;
+            state = next;
+        }
+        for (const auto& [place, count] : findings_) {
+            fmt::print("{}: {}\n", place, count);
+        }
+        fmt::print("whole {} short {} wrong {}\n", whole_, short_, wrong_);
+        return wrong_ == 0 && status_ == 0;
+    }
+
+private:
+    uint64_t peek(uint64_t address) const { return ptrace(PTRACE_PEEKTEXT, pid_, address, 0); }
+
+    UserState registers() const {
+        const std::optional<UserState> state = process::read_registers(pid_);
+        if (!state) {
+            fail("cannot read the registers of {}", pid_);
+        }
+        return *state;
+    }
+
+    /// Returns the signal of the next stop, or 0 at the exit.
+    int resume(__ptrace_request how, long signal) {
+        ptrace(how, pid_, nullptr, signal);
+        waitpid(pid_, &status_, 0);
+        return WIFSTOPPED(status_) ? WSTOPSIG(status_) : 0;
+    }
+
+    /// At a function's first instruction.
+    uint64_t return_address(const UserState& state) const {
+        return state.architecture == Architecture::arm64 ? state.registers[30]
+                                                         : peek(state.registers[kSp]);
+    }
+
+    void follow(Effect effect, const UserState& before, const UserState& after) {
+        const bool system_call = effect == Effect::system_call;
+        if (effect == Effect::call) {
+            shadow_.push_back(return_address(after));
+        } else if (effect == Effect::ret ||
+                   (system_call && before.registers[kSystemCallNumber] == kSigreturn)) {
+            shadow_.pop_back();
+        } else if (system_call) {
+            read_mappings();
+        }
+    }
+
+    void read_mappings() {
+        mappings_.clear();
+        for (const auto& entry :
+             process::read_maps(pid_).value_or(std::vector<process::ProcMapping>())) {
+            Mapping& mapping = mappings_.emplace_back(entry.mapping);
+            mapping.file = FileKey{entry.inode};
+            if (mapping.kind != CodeKind::anonymous && !images_.contains(mapping.file)) {
+                images_[mapping.file] =
+                    mapping.kind == CodeKind::vdso
+                        ? cache_.vdso().image
+                        : cache_.adopt(process::open_mapped_file(pid_, entry).fd, entry.path).image;
+            }
+        }
+    }
+
+    void check(const UserState& state) {
+        AboveSp memory(pid_, state.registers[kSp], red_zone_ ? 0 : 4096);
+        std::vector<Frame> frames;
+        const StackEnd end = unwinder_.unwind(state, mappings_, frames, &memory);
+        const auto matches = [&](size_t skipped) {
+            return std::mismatch(frames.begin() + 1, frames.end(), shadow_.rbegin() + skipped,
+                                 shadow_.rend(), is_at);
+        };
+        const auto is_whole = [&](size_t skipped) {
+            return end == StackEnd::entry_point && skipped <= shadow_.size() &&
+                   matches(skipped) == std::pair(frames.end(), shadow_.rend());
+        };
+        if (is_whole(0)) {
+            whole_++;
+            return;
+        }
+        const auto first_wrong = matches(0).first;
+        std::string_view verdict = "wrong";
+        if (first_wrong == frames.end() && is_truncated(end)) {
+            verdict = "cut";
+        } else if (lacks_cfi(frames[0]) && is_whole(1)) {
+            verdict = "skipped";
+        }
+        (verdict == "wrong" ? wrong_ : short_)++;
+        findings_[fmt::format("{} after {} ({})", verdict, name(first_wrong[-1]),
+                              describe(end).key)]++;
+    }
+
+    /// A handler may move the interrupted frame past the instruction that trapped.
+    static bool is_at(const Frame& frame, uint64_t address) {
+        return frame.address - address <= (frame.is_return_address ? 0 : 4);
+    }
+
+    bool lacks_cfi(const Frame& frame) {
+        return frame.kind == CodeKind::anonymous ||
+               cfi_.get(images_[frame.file])->row_at(frame.offset).rule == DCPROF_RULE_NONE;
+    }
+
+    std::string name(const Frame& frame) {
+        const std::shared_ptr<binary::Image> image = images_[frame.file];
+        if (!image || (frame.kind != CodeKind::file && frame.kind != CodeKind::vdso)) {
+            return "[anonymous]";
+        }
+        const std::optional<Symbol> symbol = image->symbol_at(frame.offset - frame.back_step());
+        return fmt::format("{} at {}+0x{:x}", symbol ? symbol->name : "",
+                           base_name(image->info().path), image->info().address_of(frame.offset));
+    }
+
+    pid_t pid_;
+    bool red_zone_;
+    int status_ = 0;
+    Notices notices_;
+    binary::ImageCache cache_{{}, notices_};
+    std::map<FileKey, std::shared_ptr<binary::Image>> images_;
+    unwind::CfiCache cfi_;
+    unwind::Unwinder unwinder_{cfi_, [this](const Mapping& m) { return images_[m.file]; }};
+    std::vector<Mapping> mappings_;
+    std::vector<uint64_t> shadow_;
+    std::map<std::string, size_t> findings_;
+    size_t whole_ = 0;
+    size_t short_ = 0;
+    size_t wrong_ = 0;
+};
+
+int run(char** words) {
+    const auto take = [&](std::string_view option) {
+        const bool given = *words != nullptr && *words == option;
+        words += given ? 1 : 0;
+        return given;
+    };
+    const bool from_exec = take("--from-exec");
+    const bool red_zone = take("--red-zone");
+    if (*words == nullptr) {
+        fail("usage: single_step [--from-exec] [--red-zone] PROGRAM [ARGUMENT]...");
+    }
+    const pid_t pid = fork();
+    if (pid == 0) {
+        ptrace(PTRACE_TRACEME, 0, nullptr, nullptr);
+        execv(words[0], words);
+        _exit(1);
+    }
+    waitpid(pid, nullptr, 0);
+    ptrace(PTRACE_SETOPTIONS, pid, nullptr, PTRACE_O_EXITKILL);
+    Stepper stepper(pid, red_zone);
+    if (!from_exec) {
+        stepper.run_to_entry_point();
+    }
+    return stepper.step_to_exit() ? 0 : 1;
+}
+
+}  // namespace
+}  // namespace dcprof
+
+int main(int /*argc*/, char** argv) {
+    try {
+        return dcprof::run(argv + 1);
+    } catch (const std::exception& error) {
+        std::fprintf(stderr, "%s\n", error.what());
+        return 2;
+    }
+}

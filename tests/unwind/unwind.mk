@@ -1,0 +1,23 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Programs that check the unwinder against independent truth. tests/cli and tests/vm run them.
+
+UNWIND_CHECKS := $(basename $(notdir $(wildcard tests/unwind/*.cpp)))
+
+workloads: $(UNWIND_CHECKS:%=$(BUILD)/unwind/%)
+
+$(BUILD)/unwind/%: $(BUILD)/obj/tests/unwind/%.o $(LIBRARY)
+	$(call say,LD)
+	@mkdir -p $(@D)
+	$(Q)$(CXX) $(LINK_FLAGS) -o $@ $^ $(LIBS)
+
+# Debian 12 does not sign return addresses by default.
+ifneq ($(findstring aarch64,$(shell $(CC) -dumpmachine)),)
+$(BUILD)/workloads/stacks $(BUILD)/workloads/stacks-nofp: WORKLOAD_CC += -mbranch-protection=pac-ret
+endif
+
+# The same checks at full size. They take some minutes.
+.PHONY: check-unwind
+check-unwind: tool workloads
+	DCPROF_BUILD=$(abspath $(BUILD)) DCPROF_FULL_SIZE=1 bats tests/cli/unwind_scale.bats
+
+-include $(UNWIND_CHECKS:%=$(BUILD)/obj/tests/unwind/%.d)

@@ -1,0 +1,152 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// dcprof stack: prints the stack of each thread of a live process.
+#include <unistd.h>
+
+#include <climits>
+#include <map>
+
+#include "base/error.h"
+#include "base/output.h"
+#include "base/text.h"
+#include "binary/demangle.h"
+#include "cli/commands.h"
+#include "collect/snapshot.h"
+
+namespace dcprof::cli {
+namespace {
+
+using process::StopResult;
+
+class StackPrinter {
+public:
+    StackPrinter(const collect::Snapshot& snapshot, bool with_lines, Output& out)
+        : snapshot_(snapshot), with_lines_(with_lines), out_(out) {}
+
+    void print(const collect::ThreadStack& thread) {
+        out_.print("Thread {} ({}), {}:\n", thread.tid, printable(thread.status.name),
+                   thread.status.state);
+        size_t number = 0;
+        for (const Frame& frame : thread.frames) {
+            for (const std::string& line : lines_of(frame)) {
+                out_.print("#{:<3} 0x{:016x} {}\n", number++, frame.address, line);
+            }
+        }
+        if (thread.frames.empty()) {
+            out_.print("[no stack] {}\n", why_no_stack(thread.stop));
+        } else if (is_truncated(thread.end)) {
+            out_.print("[truncated] {}\n", describe(thread.end).explanation);
+        }
+    }
+
+private:
+    static std::string_view why_no_stack(StopResult result) {
+        switch (result) {
+        case StopResult::refused:
+            return "another program traces this thread, or it has other credentials";
+        case StopResult::would_not_stop:
+            return "the thread is busy in the kernel, and did not stop";
+        default:
+            return "the thread has exited";
+        }
+    }
+
+    /// Threads share most of their frames, so each is named once.
+    const std::vector<std::string>& lines_of(const Frame& frame) {
+        auto [known, is_new] =
+            lines_.try_emplace({frame.address, frame.is_return_address, frame.file, frame.kind});
+        if (is_new) {
+            known->second = name(frame);
+            for (std::string& line : known->second) {
+                line = printable(line);
+            }
+        }
+        return known->second;
+    }
+
+    /// A line for each inlined function, and one for the frame's own.
+    std::vector<std::string> name(const Frame& frame) const {
+        if (frame.kind == CodeKind::unknown || frame.kind == CodeKind::anonymous) {
+            const Unnamed why =
+                frame.kind == CodeKind::unknown ? frame.problem : Unnamed::anonymous_code;
+            return {fmt::format("[unknown: {}]", describe(why).explanation)};
+        }
+        const collect::SnapshotFile& file = snapshot_.files[static_cast<size_t>(frame.file)];
+        const std::string_view image_name = base_name(file.path);
+        if (!file.found.image) {
+            return {fmt::format("[unknown: {}] in {}", describe(file.found.problem).explanation,
+                                image_name)};
+        }
+
+        binary::Image& image = *file.found.image;
+        const Offset offset = frame.offset - frame.back_step();
+        const std::optional<Symbol> symbol = image.symbol_at(offset);
+        const std::string function =
+            symbol && !symbol->name.empty()
+                ? fmt::format("{}+0x{:x} in {}", binary::demangle(symbol->name),
+                              frame.offset - symbol->start, image_name)
+                : fmt::format("{}+0x{:x}", image_name, image.info().address_of(frame.offset));
+
+        std::vector<std::string> lines;
+        const auto sources =
+            with_lines_ ? image.source_at(offset) : std::vector<binary::SourceFrame>();
+        for (const binary::SourceFrame& source : sources) {
+            const bool inlined = &source != &sources.back();
+            lines.push_back(inlined ? binary::demangle(source.function) + " (inlined)" : function);
+            if (source.line != 0) {
+                lines.back() += fmt::format(" at {}:{}", source.file, source.line);
+            }
+        }
+        return lines.empty() ? std::vector{function} : lines;
+    }
+
+    const collect::Snapshot& snapshot_;
+    bool with_lines_;
+    Output& out_;
+    std::map<std::tuple<uint64_t, bool, FileKey, CodeKind>, std::vector<std::string>> lines_;
+};
+
+}  // namespace
+
+int run_stack(const Arguments& arguments, Console& console) {
+    std::vector<std::string> words;
+    bool no_lines = false;
+    size_t max_frames = 65536;
+    Options options("dcprof stack", "Print the stack of each thread of a live process.",
+                    "  dcprof stack 1234\n"
+                    "  dcprof stack --no-lines --max-frames 10 \"$(pidof -s nginx)\"\n");
+    options.flag("--no-lines", no_lines, "Leave out source lines and inlined functions");
+    options.value(
+        "-n,--max-frames", "N", [&](const std::string& value) { max_frames = parse_count(value); },
+        "Walk at most N frames of each thread (default 65536)");
+    options.words("PID", words, "The process, or any of its threads");
+    if (!options.parse(arguments)) {
+        return 0;
+    }
+    const auto pid = words.size() == 1 ? parse_unsigned(trim(words[0])) : std::nullopt;
+    if (!pid || *pid == 0 || *pid > INT_MAX) {
+        fail_usage("stack takes one process id, as in: dcprof stack 1234");
+    }
+    if (max_frames == 0) {
+        fail_usage("--max-frames takes a number from 1 up");
+    }
+
+    binary::ImageCache images({}, console);
+    const collect::Snapshot snapshot =
+        collect::take_snapshot(static_cast<pid_t>(*pid), images, max_frames);
+
+    Output out(STDOUT_FILENO, "standard output");
+    StackPrinter printer(snapshot, !no_lines, out);
+    bool incomplete = false;
+    for (const collect::ThreadStack& thread : snapshot.threads) {
+        out.write(&thread == snapshot.threads.data() ? "" : "\n");
+        printer.print(thread);
+        incomplete = incomplete || thread.frames.empty();
+    }
+    out.flush();
+    if (snapshot.exited && incomplete) {
+        console.warning(fmt::format("process {} exited before all its stacks were read", *pid));
+    }
+    return 0;
+}
+
+}  // namespace dcprof::cli
