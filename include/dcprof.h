@@ -252,6 +252,7 @@ enum dcprof_end {
 	DCPROF_END_TRAMPOLINE,	/* a uretprobe has replaced the return address */
 	DCPROF_END_SWITCHED,	/* the thread moved on before the walk */
 	DCPROF_END_TIME,	/* long walks were taking most of this CPU's time */
+	DCPROF_END_NO_RULE,	/* code with no rule, and no credible frame pointer */
 	DCPROF_NR_ENDS
 };
 
@@ -282,7 +283,10 @@ struct dcprof_sample {
 	struct dcprof_task task;
 };
 
-/* An executable mapping, or a part of one. @place is that of @start. */
+/*
+ * An executable mapping, or a part of one. @place is that of @start, and may be of
+ * any kind, DCPROF_FRAME_UNRESOLVED included.
+ */
 struct dcprof_mapping {
 	__u64 start;
 	__u64 end;
@@ -361,8 +365,9 @@ struct dcprof_stats {
  *	NEW notice -> OPEN, close, ACK -> RETIRED notice -> drain rings, FORGET
  *
  * While live it pins the file. The pin goes when no sample has used the cookie
- * for idle_ms and every reader has acknowledged it, or else for stall_ms. Should
- * the file run again, it gets a new cookie. LOOKUP works until the last reader has
+ * for idle_ms and every reader has acknowledged it, or else for stall_ms. (On the
+ * root mount, where a pin is in nobody's way, it may stay longer.) Should the file
+ * run again, it gets a new cookie. LOOKUP works until the last reader has
  * forgotten the cookie or closed the device.
  *
  * read(2) gives as many whole notices as fit. It never waits for one (EAGAIN) and

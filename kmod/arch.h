@@ -1,0 +1,147 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * All that differs between x86-64 and arm64: registers, the vDSO and the kernel's
+ * call chain. Safe in any context.
+ */
+#ifndef DCPROF_ARCH_H
+#define DCPROF_ARCH_H
+
+#include <linux/mm_types.h>
+#include <linux/ptrace.h>
+#include <linux/stacktrace.h>
+
+#include <unwind/rows.h>
+
+#define DCPROF_MAX_KERNEL_FRAMES	127
+
+#if defined(CONFIG_X86_64)
+
+#include <asm/unwind.h>
+#include <asm/vdso.h>
+
+#define DCPROF_ARCH		DCPROF_UNWIND_X86_64
+#define DCPROF_ARCH_NR_REGS	DCPROF_UNWIND_X86_64_REGS
+/* Below the stack pointer, where an epilogue's rules may still point. */
+#define DCPROF_ARCH_RED_ZONE	128
+
+static inline bool dcprof_arch_is_32bit(struct pt_regs *regs)
+{
+	return !user_64bit_mode(regs);
+}
+
+static inline unsigned long dcprof_arch_fp(struct pt_regs *regs)
+{
+	return regs->bp;
+}
+
+/* Where a 32-bit frame keeps the pair (frame pointer, return address). */
+static inline u32 dcprof_arch_record32(u32 fp)
+{
+	return fp;
+}
+
+static inline u64 dcprof_arch_code_mask(void)
+{
+	return U64_MAX;
+}
+
+/* A register by its DWARF number, which is below DCPROF_ARCH_NR_REGS. */
+static inline u64 dcprof_arch_register(struct pt_regs *regs, unsigned int number)
+{
+#define AT(name) offsetof(struct pt_regs, name)
+	static const u8 offsets[DCPROF_ARCH_NR_REGS] = {
+		AT(ax), AT(dx), AT(cx), AT(bx), AT(si), AT(di), AT(bp), AT(sp),
+		AT(r8), AT(r9), AT(r10), AT(r11), AT(r12), AT(r13), AT(r14), AT(r15),
+	};
+#undef AT
+
+	return *(u64 *)((void *)regs + offsets[number]);
+}
+
+/* The size of the vDSO of @mm, or 0 if only its mapping can tell. */
+static inline unsigned long dcprof_arch_vdso_size(struct mm_struct *mm)
+{
+	const struct vdso_image *image = READ_ONCE(mm->context.vdso_image);
+
+	return image ? image->size : 0;
+}
+
+/* Fill @chain, which has DCPROF_MAX_KERNEL_FRAMES places, from kernel-mode @regs. */
+static inline unsigned int dcprof_arch_kernel_chain(struct pt_regs *regs, u64 *chain)
+{
+	struct unwind_state state;
+	unsigned int count = 1;
+
+	/* Given registers, the unwinder starts at their caller. */
+	chain[0] = regs->ip;
+	for (unwind_start(&state, current, regs, NULL);
+	     !unwind_done(&state) && count < DCPROF_MAX_KERNEL_FRAMES; unwind_next_frame(&state)) {
+		chain[count] = unwind_get_return_address(&state);
+		if (!chain[count])
+			break;
+		count++;
+	}
+	return count;
+}
+
+#elif defined(CONFIG_ARM64)
+
+#define DCPROF_ARCH		DCPROF_UNWIND_ARM64
+#define DCPROF_ARCH_NR_REGS	DCPROF_UNWIND_ARM64_REGS
+#define DCPROF_ARCH_RED_ZONE	0
+
+static inline bool dcprof_arch_is_32bit(struct pt_regs *regs)
+{
+	return compat_user_mode(regs);
+}
+
+static inline unsigned long dcprof_arch_fp(struct pt_regs *regs)
+{
+	return compat_user_mode(regs) ? regs->compat_fp : regs->regs[29];
+}
+
+/* GCC's frame pointer in ARM code points at the saved link register. */
+static inline u32 dcprof_arch_record32(u32 fp)
+{
+	return fp - 4;
+}
+
+static inline u64 dcprof_arch_code_mask(void)
+{
+	return BIT_ULL(vabits_actual) - 1;
+}
+
+static inline u64 dcprof_arch_register(struct pt_regs *regs, unsigned int number)
+{
+	return number == DCPROF_UNWIND_ARM64_SP ? regs->sp : regs->regs[number];
+}
+
+static inline unsigned long dcprof_arch_vdso_size(struct mm_struct *mm)
+{
+	return 0;
+}
+
+/*
+ * A module can only unwind from its own frame. The exception's frame record holds
+ * the interrupted pc, so the sample's chain starts where that appears.
+ */
+static inline unsigned int dcprof_arch_kernel_chain(struct pt_regs *regs, u64 *chain)
+{
+	unsigned int count, first = 0;
+
+	count = stack_trace_save((unsigned long *)chain, DCPROF_MAX_KERNEL_FRAMES, 0);
+	while (first < count && chain[first] != regs->pc)
+		first++;
+	if (first == count) {
+		chain[0] = regs->pc;
+		return 1;
+	}
+	memmove(chain, chain + first, (count - first) * sizeof(*chain));
+	return count - first;
+}
+
+#else
+#error "dcprof supports x86-64 and arm64"
+#endif
+
+#endif /* DCPROF_ARCH_H */

@@ -1,0 +1,296 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * From a counter's overflow to a record in the ring.
+ *
+ * In an ordinary interrupt the sample is built straight into the ring. An NMI may
+ * have interrupted that very code, or the holder of any lock, and the user
+ * registers may be half saved. So it only stages what would be gone later, and an
+ * irq_work finishes the sample as soon as interrupts are on. That is before the
+ * thread can change its mappings, and it leaves each ring with one producer.
+ */
+#include <linux/ktime.h>
+#include <linux/sched/task_stack.h>
+
+#include "capture.h"
+#include "compat/sched.h"
+#include "defer.h"
+#include "sample.h"
+#include "walk.h"
+
+/* perf's MAX_INTERRUPTS, which it sets before it calls the handler. */
+#define THROTTLED	(~0ULL)
+
+/* All that the interrupt alone knows: the header but for the task, and the kernel chain. */
+static __always_inline void begin(struct dcprof_sample *sample, struct dcprof_counter *counter,
+				  u64 period, u16 flags, struct pt_regs *regs)
+{
+	const struct dcprof_config *config = &counter->cpu->recording->config;
+
+	sample->record.type = DCPROF_RECORD_SAMPLE;
+	sample->time = ktime_get_mono_fast_ns();
+	sample->period = period;
+	sample->cpu = counter->cpu->number;
+	sample->event = counter->index;
+	sample->flags = flags;
+	sample->frames_at = sizeof(*sample);
+	sample->nr_kernel = 0;
+	sample->nr_user = 0;
+	sample->end = DCPROF_END_NOT_WALKED;
+	if (user_mode(regs))
+		return;
+
+	sample->flags |= DCPROF_SAMPLE_KERNEL;
+	if (config->state & DCPROF_STATE_LOCKED_DOWN)
+		return;
+	if (config->call_graph == DCPROF_CALL_GRAPH_NONE) {
+		dcprof_sample_chain(sample)[0] = instruction_pointer(regs);
+		sample->nr_kernel = 1;
+	} else {
+		sample->nr_kernel = dcprof_arch_kernel_chain(regs, dcprof_sample_chain(sample));
+	}
+}
+
+static noinline void lose(struct dcprof_cpu *cpu)
+{
+	local64_inc(&cpu->counts.lost[DCPROF_LOST_RING_FULL]);
+	dcprof_ring_overflowed(&cpu->ring);
+}
+
+static __always_inline void keep(struct dcprof_cpu *cpu, struct dcprof_sample *sample, u32 room)
+{
+	sample->record.size = dcprof_sample_size(sample);
+	dcprof_ring_commit(&cpu->ring, sample->record.size, room);
+	local64_inc(&cpu->counts.kept);
+}
+
+/* The end of a sample that did not fit, or has unresolved frames or a stack copy. */
+static noinline void finish_unusual(struct dcprof_cpu *cpu, struct dcprof_sample *sample,
+				    u32 room, bool fits)
+{
+	if (!cpu->resolver.locked)
+		local64_inc(&cpu->counts.by_page);
+
+	sample->record.size = dcprof_sample_size(sample);
+	if (fits && cpu->resolver.nr_held && dcprof_defer(cpu, sample))
+		return;
+	dcprof_resolve_drop_held(&cpu->resolver);
+
+	if (fits) {
+		dcprof_stats_count_details(&cpu->counts, sample);
+		keep(cpu, sample, room);
+	} else {
+		lose(cpu);
+	}
+}
+
+/* Add the user frames that start at @regs, and publish. */
+static __always_inline void finish_user(struct dcprof_cpu *cpu, struct dcprof_sample *sample,
+					u32 room, struct pt_regs *regs, bool leaf_only)
+{
+	struct dcprof_resolver *resolver = &cpu->resolver;
+	const bool is_32bit = dcprof_arch_is_32bit(regs);
+	bool fits = true;
+
+	if (unlikely(is_32bit))
+		sample->flags |= DCPROF_SAMPLE_32BIT;
+
+	dcprof_resolve_begin(resolver, current->mm, is_32bit);
+	if (leaf_only)
+		dcprof_walk_leaf(resolver, sample, instruction_pointer(regs));
+	else
+		fits = dcprof_walk(cpu, sample, room, regs);
+	dcprof_resolve_end(resolver);
+
+	if (likely(fits && resolver->locked && !resolver->unusual))
+		keep(cpu, sample, room);
+	else
+		finish_unusual(cpu, sample, room, fits);
+}
+
+/* The registers with which the task entered the kernel; else NULL, and why in @sample. */
+static struct pt_regs *saved_user_regs(struct dcprof_sample *sample)
+{
+	struct pt_regs *regs = task_pt_regs(current);
+
+	/* For part of exec, the old program's registers sit beside the new one's mappings. */
+	if (current->in_execve) {
+		sample->end = DCPROF_END_IN_EXEC;
+		return NULL;
+	}
+	if (!current->mm || (current->flags & DCPROF_COMPAT_PF_NO_USER) || !user_mode(regs)) {
+		sample->end = DCPROF_END_NO_USER;
+		return NULL;
+	}
+	return regs;
+}
+
+/*
+ * Hard interrupt context, in the sampled task. Address spaces are switched with
+ * interrupts off, so the one that is loaded is current->mm.
+ */
+static __always_inline void finish(struct dcprof_cpu *cpu, struct dcprof_sample *sample, u32 room,
+				   struct pt_regs *regs)
+{
+	const bool flat = cpu->recording->config.call_graph == DCPROF_CALL_GRAPH_NONE;
+
+	dcprof_task_fill(&cpu->task, &sample->task);
+	if (sample->flags & DCPROF_SAMPLE_KERNEL)
+		regs = flat ? NULL : saved_user_regs(sample);
+	if (regs)
+		finish_user(cpu, sample, room, regs, flat);
+	else
+		keep(cpu, sample, room);
+}
+
+/* The thread has run on, or left the CPU, since the NMI. Its stack tells nothing now. */
+static void finish_switched(struct dcprof_cpu *cpu, struct dcprof_sample *sample, u32 room,
+			    unsigned long ip)
+{
+	if (cpu->recording->config.call_graph != DCPROF_CALL_GRAPH_NONE)
+		sample->end = sample->task.flags & DCPROF_TASK_KERNEL_THREAD ? DCPROF_END_NO_USER :
+									       DCPROF_END_SWITCHED;
+	if (!(sample->flags & DCPROF_SAMPLE_KERNEL)) {
+		dcprof_sample_frames(sample)[0] = (struct dcprof_frame) {
+			.address = ip,
+			.place = DCPROF_PLACE(DCPROF_FRAME_UNRESOLVED, 0,
+					      DCPROF_UNRESOLVED_SWITCHED),
+		};
+		sample->nr_user = 1;
+	}
+	dcprof_stats_count_details(&cpu->counts, sample);
+	keep(cpu, sample, room);
+}
+
+static void finish_staged(struct dcprof_cpu *cpu, struct dcprof_staged *staged)
+{
+	const bool same_task = staged->task == current && staged->exec_id == current->self_exec_id &&
+			       staged->start_time == current->start_time;
+	struct dcprof_sample *sample = dcprof_ring_next(&cpu->ring);
+	const u32 room = dcprof_ring_room(&cpu->ring);
+	struct pt_regs *regs = task_pt_regs(current);
+
+	if (room < cpu->recording->min_room) {
+		lose(cpu);
+		return;
+	}
+	*sample = staged->sample;
+	memcpy(dcprof_sample_chain(sample), staged->chain, sample->nr_kernel * sizeof(u64));
+
+	if (!same_task || !dcprof_task_lookup(&cpu->recording->filter, &cpu->task)) {
+		finish_switched(cpu, sample, room, staged->ip);
+	} else if ((sample->flags & DCPROF_SAMPLE_KERNEL) ||
+		   (instruction_pointer(regs) == staged->ip &&
+		    user_stack_pointer(regs) == staged->sp && current->mm && !current->in_execve)) {
+		finish(cpu, sample, room, regs);
+	} else if (user_mode(regs) && current->mm && !current->in_execve) {
+		/*
+		 * The irq_work came some instructions late. That is too soon for the thread
+		 * to have changed its mappings, but not its stack.
+		 */
+		struct pt_regs then = *regs;
+
+		instruction_pointer_set(&then, staged->ip);
+		if (cpu->recording->config.call_graph != DCPROF_CALL_GRAPH_NONE)
+			sample->end = DCPROF_END_SWITCHED;
+		dcprof_task_fill(&cpu->task, &sample->task);
+		finish_user(cpu, sample, room, &then, true);
+	} else {
+		finish_switched(cpu, sample, room, staged->ip);
+	}
+}
+
+/* Hard interrupt context, on PREEMPT_RT too. NMIs on this CPU may add to the queue. */
+static void drain_staged(struct irq_work *work)
+{
+	struct dcprof_cpu *cpu = container_of(work, struct dcprof_cpu, staged_work);
+
+	while (cpu->staged_tail != READ_ONCE(cpu->staged_head)) {
+		barrier();
+		finish_staged(cpu, &cpu->staged[cpu->staged_tail % DCPROF_NR_STAGED]);
+		barrier();
+		WRITE_ONCE(cpu->staged_tail, cpu->staged_tail + 1);
+	}
+}
+
+/* NMI context: no lock, no reference, no user memory, and nothing that finish() uses. */
+static noinline void stage(struct dcprof_counter *counter, u64 period, u16 flags,
+			   struct pt_regs *regs)
+{
+	struct dcprof_cpu *cpu = counter->cpu;
+	const struct dcprof_task_filter *filter = &cpu->recording->filter;
+	struct dcprof_staged *staged;
+
+	if (!dcprof_task_wanted(filter)) {
+		local64_inc(&cpu->counts.filtered);
+		return;
+	}
+	local64_inc(&cpu->counts.taken);
+
+	/* An NMI can interrupt this only where a handler has come here from elsewhere. */
+	if (READ_ONCE(cpu->staging)) {
+		local64_inc(&cpu->counts.lost[DCPROF_LOST_BACKLOG]);
+		return;
+	}
+	WRITE_ONCE(cpu->staging, true);
+	barrier();
+
+	if (cpu->staged_head - READ_ONCE(cpu->staged_tail) == DCPROF_NR_STAGED) {
+		local64_inc(&cpu->counts.lost[DCPROF_LOST_BACKLOG]);
+	} else {
+		staged = &cpu->staged[cpu->staged_head % DCPROF_NR_STAGED];
+		begin(&staged->sample, counter, period, flags, regs);
+		dcprof_task_identify(filter, &staged->sample.task);
+		staged->task = current;
+		staged->start_time = current->start_time;
+		staged->exec_id = current->self_exec_id;
+		staged->ip = instruction_pointer(regs);
+		staged->sp = user_stack_pointer(regs);
+		barrier();
+		WRITE_ONCE(cpu->staged_head, cpu->staged_head + 1);
+		irq_work_queue(&cpu->staged_work);
+	}
+
+	barrier();
+	WRITE_ONCE(cpu->staging, false);
+}
+
+/* The overflow handler. NMI or hard interrupt context. */
+void dcprof_capture(struct perf_event *event, struct perf_sample_data *data, struct pt_regs *regs)
+{
+	struct dcprof_counter *counter = event->overflow_handler_context;
+	struct dcprof_cpu *cpu = counter->cpu;
+	struct dcprof_sample *sample;
+	u16 flags = 0;
+	u32 room;
+
+	if (unlikely(event->hw.interrupts == THROTTLED)) {
+		local64_inc(&cpu->counts.throttles);
+		flags = DCPROF_SAMPLE_THROTTLED;
+	}
+	if (in_nmi() || unlikely(!in_hardirq() || (READ_ONCE(dcprof_debug) & DCPROF_DEBUG_STAGE))) {
+		stage(counter, data->period, flags, regs);
+		return;
+	}
+	lockdep_assert_irqs_disabled();
+
+	if (!dcprof_task_lookup(&cpu->recording->filter, &cpu->task)) {
+		local64_inc(&cpu->counts.filtered);
+		return;
+	}
+	local64_inc(&cpu->counts.taken);
+
+	room = dcprof_ring_room(&cpu->ring);
+	if (unlikely(room < cpu->recording->min_room)) {
+		lose(cpu);
+		return;
+	}
+	sample = dcprof_ring_next(&cpu->ring);
+	begin(sample, counter, data->period, flags, regs);
+	finish(cpu, sample, room, regs);
+}
+
+void dcprof_capture_init(struct dcprof_cpu *cpu)
+{
+	BUILD_BUG_ON(offsetof(struct dcprof_staged, chain) != sizeof(struct dcprof_sample));
+	cpu->staged_work = IRQ_WORK_INIT_HARD(drain_staged);
+}

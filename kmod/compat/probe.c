@@ -1,0 +1,20 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Compile tests. Kbuild compiles this file once for each PROBE_X, and defines
+ * DCPROF_HAVE_X in compat-features.h where that works. It is never linked.
+ */
+#include <linux/fs.h>
+#include <linux/mm.h>
+
+static inline void probe(struct file *file, struct vm_area_struct *vma)
+{
+#if defined(PROBE_FILE_USER_PATH)
+	file_user_path(file);
+#elif defined(PROBE_INODE_GET_CTIME)
+	inode_get_ctime(file_inode(file));
+#elif defined(PROBE_INODE_GET_MTIME)
+	inode_get_mtime(file_inode(file));
+#elif defined(PROBE_VM_FLAGS_MOD)
+	vm_flags_mod(vma, 0, 0);
+#endif
+}

@@ -1,0 +1,205 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Pins: opening the file behind one, and dropping them.
+ *
+ * A pin keeps its mount busy and a deleted file's space in use, so it must not
+ * outlast the need for it. A reaper looks at the live cookies a few times a second.
+ * Everything here may sleep.
+ */
+#include <linux/file.h>
+#include <linux/fs_struct.h>
+#include <linux/sched.h>
+
+#include "cookies.h"
+#include "params.h"
+#include "readers.h"
+
+#define REAP_INTERVAL		(HZ / 4)
+/* A pin that is in nobody's way stays this many times longer, and so do its rows. */
+#define HARMLESS_FACTOR		30
+/* Beyond these, idle pins go at once, and deleted ones unacknowledged if need be. */
+#define CROWDED_PINS		(DCPROF_MAX_PINS / 2)
+#define MAX_DELETED_BYTES	(1LL << 30)
+
+/* Held from a cookie's unhashing until it has retired. */
+static DEFINE_MUTEX(retire_mutex);
+
+static void reap_work_fn(struct work_struct *work);
+static DECLARE_DELAYED_WORK(reap_work, reap_work_fn);
+
+static bool is_overwritten(const struct dcprof_cookie *cookie)
+{
+	const struct dcprof_stamps now = dcprof_stamps_of(cookie->inode);
+
+	return now.size != cookie->stamps.size || now.mtime != cookie->stamps.mtime;
+}
+
+/* The DCPROF_COOKIE_* flags of @cookie now. Under dcprof_table_mutex. */
+u32 dcprof_pin_flags(struct dcprof_cookie *cookie)
+{
+	if (cookie->flags & DCPROF_COOKIE_RETIRED)
+		return cookie->flags;
+
+	if (d_unlinked(cookie->path.dentry))
+		cookie->flags |= DCPROF_COOKIE_DELETED;
+	if (!is_overwritten(cookie) &&
+	    dcprof_stamps_of(cookie->inode).ctime != cookie->stamps.ctime)
+		return cookie->flags | DCPROF_COOKIE_TOUCHED;
+	return cookie->flags;
+}
+
+/* Open the file that cookie @id pins. */
+struct file *dcprof_pin_open(u64 id, u32 *flags)
+{
+	struct dcprof_cookie *cookie;
+	struct path path, real_path;
+	struct inode *inode;
+	struct file *file;
+	int err = 0;
+
+	dcprof_cookies_settle();
+	mutex_lock(&dcprof_table_mutex);
+	cookie = dcprof_cookie_of_id(id);
+	if (!cookie)
+		err = -EINVAL;
+	else if (cookie->flags & DCPROF_COOKIE_RETIRED)
+		err = -ENOENT;
+	else if (is_overwritten(cookie))
+		err = -ESTALE;
+	if (err) {
+		mutex_unlock(&dcprof_table_mutex);
+		return ERR_PTR(err);
+	}
+
+	/* Opening can wait on a lease or a server, so it goes by references of its own. */
+	*flags = dcprof_pin_flags(cookie);
+	path = cookie->path;
+	real_path = cookie->real_path;
+	inode = cookie->inode;
+	path_get(&path);
+	path_get(&real_path);
+	ihold(inode);
+	mutex_unlock(&dcprof_table_mutex);
+
+	file = dcprof_compat_reopen(&real_path, inode, O_RDONLY | O_LARGEFILE);
+
+	iput(inode);
+	path_put(&real_path);
+	path_put(&path);
+	return file;
+}
+
+/* Under both mutexes. From here on, only retire() may touch the pin. */
+static void begin_retiring(struct dcprof_cookie *cookie, struct list_head *batch)
+{
+	dcprof_pin_flags(cookie);
+	cookie->flags |= DCPROF_COOKIE_RETIRED;
+	dcprof_cookie_unhash(cookie);
+	list_move_tail(&cookie->link, batch);
+}
+
+/* Under retire_mutex alone, since dropping a deleted file can take long. */
+static void retire(struct list_head *batch)
+{
+	struct dcprof_cookie *cookie, *next;
+
+	if (list_empty(batch))
+		return;
+
+	/* After these two, every sample that carries one of the cookies is in a ring. */
+	synchronize_rcu();
+	flush_workqueue(dcprof_defer_wq);
+
+	list_for_each_entry(cookie, batch, link) {
+		/* The inode first: the paths are what keeps its superblock alive. */
+		iput(cookie->inode);
+		path_put(&cookie->real_path);
+		path_put(&cookie->path);
+		cond_resched();
+	}
+
+	mutex_lock(&dcprof_table_mutex);
+	list_for_each_entry_safe(cookie, next, batch, link) {
+		list_del_init(&cookie->link);
+		dcprof_readers_retire(cookie);
+	}
+	mutex_unlock(&dcprof_table_mutex);
+}
+
+/* How long @cookie may go unused. @deleted_bytes sums the idle deleted files so far. */
+static unsigned long patience(struct dcprof_cookie *cookie, loff_t *deleted_bytes)
+{
+	const bool deleted = dcprof_pin_flags(cookie) & DCPROF_COOKIE_DELETED;
+	const unsigned long idle = msecs_to_jiffies(READ_ONCE(dcprof_idle_ms));
+
+	if (deleted) {
+		if (*deleted_bytes > MAX_DELETED_BYTES)
+			return 0;
+		*deleted_bytes += inode_get_bytes(cookie->inode);
+	}
+	if (cookie->unacked)
+		return msecs_to_jiffies(READ_ONCE(dcprof_stall_ms));
+	if (dcprof_pins_count() > CROWDED_PINS)
+		return 0;
+	/* The worker's root is the machine's, which nobody unmounts. */
+	if (!deleted && cookie->path.mnt == READ_ONCE(current->fs->root.mnt))
+		return idle * HARMLESS_FACTOR;
+	return idle;
+}
+
+static void reap_work_fn(struct work_struct *work)
+{
+	struct dcprof_cookie *cookie, *next;
+	loff_t deleted_bytes = 0;
+	LIST_HEAD(batch);
+
+	mutex_lock(&retire_mutex);
+	mutex_lock(&dcprof_table_mutex);
+	list_for_each_entry_safe(cookie, next, &dcprof_live_cookies, link) {
+		if (READ_ONCE(cookie->used) || cookie->keepers) {
+			WRITE_ONCE(cookie->used, false);
+			cookie->last_used = jiffies;
+		} else if (jiffies - cookie->last_used >= patience(cookie, &deleted_bytes)) {
+			dcprof_readers_count_stall(cookie);
+			begin_retiring(cookie, &batch);
+		}
+	}
+	if (!list_empty(&dcprof_live_cookies))
+		dcprof_pins_watch();
+	mutex_unlock(&dcprof_table_mutex);
+
+	retire(&batch);
+	mutex_unlock(&retire_mutex);
+
+	/* In case memory was short when the last cookie was settled. */
+	dcprof_cookies_refill();
+}
+
+/* There are live cookies: see that the reaper runs. */
+void dcprof_pins_watch(void)
+{
+	queue_delayed_work(dcprof_cookie_wq, &reap_work, REAP_INTERVAL);
+}
+
+/* A reader has left. Returns once the cookies that nobody holds are gone. */
+void dcprof_pins_drop_unheld(void)
+{
+	struct dcprof_cookie *cookie, *next;
+	LIST_HEAD(batch);
+
+	mutex_lock(&retire_mutex);
+	mutex_lock(&dcprof_table_mutex);
+	list_for_each_entry_safe(cookie, next, &dcprof_live_cookies, link)
+		if (!cookie->holders)
+			begin_retiring(cookie, &batch);
+	mutex_unlock(&dcprof_table_mutex);
+
+	retire(&batch);
+	mutex_unlock(&retire_mutex);
+}
+
+void dcprof_pins_exit(void)
+{
+	dcprof_cookies_settle();
+	cancel_delayed_work_sync(&reap_work);
+}

@@ -1,0 +1,92 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A recording: one reader's configuration, and its state on every CPU. */
+#ifndef DCPROF_RECORDING_H
+#define DCPROF_RECORDING_H
+
+#include <linux/percpu.h>
+
+#include "arch.h"
+#include "readers.h"
+#include "resolve.h"
+#include "ring.h"
+#include "stats.h"
+#include "task.h"
+
+#define DCPROF_MAX_EVENTS	16
+#define DCPROF_MAX_FREQUENCY	100000
+#define DCPROF_MAX_RING_BYTES	(1U << 28)
+#define DCPROF_NR_STAGED	8
+
+struct dcprof_deferred;
+struct perf_event;
+
+/* One event on one CPU: the overflow handler's context. */
+struct dcprof_counter {
+	struct dcprof_cpu *cpu;
+	struct perf_event *event;
+	u16 index;
+};
+
+/* What an NMI leaves for the irq_work. The pointer is only compared. */
+struct dcprof_staged {
+	struct dcprof_sample sample;
+	u64 chain[DCPROF_MAX_KERNEL_FRAMES];
+	const struct task_struct *task;
+	u64 start_time;
+	u64 exec_id;
+	unsigned long ip, sp;
+};
+
+/* Only its own CPU uses this, with interrupts off, unless a member says otherwise. */
+struct dcprof_cpu {
+	struct dcprof_recording *recording;
+	u32 number;
+	struct dcprof_ring ring;
+	struct dcprof_counts counts;
+	struct dcprof_task_cache task;
+	struct dcprof_resolver resolver;
+
+	/* Nanoseconds that long walks may still take, as of @credit_time. */
+	s64 credit;
+	u64 credit_time;
+
+	/* A queue from NMI to irq_work. */
+	struct irq_work staged_work;
+	unsigned int staged_head, staged_tail;
+	bool staging;
+	struct dcprof_staged staged[DCPROF_NR_STAGED];
+
+	struct dcprof_counter counters[DCPROF_MAX_EVENTS];
+};
+
+struct dcprof_recording {
+	/* Constant once the recording exists. */
+	struct dcprof_config config;
+	struct dcprof_event events[DCPROF_MAX_EVENTS];
+	struct dcprof_reader *reader;
+	struct dcprof_task_filter filter;
+	u32 min_room;		/* for a sample with its kernel chain and one user frame */
+	u32 max_record;
+	struct dcprof_cpu __percpu *cpus;
+	struct dcprof_ring_control *control;
+
+	struct dcprof_deferred *deferred;	/* defer.c */
+	unsigned long deferred_busy;
+
+	/* counters.c, under the device's mutex and the hotplug lock. */
+	bool running;
+	struct hlist_node hotplug;
+	struct dcprof_event_start {
+		bool started;	/* on some CPU */
+		int error;
+		u32 cpu;
+	} starts[DCPROF_MAX_EVENTS];
+};
+
+struct dcprof_recording *dcprof_recording_create(struct dcprof_reader *reader,
+						 struct dcprof_config *config);
+void dcprof_recording_destroy(struct dcprof_recording *recording);
+int dcprof_recording_mmap(struct dcprof_recording *recording, struct vm_area_struct *vma);
+bool dcprof_recording_poll(struct dcprof_recording *recording);
+
+#endif /* DCPROF_RECORDING_H */

@@ -1,0 +1,103 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* From an address of the current task to (cookie, offset). resolve.c explains how. */
+#ifndef DCPROF_RESOLVE_H
+#define DCPROF_RESOLVE_H
+
+#include <linux/mm.h>
+#include <linux/workqueue.h>
+
+#include "params.h"
+#include "rows.h"
+
+#define DCPROF_NR_SPANS		8
+#define DCPROF_MAX_HELD		16
+
+/* A run of addresses that resolve alike: a mapping, a page, or a stretch of no code. */
+struct dcprof_span {
+	unsigned long start;
+	unsigned long size;
+	u64 cookie;
+	/* An address's place is @base + (address & @step); unresolved ones do not step. */
+	u64 base;
+	u64 step;
+	const struct dcprof_rows *rows;
+	enum dcprof_span_kind {
+		DCPROF_SPAN_IMAGE,	/* a file or the vDSO */
+		DCPROF_SPAN_ANON,
+		DCPROF_SPAN_ANON_PAGE,	/* found by page, so it may not be code */
+		DCPROF_SPAN_TRAMPOLINE,	/* other code that the kernel has mapped */
+		DCPROF_SPAN_UNKNOWN,
+		DCPROF_SPAN_NOT_CODE,
+	} kind;
+};
+
+/* A page of an unknown file, held so that a worker can prove what was mapped. */
+struct dcprof_held_page {
+	struct page *page;
+	unsigned long address;
+};
+
+/* One CPU's. Between dcprof_resolve_begin() and _end(), interrupts stay off. */
+struct dcprof_resolver {
+	struct dcprof_reader *reader;
+	struct mm_struct *mm;
+	bool locked;
+	bool unusual;		/* some span was unresolved */
+	bool may_hold;
+	bool is_32bit;
+	unsigned int nr_lookups;	/* the last DCPROF_NR_SPANS of them are in @spans */
+	unsigned int nr_held;
+	struct dcprof_span spans[DCPROF_NR_SPANS];
+	struct dcprof_held_page held[DCPROF_MAX_HELD];
+
+	/* Last references to pages, which an interrupt may not drop on PREEMPT_RT. */
+	struct page *orphans[2 * DCPROF_MAX_HELD];
+	unsigned int orphans_head, orphans_tail;
+	struct work_struct orphans_work;
+};
+
+void dcprof_resolver_init(struct dcprof_resolver *resolver, struct dcprof_reader *reader);
+void dcprof_resolver_destroy(struct dcprof_resolver *resolver);
+void dcprof_resolve_learn_vdso(void);
+
+const struct dcprof_span *dcprof_resolve(struct dcprof_resolver *resolver, unsigned long address);
+void dcprof_resolve_vma(struct dcprof_resolver *resolver, struct vm_area_struct *vma,
+			struct dcprof_span *span);
+void dcprof_resolve_drop_held(struct dcprof_resolver *resolver);
+u64 dcprof_page_offset(struct page *page);
+
+static inline bool dcprof_span_has(const struct dcprof_span *span, unsigned long address)
+{
+	return address - span->start < span->size;
+}
+
+static inline u64 dcprof_span_place(const struct dcprof_span *span, unsigned long address)
+{
+	return span->base + (address & span->step);
+}
+
+/*
+ * The wrapper, mmap_read_trylock(), has tracepoints that take locks of their own.
+ * On PREEMPT_RT even a trylock is not for interrupts.
+ */
+static __always_inline void dcprof_resolve_begin(struct dcprof_resolver *resolver,
+						 struct mm_struct *mm, bool is_32bit)
+{
+	resolver->mm = mm;
+	resolver->unusual = false;
+	resolver->may_hold = true;
+	resolver->is_32bit = is_32bit;
+	resolver->nr_lookups = 0;
+	resolver->locked = !IS_ENABLED(CONFIG_PREEMPT_RT) &&
+			   likely(!(READ_ONCE(dcprof_debug) & DCPROF_DEBUG_BY_PAGE)) &&
+			   down_read_trylock(&mm->mmap_lock);
+}
+
+/* Pages may still be held: defer the sample, or drop them. */
+static __always_inline void dcprof_resolve_end(struct dcprof_resolver *resolver)
+{
+	if (likely(resolver->locked))
+		up_read(&resolver->mm->mmap_lock);
+}
+
+#endif /* DCPROF_RESOLVE_H */

@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The stack copy, for walks that the module cannot finish.
+ *
+ * The process may be gone when the reader unwinds the copy, so the executable
+ * mappings go with it. A small process's are simply listed. For a large one, or
+ * when the mappings are locked, each word of the copy is tried as a code address.
+ */
+#include "sample.h"
+#include "stack.h"
+#include "user.h"
+
+#define MAPPINGS_BYTES	(DCPROF_MAX_MAPPINGS * sizeof(struct dcprof_mapping))
+#define MAX_LOOKUPS	1024
+/* What the kernel puts above the first frame is of no use, but a few words may be read. */
+#define ENTRY_SLACK	64
+
+/* The bytes left for a copy. An eighth of the ring is kept for samples without one. */
+static long spare_bytes(struct dcprof_cpu *cpu, struct dcprof_sample *sample, u32 room)
+{
+	const long used = (void *)(dcprof_sample_stack(sample) + 1) - (void *)sample;
+
+	return (long)room - used - (long)MAPPINGS_BYTES - cpu->ring.size / 8;
+}
+
+/* Add an empty copy to @sample, for the caller to put the registers in; NULL if no room. */
+struct dcprof_stack *dcprof_stack_begin(struct dcprof_cpu *cpu, struct dcprof_sample *sample,
+					u32 room)
+{
+	struct dcprof_stack *stack = dcprof_sample_stack(sample);
+
+	if (spare_bytes(cpu, sample, room) <= DCPROF_ARCH_RED_ZONE) {
+		local64_inc(&cpu->counts.stacks_trimmed);
+		return NULL;
+	}
+	memset(stack, 0, sizeof(*stack));
+	stack->size = sizeof(*stack);
+	stack->code_mask = dcprof_arch_code_mask();
+	sample->flags |= DCPROF_SAMPLE_STACK;
+	cpu->resolver.unusual = true;
+	return stack;
+}
+
+/* Where the stack that @sp is in ends, as far as can be known. */
+static unsigned long stack_top(struct dcprof_resolver *resolver, unsigned long sp)
+{
+	const unsigned long first_sp = READ_ONCE(resolver->mm->start_stack);
+	unsigned long top = TASK_SIZE_MAX;
+
+	if (resolver->locked) {
+		/* A stack pointer can be below its mapping, until that grows. */
+		struct vm_area_struct *vma = find_vma(resolver->mm, sp);
+
+		top = vma ? vma->vm_end : sp;
+	}
+	return sp <= first_sp ? min(top, first_sp + ENTRY_SLACK) : top;
+}
+
+/* Copy up to @end. Untouched pages, as under a large array, are left as holes. */
+static void copy_bytes(struct dcprof_stack *stack, unsigned long end)
+{
+	void *bytes = stack + 1;
+	unsigned long at = stack->base;
+	unsigned int block;
+
+	for (block = 0; at < end; block++) {
+		const unsigned long next = min(end, ALIGN(at + 1, DCPROF_STACK_BLOCK));
+		u64 *words = bytes + (at - stack->base);
+
+		if (dcprof_user_read(at, words, (next - at) / sizeof(u64))) {
+			stack->nr_bytes = next - stack->base;
+		} else {
+			memset(words, 0, next - at);
+			stack->holes |= BIT_ULL(block);
+		}
+		at = next;
+	}
+}
+
+static void add_mapping(struct dcprof_stack *stack, const struct dcprof_span *span)
+{
+	struct dcprof_mapping *mappings = dcprof_stack_mappings(stack);
+	const u64 place = dcprof_span_place(span, span->start);
+	unsigned int i;
+
+	for (i = 0; i < stack->nr_mappings; i++) {
+		struct dcprof_mapping *mapping = &mappings[i];
+
+		if (span->start - mapping->start < mapping->end - mapping->start)
+			return;
+		/* Pages of one file at one displacement; the gap between them is unproven. */
+		if (span->cookie && span->cookie == mapping->cookie && span->start == mapping->end &&
+		    place - mapping->place == span->start - mapping->start) {
+			mapping->end += span->size;
+			return;
+		}
+	}
+	if (stack->nr_mappings == DCPROF_MAX_MAPPINGS) {
+		stack->flags |= DCPROF_STACK_SOME_MAPPINGS;
+		return;
+	}
+	mappings[stack->nr_mappings++] = (struct dcprof_mapping) {
+		.start = span->start,
+		.end = span->start + span->size,
+		.cookie = span->cookie,
+		.place = place,
+	};
+}
+
+static void list_mappings(struct dcprof_resolver *resolver, struct dcprof_stack *stack)
+{
+	VMA_ITERATOR(iterator, resolver->mm, 0);
+	struct vm_area_struct *vma;
+	struct dcprof_span span;
+
+	for_each_vma(iterator, vma) {
+		if (!(vma->vm_flags & VM_EXEC))
+			continue;
+		dcprof_resolve_vma(resolver, vma, &span);
+		if (span.kind != DCPROF_SPAN_TRAMPOLINE)
+			add_mapping(stack, &span);
+	}
+}
+
+/* Add the mapping of @word, if that could be a code address. */
+static void try_address(struct dcprof_resolver *resolver, struct dcprof_stack *stack, u64 word)
+{
+	const unsigned long address = word & stack->code_mask;
+	const struct dcprof_span *span;
+
+	if (address < SZ_64K || address >= TASK_SIZE_MAX || address - stack->base < stack->nr_bytes)
+		return;
+
+	/* A return address at the start of a page belongs to the page before. */
+	span = dcprof_resolve(resolver, address - 1);
+	if (span->kind == DCPROF_SPAN_IMAGE || span->kind == DCPROF_SPAN_ANON ||
+	    (resolver->may_hold &&
+	     span->base == DCPROF_PLACE(DCPROF_FRAME_UNRESOLVED, 0, DCPROF_UNRESOLVED_BUSY)))
+		add_mapping(stack, span);
+}
+
+static void scan_for_mappings(struct dcprof_resolver *resolver, struct dcprof_stack *stack,
+			      unsigned long pc)
+{
+	const unsigned int last_lookup = resolver->nr_lookups + MAX_LOOKUPS;
+	const u64 *words = (const u64 *)(stack + 1);
+	const u64 *end = words + stack->nr_bytes / sizeof(*words);
+	unsigned int reg;
+
+	/* Most words that point into unknown files point at data: not worth a worker. */
+	resolver->may_hold = resolver->nr_held;
+
+	try_address(resolver, stack, pc);
+	try_address(resolver, stack, pc + 1);
+	for (reg = 0; reg < DCPROF_NR_REGS; reg++)
+		try_address(resolver, stack, stack->regs[reg]);
+	for (; words < end && resolver->nr_lookups < last_lookup; words++)
+		try_address(resolver, stack, *words);
+
+	if (words < end || !resolver->locked)
+		stack->flags |= DCPROF_STACK_SOME_MAPPINGS;
+}
+
+/* Fill in the copy that dcprof_stack_begin() has added, for the frame at @pc and @sp. */
+void dcprof_stack_copy(struct dcprof_cpu *cpu, struct dcprof_sample *sample, u32 room,
+		       unsigned long pc, unsigned long sp)
+{
+	struct dcprof_stack *stack = dcprof_sample_stack(sample);
+	struct dcprof_resolver *resolver = &cpu->resolver;
+	const unsigned long spare = spare_bytes(cpu, sample, room);
+	const unsigned long wanted = cpu->recording->config.stack_bytes;
+	unsigned long length;
+
+	if (sp >= DCPROF_ARCH_RED_ZONE && sp < TASK_SIZE_MAX) {
+		stack->base = round_down(sp - DCPROF_ARCH_RED_ZONE, sizeof(u64));
+		length = stack_top(resolver, sp) - stack->base;
+		if (length > min(wanted, spare)) {
+			stack->flags |= spare < wanted ? DCPROF_STACK_TRIMMED : DCPROF_STACK_CUT;
+			length = min(wanted, spare);
+		}
+		copy_bytes(stack, stack->base + round_down(length, sizeof(u64)));
+	}
+
+	if (resolver->locked && resolver->mm->map_count <= DCPROF_MAX_MAPPINGS)
+		list_mappings(resolver, stack);
+	else
+		scan_for_mappings(resolver, stack, pc);
+}

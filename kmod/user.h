@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Reading the current task's memory from a hard interrupt, with page faults
+ * disabled. Any address may be given. These are inline because a walk is little
+ * else: copy_from_user_nofault() costs more than the rest of a step.
+ */
+#ifndef DCPROF_USER_H
+#define DCPROF_USER_H
+
+#include <linux/uaccess.h>
+
+static __always_inline bool dcprof_user_read(unsigned long address, u64 *values, size_t count)
+{
+	const u64 __user *source = (const u64 __user *)address;
+	size_t i;
+
+	if (!user_access_begin(source, count * sizeof(*source)))
+		return false;
+	for (i = 0; i < count; i++)
+		unsafe_get_user(values[i], &source[i], fault);
+	user_access_end();
+	return true;
+fault:
+	user_access_end();
+	return false;
+}
+
+#endif /* DCPROF_USER_H */

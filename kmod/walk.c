@@ -1,0 +1,315 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The two walks of a user stack: by frame pointer, and by uploaded rows.
+ *
+ * The stack is the process's to forge, so a walk is bounded by its count of frames
+ * alone, and a frame is kept only if its address is, or may be, code.
+ */
+#include <linux/ktime.h>
+
+#include <unwind/step.h>
+
+#include "stack.h"
+#include "user.h"
+#include "walk.h"
+
+/* Walks up to this depth cost too little to be timed, and are always allowed. */
+#define SHORT_WALK		128
+#define MAX_CREDIT_NS		(100 * NSEC_PER_MSEC)
+/* More than any walk takes, unless a hypervisor took the CPU away. */
+#define MAX_CHARGE_NS		(2 * NSEC_PER_MSEC)
+
+struct dcprof_unwind_thread {
+	struct pt_regs *regs;
+};
+
+static __always_inline bool dcprof_unwind_read(struct dcprof_unwind_thread *thread, u64 address,
+					       u64 *value)
+{
+	return dcprof_user_read(address, value, 1);
+}
+
+static inline bool dcprof_unwind_read_code(struct dcprof_unwind_thread *thread, u64 address,
+					   u64 *value)
+{
+	return dcprof_user_read(address, value, 1);
+}
+
+static inline bool dcprof_unwind_read_register(struct dcprof_unwind_thread *thread,
+					       unsigned int reg, u64 *value)
+{
+	*value = dcprof_arch_register(thread->regs, reg);
+	return true;
+}
+
+/* Where the frames go. */
+struct output {
+	struct dcprof_frame *next;
+	struct dcprof_frame *limit;
+};
+
+/* Why a caller that is in no image cannot be kept; DCPROF_END_NOT_WALKED if it can. */
+static enum dcprof_end refusal(const struct dcprof_span *span, const struct dcprof_frame *callee,
+			       bool by_frame_pointer)
+{
+	switch (span->kind) {
+	case DCPROF_SPAN_NOT_CODE:
+		return DCPROF_END_BAD_FRAME;
+	case DCPROF_SPAN_TRAMPOLINE:
+		return DCPROF_END_TRAMPOLINE;
+	case DCPROF_SPAN_ANON_PAGE:
+		/* A stray frame pointer leads to pointers into the heap and stack. */
+		if (by_frame_pointer && DCPROF_PLACE_KIND(callee->place) != DCPROF_FRAME_ANON)
+			return DCPROF_END_UNRESOLVED;
+		return DCPROF_END_NOT_WALKED;
+	default:
+		return DCPROF_END_NOT_WALKED;
+	}
+}
+
+/* Read the frame record at @fp: the caller's frame pointer, and the return address. */
+static __always_inline bool read_record(u64 fp, u64 *record, bool is_32bit)
+{
+	if (!is_32bit)
+		return dcprof_user_read(fp, record, 2);
+	if (!dcprof_user_read(dcprof_arch_record32(fp), record, 1))
+		return false;
+	record[1] = upper_32_bits(record[0]);
+	record[0] = lower_32_bits(record[0]);
+	return true;
+}
+
+static __always_inline enum dcprof_end walk_fp(struct dcprof_resolver *resolver,
+					       struct output *out, struct pt_regs *regs,
+					       bool is_32bit)
+{
+	const unsigned long word = is_32bit ? sizeof(u32) : sizeof(u64);
+	const u64 code_mask = dcprof_arch_code_mask();
+	unsigned long floor = user_stack_pointer(regs);
+	unsigned long fp = dcprof_arch_fp(regs);
+	struct dcprof_span span = *dcprof_resolve(resolver, instruction_pointer(regs));
+
+	if (is_32bit)
+		fp = (u32)fp;
+	dcprof_frame_set(out->next++, &span, instruction_pointer(regs), 0);
+	/* The checks on a caller are made when its span changes. */
+	if (span.kind != DCPROF_SPAN_IMAGE)
+		span.size = 0;
+
+	for (;;) {
+		unsigned long address;
+		u64 record[2];
+
+		if (unlikely(fp < floor || (fp & (word - 1))))
+			return fp ? DCPROF_END_BAD_FRAME : DCPROF_END_OUTERMOST;
+		if (unlikely(!read_record(fp, record, is_32bit)))
+			return DCPROF_END_UNREADABLE;
+		address = record[1] & code_mask;
+
+		if (unlikely(!dcprof_span_has(&span, address - 1))) {
+			if (!address)
+				return record[0] ? DCPROF_END_BAD_FRAME : DCPROF_END_OUTERMOST;
+			span = *dcprof_resolve(resolver, address - 1);
+			if (span.kind != DCPROF_SPAN_IMAGE) {
+				const enum dcprof_end end = refusal(&span, out->next - 1, true);
+
+				if (end)
+					return end;
+			}
+		}
+		if (unlikely(out->next == out->limit))
+			return DCPROF_END_DEPTH;
+		dcprof_frame_set(out->next++, &span, address, DCPROF_FRAME_RETURN);
+		floor = fp + word;
+		fp = record[0];
+	}
+}
+
+static enum dcprof_end end_of(enum dcprof_unwind_end end)
+{
+	switch (end) {
+	case DCPROF_UNWIND_OUTERMOST:
+		return DCPROF_END_OUTERMOST;
+	case DCPROF_UNWIND_UNREADABLE:
+		return DCPROF_END_UNREADABLE;
+	case DCPROF_UNWIND_NO_RULE:
+		return DCPROF_END_NO_RULE;
+	case DCPROF_UNWIND_INEXPRESSIBLE:
+		return DCPROF_END_COMPLEX_RULE;
+	default:
+		return DCPROF_END_BAD_FRAME;
+	}
+}
+
+/* Whether @frame, which lies in @span, may be kept as a caller; as refusal(). */
+static __always_inline enum dcprof_end vet(struct dcprof_unwind_thread *thread,
+					   const struct dcprof_unwind_frame *frame,
+					   const struct dcprof_span *span,
+					   const struct dcprof_frame *callee)
+{
+	const bool guessed = frame->flags & DCPROF_FRAME_GUESSED;
+
+	if (span->kind == DCPROF_SPAN_NOT_CODE)
+		return end_of(dcprof_unwind_not_code(frame));
+	if (span->kind == DCPROF_SPAN_IMAGE || span->kind == DCPROF_SPAN_UNKNOWN)
+		return guessed && !dcprof_unwind_confirm(DCPROF_ARCH, thread, frame) ?
+		       DCPROF_END_NO_RULE : DCPROF_END_NOT_WALKED;
+	return refusal(span, callee, guessed);
+}
+
+/* Leaves in @frame the last frame kept, where a stack copy can go on from it. */
+static __always_inline enum dcprof_end walk_rows(struct dcprof_resolver *resolver,
+						 struct output *out,
+						 struct dcprof_unwind_thread *thread,
+						 struct dcprof_unwind_frame *frame)
+{
+	const struct dcprof_span *span = dcprof_resolve(resolver, frame->pc);
+
+	for (;;) {
+		const struct dcprof_unwind_row *row = dcprof_unwind_no_row();
+		const u8 flags = frame->flags & DCPROF_FRAME_INTERRUPTED ? 0 : DCPROF_FRAME_RETURN;
+		unsigned long address = dcprof_unwind_address(frame);
+		enum dcprof_unwind_end step;
+		enum dcprof_end end;
+
+		dcprof_frame_set(out->next++, span, frame->pc, flags);
+		if (likely(span->rows))
+			row = dcprof_unwind_find(&span->rows->table,
+						 DCPROF_PLACE_OFFSET(span->base + address));
+		else if (span->kind == DCPROF_SPAN_IMAGE)
+			return DCPROF_END_NO_ROWS;
+		else if (span->kind >= DCPROF_SPAN_UNKNOWN)
+			return DCPROF_END_UNRESOLVED;
+
+		step = dcprof_unwind_step(DCPROF_ARCH, thread, frame, row);
+		if (unlikely(step != DCPROF_UNWIND_MORE))
+			return end_of(step);
+
+		address = dcprof_unwind_address(frame);
+		if (unlikely(!dcprof_span_has(span, address) ||
+			     (frame->flags & DCPROF_FRAME_GUESSED))) {
+			span = dcprof_resolve(resolver, address);
+			end = vet(thread, frame, span, out->next - 1);
+			if (end)
+				return end;
+		}
+		if (unlikely(out->next == out->limit))
+			return DCPROF_END_DEPTH;
+	}
+}
+
+static void start_at(struct dcprof_unwind_frame *frame, struct pt_regs *regs)
+{
+	dcprof_unwind_start(frame, instruction_pointer(regs), user_stack_pointer(regs),
+			    dcprof_arch_fp(regs), dcprof_arch_code_mask());
+}
+
+/* Let the reader go on from @frame, the last of @sample. */
+static noinline void hand_over(struct dcprof_cpu *cpu, struct dcprof_sample *sample, u32 room,
+			       struct pt_regs *regs, struct dcprof_unwind_frame frame)
+{
+	const u32 stack_bytes = cpu->recording->config.stack_bytes;
+	const bool near_leaf = frame.sp - user_stack_pointer(regs) < stack_bytes / 4;
+	struct dcprof_unwind_thread thread = { regs };
+	struct dcprof_stack *stack;
+	unsigned int reg;
+
+	/* The reader may need any register, and only the leaf has them all. */
+	if ((frame.flags & DCPROF_FRAME_SP_INEXACT) ||
+	    (sample->end == DCPROF_END_COMPLEX_RULE && near_leaf)) {
+		if (!near_leaf)
+			return;
+		start_at(&frame, regs);
+		sample->nr_user = 1;
+	}
+
+	stack = dcprof_stack_begin(cpu, sample, room);
+	if (!stack)
+		return;
+	for (reg = 0; reg < DCPROF_ARCH_NR_REGS; reg++) {
+		u64 value;
+
+		if (dcprof_unwind_register(DCPROF_ARCH, &thread, &frame, reg, &value) ==
+		    DCPROF_UNWIND_MORE) {
+			stack->regs[reg] = value;
+			stack->regs_known |= BIT_ULL(reg);
+		}
+	}
+	dcprof_stack_copy(cpu, sample, room, frame.pc, frame.sp);
+}
+
+static noinline void sample_rows(struct dcprof_cpu *cpu, struct dcprof_sample *sample, u32 room,
+				 struct pt_regs *regs, unsigned int depth)
+{
+	struct dcprof_frame *frames = dcprof_sample_frames(sample);
+	struct output out = { frames, frames + depth };
+	struct dcprof_unwind_thread thread = { regs };
+	struct dcprof_unwind_frame frame;
+
+	start_at(&frame, regs);
+	sample->end = walk_rows(&cpu->resolver, &out, &thread, &frame);
+	sample->nr_user = out.next - frames;
+
+	/* An unresolved frame may yet be named, by the worker that gets its page. */
+	if (unlikely(sample->end == DCPROF_END_NO_ROWS || sample->end == DCPROF_END_COMPLEX_RULE ||
+		     (sample->end == DCPROF_END_UNRESOLVED && cpu->resolver.nr_held)) &&
+	    cpu->recording->config.stack_bytes && cpu->credit >= 0)
+		hand_over(cpu, sample, room, regs, frame);
+}
+
+static noinline void sample_fp(struct dcprof_cpu *cpu, struct dcprof_sample *sample,
+			       struct pt_regs *regs, unsigned int depth)
+{
+	struct dcprof_frame *frames = dcprof_sample_frames(sample);
+	struct output out = { frames, frames + depth };
+
+	if (unlikely(cpu->resolver.is_32bit))
+		sample->end = walk_fp(&cpu->resolver, &out, regs, true);
+	else
+		sample->end = walk_fp(&cpu->resolver, &out, regs, false);
+	sample->nr_user = out.next - frames;
+}
+
+/*
+ * perf's throttle does not see the time spent in an irq_work or a timer, and long
+ * walks at a high rate could leave a CPU no time for anything else. They may take
+ * three quarters of it. The account is kept only when a walk was long, or is owed.
+ */
+static noinline void charge(struct dcprof_cpu *cpu, const struct dcprof_sample *sample)
+{
+	const u64 now = ktime_get_mono_fast_ns();
+	const s64 passed = clamp_t(s64, now - cpu->credit_time, 0, 2 * MAX_CREDIT_NS);
+
+	cpu->credit = min_t(s64, cpu->credit + passed * 3 / 4, MAX_CREDIT_NS);
+	cpu->credit -= clamp_t(s64, now - sample->time, 0, min_t(s64, passed, MAX_CHARGE_NS));
+	cpu->credit = max_t(s64, cpu->credit, -MAX_CREDIT_NS);
+	cpu->credit_time = now;
+}
+
+/* Give @sample its user frames, within @room. Returns false if they do not fit. */
+bool dcprof_walk(struct dcprof_cpu *cpu, struct dcprof_sample *sample, u32 room,
+		 struct pt_regs *regs)
+{
+	const struct dcprof_config *config = &cpu->recording->config;
+	const unsigned int fit = (room - dcprof_sample_size(sample)) / sizeof(struct dcprof_frame);
+	const bool in_debt = cpu->credit < 0;
+	const unsigned int allowed = in_debt ? min_t(u32, config->max_frames, SHORT_WALK) :
+					       config->max_frames;
+
+	pagefault_disable();
+	if (config->call_graph == DCPROF_CALL_GRAPH_ROWS && !cpu->resolver.is_32bit)
+		sample_rows(cpu, sample, room, regs, min(fit, allowed));
+	else
+		sample_fp(cpu, sample, regs, min(fit, allowed));
+	pagefault_enable();
+
+	if (unlikely(in_debt || sample->nr_user > SHORT_WALK ||
+		     (sample->flags & DCPROF_SAMPLE_STACK)))
+		charge(cpu, sample);
+
+	if (likely(sample->end != DCPROF_END_DEPTH))
+		return true;
+	if (allowed < config->max_frames)
+		sample->end = DCPROF_END_TIME;
+	return fit >= allowed;
+}

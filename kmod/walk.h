@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Walking the current task's user stack. Hard interrupt context, between
+ * dcprof_resolve_begin() and dcprof_resolve_end().
+ */
+#ifndef DCPROF_WALK_H
+#define DCPROF_WALK_H
+
+#include "recording.h"
+#include "sample.h"
+
+static __always_inline void dcprof_frame_set(struct dcprof_frame *frame,
+					     const struct dcprof_span *span, unsigned long address,
+					     u8 flags)
+{
+	frame->address = address;
+	frame->cookie = span->cookie;
+	frame->place = dcprof_span_place(span, address) | DCPROF_PLACE(0, flags, 0);
+}
+
+/* Give @sample its one user frame. */
+static __always_inline void dcprof_walk_leaf(struct dcprof_resolver *resolver,
+					     struct dcprof_sample *sample, unsigned long ip)
+{
+	dcprof_frame_set(dcprof_sample_frames(sample), dcprof_resolve(resolver, ip), ip, 0);
+	sample->nr_user = 1;
+}
+
+bool dcprof_walk(struct dcprof_cpu *cpu, struct dcprof_sample *sample, u32 room,
+		 struct pt_regs *regs);
+
+#endif /* DCPROF_WALK_H */
