@@ -12,10 +12,17 @@ namespace dcprof::cli {
 
 constexpr const char* kDefaultRecording = "dcprof.data";
 
+struct InputOptions {
+    /// Unix times. Files of a rotated folder that lie wholly outside them are not read.
+    Nanoseconds since = 0;
+    Nanoseconds until = UINT64_MAX;
+    bool keep_copies = false;  ///< Put the binaries that a perf.data refers to into the cache.
+};
+
 /// Adds what the input defines to `catalog`, and passes its samples to `sink`. Reading several
 /// inputs into one catalog merges them. `path` may also be "-" for standard input, or a folder of
 /// rotated recordings. A partly readable input gives a warning, and an unreadable one an Error.
 void read_input(const std::string& path, binary::ImageCache& images, Catalog& catalog,
-                SampleSink& sink, Notices& notices);
+                SampleSink& sink, Notices& notices, const InputOptions& options = {});
 
 }  // namespace dcprof::cli

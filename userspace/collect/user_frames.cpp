@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Gives the user frames of a sample, in whichever form its source had them.
+#include "collect/user_frames.h"
+
+namespace dcprof::collect {
+
+UserFrames::UserFrames(Files& files, unwind::CfiCache& cfi)
+    : unwinder_(
+          cfi, [&files](const Mapping& mapping) { return files.open(mapping.file).found.image; }) {}
+
+UserStack UserFrames::continue_walk(const SampleRecord& record) {
+    // The unwinder starts at the module's last frame, whose mapping that frame itself shows.
+    const Frame& last = record.user_frames.back();
+    snapshot_.clear();
+    if (last.kind != CodeKind::unknown) {
+        const uint64_t start = last.address - last.back_step();
+        snapshot_.map(
+            {start, last.address + 1, last.offset - last.back_step(), last.file, last.kind});
+    }
+    for (const Mapping& mapping : record.mappings) {
+        snapshot_.map(mapping);
+    }
+
+    frames_.assign(record.user_frames.begin(), record.user_frames.end() - 1);
+    const StackEnd end = unwinder_.unwind(*record.user_state, snapshot_.mappings(), frames_);
+    if (frames_.size() < record.user_frames.size()) {
+        return {record.user_frames, end};
+    }
+    // The module knows better why that frame is unknown, if it is.
+    frames_[record.user_frames.size() - 1].problem = last.problem;
+    return {frames_, end};
+}
+
+UserStack UserFrames::resolve(const SampleRecord& record, const process::AddressSpace& space) {
+    frames_.clear();
+    if (record.user_state != nullptr) {
+        const StackEnd end = unwinder_.unwind(*record.user_state, space.mappings(), frames_);
+        return {frames_, end};
+    }
+
+    const Mapping* mapping = nullptr;
+    for (const uint64_t address : record.user_chain) {
+        const bool is_return_address = !frames_.empty();
+        const uint64_t instruction = address - (is_return_address ? 1 : 0);
+        if (mapping == nullptr || instruction < mapping->start || instruction >= mapping->end) {
+            mapping = space.find(instruction);
+        }
+        frames_.push_back(Frame::in(mapping, address, is_return_address));
+    }
+    // Where code keeps no frame pointer, the kernel follows whatever the register holds, and
+    // ends the chain with words that are no return addresses.
+    while (frames_.size() > 1 && frames_.back().kind == CodeKind::unknown) {
+        frames_.pop_back();
+    }
+    return {frames_, record.end};
+}
+
+}  // namespace dcprof::collect

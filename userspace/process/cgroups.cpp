@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The paths of control groups. A group's id is the inode number of its folder.
+#include "process/cgroups.h"
+
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include <array>
+#include <climits>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace dcprof::process {
+namespace {
+
+constexpr size_t kMostRemembered = 1 << 16;
+
+std::string mount_point() {
+    for (const char* path : {"/sys/fs/cgroup", "/sys/fs/cgroup/unified"}) {
+        struct statfs status {};
+        if (::statfs(path, &status) == 0 && status.f_type == CGROUP2_SUPER_MAGIC) {
+            return path;
+        }
+    }
+    return {};
+}
+
+std::string without_prefix(std::string_view path, std::string_view mount) {
+    return is_within_cgroup(path, mount)
+               ? path.size() == mount.size() ? "/" : std::string(path.substr(mount.size()))
+               : "";
+}
+
+/// Works after the group's processes have gone, but needs CAP_DAC_READ_SEARCH.
+std::string path_by_handle(const std::string& mount, uint64_t id) {
+    constexpr int kKernfsHandle = 0xfe;
+    alignas(file_handle) std::array<std::byte, sizeof(file_handle) + sizeof id> storage{};
+    auto* handle = reinterpret_cast<file_handle*>(storage.data());
+    handle->handle_bytes = sizeof id;
+    handle->handle_type = kKernfsHandle;
+    std::memcpy(handle->f_handle, &id, sizeof id);
+
+    const Fd root = open_file(mount, O_RDONLY | O_DIRECTORY);
+    const Fd folder(::open_by_handle_at(root.get(), handle, O_PATH | O_CLOEXEC));
+    std::array<char, PATH_MAX> path{};
+    const ssize_t length =
+        ::readlink(fmt::format("/proc/self/fd/{}", folder.get()).c_str(), path.data(), path.size());
+    return length > 0 ? without_prefix({path.data(), static_cast<size_t>(length)}, mount) : "";
+}
+
+std::string path_by_process(const std::string& mount, uint64_t id, uint32_t pid) {
+    const std::string lines = read_text_file(fmt::format("/proc/{}/cgroup", pid)).value_or("");
+    for (const std::string_view line : split(lines, '\n')) {
+        struct stat status {};
+        if (line.starts_with("0::") &&
+            ::stat((mount + std::string(line.substr(3))).c_str(), &status) == 0 &&
+            status.st_ino == id) {
+            return std::string(line.substr(3));
+        }
+    }
+    return {};
+}
+
+}  // namespace
+
+void Cgroups::learn(uint64_t id, std::string_view path) {
+    paths_[id] = path;
+}
+
+const std::string& Cgroups::path_of(uint64_t id, uint32_t pid) {
+    if (const auto known = paths_.find(id); known != paths_.end()) {
+        return known->second;
+    }
+    if (live_ && paths_.size() >= kMostRemembered) {
+        paths_.clear();
+    }
+    return paths_[id] = look_up(id, pid);
+}
+
+std::string Cgroups::look_up(uint64_t id, uint32_t pid) {
+    const std::string mount = live_ && id != 0 ? mount_point() : "";
+    if (mount.empty()) {
+        return {};
+    }
+    const std::string path = path_by_handle(mount, id);
+    return path.empty() ? path_by_process(mount, id, pid) : path;
+}
+
+std::string find_cgroup(const std::string& typed) {
+    const std::string mount = mount_point();
+    if (mount.empty()) {
+        fail("cannot select cgroup {}: no version 2 hierarchy is mounted at /sys/fs/cgroup", typed);
+    }
+    const std::string folder = is_within_cgroup(typed, mount) ? typed : mount + "/" + typed;
+    std::array<char, PATH_MAX> real{};
+    std::string path = ::realpath(folder.c_str(), real.data()) != nullptr
+                           ? without_prefix(real.data(), mount)
+                           : "";
+    if (path.empty()) {
+        fail("there is no cgroup {} under {}; /proc/PID/cgroup shows that of a process", typed,
+             mount);
+    }
+    return path;
+}
+
+bool is_within_cgroup(std::string_view path, std::string_view ancestor) {
+    return path.starts_with(ancestor) && (path.size() == ancestor.size() ||
+                                          ancestor.ends_with('/') || path[ancestor.size()] == '/');
+}
+
+}  // namespace dcprof::process

@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// A destination for a recorder that is always on: a folder of recordings, one after another.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "store/destination.h"
+
+namespace dcprof::store {
+
+struct Rotation {
+    std::string folder;
+    Nanoseconds interval = 0;
+    uint64_t keep_bytes = 0;  ///< The oldest files go when all together are larger. 0: never.
+    std::function<void(const std::string& path)> on_finished;
+};
+
+std::unique_ptr<Destination> rotating_folder(const Catalog& catalog, Rotation rotation);
+
+struct RotatedFile {
+    std::string path;
+    Nanoseconds begun = 0;  ///< Unix time.
+};
+
+/// The recordings that a rotating recorder has left in a folder, oldest first.
+std::vector<RotatedFile> list_rotated_files(const std::string& folder);
+
+}  // namespace dcprof::store
