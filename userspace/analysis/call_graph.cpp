@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Folding call trees into a call graph.
+//
+// A node's total covers every sample below it. So one walk that adds it to the node's function,
+// unless that function is already on the path, counts each sample once. The same goes for arcs.
+#include "analysis/call_graph.h"
+
+#include <tsl/robin_map.h>
+
+#include <algorithm>
+
+#include "analysis/call_tree.h"
+#include "base/hash.h"
+
+namespace dcprof::analysis {
+namespace {
+
+/// The total of a function or an arc.
+struct Total {
+    Cells cells;
+    uint32_t on_path = 0;
+
+    void enter(size_t column, const Weight& weight) {
+        if (on_path++ == 0) {
+            cells.add(column, weight);
+        }
+    }
+};
+
+struct ArcTotal : Total {
+    FunctionId caller = kNoFunction;
+    FunctionId callee = kNoFunction;
+};
+
+class GraphBuilder {
+public:
+    explicit GraphBuilder(const Profile& profile) : profile_(profile) {}
+
+    void add(const CallTree& tree, size_t column) {
+        selves_.resize(profile_.functions().size());
+        totals_.resize(profile_.functions().size());
+        std::vector<uint32_t> path;  // Of arcs.
+        tree.walk(
+            [&](NodeId id) {
+                const CallNode& node = tree[id];
+                selves_[index_of(node.function)].add(column, node.self);
+                totals_[index_of(node.function)].enter(column, node.total);
+                path.push_back(arc_between(tree[node.parent].function, node.function));
+                arcs_[path.back()].enter(column, node.total);
+            },
+            [&](NodeId id) {
+                --totals_[index_of(tree[id].function)].on_path;
+                --arcs_[path.back()].on_path;
+                path.pop_back();
+            });
+    }
+
+    std::vector<CallGraphEntry> take_entries() {
+        std::vector<CallGraphEntry> entries(totals_.size());
+        for (ArcTotal& arc : arcs_) {
+            if (arc.caller != kNoFunction) {
+                entries[index_of(arc.callee)].callers.push_back({arc.caller, arc.cells});
+                entries[index_of(arc.caller)].callees.push_back({arc.callee, std::move(arc.cells)});
+            }
+        }
+        for (size_t index = 0; index < entries.size(); ++index) {
+            CallGraphEntry& entry = entries[index];
+            entry.row = row_of_function(profile_, static_cast<FunctionId>(index));
+            entry.row.cells = std::move(selves_[index]);
+            entry.total = std::move(totals_[index].cells);
+            sort(entry.callers);
+            sort(entry.callees);
+        }
+        std::erase_if(entries, [](const CallGraphEntry& entry) { return entry.total.empty(); });
+        return entries;
+    }
+
+private:
+    uint32_t arc_between(FunctionId caller, FunctionId callee) {
+        const auto [entry, is_new] =
+            positions_.try_emplace(index_of(caller) << 32 | index_of(callee), arcs_.size());
+        if (is_new) {
+            arcs_.push_back({{}, caller, callee});
+        }
+        return entry->second;
+    }
+
+    static void sort(std::vector<Arc>& arcs) {
+        std::ranges::sort(arcs, [](const Arc& a, const Arc& b) {
+            const std::strong_ordering order = a.cells <=> b.cells;
+            return std::is_neq(order) ? std::is_gt(order) : a.function < b.function;
+        });
+    }
+
+    const Profile& profile_;
+    std::vector<Cells> selves_;  ///< By function, as are the totals.
+    std::vector<Total> totals_;
+    std::vector<ArcTotal> arcs_;
+    tsl::robin_map<uint64_t, uint32_t, MixedHash> positions_;
+};
+
+}  // namespace
+
+std::vector<CallGraphEntry> make_call_graph(Profile& profile, const Columns& columns,
+                                            bool inline_frames) {
+    GraphBuilder builder(profile);
+    for (size_t column = 0; column < columns.size(); ++column) {
+        builder.add(CallTree(profile, columns[column], inline_frames), column);
+    }
+    std::vector<CallGraphEntry> entries = builder.take_entries();
+    std::ranges::stable_sort(entries, [](const CallGraphEntry& a, const CallGraphEntry& b) {
+        const std::strong_ordering order = a.row.cells <=> b.row.cells;
+        return std::is_neq(order) ? std::is_gt(order) : a.total > b.total;
+    });
+    return entries;
+}
+
+}  // namespace dcprof::analysis

@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Which samples a report is about.
+#pragma once
+
+#include <limits>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/units.h"
+#include "model/image.h"
+
+namespace dcprof::analysis {
+
+struct Function;
+
+/// From `begin` up to, but without, `end`.
+struct TimeRange {
+    Nanoseconds begin = 0;
+    Nanoseconds end = std::numeric_limits<Nanoseconds>::max();
+
+    bool contains(Nanoseconds time) const { return time >= begin && time < end; }
+    bool operator==(const TimeRange&) const = default;
+};
+
+/// Names, or patterns with the shell's wildcards. With none to include, all are.
+struct Patterns {
+    std::vector<std::string> include;
+    std::vector<std::string> exclude;
+
+    bool empty() const { return include.empty() && exclude.empty(); }
+
+    /// `matches` tells whether the thing in question matches one pattern.
+    template <typename Matches>
+    bool accept(Matches matches) const {
+        bool included = include.empty();
+        for (const std::string& pattern : include) {
+            included = included || matches(pattern);
+        }
+        for (const std::string& pattern : exclude) {
+            included = included && !matches(pattern);
+        }
+        return included;
+    }
+};
+
+/// A sample must pass every part. An empty list lets all pass, and lists of numbers are sorted.
+struct Filter {
+    TimeRange elapsed;     ///< Since the start of each input.
+    TimeRange wall_clock;  ///< Unix time.
+    std::vector<uint32_t> cpus;
+
+    std::vector<std::string> events;
+    std::optional<uint64_t> count;
+    std::optional<uint64_t> unit_mask;
+
+    std::vector<uint32_t> pids;
+    std::vector<uint32_t> tids;
+    Patterns thread_names;
+    Patterns cgroups;  ///< A cgroup stands for those below it too.
+
+    Patterns images;                 ///< Either the application or the sampled image.
+    Patterns libraries;              ///< The sampled image.
+    bool exclude_dependent = false;  ///< Only samples in an application's own file.
+    Patterns symbols;                ///< The sampled function.
+
+    bool accepts(const Event& event) const;
+};
+
+/// By equality first, so that "[vdso]" and "operator[]" mean what they say.
+bool matches_text(const std::string& pattern, const std::string& text);
+/// By the whole path or by its last parts.
+bool matches_path(const std::string& pattern, const std::string& path);
+/// As a path, with OProfile's names for the kernel and its modules.
+bool matches_image(const std::string& pattern, const ImageInfo& image);
+/// By the name as shown, with or without its parameters, or as the linker has it.
+bool matches_function(const std::string& pattern, const Function& function);
+/// In any letter case, with or without modifiers and PMU.
+bool matches_event(const std::string& pattern, const Event& event);
+bool matches_cgroup(const std::string& pattern, const std::string& path);
+
+}  // namespace dcprof::analysis

@@ -1,0 +1,289 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// From locations to functions, inline frames and lines.
+#include "analysis/functions.h"
+
+#include <fmt/core.h>
+#include <tsl/robin_map.h>
+
+#include <deque>
+#include <map>
+#include <optional>
+
+#include "base/text.h"
+
+namespace dcprof::analysis {
+namespace {
+
+constexpr const char* kUnknownName = "[unknown]";
+
+template <typename Row, typename Id>
+Row& row_of(std::vector<Row>& rows, Id id) {
+    if (index_of(id) >= rows.size()) {
+        rows.resize(std::max(index_of(id) + 1, 2 * rows.size()));
+    }
+    return rows[index_of(id)];
+}
+
+bool has_file_offsets(const ImageInfo& image) {
+    return image.kind == ImageKind::file || image.kind == ImageKind::vdso;
+}
+
+/// The file of an image, looked for when it is first needed.
+struct Binary {
+    binary::FoundImage found;
+    bool source_wanted = false;
+    bool source_found = false;
+};
+
+struct PlaceRange {
+    uint32_t first = 0;
+    uint32_t count = 0;
+};
+
+}  // namespace
+
+struct Functions::State {
+    const Catalog& catalog;
+    binary::ImageCache& images;
+    binary::Demangling demangling;
+
+    std::deque<Function> functions;
+    std::deque<std::string> files;
+    tsl::robin_map<std::string, FunctionId> function_ids;
+    tsl::robin_map<std::string, SourceFileId> file_ids;
+    std::map<ImageId, Binary> binaries;
+    std::map<ImageId, FunctionId> unknown_functions;
+
+    std::vector<FunctionId> by_symbol;
+    std::vector<FunctionId> by_location;
+    std::vector<PlaceRange> ranges;  ///< By location, into `places`.
+    std::vector<Place> places;
+    size_t late_names_seen = 0;
+
+    FunctionId add(Function function) {
+        function.kernel = is_kernel(catalog[function.image].kind);
+        functions.push_back(std::move(function));
+        return static_cast<FunctionId>(functions.size() - 1);
+    }
+
+    FunctionId intern(ImageId image, const Symbol& symbol, bool inlined);
+    FunctionId unknown_in(ImageId image, Unnamed reason);
+    SourceFileId intern_file(const std::string& path);
+    Binary& binary_of(ImageId image);
+    std::optional<Offset> file_offset(ImageId image, Offset offset);
+    std::optional<Symbol> symbol_found_now(const Location& location);
+    void forget_renamed_locations();
+};
+
+FunctionId Functions::State::intern(ImageId image, const Symbol& symbol, bool inlined) {
+    // In a file, two static functions of one name are two functions. Elsewhere the address means
+    // little: a JIT compiles a function again, and the kernel moves at each boot.
+    const ImageInfo& info = catalog[image];
+    const bool by_address = has_file_offsets(info) || symbol.name.empty();
+    std::string key = fmt::format("{} {:d} {} {}", index_of(image), inlined,
+                                  by_address ? symbol.start : 0, symbol.name);
+    const auto [entry, is_new] = function_ids.try_emplace(std::move(key));
+    if (is_new) {
+        const bool stripped = symbol.name.empty();
+        entry.value() = add({
+            .name = stripped ? fmt::format("{}+{:#x}", base_name(info.path),
+                                           info.address_of(symbol.start))
+                             : binary::demangle(symbol.name, demangling),
+            .linkage_name = symbol.name,
+            .image = image,
+            .start = symbol.start,
+            .size = symbol.size,
+            .unnamed = stripped ? Unnamed::stripped : Unnamed::named,
+            .inlined = inlined,
+        });
+    }
+    return entry->second;
+}
+
+FunctionId Functions::State::unknown_in(ImageId image, Unnamed reason) {
+    const auto [entry, is_new] = unknown_functions.try_emplace(image);
+    if (is_new) {
+        entry->second = add({.name = kUnknownName, .image = image, .unnamed = reason});
+    }
+    return entry->second;
+}
+
+SourceFileId Functions::State::intern_file(const std::string& path) {
+    const auto [entry, is_new] =
+        file_ids.try_emplace(path, static_cast<SourceFileId>(files.size()));
+    if (is_new) {
+        files.push_back(path);
+    }
+    return entry->second;
+}
+
+Binary& Functions::State::binary_of(ImageId image) {
+    const auto [entry, is_new] = binaries.try_emplace(image);
+    if (is_new) {
+        // Only what can be proved to be the file that ran: a path alone is no proof.
+        const ImageInfo& info = catalog[image];
+        const bool is_identified = !info.content_key.empty() || !info.build_id.empty();
+        const bool is_placed = has_file_offsets(info) || !info.segments.empty();
+        entry->second.found = is_identified && is_placed
+                                  ? images.find(info)
+                                  : binary::FoundImage{.problem = Unnamed::file_missing};
+    }
+    return entry->second;
+}
+
+std::optional<Offset> Functions::State::file_offset(ImageId image, Offset offset) {
+    const auto& file = binary_of(image).found.image;
+    if (!file) {
+        return std::nullopt;
+    }
+    const ImageInfo& info = catalog[image];
+    return has_file_offsets(info) ? offset : file->info().offset_of(info.address_of(offset));
+}
+
+/// A debug file may have been installed since the recording, or the binary brought to hand.
+std::optional<Symbol> Functions::State::symbol_found_now(const Location& location) {
+    const std::optional<Offset> offset = file_offset(location.image, location.offset);
+    if (!offset) {
+        return std::nullopt;
+    }
+    std::optional<Symbol> symbol = binary_of(location.image).found.image->symbol_at(*offset);
+    if (symbol) {
+        symbol->start += location.offset - *offset;
+    }
+    return symbol;
+}
+
+void Functions::State::forget_renamed_locations() {
+    for (; late_names_seen < catalog.named_late().size(); ++late_names_seen) {
+        const LocationId location = catalog.named_late()[late_names_seen];
+        row_of(by_location, location) = kNoFunction;
+        row_of(ranges, location) = {};
+    }
+}
+
+Functions::Functions(const Catalog& catalog, binary::ImageCache& images,
+                     binary::Demangling demangling)
+    : state_(new State{catalog, images, demangling}) {
+    state_->add({});
+    state_->add({.name = "[truncated]"});
+    state_->intern_file("");
+}
+
+Functions::~Functions() = default;
+
+const Function& Functions::operator[](FunctionId id) const {
+    return state_->functions[index_of(id)];
+}
+
+const std::string& Functions::operator[](SourceFileId id) const {
+    return state_->files[index_of(id)];
+}
+
+size_t Functions::size() const {
+    return state_->functions.size();
+}
+
+FunctionId Functions::at(LocationId location) {
+    State& state = *state_;
+    state.forget_renamed_locations();
+    FunctionId& function = row_of(state.by_location, location);
+    if (function != kNoFunction) {
+        return function;
+    }
+    const Location& where = state.catalog[location];
+    if (where.symbol == kNoSymbol) {
+        const std::optional<Symbol> symbol = state.symbol_found_now(where);
+        return function = symbol ? state.intern(where.image, *symbol, false)
+                                 : state.unknown_in(canonical(where.image),
+                                                    state.catalog.why_unnamed(location));
+    }
+    const ImageSymbol& recorded = state.catalog[where.symbol];
+    if (recorded.name.empty()) {
+        const std::optional<Symbol> symbol = state.symbol_found_now(where);
+        if (symbol && !symbol->name.empty()) {
+            return function = state.intern(where.image, *symbol, false);
+        }
+    }
+    FunctionId& of_symbol = row_of(state.by_symbol, where.symbol);
+    if (of_symbol == kNoFunction) {
+        of_symbol = state.intern(where.image, recorded, false);
+    }
+    return function = of_symbol;
+}
+
+std::span<const Place> Functions::places_at(LocationId location) {
+    State& state = *state_;
+    const FunctionId function = at(location);
+    PlaceRange& range = row_of(state.ranges, location);
+    if (range.count == 0) {
+        const std::vector<Place> found = places_in(function, state.catalog[location].offset);
+        range = {static_cast<uint32_t>(state.places.size()), static_cast<uint32_t>(found.size())};
+        state.places.insert(state.places.end(), found.begin(), found.end());
+    }
+    return std::span(state.places).subspan(range.first, range.count);
+}
+
+std::vector<Place> Functions::places_in(FunctionId function, Offset offset) {
+    State& state = *state_;
+    const ImageId image = (*this)[function].image;
+    Binary& binary = state.binary_of(image);
+    binary.source_wanted = true;
+    std::vector<binary::SourceFrame> frames;
+    if (const std::optional<Offset> in_file = state.file_offset(image, offset)) {
+        frames = binary.found.image->source_at(*in_file);
+    }
+    binary.source_found = binary.source_found || !frames.empty();
+
+    std::vector<Place> places;
+    for (const binary::SourceFrame& frame : frames) {
+        const bool inlined = &frame != &frames.back();
+        if (!inlined || !frame.function.empty()) {
+            places.push_back({inlined ? state.intern(image, {frame.function}, true) : function,
+                              state.intern_file(frame.file), frame.line});
+        }
+    }
+    if (places.empty()) {
+        places.push_back({function});
+    }
+    return places;
+}
+
+Place Functions::first_line(FunctionId function) {
+    const Function& symbol = (*this)[function];
+    return symbol.size == 0 ? Place{function} : places_in(function, symbol.start).back();
+}
+
+ImageId Functions::canonical(ImageId image) const {
+    return state_->catalog[image].kind == ImageKind::unknown ? kNoImage : image;
+}
+
+std::string_view Functions::image_name(ImageId image) const {
+    const std::string& path = state_->catalog[image].path;
+    return path.starts_with('[') ? path : base_name(path);
+}
+
+std::string Functions::frame_name(FunctionId id) const {
+    const Function& function = (*this)[id];
+    if (function.unnamed == Unnamed::named || function.name != kUnknownName) {
+        return function.name;
+    }
+    const std::string_view image = image_name(function.image);
+    return image.starts_with('[') ? std::string(image) : fmt::format("[{}]", image);
+}
+
+Bytes Functions::code(ImageId image, Offset offset, uint64_t size) {
+    const std::optional<Offset> in_file = state_->file_offset(image, offset);
+    return in_file ? state_->binary_of(image).found.image->bytes(*in_file, size) : Bytes{};
+}
+
+std::vector<MissingSource> Functions::missing_sources() const {
+    std::vector<MissingSource> missing;
+    for (const auto& [image, binary] : state_->binaries) {
+        if (binary.source_wanted && !binary.source_found && canonical(image) != kNoImage) {
+            missing.push_back({image, binary.found.problem});
+        }
+    }
+    return missing;
+}
+
+}  // namespace dcprof::analysis

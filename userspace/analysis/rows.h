@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Flat views: the samples grouped by where they were taken, and by whom.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "analysis/columns.h"
+
+namespace dcprof::analysis {
+
+/// What tells one row from another.
+struct Grouping {
+    bool application = false;
+    bool image = false;
+    bool symbol = false;
+    bool line = false;
+    bool address = false;
+    bool thread = false;
+    bool process = false;
+    bool cgroup = false;
+    /// Function and line are those of the innermost inlined function, not of the symbol.
+    bool inlined = false;
+};
+
+/// Whose samples a row has. Only the parts that the grouping asks for are set.
+struct Owner {
+    uint32_t pid = 0;
+    uint32_t tid = 0;
+    std::string process;
+    std::string thread;
+    std::string cgroup;
+
+    auto operator<=>(const Owner&) const = default;
+};
+
+struct Row {
+    ImageId application = kNoImage;
+    ImageId image = kNoImage;
+    Place place;
+    /// In the ELF file: the sampled address, or else the symbol's.
+    uint64_t address = 0;
+    std::shared_ptr<const Owner> owner;  ///< Null unless grouped by thread, process or cgroup.
+    Cells cells;
+    std::vector<Row> children;
+};
+
+/// Rows by the first of `levels`, each with its children by the next, and so on. Heaviest first.
+std::vector<Row> make_rows(Profile& profile, const Columns& columns,
+                           std::span<const Grouping> levels);
+std::vector<Row> make_rows(Profile& profile, const Columns& columns, const Grouping& grouping);
+
+/// The row of one function, without weights.
+Row row_of_function(const Profile& profile, FunctionId function);
+
+/// Gives each symbol that has no line the one where it begins.
+void add_first_lines(Profile& profile, std::span<Row> rows);
+
+enum class SortKey : uint8_t { sample, image, application, symbol, line, address };
+
+/// Weights fall and the rest rises. Keys that are not given decide ties, in the order above.
+class RowOrder {
+public:
+    explicit RowOrder(const Profile& profile, std::vector<SortKey> keys = {}, bool reverse = false);
+
+    bool operator()(const Row& a, const Row& b) const;
+    void sort(std::vector<Row>& rows) const;
+
+private:
+    std::weak_ordering compare(SortKey key, const Row& a, const Row& b) const;
+
+    const Functions& functions_;
+    std::vector<SortKey> keys_;
+    bool reverse_;
+};
+
+}  // namespace dcprof::analysis
