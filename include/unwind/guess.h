@@ -110,6 +110,31 @@ static inline unsigned int dcprof_unwind_x86_64_edge(__u64 code)
 }
 
 /*
+ * Whether @code follows the system call in glibc's x86-64 clone() or clone3(). No
+ * rule covers that place, since two threads arrive there with different stacks.
+ */
+static inline bool dcprof_unwind_x86_64_is_clone(__u64 code)
+{
+	/* test %rax, %rax; jl error; jz child; ret */
+	return (code & 0xffffff00ffffffffULL) == 0xc30174007cc08548ULL;
+}
+
+/* Whether a thread that stopped at @pc is at the trampoline's system call, or in it. */
+static __always_inline bool dcprof_unwind_in_sigreturn(enum dcprof_unwind_arch arch,
+						       struct dcprof_unwind_thread *thread,
+						       __u64 pc)
+{
+	const bool arm64 = arch == DCPROF_UNWIND_ARM64;
+	__u64 code;
+
+	if (dcprof_unwind_read_code(thread, pc - (arm64 ? 4 : 7), &code) &&
+	    dcprof_unwind_is_sigreturn(arch, code))
+		return true;
+	return dcprof_unwind_read_code(thread, pc - (arm64 ? 8 : 9), &code) &&
+	       dcprof_unwind_is_sigreturn(arch, code);
+}
+
+/*
  * An arm64 leaf makes no frame record, so its caller is in the link register alone.
  * In any other function that register is stale, and then points into the function
  * itself. The two can be told apart where functions are known to be small.
@@ -139,14 +164,24 @@ dcprof_unwind_guess(enum dcprof_unwind_arch arch, struct dcprof_unwind_thread *t
 {
 	const bool arm64 = arch == DCPROF_UNWIND_ARM64;
 	const __u32 flags = DCPROF_FRAME_GUESSED | (arm64 ? DCPROF_FRAME_SP_INEXACT : 0);
-	__u64 code, cfa = 0, return_address;
+	const bool interrupted = frame->flags & DCPROF_FRAME_INTERRUPTED;
+	__u64 code, result, cfa = 0, return_address;
 
-	if (dcprof_unwind_read_code(thread, frame->pc, &code)) {
-		if (dcprof_unwind_is_sigreturn(arch, code))
-			return dcprof_unwind_signal(arch, thread, frame);
-		if (!arm64 && (frame->flags & DCPROF_FRAME_INTERRUPTED) &&
-		    dcprof_unwind_x86_64_edge(code))
-			cfa = frame->sp + dcprof_unwind_x86_64_edge(code);
+	if (!dcprof_unwind_read_code(thread, frame->pc, &code))
+		code = 0;
+	if (dcprof_unwind_is_sigreturn(arch, code))
+		return dcprof_unwind_signal(arch, thread, frame);
+
+	if (!arm64 && interrupted && dcprof_unwind_x86_64_is_clone(code)) {
+		if (dcprof_unwind_register(arch, thread, frame, 0, &result) != DCPROF_UNWIND_MORE)
+			return DCPROF_UNWIND_NO_RULE;
+		if (!result)
+			return DCPROF_UNWIND_OUTERMOST;
+		cfa = frame->sp + 8;
+	} else if (!arm64 && interrupted && dcprof_unwind_x86_64_edge(code)) {
+		cfa = frame->sp + dcprof_unwind_x86_64_edge(code);
+	} else if (interrupted && dcprof_unwind_in_sigreturn(arch, thread, frame->pc)) {
+		return dcprof_unwind_signal(arch, thread, frame);
 	}
 
 	if (arm64 && row->cfa_offset > 0 &&

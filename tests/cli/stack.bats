@@ -83,7 +83,7 @@ teardown() {
 	start "$WORKLOADS/parked-nofp" vfork
 	run -0 dcprof stack --no-lines "$pid"
 	assert_line --partial ' blocked_in_vfork+0x'
-	pkill -KILL -P "$pid"
+	kill -KILL "$(pgrep -P "$pid")"
 	wait "$pid"
 }
 

@@ -10,8 +10,21 @@ $(BUILD)/unwind/%: $(BUILD)/obj/tests/unwind/%.o $(LIBRARY)
 	@mkdir -p $(@D)
 	$(Q)$(CXX) $(LINK_FLAGS) -o $@ $^ $(LIBS)
 
+UNWIND_ARCH := $(if $(findstring aarch64,$(shell $(CC) -dumpmachine)),arm64,amd64)
+
+# Go has no .eh_frame. The second program has no .debug_frame either.
+ifneq ($(shell command -v go),)
+workloads: $(BUILD)/workloads/go-dwarf $(BUILD)/workloads/go-nodwarf
+endif
+$(BUILD)/workloads/go-nodwarf: GO_FLAGS := -ldflags=-w
+$(BUILD)/workloads/go-%: tests/workloads/programs/nested.go
+	$(call say,GO)
+	@mkdir -p $(@D)
+	$(Q)GOARCH=$(UNWIND_ARCH) GOCACHE=$(abspath $(BUILD))/go CGO_ENABLED=0 \
+		go build $(GO_FLAGS) -o $@ $<
+
 # Debian 12 does not sign return addresses by default.
-ifneq ($(findstring aarch64,$(shell $(CC) -dumpmachine)),)
+ifeq ($(UNWIND_ARCH),arm64)
 $(BUILD)/workloads/stacks $(BUILD)/workloads/stacks-nofp: WORKLOAD_CC += -mbranch-protection=pac-ret
 endif
 

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Spins under stacks of known and awkward shapes: stacks SHAPE[,SHAPE...] [CPU-MILLISECONDS]
-// With 0 milliseconds each shape runs for a few instructions, to be single-stepped.
+// With 0 milliseconds each shape runs for a few instructions, to be single-stepped. The thread
+// takes each shape's name, so that even a cut stack shows which shape it belongs to.
 #define _GNU_SOURCE
 #include <alloca.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdint.h>
@@ -10,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <time.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -112,6 +115,26 @@ DISTINCT void through_plt(void) {
     } while (!time_is_up());
 }
 
+DISTINCT void in_kernel(void) {
+    static char buffer[1 << 20];
+    const int zeros = open("/dev/zero", O_RDONLY);
+    do {
+        KEEP(read(zeros, buffer, sizeof buffer));
+    } while (!time_is_up());
+    close(zeros);
+}
+
+// The text is in no file, only on the stack.
+DISTINCT void secret(void) {
+    char text[4096];
+    for (size_t i = 0; i < sizeof text; i++) {
+        text[i] = (char)("qbttxpse"[i % 8] - 1);
+    }
+    KEEP(text);
+    spin();
+    KEEP(text);
+}
+
 DISTINCT void dynamic_frame(size_t size) {
     char* locals = alloca(size);
     KEEP(locals);
@@ -152,6 +175,19 @@ DISTINCT void in_thread(void) {
     pthread_t thread;
     pthread_create(&thread, NULL, thread_start, NULL);
     KEEP(pthread_join(thread, NULL));
+}
+
+DISTINCT void* thread_returns(void* argument) {
+    return argument;
+}
+
+// glibc has no CFI for the place where a thread is in the kernel's clone.
+DISTINCT void in_clone(void) {
+    do {
+        pthread_t thread;
+        pthread_create(&thread, NULL, thread_returns, NULL);
+        pthread_join(thread, NULL);
+    } while (!time_is_up());
 }
 
 // The rest needs assembly. Each function that takes `callee` calls it.
@@ -286,6 +322,9 @@ static const struct {
     {"first_instruction", first_instruction},
     {"in_vdso", in_vdso},
     {"through_plt", through_plt},
+    {"in_kernel", in_kernel},
+    {"secret", secret},
+    {"in_clone", in_clone},
     {"realigned", realigned},
     {"in_thread", in_thread},
     {"no_cfi", no_cfi},
@@ -309,6 +348,7 @@ int main(int argc, char** argv) {
         for (size_t i = 0; i < sizeof shapes / sizeof shapes[0]; i++) {
             if (strcmp(name, shapes[i].name) == 0) {
                 began = -1;
+                prctl(PR_SET_NAME, name);
                 shapes[i].run();
                 ran++;
             }

@@ -14,13 +14,13 @@ namespace {
 
 constexpr int64_t kWord = 8;
 
-struct Abi {
+struct RowRegisters {
     unsigned sp;
     unsigned fp;
-    unsigned registers;
+    unsigned count;
 };
 
-constexpr Abi abi_of(dcprof_unwind_arch arch) {
+constexpr RowRegisters row_registers(dcprof_unwind_arch arch) {
     if (arch == DCPROF_UNWIND_ARM64) {
         return {DCPROF_UNWIND_ARM64_SP, DCPROF_UNWIND_ARM64_FP, DCPROF_UNWIND_ARM64_REGS};
     }
@@ -48,9 +48,9 @@ std::optional<unsigned> plt_threshold(DwarfExpression cfa) {
     return literal - DW_OP_lit0;
 }
 
-bool set_cfa(const Abi& abi, DwarfExpression cfa, dcprof_unwind_row& row) {
+bool set_cfa(const RowRegisters& abi, DwarfExpression cfa, dcprof_unwind_row& row) {
     const auto base = cfa.empty() ? std::nullopt : as_register_offset(cfa[0]);
-    if (!base || base->reg >= abi.registers || !std::in_range<int32_t>(base->offset)) {
+    if (!base || base->reg >= abi.count || !std::in_range<int32_t>(base->offset)) {
         return false;
     }
     row.reg = static_cast<uint8_t>(base->reg);
@@ -72,14 +72,14 @@ bool set_cfa(const Abi& abi, DwarfExpression cfa, dcprof_unwind_row& row) {
     return true;
 }
 
-bool set_return_address(const Abi& abi, const FrameRules& rules, dcprof_unwind_row& row) {
+bool set_return_address(const RowRegisters& abi, const FrameRules& rules, dcprof_unwind_row& row) {
     const RegisterRule rule = rules.rule(rules.return_register());
     if (const auto offset = rule.offset_from_cfa()) {
         row.ra_offset = static_cast<int32_t>(*offset);
         return std::in_range<int32_t>(*offset);
     }
     const auto holder = rule.expression().empty() ? rules.return_register() : rule.holder();
-    if (!holder || *holder >= abi.registers || row.rule != DCPROF_RULE_REGISTER) {
+    if (!holder || *holder >= abi.count || row.rule != DCPROF_RULE_REGISTER) {
         return false;
     }
     row.rule = DCPROF_RULE_LINK;
@@ -87,7 +87,8 @@ bool set_return_address(const Abi& abi, const FrameRules& rules, dcprof_unwind_r
     return true;
 }
 
-bool set_slot(const Abi& abi, const RegisterRule& rule, const dcprof_unwind_row& row, __s8& slot) {
+bool set_slot(const RowRegisters& abi, const RegisterRule& rule, const dcprof_unwind_row& row,
+              __s8& slot) {
     if (rule.expression().empty()) {
         return true;
     }
@@ -112,7 +113,7 @@ bool below_sp(const dcprof_unwind_row& row, int slot) {
 
 dcprof_unwind_row RowTranslator::literal_row(const FrameRules& rules) const {
     constexpr dcprof_unwind_row kInexpressible = row_with_rule(DCPROF_RULE_INEXPRESSIBLE);
-    const Abi abi = abi_of(arch_);
+    const RowRegisters abi = row_registers(arch_);
     const bool x86 = arch_ == DCPROF_UNWIND_X86_64;
     dcprof_unwind_row row{};
 
