@@ -19,16 +19,6 @@ namespace {
 
 constexpr size_t kMostRemembered = 1 << 16;
 
-std::string mount_point() {
-    for (const char* path : {"/sys/fs/cgroup", "/sys/fs/cgroup/unified"}) {
-        struct statfs status {};
-        if (::statfs(path, &status) == 0 && status.f_type == CGROUP2_SUPER_MAGIC) {
-            return path;
-        }
-    }
-    return {};
-}
-
 std::string without_prefix(std::string_view path, std::string_view mount) {
     return is_within_cgroup(path, mount)
                ? path.size() == mount.size() ? "/" : std::string(path.substr(mount.size()))
@@ -67,6 +57,16 @@ std::string path_by_process(const std::string& mount, uint64_t id, uint32_t pid)
 
 }  // namespace
 
+std::string cgroup_mount_point() {
+    for (const char* path : {"/sys/fs/cgroup", "/sys/fs/cgroup/unified"}) {
+        struct statfs status {};
+        if (::statfs(path, &status) == 0 && status.f_type == CGROUP2_SUPER_MAGIC) {
+            return path;
+        }
+    }
+    return {};
+}
+
 void Cgroups::learn(uint64_t id, std::string_view path) {
     paths_[id] = path;
 }
@@ -82,7 +82,7 @@ const std::string& Cgroups::path_of(uint64_t id, uint32_t pid) {
 }
 
 std::string Cgroups::look_up(uint64_t id, uint32_t pid) {
-    const std::string mount = live_ && id != 0 ? mount_point() : "";
+    const std::string mount = live_ && id != 0 ? cgroup_mount_point() : "";
     if (mount.empty()) {
         return {};
     }
@@ -91,7 +91,7 @@ std::string Cgroups::look_up(uint64_t id, uint32_t pid) {
 }
 
 std::string find_cgroup(const std::string& typed) {
-    const std::string mount = mount_point();
+    const std::string mount = cgroup_mount_point();
     if (mount.empty()) {
         fail("cannot select cgroup {}: no version 2 hierarchy is mounted at /sys/fs/cgroup", typed);
     }

@@ -27,6 +27,9 @@ private:
     std::unordered_map<uint64_t, std::string> paths_;
 };
 
+/// Empty if no version 2 hierarchy is mounted.
+std::string cgroup_mount_point();
+
 /// The path from the hierarchy's root for what a user typed: that path, with or without its first
 /// slash, or a folder below the mount point. A group that does not exist is an Error.
 std::string find_cgroup(const std::string& typed);

@@ -1,0 +1,22 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The CPU time that the kernel has charged to a target, against which to check what was sampled.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "model/session.h"
+
+namespace dcprof::process {
+
+/// A total since some moment in the past; only differences mean anything. Nothing if it cannot be
+/// read any more. `cgroup`, if not empty, narrows the whole system to that group.
+std::optional<Nanoseconds> cpu_time_used(const Target& target, const std::string& cgroup);
+
+/// Whether there is such a process, with a thread that has not exited.
+bool is_running(int pid);
+
+/// The process of which `id` is a thread or the leader. That there is none is an Error.
+int process_of(int id);
+
+}  // namespace dcprof::process
