@@ -10,6 +10,8 @@
 #include <cerrno>
 
 #include "base/error.h"
+#include "collect/collector.h"
+#include "source/perfdata/reader.h"
 #include "store/chunk.h"
 #include "store/reader.h"
 #include "store/rotating_folder.h"
@@ -50,6 +52,11 @@ void Reading::read_file(Fd file, const std::string& name) const {
     const Bytes start = Bytes(magic).first(static_cast<size_t>(count));
     if (store::is_recording(start)) {
         store::read_recording(file.get(), start, name, catalog, sink, notices);
+    } else if (start.size() == magic.size() && source::is_perf_data(start)) {
+        const auto collector = collect::Collector::create({.keep_copies = options.keep_copies},
+                                                          images, catalog, sink, notices);
+        source::read_perf_data(std::move(file), start, name, *collector, notices);
+        collector->finish(0);
     } else {
         fail(
             "{} is {}; make one with dcprof record", name,

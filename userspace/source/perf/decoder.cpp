@@ -244,9 +244,10 @@ bool Decoder::State::task(RawRecord record) {
     // and have nothing to do with its parent's.
     const bool made_up = (record.misc() & misc::kForkSynthesized) != 0 ||
                          (task.time == 0 && !in.failed() && task.pid != task.parent_pid);
-    if (!made_up) {
-        sink_.on_fork(task);
+    if (made_up) {
+        task.parent_pid = 0;
     }
+    sink_.on_fork(task);
     return true;
 }
 

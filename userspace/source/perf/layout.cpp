@@ -6,8 +6,6 @@
 #include <bit>
 #include <cstring>
 
-#include "base/error.h"
-
 namespace dcprof::source::perf {
 namespace {
 
@@ -199,6 +197,11 @@ std::optional<MappedFile> parse_mapping(RawRecord record) {
     return file;
 }
 
+bool Layout::accepts(const Attr& attr) const {
+    return events_.empty() || (places_in_sample(attr).id == events_.front().sample.id &&
+                               places_in_trailer(attr).id == events_.front().trailer.id);
+}
+
 uint32_t Layout::add(const Attr& attr, uint32_t event) {
     const EventLayout added{.attr = attr,
                             .index = static_cast<uint32_t>(events_.size()),
@@ -209,15 +212,8 @@ uint32_t Layout::add(const Attr& attr, uint32_t event) {
     if (events_.empty()) {
         ordered_ = added.trailer.time != 0;
         common_time_end_ = ordered_ ? time_end : kNowhere;
-    } else {
-        const EventLayout& first = events_.front();
-        if (added.sample.id != first.sample.id || added.trailer.id != first.trailer.id) {
-            fail("event {} has its id at another place in its records than the first event",
-                 added.index + 1);
-        }
-        if (time_end != common_time_end_) {
-            common_time_end_ = kNowhere;
-        }
+    } else if (time_end != common_time_end_) {
+        common_time_end_ = kNowhere;
     }
     events_.push_back(added);
     return added.index;

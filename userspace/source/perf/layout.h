@@ -96,7 +96,9 @@ std::string_view text_in(Bytes bytes);
 /// The const members may be called from several threads at once.
 class Layout {
 public:
-    /// Returns the attr's index. Throws an Error if its records cannot be told from the others'.
+    /// Whether the attr's records could be told from those of the others.
+    bool accepts(const Attr& attr) const;
+    /// Returns the attr's index. It must be one that is accepted.
     uint32_t add(const Attr& attr, uint32_t event);
     /// The kernel gives an id to each descriptor of an event (PERF_EVENT_IOC_ID).
     void add_id(uint64_t id, uint32_t index) { index_by_id_[id] = index; }

@@ -53,6 +53,7 @@ public:
             if (head.time < passed_) [[unlikely]] {
                 late_ += head.time != 0 ? 1 : 0;
             } else {
+                oldest_ = passed_ == 0 ? head.time : oldest_;
                 passed_ = head.time;
             }
             more = take(record);
@@ -66,6 +67,10 @@ public:
         }
     }
 
+    /// The time of the record that was added last.
+    Nanoseconds last_added() const { return last_added_; }
+    /// The first time other than 0 that was passed on; else newest().
+    Nanoseconds oldest() const { return oldest_ != 0 ? oldest_ : newest_; }
     /// The latest time that was ever added.
     Nanoseconds newest() const { return newest_; }
     /// How many records came after later ones had been passed on.
@@ -114,6 +119,7 @@ private:
     Run open_;  ///< Still growing, and not yet in the heap.
     Nanoseconds open_time_ = 0;
     Nanoseconds last_added_ = 0;
+    Nanoseconds oldest_ = 0;
     Nanoseconds newest_ = 0;
     Nanoseconds passed_ = 0;
     uint64_t arrivals_ = 0;

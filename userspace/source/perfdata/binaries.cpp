@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// A mapping either carries its file's build id, or its device and inode. In the second case perf
+// reads the ids when it has finished, from whatever lies at the paths by then, and lists them.
+#include "source/perfdata/binaries.h"
+
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <sys/utsname.h>
+
+#include "base/text.h"
+
+namespace dcprof::source::perfdata {
+
+void Binaries::start(const Session& session) {
+    utsname machine{};
+    may_be_this_machine_ =
+        session.host.empty() || (::uname(&machine) == 0 && session.host == machine.nodename);
+    is_64_bit_ =
+        session.architecture == Architecture::x86_64 || session.architecture == Architecture::arm64;
+    learn_build_ids();
+}
+
+Binaries::Path& Binaries::path_named(std::string_view name) {
+    const auto found = files_.find(name);
+    return found != files_.end() ? found->second : files_[std::string(name)];
+}
+
+void Binaries::learn_build_ids() {
+    for (; ids_learned_ < description_.build_ids().size(); ids_learned_++) {
+        const auto& [name, id] = description_.build_ids()[ids_learned_];
+        any_identified_ = true;
+        Path& path = path_named(name);
+        path.listed_ids.push_back(id);
+        // perf inject tells of an id just before the first sample that needs it.
+        if (path.listed_ids.size() == 1) {
+            for (const auto& [version, key] : path.versions) {
+                if (version.build_id.empty()) {
+                    announce(name, path, version, key);
+                }
+            }
+        }
+    }
+}
+
+std::string Binaries::kernel_build_id(std::string_view name) {
+    auto found = files_.find(name);
+    if (found == files_.end() && name == "[kernel.kallsyms]") {
+        found = files_.find("[kernel.vmlinux]");
+    }
+    return found != files_.end() && !found->second.listed_ids.empty()
+               ? found->second.listed_ids.front()
+               : "";
+}
+
+FileKey Binaries::file_of(const perf::MappedFile& file) {
+    const bool is_narrow_vdso = file.path == "[vdso]" && is_64_bit_ && file.start <= UINT32_MAX;
+    const std::string_view name = is_narrow_vdso ? "[vdso32]" : file.path;
+    const Version version{to_hex(file.build_id), file.major,  file.minor, file.inode,
+                          file.inode_generation, file.deleted};
+    Path& path = path_named(name);
+    FileKey& key = path.versions[version];
+    if (key == kNoFile) {
+        key = FileKey{++last_key_};
+        any_identified_ |= !version.build_id.empty();
+        announce(std::string(name), path, version, key);
+    }
+    return key;
+}
+
+void Binaries::announce(const std::string& name, const Path& path, const Version& version,
+                        FileKey key) {
+    FileRecord record{
+        .key = key, .path = name, .build_id = version.build_id, .deleted = version.deleted};
+    if (record.build_id.empty()) {
+        if (path.listed_ids.size() != 1 && has_changed(name, version)) {
+            record.open = [] { return OpenedFile{.problem = Unnamed::file_changed}; };
+        } else if (!path.listed_ids.empty() && !version.deleted) {
+            record.build_id = path.listed_ids.back();
+        }
+    }
+    sink_.on_file(std::move(record));
+}
+
+/// Whether the file at the path is known not to be the one that ran.
+bool Binaries::has_changed(const std::string& name, const Version& version) const {
+    struct stat status {};
+    if (!may_be_this_machine_ || !name.starts_with('/') || ::stat(name.c_str(), &status) != 0) {
+        return false;
+    }
+    // Stacked file systems show other numbers to stat than to perf, and then another device too.
+    const bool is_other_inode = version.inode != 0 && status.st_ino != version.inode &&
+                                status.st_dev == makedev(version.major, version.minor);
+    const Nanoseconds modified = status.st_mtim.tv_sec * kSecond + status.st_mtim.tv_nsec;
+    return is_other_inode || (written_ != 0 && modified > written_);
+}
+
+}  // namespace dcprof::source::perfdata

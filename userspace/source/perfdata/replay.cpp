@@ -1,0 +1,206 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Passes the records that the scanners find to the sink, in order of time and in bounded memory.
+#include "source/perfdata/replay.h"
+
+#include <queue>
+
+#include "source/perfdata/format_error.h"
+
+namespace dcprof::source::perfdata {
+namespace {
+
+// What may wait for its turn. Windows cost no memory, since their pages can be shed.
+constexpr size_t kMostBuffers = 128 * kMiB / Blocks::kBufferSize;
+constexpr size_t kMostWindows = 16384;
+constexpr size_t kMostRuns = 500'000;
+
+}  // namespace
+
+Replay::Replay(Description& description, Nanoseconds written, RecordSink& sink, Notices& notices)
+    : description_(description),
+      sink_(sink),
+      notices_(notices),
+      binaries_(description, written, sink) {}
+
+std::vector<std::optional<Stop>> Replay::run(std::vector<std::unique_ptr<Input>> inputs,
+                                             uint64_t total_size) {
+    total_size_ = total_size;
+    stream_count_ = inputs.size();
+    lay_out_new_events();
+
+    // The stream that is furthest behind goes next, so that early records need not wait long.
+    using Turn = std::pair<Nanoseconds, size_t>;
+    std::priority_queue<Turn, std::vector<Turn>, std::greater<>> turns;
+    std::vector<Scanner> scanners;
+    const ScanContext context{blocks_, layout_, order_, *this, description_.is_foreign()};
+    for (std::unique_ptr<Input>& input : inputs) {
+        turns.emplace(0, scanners.size());
+        scanners.emplace_back(context, std::move(input));
+    }
+    std::vector<std::optional<Stop>> stops(scanners.size());
+    while (!turns.empty()) {
+        const size_t index = turns.top().second;
+        turns.pop();
+        Scanner& scanner = scanners[index];
+        const uint64_t before = scanner.offset();
+        if (scanner.step()) {
+            turns.emplace(order_.last_added(), index);
+        } else {
+            stops[index] = scanner.stop();
+        }
+        scanned_size_ += scanner.offset() - before;
+    }
+    finish();
+    return stops;
+}
+
+void Replay::lay_out_new_events() {
+    while (layout_.events().size() < description_.events().size()) {
+        const DescribedEvent& event = description_.events()[layout_.events().size()];
+        if (!layout_.accepts(event.attr)) {
+            refuse("event {} has its id at another place in its records than the first event",
+                   layout_.events().size() + 1);
+        }
+        const uint32_t index = layout_.add(event.attr, perf::kNoEvent);
+        for (const uint64_t id : event.ids) {
+            layout_.add_id(id, index);
+        }
+    }
+}
+
+/// As late as can be: a pipe names its events after the first of the kernel's records.
+void Replay::announce() {
+    if (announced_attrs_ == layout_.events().size()) {
+        return;
+    }
+    const size_t count = layout_.events().size();
+    for (; announced_attrs_ < count; announced_attrs_++) {
+        const bool is_last_chance = events_.empty() && announced_attrs_ + 1 == count;
+        if (!layout_.events()[announced_attrs_].attr.is_software(perf::event_type::kDummy) ||
+            is_last_chance) {
+            layout_.set_event(announced_attrs_, events_.size());
+            events_.push_back(description_.event(announced_attrs_));
+        }
+    }
+    if (!decoder_) {
+        session_ = description_.session();
+    }
+    sink_.on_session(session_, events_);
+    if (!decoder_) {
+        binaries_.start(session_);
+        decoder_.emplace(
+            layout_, perf::DecoderOptions{.architecture = session_.architecture, .from_file = true},
+            static_cast<DecoderHost&>(*this), sink_);
+    }
+}
+
+void Replay::on_unexpected_sample(const perf::EventLayout& event) {
+    layout_.set_event(event.index, events_.size());
+    events_.push_back(description_.event(event.index));
+    sink_.on_session(session_, events_);
+}
+
+bool Replay::on_tool_record(perf::RawRecord record) {
+    if (record.type() == perf::RecordType::finished_round) {
+        // Among several streams, a round of one says nothing of the others.
+        if (stream_count_ == 1 && order_.run_count() != 0) {
+            flush(std::exchange(last_round_, order_.newest()));
+        }
+        return true;
+    }
+    if (record.type() == perf::RecordType::attr && order_.run_count() != 0) {
+        flush(perf::TimeOrder::kEverything);
+    }
+    const bool is_whole = description_.add_record(record);
+    lay_out_new_events();
+    if (decoder_) {
+        binaries_.learn_build_ids();
+    }
+    return is_whole;
+}
+
+void Replay::on_aux(const AuxData& data) {
+    announce();
+    if (decoder_) {
+        sink_.on_aux(data);
+    }
+}
+
+void Replay::on_scanned(uint64_t ordered_bytes) {
+    ordered_bytes_ += ordered_bytes;
+    if (holds_more_than(1)) {
+        announce();
+        forced_ = true;
+        order_.flush_while(perf::TimeOrder::kEverything, [&](perf::RawRecord record) {
+            take(record);
+            return holds_more_than(0.75);
+        });
+    }
+    pause();
+}
+
+bool Replay::holds_more_than(double share) const {
+    // Each stream has a block or two in hand, whatever is flushed.
+    const auto exceeds = [&](size_t count, size_t most) {
+        return static_cast<double>(count) >
+               static_cast<double>(most) * share + 2.0 * static_cast<double>(stream_count_);
+    };
+    return exceeds(blocks_.buffer_count(), kMostBuffers) ||
+           exceeds(blocks_.window_count(), kMostWindows) || exceeds(order_.run_count(), kMostRuns);
+}
+
+void Replay::flush(Nanoseconds limit) {
+    announce();
+    order_.flush(limit, [&](perf::RawRecord record) { take(record); });
+}
+
+inline void Replay::take(perf::RawRecord record) {
+    if (!decoder_->decode(record) && undecodable_.count++ == 0) [[unlikely]] {
+        undecodable_.first_offset = blocks_.offset_of(record.begin());
+    }
+    taken_bytes_ += record.size();
+    if (taken_bytes_ >= next_pause_) [[unlikely]] {
+        pause();
+    }
+}
+
+/// Every so often: shows the progress, and bounds the resident set.
+void Replay::pause() {
+    next_pause_ = taken_bytes_ + kMiB;
+    if (ordered_bytes_ + taken_bytes_ >= next_shedding_) {
+        next_shedding_ = ordered_bytes_ + taken_bytes_ + 32 * kMiB;
+        blocks_.shed_pages();
+    }
+    // Finding a record is the lesser part of the work. A file without rounds is all found first.
+    constexpr double kFinding = 0.2;
+    const double taken = static_cast<double>(std::min(taken_bytes_, ordered_bytes_) + 1) /
+                         static_cast<double>(ordered_bytes_ + 1);
+    const double share = total_size_ != 0 ? kFinding + (1 - kFinding) * taken : 1;
+    notices_.progress(static_cast<uint64_t>(static_cast<double>(scanned_size_) * share),
+                      total_size_);
+}
+
+void Replay::finish() {
+    flush(perf::TimeOrder::kEverything);
+    notices_.progress(1, 1);
+    if (!decoder_) {
+        return;
+    }
+    decoder_->finish();
+    if (order_.newest() > order_.oldest()) {
+        sink_.on_count(Counter::elapsed_ns, order_.newest() - order_.oldest(), 0);
+    }
+    if (forced_ && order_.late() != 0) {
+        sink_.on_note(fmt::format(
+            "{} records were too far out of order to be sorted, so some samples may be put down to "
+            "an earlier or later mapping; record to a file, without -z",
+            order_.late()));
+    }
+    if (binaries_.none_was_identified()) {
+        sink_.on_note(
+            "perf recorded no build ids, so the names are those of the files that are now at the "
+            "recorded paths");
+    }
+}
+
+}  // namespace dcprof::source::perfdata

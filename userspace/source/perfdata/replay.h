@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Passes the records that the scanners find to the sink, in order of time and in bounded memory.
+//
+// perf empties each CPU's ring in turn, and marks the end of each such round. What it reads in the
+// round after next was written later than all of this one, which is when this one can be let go.
+#pragma once
+
+#include "base/notices.h"
+#include "source/perfdata/binaries.h"
+#include "source/perfdata/scanner.h"
+
+namespace dcprof::source::perfdata {
+
+class Replay final : private ScanListener, private perf::DecoderHost {
+public:
+    /// `written` is the Unix time at which the recording was last written; 0 if not known.
+    Replay(Description& description, Nanoseconds written, RecordSink& sink, Notices& notices);
+
+    Blocks& blocks() { return blocks_; }
+
+    /// Reads streams that were written side by side, and returns why each stopped early, if it
+    /// did. `total_size` is for the progress bar, and 0 if not known. It can be called once.
+    std::vector<std::optional<Stop>> run(std::vector<std::unique_ptr<Input>> inputs,
+                                         uint64_t total_size);
+
+    /// The kernel's records that were too short for their fields, or of no known event.
+    struct Undecodable {
+        uint64_t count = 0;
+        std::optional<uint64_t> first_offset;  ///< Empty if that record was compressed.
+    };
+    const Undecodable& undecodable() const { return undecodable_; }
+
+private:
+    bool on_tool_record(perf::RawRecord record) override;
+    void on_aux(const AuxData& data) override;
+    void on_scanned(uint64_t ordered_bytes) override;
+
+    FileKey file_of(const perf::MappedFile& file, perf::RawRecord /*record*/) override {
+        return binaries_.file_of(file);
+    }
+    std::string kernel_build_id(std::string_view name) override {
+        return binaries_.kernel_build_id(name);
+    }
+    void on_unexpected_sample(const perf::EventLayout& event) override;
+
+    void lay_out_new_events();
+    void announce();
+    void flush(Nanoseconds limit);
+    void take(perf::RawRecord record);
+    bool holds_more_than(double share) const;
+    void pause();
+    void finish();
+
+    Description& description_;
+    RecordSink& sink_;
+    Notices& notices_;
+    Binaries binaries_;
+    Blocks blocks_;
+    perf::Layout layout_;
+    perf::TimeOrder order_{layout_};
+    std::optional<perf::Decoder> decoder_;
+
+    Session session_;
+    std::vector<Event> events_;
+    size_t announced_attrs_ = 0;
+    size_t stream_count_ = 1;
+    Nanoseconds last_round_ = 0;
+    bool forced_ = false;  ///< Records were let go before their round was over.
+    Undecodable undecodable_;
+
+    uint64_t total_size_ = 0;
+    uint64_t scanned_size_ = 0;
+    uint64_t ordered_bytes_ = 0;
+    uint64_t taken_bytes_ = 0;
+    uint64_t next_pause_ = 0;
+    uint64_t next_shedding_ = 0;
+};
+
+}  // namespace dcprof::source::perfdata
