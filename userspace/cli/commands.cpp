@@ -7,6 +7,7 @@ namespace dcprof::cli {
 std::vector<Command> all_commands() {
     // clang-format off
     return {
+        {"record", "Sample a command, a process or the whole system", run_record},
         {"stack", "Print the stack of each thread of a live process", run_stack},
     };
     // clang-format on

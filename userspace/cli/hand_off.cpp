@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// What is done with each finished file of a rotating recorder.
+#include "cli/hand_off.h"
+
+#include "base/error.h"
+
+namespace dcprof::cli {
+namespace {
+
+constexpr size_t kMostWaitingFiles = 1024;
+
+/// The path is passed as an argument, so the shell never reads it as code.
+std::vector<std::string> shell_command(const std::string& script, const std::string& path) {
+    bool takes_argument = false;
+    for (const char* spelling : {"$1", "${1", "$@"}) {
+        takes_argument |= script.find(spelling) != std::string::npos;
+    }
+    return {"/bin/sh", "-c", takes_argument ? script : script + " \"$1\"", "dcprof", path};
+}
+
+}  // namespace
+
+void HandOff::add(const std::string& path) {
+    Job job;
+    std::string result = path.starts_with('-') ? "./" + path : path;
+    if (plan_.pprof) {
+        const std::string recording = std::exchange(result, result + ".pb.gz");
+        job.push_back({"writing " + result,
+                       {"/proc/self/exe", "export", recording, "--format", "pprof", "-o", result}});
+    }
+    if (!plan_.command.empty()) {
+        job.push_back({"--exec on " + result, shell_command(plan_.command, result)});
+    }
+    if (jobs_.size() == kMostWaitingFiles) {
+        notices_.warning(
+            fmt::format("{} is not handed on, as {} files are waiting", path, jobs_.size()));
+    } else if (!job.empty()) {
+        jobs_.push_back(std::move(job));
+        advance();
+    }
+}
+
+void HandOff::advance() {
+    while (!jobs_.empty()) {
+        if (!running_) {
+            try {
+                running_ =
+                    std::make_unique<process::Child>(jobs_.front().front().command, signals_);
+                running_->release();
+            } catch (const Error& error) {
+                notices_.warning(error.what());
+                end_step(false);
+            }
+        } else if (!running_->has_ended()) {
+            return;
+        } else {
+            if (running_->status() != 0) {
+                notices_.warning(fmt::format("{} ended with status {}", jobs_.front().front().what,
+                                             running_->status()));
+            }
+            end_step(running_->status() == 0);
+        }
+    }
+}
+
+void HandOff::end_step(bool worked) {
+    running_.reset();
+    jobs_.front().pop_front();
+    if (!worked || jobs_.front().empty()) {
+        jobs_.pop_front();
+    }
+}
+
+void HandOff::finish() {
+    for (advance(); !jobs_.empty(); advance()) {
+        signals_.wait(-1);
+        if (const auto signal = signals_.next(); signal && signal->asks_to_stop()) {
+            notices_.warning(fmt::format("{} files were not handed on", jobs_.size()));
+            running_->send(SIGTERM);
+            return;
+        }
+    }
+}
+
+}  // namespace dcprof::cli

@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// dcprof record
+#include "base/error.h"
+#include "cli/commands.h"
+#include "cli/input.h"
+#include "cli/record_run.h"
+#include "cli/sampling_options.h"
+#include "store/flight_recorder.h"
+#include "store/rotating_folder.h"
+
+namespace dcprof::cli {
+namespace {
+
+constexpr Nanoseconds kShortestRotation = 10 * kMillisecond;
+constexpr uint64_t kSmallestKept = 64 * kKiB;
+constexpr uint64_t kSmallestFlightRing = 1 * kKiB;
+constexpr uint64_t kLargestFlightRing = 16 * kGiB;
+
+/// Where the samples go.
+struct RecordOutput {
+    std::string path = kDefaultRecording;
+    uint64_t flight_bytes = 0;
+    Nanoseconds rotate = 0;
+    uint64_t keep_bytes = 0;
+    HandOffPlan hand_off;
+
+    void declare(Options& options);
+    void check() const;
+    bool is_stdout() const { return path == "-" || path == "/dev/stdout"; }
+    std::unique_ptr<store::Destination> open(const Catalog& catalog, HandOff& next) const;
+};
+
+void RecordOutput::declare(Options& options) {
+    using Text = const std::string&;
+    options.value("-o,--output", "FILE", path,
+                  "Where to record; - is standard output (default dcprof.data)");
+    options.value(
+        "--flight-recorder", "SIZE",
+        [this](Text text) {
+            flight_bytes = parse_size(text);
+            if (flight_bytes < kSmallestFlightRing || flight_bytes > kLargestFlightRing) {
+                fail_usage("choose a size from {} to {}", format_size(kSmallestFlightRing),
+                           format_size(kLargestFlightRing));
+            }
+        },
+        "Keep the latest samples in memory; write them on SIGUSR1, SIGUSR2 and at the end");
+    options.value(
+        "--rotate", "DURATION",
+        [this](Text text) {
+            if ((rotate = parse_duration(text)) < kShortestRotation) {
+                fail_usage("choose at least {}", format_duration(kShortestRotation));
+            }
+        },
+        "Begin a new file this often, in the folder that -o names");
+    options.value(
+        "--keep", "SIZE",
+        [this](Text text) {
+            if ((keep_bytes = parse_size(text)) < kSmallestKept) {
+                fail_usage("{} is too little; give a size such as 500M", format_size(keep_bytes));
+            }
+        },
+        "With --rotate: remove the oldest files beyond this size");
+    options.flag("--pprof", hand_off.pprof, "With --rotate: write each file as pprof too");
+    options.value("--exec", "COMMAND", hand_off.command,
+                  "With --rotate: run this shell command on each finished file, or on its pprof");
+}
+
+void RecordOutput::check() const {
+    if (rotate == 0 && (keep_bytes != 0 || hand_off.pprof || !hand_off.command.empty())) {
+        fail_usage("--keep, --pprof and --exec work on rotated files; add --rotate 60s");
+    }
+    if (rotate != 0 && flight_bytes != 0) {
+        fail_usage("--rotate and --flight-recorder exclude each other; give one of them");
+    }
+    if (path.empty() || (rotate != 0 && is_stdout())) {
+        fail_usage("-o needs the name of a {}", rotate != 0 ? "folder" : "file");
+    }
+}
+
+std::unique_ptr<store::Destination> RecordOutput::open(const Catalog& catalog,
+                                                       HandOff& next) const {
+    if (rotate != 0) {
+        return store::rotating_folder(
+            catalog, {path, rotate, keep_bytes, [&next](const auto& file) { next.add(file); }});
+    }
+    return flight_bytes != 0 ? store::flight_recorder(catalog, path, flight_bytes)
+                             : store::single_file(catalog, store::RecordingFile(path));
+}
+
+}  // namespace
+
+int run_record(const Arguments& arguments, Console& console) {
+    Options options("dcprof record", "Sample a command, a process or the whole system.",
+                    "  dcprof record -- ./app input.txt\n"
+                    "  dcprof record -p 1234 --duration 10\n"
+                    "  dcprof record -a -e cycles -e cache-misses -F 999\n"
+                    "  dcprof record -a -F 99 --rotate 60s --keep 1G -o /var/lib/dcprof");
+    SamplingOptions sampling;
+    RecordOutput output;
+    RecordPlan plan;
+    sampling.declare(options);
+    options.value(
+        "--duration", "SECONDS",
+        [&plan](const std::string& text) {
+            if ((plan.duration = parse_duration(text)) == 0) {
+                fail_usage("it must be more than 0");
+            }
+        },
+        "Stop after this long, and end the command");
+    output.declare(options);
+    options.command(plan.command, "The command to run, and to sample with its descendants");
+    if (!options.parse(arguments)) {
+        return 0;
+    }
+    if (plan.command.empty() && !sampling.has_target()) {
+        fail_usage("nothing to record; give a command after --, or -p PID, or -a");
+    }
+    output.check();
+
+    plan.sampling = sampling.resolve();
+    plan.sampling.command_line = {"dcprof", "record"};
+    plan.sampling.command_line.insert(plan.sampling.command_line.end(), arguments.begin(),
+                                      arguments.end());
+    plan.sample_command = !sampling.has_target();
+    plan.writes_to_stdout = output.is_stdout();
+    plan.hand_off = output.hand_off;
+    plan.open_destination = [&output](const Catalog& catalog, HandOff& next) {
+        return output.open(catalog, next);
+    };
+    return record(plan, console).exit_status;
+}
+
+}  // namespace dcprof::cli

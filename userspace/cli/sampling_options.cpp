@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The options that say what to sample and how.
+#include "cli/sampling_options.h"
+
+#include <climits>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "pmu/events.h"
+#include "process/cgroups.h"
+#include "process/cpu_time.h"
+
+namespace dcprof::cli {
+namespace {
+
+constexpr uint64_t kHighestFrequency = 100'000;
+constexpr uint64_t kLargestRing = 1 * kGiB;
+constexpr uint64_t kSmallestWindow = 256;
+constexpr uint64_t kLargestWindow = 128 * kKiB;
+
+uint64_t within(uint64_t value, uint64_t least, uint64_t most) {
+    if (value < least || value > most) {
+        fail_usage("{} is out of range; choose from {} to {}", value, least, most);
+    }
+    return value;
+}
+
+uint64_t parse_frequency(const std::string& text) {
+    std::string number = lower_case(trim(text));
+    if (number.ends_with("hz")) {
+        number.resize(number.size() - 2);
+    }
+    return within(parse_count(number), 1, kHighestFrequency);
+}
+
+}  // namespace
+
+int parse_pid(const std::string& text) {
+    const auto pid = parse_unsigned(trim(text));
+    if (!pid || *pid == 0 || *pid > INT_MAX) {
+        fail_usage("'{}' is not one process id; find it with ps or pgrep", text);
+    }
+    return static_cast<int>(*pid);
+}
+
+void SamplingOptions::declare(Options& options) {
+    using Text = const std::string&;
+    source::Request& request = chosen_.request;
+    options.flag("-a,--all-cpus", all_, "Sample the whole system");
+    options.value(
+        "-p,--pid", "PID",
+        [this](Text text) {
+            if (std::exchange(pid_, parse_pid(text)) != 0) {
+                fail_usage("give one process; for several, use -a or --cgroup");
+            }
+        },
+        "Sample a running process and its children");
+    options.value("-G,--cgroup", "PATH", cgroup_, "Sample a control group and those below it");
+    options.value(
+        "-e,--event", "EVENT", [this](Text text) { events_.push_back(text); },
+        "What to sample; may be repeated (default cycles, else cpu-clock)");
+    options.value(
+        "-F,--freq", "HZ", [this](Text text) { chosen_.frequency = parse_frequency(text); },
+        fmt::format("Samples a second on each CPU (default {})", collect::kDefaultFrequency));
+    options.value(
+        "-c,--count", "COUNT",
+        [this](Text text) { chosen_.period = within(parse_count(text), 1, INT64_MAX); },
+        "Events between samples, in place of -F");
+    options.choice("--call-graph", {"none", "fp", "dwarf"}, call_graph_,
+                   "How to walk stacks (default dwarf)");
+    options.flag("-g", wants_call_graph_, "Record call graphs, as is the default");
+    options.choice("--backend", {"auto", "module", "perf"}, backend_,
+                   "The module or perf events (default auto)");
+    options.flag("--off-cpu", request.off_cpu, "Record blocked time too, as an event of its own");
+    options.value(
+        "--ring-size", "SIZE",
+        [&request](Text text) { request.ring_bytes = within(parse_size(text), 1, kLargestRing); },
+        "Size of each CPU's ring, rounded up to a power of two");
+    options.value(
+        "--stack-size", "SIZE",
+        [&request](Text text) {
+            request.stack_window =
+                static_cast<uint32_t>(within(parse_size(text), kSmallestWindow, kLargestWindow));
+        },
+        "Most bytes of a stack to copy (default: all that the back end allows)");
+}
+
+collect::RecorderOptions SamplingOptions::resolve() const {
+    if (all_ && pid_ != 0) {
+        fail_usage("-a and -p exclude each other; give one of them");
+    }
+    if (chosen_.frequency != 0 && chosen_.period != 0) {
+        fail_usage("-F and -c exclude each other; give one of them");
+    }
+    if (wants_call_graph_ && call_graph_ == "none") {
+        fail_usage("-g and --call-graph none exclude each other; give one of them");
+    }
+    collect::RecorderOptions result = chosen_;
+    if (!events_.empty()) {
+        result.request.events = pmu::parse_events(events_);
+    }
+    result.request.call_graph = call_graph_ == "none" ? CallGraph::none
+                                : call_graph_ == "fp" ? CallGraph::frame_pointers
+                                                      : CallGraph::dwarf;
+    result.backend = backend_ == "module" ? collect::Backend::module
+                     : backend_ == "perf" ? collect::Backend::perf
+                                          : collect::Backend::automatic;
+    if (pid_ != 0) {
+        result.request.target = {Target::Kind::process, process::process_of(pid_)};
+    }
+    if (!cgroup_.empty()) {
+        result.cgroup = process::find_cgroup(cgroup_);
+    }
+    return result;
+}
+
+}  // namespace dcprof::cli

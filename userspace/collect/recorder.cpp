@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Chooses the back end, and connects it to the collector.
+#include "collect/recorder.h"
+
+#include <malloc.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "collect/rows_uploader.h"
+#include "collect/this_machine.h"
+#include "pmu/events.h"
+#include "process/cpu_time.h"
+#include "source/device/device_source.h"
+
+namespace dcprof::collect {
+namespace {
+
+/// With their indexes, that many rows take about 25 MB.
+constexpr size_t kMostCatalogRows = 600'000;
+constexpr size_t kRowsForTask = 4;
+constexpr size_t kRowsForSymbol = 3;
+constexpr Nanoseconds kWaitWhileCompiling = 10 * kMillisecond;
+
+Event with_rate(Event event, const RecorderOptions& options) {
+    if (event.period == 0 && event.frequency == 0) {
+        event.period = options.period;
+        event.frequency = options.period != 0      ? 0
+                          : options.frequency != 0 ? options.frequency
+                                                   : kDefaultFrequency;
+    }
+    return event;
+}
+
+}  // namespace
+
+Recorder::Recorder(RecorderOptions options, binary::ImageCache& images, Catalog& catalog,
+                   SampleSink& sink, Notices& notices)
+    : options_(std::move(options)), images_(images), catalog_(catalog), notices_(notices) {
+    source::Request& request = options_.request;
+    if (request.events.empty()) {
+        request.events = pmu::default_events();
+        request.events_are_default = true;
+    }
+    for (Event& event : request.events) {
+        event = with_rate(event, options_);
+    }
+    open_backend(with_rate(pmu::timer_event(), options_));
+
+    collector_ = Collector::create({.live = true, .cgroup = options_.cgroup}, images, catalog, sink,
+                                   notices);
+    Session session = session_on_this_machine();
+    session.backend = device_ ? "module" : "perf";
+    session.call_graph = request.call_graph;
+    session.command_line = options_.command_line;
+    collector_->on_session(session, source_->events());
+    if (device_ && request.call_graph == CallGraph::dwarf) {
+        rows_ = std::make_unique<RowsUploader>(*device_, images_, collector_->cfi(), notices);
+        collector_->observe_files(*rows_);
+    }
+}
+
+Recorder::~Recorder() = default;
+
+void Recorder::open_backend(const Event& timer) {
+    const bool automatic = options_.backend == Backend::automatic;
+    std::string refusal;
+    if (options_.backend == Backend::module || (automatic && source::Device::is_present())) {
+        try {
+            device_ = std::make_unique<source::Device>();
+            source_ = source::open_module(*device_, options_.request, timer, notices_);
+            return;
+        } catch (const Error& error) {
+            if (!automatic) {
+                throw;
+            }
+            device_.reset();
+            refusal = error.what();
+        }
+    }
+    fail("perf events are not available in this build; load the module");
+    if (!refusal.empty()) {
+        // The advice after the semicolon has just been taken.
+        notices_.notice("not using the module: " + refusal.substr(0, refusal.rfind(';')));
+    }
+}
+
+std::string Recorder::description() const {
+    std::vector<std::string> events;
+    for (const Event& event : source_->events()) {
+        events.push_back(event.off_cpu ? event.name
+                         : event.frequency != 0
+                             ? fmt::format("{} at {} Hz", event.name, event.frequency)
+                         : event.period != 0 ? fmt::format("{} every {}", event.name, event.period)
+                                             : event.name);
+    }
+    return fmt::format("{} with {}", join(events, ", "), device_ ? "the module" : "perf events");
+}
+
+void Recorder::start() {
+    cpu_time_ = process::cpu_time_used(options_.request.target, options_.cgroup);
+    counted_until_ = monotonic_now();
+    source_->start(*collector_);
+}
+
+void Recorder::pump(Nanoseconds timeout, int wake_fd) {
+    const bool compiling = rows_ && rows_->is_compiling();
+    source_->pump(*collector_, compiling ? std::min(timeout, kWaitWhileCompiling) : timeout,
+                  wake_fd);
+    if (compiling) {
+        rows_->upload_compiled();
+    }
+}
+
+void Recorder::settle() {
+    count_time();
+    collector_->settle();
+}
+
+void Recorder::stop() {
+    count_time();
+    source_->stop(*collector_);
+    collector_->finish(counted_until_);
+    if (rows_) {
+        rows_->finish();
+    }
+}
+
+void Recorder::count_time() {
+    const Nanoseconds now = monotonic_now();
+    catalog_.count(Counter::elapsed_ns, now - std::exchange(counted_until_, now));
+    const auto used = process::cpu_time_used(options_.request.target, options_.cgroup);
+    if (used && cpu_time_ && *used >= *cpu_time_) {
+        catalog_.count(Counter::cpu_time_used_ns, *used - *cpu_time_);
+        cpu_time_ = used;
+    }
+}
+
+bool Recorder::is_catalog_large() const {
+    return catalog_.stacks().size() + catalog_.locations().size() +
+               kRowsForSymbol * catalog_.symbols().size() + kRowsForTask * catalog_.tasks().size() >
+           kMostCatalogRows;
+}
+
+void Recorder::renew(const std::function<void()>& before,
+                     const std::function<void(CatalogCopier&)>& carry_over) {
+    count_time();
+    // Wake-ups that are still on their way must not be overtaken, so blocked time is cut at the
+    // last record, not at the present.
+    collector_->finish(0);
+    before();
+    collector_->renew(carry_over);
+    ::malloc_trim(0);
+}
+
+}  // namespace dcprof::collect

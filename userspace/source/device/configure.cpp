@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Turns a request into the module's configuration, and the module's refusals into advice.
+#include "source/device/configure.h"
+
+#include <linux/perf_event.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <bit>
+#include <cerrno>
+
+#include "base/error.h"
+
+namespace dcprof::source {
+namespace {
+
+/// A ring need only last until the thread that drains it gets a CPU.
+constexpr uint64_t kRingForFrames = 1 * kMiB;
+constexpr uint64_t kRingForStackCopies = 4 * kMiB;
+constexpr uint64_t kRoomForAllRings = 256 * kMiB;
+constexpr uint64_t kSmallestDeviceRing = 4 * kKiB;
+/// Small enough that the records are still in the CPU's cache when they are read.
+constexpr uint64_t kWatermark = 256 * kKiB;
+
+/// What only perf events can do for this event, if anything.
+const char* beyond_the_module(const Event& event) {
+    if (event.precise > 0 && !event.most_precise) {
+        return "sample precisely";
+    }
+    if (event.group != 0) {
+        return "read groups of events";
+    }
+    if (event.has_aux) {
+        return "store hardware traces";
+    }
+    if (event.config3 != 0 || event.exclusive || !event.idle || !event.host) {
+        return "apply these modifiers";
+    }
+    return nullptr;
+}
+
+dcprof_event to_device_event(const Event& event, const dcprof_info& info) {
+    if (const char* lack = beyond_the_module(event)) {
+        fail("event {}: the module does not {}; use --backend perf", event.name, lack);
+    }
+    const bool too_fast =
+        event.period == 0 ? event.frequency > info.max_frequency
+                          : event.counts_nanoseconds && event.period < kSecond / info.max_frequency;
+    if (too_fast) {
+        fail("event {}: the module takes at most {} samples a second on each CPU; lower the rate",
+             event.name, info.max_frequency);
+    }
+    return {.type = event.type,
+            .flags = (event.user ? DCPROF_EVENT_USER : 0) |
+                     (event.kernel ? DCPROF_EVENT_KERNEL : 0) |
+                     (event.period == 0 ? DCPROF_EVENT_FREQUENCY : 0),
+            .config = event.config,
+            .config1 = event.config1,
+            .config2 = event.config2,
+            .period = event.period == 0 ? event.frequency : event.period};
+}
+
+uint32_t ring_bytes_for(const Request& request, const dcprof_info& info) {
+    const uint64_t usual = request.call_graph == CallGraph::dwarf
+                               ? std::clamp(std::bit_floor(kRoomForAllRings / info.nr_cpus),
+                                            kRingForFrames, kRingForStackCopies)
+                               : kRingForFrames;
+    if (request.ring_bytes > info.max_ring_bytes) {
+        fail("the module's rings hold at most {}; lower --ring-size",
+             format_size(info.max_ring_bytes));
+    }
+    return static_cast<uint32_t>(
+        request.ring_bytes == 0 ? usual
+                                : std::bit_ceil(std::max(request.ring_bytes, kSmallestDeviceRing)));
+}
+
+dcprof_config to_device_config(const Request& request, const dcprof_info& info) {
+    dcprof_config config{.ring_bytes = ring_bytes_for(request, info)};
+    config.watermark = static_cast<uint32_t>(std::min<uint64_t>(kWatermark, config.ring_bytes / 4));
+    if (request.target.kind == Target::Kind::command) {
+        // The recorder adopts the orphans, so it is the one ancestor that they all keep.
+        config.filter = DCPROF_FILTER_COMMAND;
+        config.pid = static_cast<uint32_t>(::getpid());
+    } else if (request.target.kind == Target::Kind::process) {
+        config.filter = DCPROF_FILTER_TREE;
+        config.pid = static_cast<uint32_t>(request.target.pid);
+    }
+    if (request.call_graph == CallGraph::dwarf) {
+        config.call_graph = DCPROF_CALL_GRAPH_ROWS;
+        config.stack_bytes = request.stack_window == 0
+                                 ? info.max_stack_bytes
+                                 : std::min(request.stack_window & ~7U, info.max_stack_bytes);
+    } else if (request.call_graph == CallGraph::frame_pointers) {
+        config.call_graph = DCPROF_CALL_GRAPH_FP;
+    }
+    return config;
+}
+
+bool is_absent_event(int cause) {
+    return cause == ENOENT || cause == ENODEV || cause == EOPNOTSUPP;
+}
+
+[[noreturn]] void explain_refusal(int cause, uint32_t index, const std::vector<Event>& events) {
+    if (index >= events.size()) {
+        fail("the module cannot record: {}; {}", error_text(cause),
+             cause == ENOMEM ? "lower --ring-size" : "use --backend perf");
+    }
+    const std::string& name = events[index].name;
+    if (cause == ENOENT || cause == ENODEV) {
+        fail("event {}: this machine has no counter for it; see dcprof list, or use -e cpu-clock",
+             name);
+    }
+    if (cause == EOPNOTSUPP) {
+        fail("event {}: the module samples only the CPU's counters and clocks; use --backend perf",
+             name);
+    }
+    if (cause == EBUSY) {
+        fail("event {}: no counter is free; name fewer events, or multiplex with --backend perf",
+             name);
+    }
+    fail("event {}: the kernel refuses it: {}; check its terms and its rate", name,
+         error_text(cause));
+}
+
+int try_events(const Device& device, const Request& request, Configuration& result) {
+    std::vector<dcprof_event> events;
+    events.reserve(result.events.size());
+    for (Event& event : result.events) {
+        events.push_back(to_device_event(event, device.info()));
+        event.precise = 0;
+    }
+    result.config = to_device_config(request, device.info());
+    result.config.failed_event = DCPROF_NO_INDEX;
+    return device.configure(result.config, events);
+}
+
+}  // namespace
+
+Configuration configure_device(const Device& device, const Request& request, const Event& timer,
+                               Notices& notices) {
+    if (request.off_cpu) {
+        fail("the module does not record off-CPU time; use --backend perf");
+    }
+    if (request.events.size() > device.info().max_events) {
+        fail("the module samples at most {} events at once; name fewer, or use --backend perf",
+             device.info().max_events);
+    }
+    Configuration result{.events = request.events};
+    int cause = try_events(device, request, result);
+    if (request.events_are_default && is_absent_event(cause)) {
+        result.events = {timer};
+        cause = try_events(device, request, result);
+        if (cause == 0) {
+            notices.notice("this machine has no hardware counters, so cpu-clock is sampled");
+        }
+    }
+    if (cause != 0) {
+        explain_refusal(cause, result.config.failed_event, result.events);
+    }
+    // Whether the counters are free shows only at the start, too late to try perf events.
+    if (std::any_of(result.events.begin(), result.events.end(),
+                    [](const Event& event) { return event.type != PERF_TYPE_SOFTWARE; })) {
+        start_device(device, result.events);
+        device.stop();
+    }
+    return result;
+}
+
+void start_device(const Device& device, const std::vector<Event>& events) {
+    dcprof_start start{};
+    if (const int cause = device.start(start); cause != 0) {
+        explain_refusal(cause, start.failed_event, events);
+    }
+}
+
+}  // namespace dcprof::source
