@@ -6,7 +6,7 @@ BEGIN {
 	may["base"] = ""
 	may["model"] = "base"
 	all = "base model"
-	may["source"] = all " abi pmu"
+	may["source"] = all " abi pmu process"
 	may["binary"] = may["pmu"] = may["process"] = may["store"] = all
 	may["unwind"] = all " abi binary process"
 	may["collect"] = may["unwind"] " source pmu store unwind"

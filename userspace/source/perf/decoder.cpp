@@ -22,6 +22,7 @@ public:
 
     bool sample(RawRecord record);
     bool other(RawRecord record);
+    void pass_over(RawRecord sample) { samples_.pass_over(sample); }
     void finish();
 
 private:
@@ -339,6 +340,10 @@ bool Decoder::decode(RawRecord record) {
         return state_->sample(record);
     }
     return state_->other(record);
+}
+
+void Decoder::pass_over(RawRecord sample) {
+    state_->pass_over(sample);
 }
 
 void Decoder::finish() {

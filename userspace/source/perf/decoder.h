@@ -41,6 +41,9 @@ public:
     /// Skips types that it does not know. Returns false for a record that is too short or of no
     /// known event, which it counts as lost.
     bool decode(RawRecord record);
+    /// For a sample that is not wanted. What its group has counted goes with it, and not to the
+    /// next sample.
+    void pass_over(RawRecord sample);
 
     /// Passes on the samples that still wait for their user chains, and the last counts.
     void finish();

@@ -123,6 +123,8 @@ constexpr uint64_t kCounters = 1U << 19;
 namespace flag {
 constexpr uint64_t kDisabled = 1ULL << 0;
 constexpr uint64_t kInherit = 1ULL << 1;
+constexpr uint64_t kPinned = 1ULL << 2;
+constexpr uint64_t kExclusive = 1ULL << 3;
 constexpr uint64_t kExcludeUser = 1ULL << 4;
 constexpr uint64_t kExcludeKernel = 1ULL << 5;
 constexpr uint64_t kExcludeHypervisor = 1ULL << 6;

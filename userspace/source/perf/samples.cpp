@@ -144,6 +144,15 @@ bool SampleDecoder::decode_parts(const EventLayout& event, RawRecord record, uin
     return true;
 }
 
+void SampleDecoder::pass_over(RawRecord record) {
+    const EventLayout* event = layout_.event_of(record);
+    if (SampleParts parts; event != nullptr && event->attr.samples(field::kRead) &&
+                           split_sample(*event, record, parts)) {
+        SampleRecord unused{.tid = layout_.identity_of(record).tid};
+        take_readings(*event, parts.read, unused);
+    }
+}
+
 /// In place, unless a record of an odd size came before.
 SampleDecoder::Words SampleDecoder::words_of(Bytes bytes) {
     const size_t count = bytes.size() / kWord;

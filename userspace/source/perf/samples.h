@@ -16,6 +16,7 @@ public:
 
     /// Returns false if the record is too short.
     bool decode(const EventLayout& event, RawRecord record);
+    void pass_over(RawRecord record);
 
     /// A CALLCHAIN_DEFERRED record: the user chain of a thread's samples since it entered the
     /// kernel. Returns false if the record is too short.

@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The threads and mappings of processes that are already running, of which no record tells.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "source/live/mapped_files.h"
+
+namespace dcprof::source::live {
+
+/// Those of whichever thread still has them.
+std::vector<process::ProcMapping> mappings_of(pid_t pid, pid_t& tid);
+
+/// A 32-bit process has another vDSO than ours, and always has it below 4 GiB.
+bool is_foreign_vdso(uint64_t address);
+
+class Census {
+public:
+    /// Reads /proc, and catches the files.
+    Census(const std::vector<pid_t>& pids, MappedFiles& files);
+
+    /// When the reading began.
+    Nanoseconds time() const { return time_; }
+    void pass_on(MappedFiles& files, RecordSink& sink) const;
+
+private:
+    struct Thread {
+        uint32_t pid;
+        uint32_t tid;
+        std::string name;
+    };
+
+    void add(pid_t pid, MappedFiles& files);
+
+    Nanoseconds time_;
+    std::vector<Thread> threads_;
+    std::vector<MapRecord> mappings_;
+};
+
+}  // namespace dcprof::source::live

@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The system call and its ioctls. Like source/perf/format.h it needs no <linux/perf_event.h>: what
+// can be done depends on the running kernel, which is asked, and never on the headers of the build.
+#include "source/live/descriptor.h"
+
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+
+#include "base/error.h"
+
+namespace dcprof::source::live {
+namespace {
+
+constexpr unsigned long kEnableRequest = _IO('$', 0);
+constexpr unsigned long kDisableRequest = _IO('$', 1);
+constexpr unsigned long kSetOutputRequest = _IO('$', 5);
+constexpr unsigned long kIdRequest = _IOR('$', 7, uint64_t*);
+constexpr unsigned long kCloseOnExec = 1U << 3;
+
+/// The kernel refuses a group whose values take more.
+constexpr size_t kMostReadBytes = 16 * kKiB;
+
+template <typename Argument>
+void control(int fd, unsigned long request, Argument argument, std::string_view what) {
+    if (::ioctl(fd, request, argument) != 0) {
+        fail("cannot {} a perf event: {}", what, error_text(errno));
+    }
+}
+
+}  // namespace
+
+Totals& Totals::operator+=(const Totals& other) {
+    value += other.value;
+    enabled += other.enabled;
+    running += other.running;
+    lost += other.lost;
+    return *this;
+}
+
+Totals Totals::operator-(const Totals& earlier) const {
+    const auto growth = [](uint64_t now, uint64_t then) { return now > then ? now - then : 0; };
+    return {growth(value, earlier.value), growth(enabled, earlier.enabled),
+            growth(running, earlier.running), growth(lost, earlier.lost)};
+}
+
+double Totals::scaled() const {
+    const auto counted = static_cast<double>(value);
+    return running == 0 || running >= enabled
+               ? counted
+               : counted * static_cast<double>(enabled) / static_cast<double>(running);
+}
+
+perf::Attr attr_of(const Event& event) {
+    namespace flag = perf::flag;
+    const auto when = [](bool condition, uint64_t bit) { return condition ? bit : 0; };
+    return {.type = event.type,
+            .config = event.config,
+            .read_format = perf::read_format::kTimeEnabled | perf::read_format::kTimeRunning,
+            .flags = when(!event.user, flag::kExcludeUser) |
+                     when(!event.kernel, flag::kExcludeKernel) |
+                     when(!event.hypervisor, flag::kExcludeHypervisor) |
+                     when(!event.idle, flag::kExcludeIdle) | when(!event.host, flag::kExcludeHost) |
+                     when(!event.guest, flag::kExcludeGuest) | when(event.pinned, flag::kPinned) |
+                     when(event.exclusive, flag::kExclusive) |
+                     uint64_t{event.precise} << flag::kPreciseShift,
+            .config1 = event.config1,
+            .config2 = event.config2,
+            .config3 = event.config3};
+}
+
+perf::Attr dummy_attr() {
+    perf::Attr attr = attr_of(
+        {.type = perf::event_type::kSoftware, .config = perf::event_type::kDummy, .kernel = false});
+    attr.flags |= perf::flag::kDisabled;
+    return attr;
+}
+
+Descriptor::Descriptor(const perf::Attr& attr, Place place, const Descriptor* leader)
+    : read_format_(attr.read_format) {
+    perf::Attr copy = attr;  // The kernel writes its own size to one that it finds too large.
+    fd_.reset(static_cast<int>(::syscall(SYS_perf_event_open, &copy, place.tid, place.cpu,
+                                         leader != nullptr ? leader->fd() : -1, kCloseOnExec)));
+}
+
+void Descriptor::enable() const {
+    control(fd(), kEnableRequest, 0, "enable");
+}
+
+void Descriptor::disable() const {
+    control(fd(), kDisableRequest, 0, "disable");
+}
+
+void Descriptor::write_to(const Descriptor& owner) const {
+    control(fd(), kSetOutputRequest, owner.fd(), "give a ring to");
+}
+
+uint64_t Descriptor::id() const {
+    uint64_t id = 0;
+    control(fd(), kIdRequest, &id, "identify");
+    return id;
+}
+
+std::vector<Totals> Descriptor::read() const {
+    namespace format = perf::read_format;
+    std::array<std::byte, kMostReadBytes> buffer;
+    ssize_t size = 0;
+    // ECHILD: a child's copy of the group is being made or taken apart just now.
+    for (int tries = 0; tries < 100; tries++) {
+        size = ::read(fd(), buffer.data(), buffer.size());
+        if (size >= 0 || errno != ECHILD) {
+            break;
+        }
+        ::usleep(1000);
+    }
+    if (size <= 0) {
+        return {};
+    }
+    ByteReader in(Bytes(buffer).first(static_cast<size_t>(size)));
+    const auto optional = [&](uint64_t bit) {
+        return (read_format_ & bit) != 0 ? in.read<uint64_t>() : 0;
+    };
+    const bool is_group = (read_format_ & format::kGroup) != 0;
+    const auto first_word = in.read<uint64_t>();
+    const uint64_t enabled = optional(format::kTimeEnabled);
+    const uint64_t running = optional(format::kTimeRunning);
+    std::vector<Totals> all(is_group ? first_word : 1);
+    for (Totals& totals : all) {
+        totals = {is_group ? in.read<uint64_t>() : first_word, enabled, running};
+        optional(format::kId);
+        totals.lost = optional(format::kLost);
+    }
+    return all;
+}
+
+}  // namespace dcprof::source::live

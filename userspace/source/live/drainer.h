@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// A thread that only moves records from rings to a queue, so that whatever holds up the rest of the
+// recorder costs memory and not samples.
+#pragma once
+
+#include <exception>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "source/live/ring.h"
+#include "source/perf/layout.h"
+
+namespace dcprof::source::live {
+
+/// What has left the rings.
+struct Batch {
+    /// Whole records, one after another.
+    struct Piece {
+        Bytes records;
+        std::shared_ptr<const void> owner;  ///< They count as queued until it is let go.
+    };
+    struct Trace {
+        uint32_t cpu = 0;
+        uint64_t offset = 0;
+        std::vector<std::byte> bytes;
+    };
+
+    std::vector<Piece> pieces;
+    std::vector<Trace> traces;
+    /// No record that was in a ring at this time is left there.
+    Nanoseconds complete_until = 0;
+    /// A ring was full, so records after this time may be missing.
+    std::optional<Nanoseconds> full_at;
+    /// The samples that the queue had no room for, by event.
+    std::vector<uint64_t> dropped;
+};
+
+class Drainer {
+public:
+    struct Options {
+        /// From half of this stacks are trimmed, and at all of it samples are dropped. At twice as
+        /// much the rings are left to fill.
+        size_t queue_bytes = 128 * kMiB;
+        /// Is called for each record as it joins the queue, and may change it. Without one, the
+        /// thread tells of each round through ready_fd().
+        std::function<void(std::span<std::byte> record)> inspect;
+    };
+
+    Drainer(perf::Layout layout, Options options);
+    ~Drainer();
+
+    /// Rings must outlive it.
+    void add(Ring& ring, uint32_t cpu);
+    void set_layout(perf::Layout layout);
+
+    int ready_fd() const { return ready_.get(); }
+    /// All that is queued. If the thread's last round began before `since`, the caller makes one.
+    Batch take(Nanoseconds since);
+
+private:
+    class Pool;
+    struct Source {
+        Ring* ring;
+        uint32_t cpu;
+    };
+
+    void run();
+    void drain_rings();
+    void drain_ring(const Source& source);
+    void enqueue(perf::RawRecord record);
+    void close_piece();
+
+    Options options_;
+    Fd poller_;
+    Fd quit_;
+    Fd ready_;
+    std::shared_ptr<Pool> pool_;
+
+    std::mutex mutex_;  ///< For all that follows.
+    perf::Layout layout_;
+    std::vector<Source> sources_;
+    std::shared_ptr<std::byte> chunk_;
+    size_t piece_start_ = 0;
+    size_t filled_ = 0;
+    size_t trace_bytes_ = 0;
+    Batch batch_;
+    std::exception_ptr failure_;
+
+    std::thread thread_;
+};
+
+}  // namespace dcprof::source::live

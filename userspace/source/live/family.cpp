@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Follows forks, and reads /proc where they were missed.
+#include "source/live/family.h"
+
+#include <unistd.h>
+
+#include <ctime>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/text.h"
+
+namespace dcprof::source::live {
+namespace {
+
+std::vector<pid_t> numbers_in(const std::string& folder) {
+    std::vector<pid_t> numbers;
+    for (const std::string& name : list_folder(folder)) {
+        if (const std::optional<uint64_t> number = parse_unsigned(name)) {
+            numbers.push_back(static_cast<pid_t>(*number));
+        }
+    }
+    return numbers;
+}
+
+/// In the unit of a process's start time.
+uint64_t ticks_since_boot() {
+    timespec now{};
+    ::clock_gettime(CLOCK_BOOTTIME, &now);
+    const auto rate = static_cast<uint64_t>(::sysconf(_SC_CLK_TCK));
+    return now.tv_sec * rate + now.tv_nsec * rate / kSecond;
+}
+
+uint32_t process_of(pid_t thread) {
+    constexpr std::string_view kLabel = "Tgid:";
+    const std::string status = read_text_file(fmt::format("/proc/{}/status", thread)).value_or("");
+    for (const std::string_view line : split(status, '\n')) {
+        if (line.starts_with(kLabel)) {
+            return static_cast<uint32_t>(
+                parse_unsigned(trim(line.substr(kLabel.size()))).value_or(0));
+        }
+    }
+    fail("there is no process {}", thread);
+}
+
+}  // namespace
+
+std::vector<pid_t> all_processes() {
+    return numbers_in("/proc");
+}
+
+std::vector<pid_t> threads_of(pid_t pid) {
+    return numbers_in(fmt::format("/proc/{}/task", pid));
+}
+
+Family::Family(const Target& target)
+    : is_everyone_(target.kind == Target::Kind::system),
+      adopts_orphans_(target.kind == Target::Kind::command),
+      start_ticks_(ticks_since_boot()) {
+    if (!is_everyone_) {
+        set(adopts_orphans_ ? target.pid : process_of(target.pid), true);
+    }
+}
+
+void Family::set(uint32_t pid, bool is_member) {
+    if (pid >= members_.size() && is_member) {
+        members_.resize(pid + 1);
+    }
+    if (pid < members_.size()) {
+        members_[pid] = is_member;
+    }
+}
+
+void Family::on_fork(uint32_t pid, uint32_t parent_pid) {
+    if (!is_everyone_ && pid != parent_pid && pid <= INT32_MAX) {
+        set(pid, contains(parent_pid));
+    }
+}
+
+void Family::catch_up() {
+    // The fields of /proc/PID/stat, counted from the one after the name.
+    constexpr size_t kParent = 1;
+    constexpr size_t kStartTime = 19;
+    std::vector<std::pair<uint32_t, uint32_t>> newcomers;
+    for (const pid_t pid : is_everyone_ ? std::vector<pid_t>{} : all_processes()) {
+        const std::string line = read_text_file(fmt::format("/proc/{}/stat", pid)).value_or("");
+        const auto fields = split(std::string_view(line).substr(line.rfind(')') + 1), ' ');
+        if (fields.size() > kStartTime && parse_unsigned(fields[kStartTime]) >= start_ticks_) {
+            newcomers.emplace_back(pid, parse_unsigned(fields[kParent]).value_or(0));
+        }
+    }
+    const auto recorder = static_cast<uint32_t>(::getpid());
+    for (bool grew = true; std::exchange(grew, false);) {
+        for (const auto& [pid, parent] : newcomers) {
+            if (!contains(pid) && (contains(parent) || (adopts_orphans_ && parent == recorder))) {
+                set(pid, true);
+                grew = true;
+            }
+        }
+    }
+}
+
+std::vector<pid_t> Family::processes() const {
+    std::vector<pid_t> pids = all_processes();
+    std::erase_if(pids, [&](pid_t pid) { return !contains(pid); });
+    return pids;
+}
+
+std::vector<pid_t> Family::threads() const {
+    std::vector<pid_t> tids;
+    for (const pid_t pid : processes()) {
+        const std::vector<pid_t> more = threads_of(pid);
+        tids.insert(tids.end(), more.begin(), more.end());
+    }
+    return tids;
+}
+
+}  // namespace dcprof::source::live

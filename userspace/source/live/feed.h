@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Takes the records that have left the rings to the sink: in order of time, only the target's, and
+// with no mapping that lost records may have outdated.
+#pragma once
+
+#include <optional>
+
+#include "source/live/census.h"
+#include "source/live/drainer.h"
+#include "source/live/family.h"
+#include "source/perf/decoder.h"
+#include "source/perf/time_order.h"
+
+namespace dcprof::source::live {
+
+/// For the side band's Drainer: catches the file of a mapping, and leaves its key in the record.
+void catch_file(std::span<std::byte> record, const perf::Layout& layout, MappedFiles& files);
+
+class Feed final : private perf::DecoderHost {
+public:
+    struct Options {
+        /// The target is a command, which until its exec is a copy of the recorder.
+        bool waits_for_exec = false;
+        /// The rings also hold other processes' records.
+        bool filters = false;
+        /// The caller counts what the rings lose, from the events' totals.
+        bool leaves_losses = false;
+    };
+
+    Feed(const perf::Layout& layout, Options options, Family& family, MappedFiles& files,
+         RecordSink& sink);
+
+    void add(const Batch& batch);
+    /// Passes on the records up to a time.
+    void flush(Nanoseconds limit);
+    void finish();
+
+    /// Side-band records after this time are missing. Samples have no mappings from then until
+    /// now, when /proc is read again.
+    void mend_gap(Nanoseconds start);
+
+    /// Whether a ring has told of a loss since the last call.
+    bool take_loss() { return std::exchange(saw_loss_, false); }
+
+private:
+    FileKey file_of(const perf::MappedFile& file, perf::RawRecord record) override;
+    void pass_until(Nanoseconds limit);
+    void pass_sample(perf::RawRecord record);
+    void pass_other(perf::RawRecord record);
+
+    const perf::Layout& layout_;
+    Options options_;
+    Family& family_;
+    MappedFiles& files_;
+    RecordSink& sink_;
+    perf::TimeOrder order_;
+    perf::Decoder decoder_;
+
+    std::optional<Nanoseconds> gap_start_;
+    std::optional<Census> gap_end_;
+    bool is_in_gap_ = false;
+    bool saw_loss_ = false;
+};
+
+}  // namespace dcprof::source::live

@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Mapping a ring, and reading across its end.
+#include "source/live/ring.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+
+namespace dcprof::source::live {
+namespace {
+
+void copy_around(Bytes ring, uint64_t position, size_t size, std::vector<std::byte>& to) {
+    const Bytes before_end = ring.subspan(position & (ring.size() - 1));
+    const size_t first = std::min(size, before_end.size());
+    to.assign(before_end.data(), before_end.data() + first);
+    to.insert(to.end(), ring.data(), ring.data() + (size - first));
+}
+
+}  // namespace
+
+size_t page_size() {
+    return static_cast<size_t>(::sysconf(_SC_PAGESIZE));
+}
+
+std::optional<Ring> Ring::map(int fd, size_t data_size, size_t aux_size) {
+    // Because the mappings are writable, the kernel waits for the tail and does not overwrite.
+    constexpr int kAccess = PROT_READ | PROT_WRITE;
+    Ring ring;
+    ring.fd_ = fd;
+    ring.memory_ = MemoryMap(fd, 0, page_size() + data_size, kAccess, MAP_SHARED);
+    if (!ring.memory_) {
+        return std::nullopt;
+    }
+    ring.data_ = ring.memory_.bytes().subspan(page_size());
+    if (aux_size != 0) {
+        ring.page().aux_offset = ring.memory_.size();
+        ring.page().aux_size = aux_size;
+        ring.aux_ = MemoryMap(fd, ring.memory_.size(), aux_size, kAccess, MAP_SHARED);
+        if (!ring.aux_) {
+            return std::nullopt;
+        }
+    }
+    return ring;
+}
+
+perf::RawRecord Ring::record_at(uint64_t tail, uint64_t head) {
+    // Sizes are multiples of the header's, so a header is always in one piece.
+    const size_t place = tail & (size() - 1);
+    const perf::RawRecord record(data_.data() + place);
+    if (record.size() == 0 || record.size() % perf::RawRecord::kHeaderSize != 0 ||
+        record.size() > std::min<uint64_t>(head - tail, size())) [[unlikely]] {
+        fail("a ring of perf events holds a record of the impossible size {}", record.size());
+    }
+    if (place + record.size() <= size()) [[likely]] {
+        return record;
+    }
+    copy_around(data_, tail, record.size(), joined_);
+    return perf::RawRecord(joined_.data());
+}
+
+uint64_t Ring::drain_aux(std::vector<std::byte>& bytes) {
+    const uint64_t head = std::atomic_ref(page().aux_head).load(std::memory_order_acquire);
+    const uint64_t size = std::min<uint64_t>(head - page().aux_tail, aux_.size());
+    copy_around(aux_.bytes(), head - size, size, bytes);
+    std::atomic_ref(page().aux_tail).store(head, std::memory_order_release);
+    return head - size;
+}
+
+}  // namespace dcprof::source::live
