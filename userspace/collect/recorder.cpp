@@ -11,6 +11,7 @@
 #include "pmu/events.h"
 #include "process/cpu_time.h"
 #include "source/device/device_source.h"
+#include "source/live/perf_source.h"
 
 namespace dcprof::collect {
 namespace {
@@ -77,7 +78,7 @@ void Recorder::open_backend(const Event& timer) {
             refusal = error.what();
         }
     }
-    fail("perf events are not available in this build; load the module");
+    source_ = source::open_perf_events(options_.request, notices_);
     if (!refusal.empty()) {
         // The advice after the semicolon has just been taken.
         notices_.notice("not using the module: " + refusal.substr(0, refusal.rfind(';')));
