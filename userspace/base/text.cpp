@@ -140,6 +140,11 @@ std::string printable(std::string_view text) {
     return shown;
 }
 
+std::string environment(const char* name) {
+    const char* value = std::getenv(name);
+    return value == nullptr ? "" : value;
+}
+
 std::vector<std::string> nearest_words(std::string_view word,
                                        const std::vector<std::string>& candidates) {
     constexpr size_t kMostSuggestions = 3;

@@ -30,6 +30,9 @@ std::optional<uint64_t> parse_unsigned(std::string_view text, int base = 10);
 /// the direction of writing, and invalid bytes become \xNN.
 std::string printable(std::string_view text);
 
+/// The value of an environment variable; empty if it is not set.
+std::string environment(const char* name);
+
 /// Up to three candidates that `word` may be a misspelling of, the nearest first.
 std::vector<std::string> nearest_words(std::string_view word,
                                        const std::vector<std::string>& candidates);

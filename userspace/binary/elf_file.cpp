@@ -8,6 +8,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "binary/file_parts.h"
 
 namespace dcprof::binary {
 namespace {
@@ -38,7 +39,8 @@ std::shared_ptr<ElfFile> ElfFile::open(const std::string& path) {
 
 std::shared_ptr<ElfFile> ElfFile::copy_of(Bytes bytes) {
     const Fd file(::memfd_create("dcprof-image", MFD_CLOEXEC));
-    return file && write_fully(file.get(), bytes) ? map(file.get()) : nullptr;
+    return file && may_write(bytes.size()) && write_fully(file.get(), bytes) ? map(file.get())
+                                                                             : nullptr;
 }
 
 ElfFile::ElfFile(int fd) : mapping_(fd) {
@@ -115,6 +117,30 @@ void ElfFile::read_segments() {
 Bytes ElfFile::bytes(uint64_t offset, uint64_t size) const {
     const Bytes all = bytes();
     return offset < all.size() ? all.subspan(offset, std::min(size, all.size() - offset)) : Bytes{};
+}
+
+void ElfFile::restrict_to(std::vector<FileRange> ranges) {
+    kept_ = std::move(ranges);
+    for (Section& section : sections_) {
+        if (!section.bytes.empty() && !holds(section.bytes.data() - bytes().data(), section.size)) {
+            section.bytes = {};
+        }
+    }
+}
+
+bool ElfFile::holds(uint64_t offset, uint64_t size) const {
+    return is_whole() || std::ranges::any_of(kept_, [&](const FileRange& range) {
+               return offset >= range.start && offset < range.end && size <= range.end - offset;
+           });
+}
+
+std::optional<uint64_t> ElfFile::address_of(Offset offset) const {
+    for (const Segment& segment : segments_) {
+        if (offset - segment.offset < segment.size) {
+            return segment.address + (offset - segment.offset);
+        }
+    }
+    return std::nullopt;
 }
 
 Architecture ElfFile::architecture() const {

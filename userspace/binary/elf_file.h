@@ -32,6 +32,11 @@ struct Section {
     bool covers(uint64_t at) const { return at - address < size; }
 };
 
+struct FileRange {
+    uint64_t start = 0;
+    uint64_t end = 0;
+};
+
 class ElfFile {
 public:
     /// Null if it is no ELF program, library or object. The descriptor may be closed afterwards.
@@ -52,12 +57,18 @@ public:
     Bytes bytes(uint64_t offset, uint64_t size) const;
     bool intact() const { return mapping_.intact(); }
 
+    /// Says that it is a sparse copy of these ranges. Sections elsewhere lose their contents.
+    void restrict_to(std::vector<FileRange> ranges);
+    bool is_whole() const { return kept_.empty(); }
+    bool holds(uint64_t offset, uint64_t size) const;
+
     uint16_t machine() const { return machine_; }
     Architecture architecture() const;
     bool is_64_bit() const;
     bool is_relocatable() const { return relocatable_; }
     const std::string& build_id() const { return build_id_; }
     const std::vector<Segment>& segments() const { return segments_; }
+    std::optional<uint64_t> address_of(Offset offset) const;
 
     const std::vector<Section>& sections() const { return sections_; }
     /// These two give null unless the section has contents.
@@ -80,6 +91,7 @@ private:
     std::string build_id_;
     std::vector<Section> sections_;
     std::vector<Segment> segments_;
+    std::vector<FileRange> kept_;
 };
 
 /// The GNU build id among ELF notes, in hex; empty if there is none.

@@ -2,11 +2,61 @@
 // Answers questions about one image, loading each table when it is first needed.
 #include "binary/image.h"
 
-#include <elf.h>
+#include <algorithm>
 
 #include "binary/image_parts.h"
 
 namespace dcprof::binary {
+
+Image::Parts::Parts(ImageInfo wanted, KeyedFile found, std::shared_ptr<FileFinder> file_finder,
+                    bool is_recording)
+    : info(std::move(wanted)),
+      file(std::move(found.file)),
+      finder(std::move(file_finder)),
+      recording(is_recording) {
+    info.build_id = file->build_id();
+    info.content_key = std::move(found.key);
+    info.size = file->bytes().size();
+    info.architecture = file->architecture();
+    info.segments = file->segments();
+    debug = first_debug = finder->debug_file(info, *file, recording);
+    const bool has_symbols = file->has_symbol_table() || described()->has_symbol_table() ||
+                             file->section(".gnu_debugdata") != nullptr;
+    info.problem = has_symbols ? Unnamed::no_symbol : Unnamed::stripped;
+}
+
+void Image::Parts::search_debug_file() {
+    if (std::exchange(searched, true) || described()->has_debug_info()) {
+        return;
+    }
+    // A recorder's copy of a huge file lacks the debug information.
+    std::shared_ptr<ElfFile> found = recording ? finder->debug_file(info, *file, false) : nullptr;
+    if (!found || !found->has_debug_info()) {
+        found = finder->download_debug_file(info, *file);
+    }
+    if (found) {
+        debug = std::move(found);
+        functions.reset();
+    }
+}
+
+DebugInfo* Image::Parts::debug_info() {
+    search_debug_file();
+    if (!source && (described()->has_debug_info() || file->has_debug_info())) {
+        source.emplace(described()->has_debug_info() ? described() : file, info, *finder);
+    }
+    return source ? &*source : nullptr;
+}
+
+Dwarf* Image::Parts::frames() {
+    for (const std::shared_ptr<ElfFile>& holder : {file, first_debug}) {
+        if (!frame_view && holder && holder->is_64_bit() && has_debug_frame(holder->elf())) {
+            frame_section.emplace(holder, finder->store(), "", Debug::frame);
+            frame_view.emplace(frame_section->all(), *holder);
+        }
+    }
+    return frame_view ? frame_view->get() : nullptr;
+}
 
 Image::Image(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
 Image::~Image() = default;
@@ -16,27 +66,59 @@ const ImageInfo& Image::info() const {
 }
 
 std::optional<Symbol> Image::symbol_at(Offset offset) {
-    const std::lock_guard lock(parts_->mutex);
-    if (!parts_->symbols) {
-        parts_->symbols.emplace();
-        parts_->symbols->add(parts_->file, SHT_SYMTAB);
-        parts_->symbols->add(parts_->file, SHT_DYNSYM);
-        parts_->symbols->sort();
+    Parts& parts = *parts_;
+    const std::lock_guard lock(parts.mutex);
+    if (!parts.recording && parts.info.problem == Unnamed::stripped) {
+        parts.search_debug_file();
     }
-    const uint64_t address = info().address_of(offset);
-    const auto found = parts_->symbols->find(address);
-    if (!found || found->size == 0) {
+    if (!parts.functions) {
+        parts.functions.emplace(parts.file, parts.debug, [&parts] { return parts.frames(); });
+    }
+    const std::optional<uint64_t> address = parts.file->address_of(offset);
+    std::optional<Symbol> symbol = address ? parts.functions->at(*address) : std::nullopt;
+    if (!symbol || !parts.functions->intact()) {
         return std::nullopt;
     }
-    return Symbol{std::string(found->name), offset - (address - found->start), found->size};
+    symbol->start += offset - *address;
+    return symbol;
 }
 
-std::vector<SourceFrame> Image::source_at(Offset /*offset*/) {
-    return {};
+std::vector<SourceFrame> Image::source_at(Offset offset) {
+    const std::lock_guard lock(parts_->mutex);
+    const std::optional<uint64_t> address = parts_->file->address_of(offset);
+    DebugInfo* source = address ? parts_->debug_info() : nullptr;
+    return source == nullptr ? std::vector<SourceFrame>() : source->at(*address);
 }
 
 Bytes Image::bytes(Offset offset, uint64_t size) const {
-    return parts_->file->bytes(offset, size);
+    const ElfFile& file = *parts_->file;
+    const Bytes bytes = file.bytes(offset, size);
+    const bool is_all = bytes.size() == file.bytes().size();
+    return is_all || (file.holds(offset, bytes.size()) && file.intact()) ? bytes : Bytes{};
+}
+
+std::vector<Image::File> Image::files() {
+    const std::lock_guard lock(parts_->mutex);
+    DebugInfo* source = parts_->debug_info();
+    std::vector<NamedFile> named =
+        source == nullptr ? std::vector<NamedFile>() : source->companions();
+    named.insert(named.begin(), FileStore::as_entry(parts_->file));
+    if (parts_->debug) {
+        named.push_back(FileStore::as_entry(parts_->debug, info().content_key));
+    }
+    std::vector<File> files;
+    for (const NamedFile& entry : named) {
+        if (entry.file->intact()) {
+            files.push_back({entry.name, entry.file->bytes()});
+        }
+    }
+    return files;
+}
+
+bool Image::has_debug_info() {
+    const std::lock_guard lock(parts_->mutex);
+    parts_->search_debug_file();
+    return parts_->described()->has_debug_info() || parts_->file->has_debug_info();
 }
 
 std::unique_lock<std::recursive_mutex> Image::lock() {
@@ -48,11 +130,12 @@ Elf* Image::elf() {
 }
 
 Elf* Image::debug_elf() {
-    return nullptr;
+    return parts_->first_debug ? parts_->first_debug->elf() : nullptr;
 }
 
 Dwarf* Image::dwarf() {
-    return nullptr;
+    const std::lock_guard lock(parts_->mutex);
+    return parts_->frames();
 }
 
 }  // namespace dcprof::binary

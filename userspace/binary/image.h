@@ -40,11 +40,22 @@ public:
     /// were inlined into. Empty without debug information.
     std::vector<SourceFrame> source_at(Offset offset);
 
-    /// As many of these bytes of the file as there are.
+    /// It may ask debuginfod.
+    bool has_debug_info();
+
+    /// As many of these bytes of the file as there are. Of a file that was kept only in part, the
+    /// other parts are empty, and the whole has zeros in their place.
     Bytes bytes(Offset offset, uint64_t size) const;
 
+    struct File {
+        std::string name;  ///< In an archive.
+        Bytes bytes;
+    };
+    /// The image itself, then all the files of its debug information. Call it once.
+    std::vector<File> files();
+
     Elf* elf();
-    /// Its own debug information or that of its debug file. Null if there is none.
+    /// Nothing but the .debug_frame, its own or that of its debug file. Null if there is none.
     Dwarf* dwarf();
     /// Its separate debug file, if one is on this machine; else null.
     Elf* debug_elf();
@@ -52,6 +63,8 @@ public:
     std::unique_lock<std::recursive_mutex> lock();
 
 private:
+    friend class ImageCache;
+
     std::unique_ptr<Parts> parts_;
 };
 

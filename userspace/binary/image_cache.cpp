@@ -5,8 +5,8 @@
 #include <elf.h>
 #include <fmt/core.h>
 #include <sys/auxv.h>
-#include <xxhash.h>
 
+#include <map>
 #include <unordered_map>
 
 #include "binary/image_parts.h"
@@ -14,78 +14,143 @@
 namespace dcprof::binary {
 
 struct ImageCache::State {
-    std::unordered_map<std::string, std::shared_ptr<Image>> images;
+    std::shared_ptr<FileFinder> finder;
+    std::mutex mutex;
+    std::unordered_map<std::string, std::shared_ptr<Image>> by_key;
+    std::map<Stamp, std::weak_ptr<Image>> by_stamp;
+    std::shared_ptr<Image> vdso;
 
-    FoundImage take(const std::shared_ptr<ElfFile>& file, const std::string& path, ImageKind kind) {
-        if (!file) {
-            return {.problem = Unnamed::not_elf};
+    /// A recorder's images are apart from the others, which may map an original file.
+    FoundImage image_of(KeyedFile found, ImageInfo label, bool is_recording) {
+        if (!found.file) {
+            return {.problem = found.problem};
         }
-        const Bytes bytes = file->bytes();
-        const std::string key = fmt::format("{}-{:x}-{:016x}", file->build_id(), bytes.size(),
-                                            XXH3_64bits(bytes.data(), bytes.size()));
-        std::shared_ptr<Image>& image = images[key];
+        std::shared_ptr<Image>& image = by_key[found.key + (is_recording ? "+" : "")];
         if (!image) {
-            auto parts = std::make_unique<Image::Parts>();
-            parts->file = file;
-            parts->info = {.kind = kind,
-                           .path = path,
-                           .build_id = file->build_id(),
-                           .content_key = key,
-                           .size = bytes.size(),
-                           .architecture = file->architecture(),
-                           .segments = file->segments()};
-            image = std::make_shared<Image>(std::move(parts));
+            image = std::make_shared<Image>(std::make_unique<Image::Parts>(
+                std::move(label), std::move(found), finder, is_recording));
         }
         return {image};
     }
+
+    // The kernel is moved at each boot. A recording has the address that its text began at.
+    FoundImage kernel_image(const ImageInfo& wanted) {
+        const uint64_t text = wanted.segments.empty() ? 0 : wanted.segments.front().address;
+        const std::string key = fmt::format("{} {} {:x}", wanted.path, wanted.build_id, text);
+        if (const auto known = by_key.find(key); known != by_key.end()) {
+            return {known->second};
+        }
+        KeyedFile found = finder->kernel_binary(wanted);
+        if (!found.file) {
+            return {.problem = found.problem};
+        }
+        auto parts = std::make_unique<Image::Parts>(ImageInfo{wanted.kind, wanted.path},
+                                                    std::move(found), finder, false);
+        if (wanted.kind == ImageKind::kernel && text != 0) {
+            const auto linked = symbol_value(*parts->file, "_stext");
+            if (!linked) {
+                return {.problem = Unnamed::stripped};
+            }
+            for (Segment& segment : parts->info.segments) {
+                segment.address += text - *linked;
+            }
+        }
+        return {by_key[key] = std::make_shared<Image>(std::move(parts))};
+    }
 };
 
-ImageCache::ImageCache(SearchPaths /*paths*/, Notices& /*notices*/)
-    : state_(std::make_unique<State>()) {}
+ImageCache::ImageCache(SearchPaths paths, Notices& notices)
+    : state_(new State{std::make_shared<FileFinder>(std::move(paths), notices)}) {}
 ImageCache::~ImageCache() = default;
 
-FoundImage ImageCache::adopt(Fd file, const std::string& path) {
-    return state_->take(ElfFile::map(file.get()), path, ImageKind::file);
+FileFinder& ImageCache::finder() {
+    return *state_->finder;
 }
 
-FoundImage ImageCache::find(const ImageInfo& wanted) {
-    const Fd file = open_regular_file(wanted.path);
-    FoundImage found = wanted.path == "[vdso]" ? vdso()
-                       : file ? state_->take(ElfFile::map(file.get()), wanted.path, ImageKind::file)
-                              : FoundImage{.problem = Unnamed::file_missing};
-    if (found.image && !wanted.build_id.empty() &&
-        !same_build_id(wanted.build_id, found.image->info().build_id)) {
-        return {.problem = Unnamed::wrong_build_id};
+FoundImage ImageCache::adopt(Fd file, const std::string& path) {
+    const std::lock_guard lock(state_->mutex);
+    const Stamp stamp = Stamp::of(file.get());
+    const bool has_settled = stamp.has_settled();
+    if (const auto known = state_->by_stamp.find(stamp); known != state_->by_stamp.end()) {
+        if (std::shared_ptr<Image> image = known->second.lock()) {
+            return {std::move(image)};
+        }
     }
-    if (found.image && !wanted.content_key.empty() &&
-        wanted.content_key != found.image->info().content_key) {
-        return {.problem = Unnamed::file_changed};
+    FoundImage found =
+        state_->image_of(finder().store().keep(file.get(), path),
+                         {.kind = path.starts_with("[vdso") ? ImageKind::vdso : ImageKind::file,
+                          .path = path,
+                          .modified = stamp.modified},
+                         true);
+    if (found.image && has_settled && Stamp::of(file.get()) == stamp) {
+        state_->by_stamp[stamp] = found.image;
     }
     return found;
 }
 
-FoundImage ImageCache::vdso() {
-    const auto* header = reinterpret_cast<const Elf64_Ehdr*>(::getauxval(AT_SYSINFO_EHDR));
-    if (header == nullptr) {
-        return {.problem = Unnamed::file_missing};
+FoundImage ImageCache::find(const ImageInfo& wanted) {
+    const bool has_key = FileStore::is_key(wanted.content_key);
+    if (wanted.kind == ImageKind::vdso) {
+        // Its name alone says nothing: each kernel has its own, and another for 32-bit programs.
+        FoundImage own = vdso();
+        if (own.image && (has_key ? own.image->info().content_key == wanted.content_key
+                                  : same_build_id(own.image->info().build_id, wanted.build_id))) {
+            return own;
+        }
     }
-    const size_t size = header->e_shoff + size_t{header->e_shnum} * header->e_shentsize;
-    return state_->take(ElfFile::copy_of({reinterpret_cast<const std::byte*>(header), size}),
-                        "[vdso]", ImageKind::vdso);
+    const std::lock_guard lock(state_->mutex);
+    if (wanted.kind == ImageKind::kernel || wanted.kind == ImageKind::kernel_module) {
+        return state_->kernel_image(wanted);
+    }
+    for (const char* suffix : {"", "+"}) {
+        const auto known = state_->by_key.find(wanted.content_key + suffix);
+        if (has_key && known != state_->by_key.end()) {
+            return {known->second};
+        }
+    }
+    return state_->image_of(
+        finder().binary(wanted),
+        {.kind = wanted.kind == ImageKind::vdso ? ImageKind::vdso : ImageKind::file,
+         .path = wanted.path,
+         .modified = wanted.modified},
+        false);
 }
 
-void ImageCache::keep(const Image& /*image*/) {}
+FoundImage ImageCache::vdso() {
+    const std::lock_guard lock(state_->mutex);
+    const auto* header = reinterpret_cast<const Elf64_Ehdr*>(::getauxval(AT_SYSINFO_EHDR));
+    if (!state_->vdso && header != nullptr) {
+        const size_t size = header->e_shoff + size_t{header->e_shnum} * header->e_shentsize;
+        if (auto file = ElfFile::copy_of({reinterpret_cast<const std::byte*>(header), size})) {
+            const KeyedFile found{file, FileStore::key_of(*file)};
+            finder().store().keep(found);
+            state_->vdso = state_->image_of(found, {ImageKind::vdso, "[vdso]"}, true).image;
+        }
+    }
+    return {state_->vdso, state_->vdso ? Unnamed::named : Unnamed::file_missing};
+}
+
+void ImageCache::keep(const Image& image) {
+    finder().store().keep({image.parts_->file, image.info().content_key});
+}
 
 void ImageCache::trim() {
-    std::erase_if(state_->images, [](const auto& entry) { return entry.second.use_count() == 1; });
+    const std::lock_guard lock(state_->mutex);
+    std::erase_if(state_->by_key, [](const auto& entry) { return entry.second.use_count() == 1; });
+    std::erase_if(state_->by_stamp, [](const auto& entry) { return entry.second.expired(); });
 }
 
-std::optional<std::vector<std::byte>> ImageCache::load_derived(const Image& /*image*/,
-                                                               const std::string& /*kind*/) {
-    return std::nullopt;
+std::optional<std::vector<std::byte>> ImageCache::load_derived(const Image& image,
+                                                               const std::string& kind) {
+    const Blob blob = finder().store().load_blob(image.info().content_key, kind);
+    std::vector<std::byte> bytes(blob.bytes.begin(), blob.bytes.end());
+    return blob && blob.mapping->intact() ? std::optional(std::move(bytes)) : std::nullopt;
 }
 
-void ImageCache::store_derived(const Image& /*image*/, const std::string& /*kind*/,
-                               Bytes /*data*/) {}
+void ImageCache::store_derived(const Image& image, const std::string& kind, Bytes data) {
+    if (image.parts_->file->intact()) {
+        finder().store().store_blob(image.info().content_key, kind, data);
+    }
+}
 
 }  // namespace dcprof::binary

@@ -10,22 +10,18 @@
 #include "base/file.h"
 #include "base/notices.h"
 #include "binary/image.h"
+#include "binary/search_paths.h"
 
 namespace dcprof::binary {
 
-/// Where to look for binaries and debug files, beside the usual places.
-struct SearchPaths {
-    std::string root;  ///< Another root of the file system.
-    std::vector<std::string> image_folders;
-    std::vector<std::string> archives;  ///< Unpacked archives.
-    std::string vmlinux;
-};
+class FileFinder;
 
 struct FoundImage {
     std::shared_ptr<Image> image;  ///< Null if `problem` says why.
     Unnamed problem = Unnamed::named;
 };
 
+/// Thread-safe. `notices` must outlive its images.
 class ImageCache {
 public:
     ImageCache(SearchPaths paths, Notices& notices);
@@ -37,6 +33,8 @@ public:
 
     /// Finds an image again by its content key, or else by its build id and path. A file that
     /// does not match is never used. With neither to go by, it takes the file at the path.
+    /// For the kernel or a module it gives the vmlinux or .ko file, with segments that fit
+    /// `wanted`.
     FoundImage find(const ImageInfo& wanted);
 
     /// The vDSO of this process.
@@ -52,6 +50,8 @@ public:
     // damaged entry reads as absent.
     std::optional<std::vector<std::byte>> load_derived(const Image& image, const std::string& kind);
     void store_derived(const Image& image, const std::string& kind, Bytes data);
+
+    FileFinder& finder();
 
 private:
     struct State;

@@ -4,17 +4,39 @@
 
 #include <mutex>
 
-#include "binary/elf_file.h"
+#include "binary/debug_info.h"
+#include "binary/debug_sections.h"
+#include "binary/functions.h"
 #include "binary/image.h"
-#include "binary/symbol_table.h"
 
 namespace dcprof::binary {
 
 struct Image::Parts {
+    /// `is_recording` keeps every mapping off the original files, and the network out of naming.
+    Parts(ImageInfo wanted, KeyedFile found, std::shared_ptr<FileFinder> file_finder,
+          bool is_recording);
+
+    /// Looks further for a debug file than a recorder may, once.
+    void search_debug_file();
+    /// The file that has the debug information, if either does.
+    const std::shared_ptr<ElfFile>& described() const { return debug ? debug : file; }
+    DebugInfo* debug_info();
+    /// A view of nothing but .debug_frame. Null if there is none.
+    Dwarf* frames();
+
     ImageInfo info;
     std::shared_ptr<ElfFile> file;
+    std::shared_ptr<FileFinder> finder;
+    bool recording;
+
     std::recursive_mutex mutex;
-    std::optional<SymbolTable> symbols;
+    std::shared_ptr<ElfFile> debug;
+    std::shared_ptr<ElfFile> first_debug;  ///< `debug` before the search, which others may use.
+    bool searched = false;
+    std::optional<Functions> functions;
+    std::optional<DebugInfo> source;
+    std::optional<DebugSections> frame_section;
+    std::optional<DwarfView> frame_view;
 };
 
 }  // namespace dcprof::binary

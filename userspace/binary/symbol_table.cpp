@@ -124,6 +124,11 @@ std::optional<SymbolTable::Found> SymbolTable::find(uint64_t address) const {
     return Found{name_of(*entry), entry->start, entry->size};
 }
 
+uint64_t SymbolTable::next_start(uint64_t address) const {
+    const auto next = std::ranges::upper_bound(entries_, address, {}, &Entry::start);
+    return next == entries_.end() ? UINT64_MAX : next->start;
+}
+
 bool SymbolTable::intact() const {
     return std::ranges::all_of(sources_,
                                [](const Source& source) { return source.file->intact(); });

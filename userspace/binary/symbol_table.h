@@ -28,6 +28,8 @@ public:
     /// The innermost function that covers the address. Else the label before the address, if
     /// nothing else lies between them.
     std::optional<Found> find(uint64_t address) const;
+    /// Where the first symbol after the address begins, or the highest address.
+    uint64_t next_start(uint64_t address) const;
 
     bool intact() const;
 

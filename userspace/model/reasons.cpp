@@ -28,6 +28,10 @@ Reason describe(Unnamed reason) {
     case guest:                 return {"guest", "code of a virtual machine or its hypervisor"};
     case no_address:            return {"no_address", "the sample has no address"};
     case damaged_recording:     return {"damaged_recording", "defined in a damaged part of the recording"};
+    case other_architecture:    return {"other_architecture", "the file here is for another architecture"};
+    case not_kept:              return {"not_kept", "neither the cache nor memory had room for the file's names"};
+    case code_changed:          return {"code_changed", "code came or went at the address around the time of the sample"};
+    case unlisted_kernel_code:  return {"unlisted_kernel_code", "kernel code outside the kernel and its known modules and BPF programs"};
     case other:                 break;
     }
     return {"other", "a reason that this release does not know"};

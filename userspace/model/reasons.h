@@ -29,6 +29,10 @@ enum class Unnamed : uint8_t {
     guest,
     no_address,
     damaged_recording,
+    other_architecture,
+    not_kept,
+    code_changed,
+    unlisted_kernel_code,
     other,  ///< Also stands for every reason that a later release adds.
 };
 

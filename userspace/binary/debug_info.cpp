@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Finds the unit for an address, and puts its lines and its scopes together.
+#include "binary/debug_info.h"
+
+#include <dwarf.h>
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "binary/line_table.h"
+#include "binary/scopes.h"
+#include "binary/split_units.h"
+
+namespace dcprof::binary {
+namespace {
+
+// The pages that were read are let go after this much work, in rough pages.
+constexpr unsigned kWorkBeforeRelease = 256;
+constexpr unsigned kWorkForHeader = 4;
+constexpr unsigned kWorkForUnit = 64;
+
+struct OpenUnit {
+    LineTable lines;
+    std::optional<Scopes> scopes;
+};
+
+}  // namespace
+
+struct DebugInfo::State {
+    State(std::shared_ptr<ElfFile> file, const ImageInfo& info, FileFinder& finder);
+
+    void index_units();
+    OpenUnit* unit_at(uint64_t address);
+    void worked(unsigned amount);
+    bool intact() const {
+        return sections.intact() && (!shared || shared->intact()) && split.intact();
+    }
+
+    DebugSections sections;
+    std::optional<DebugSections> shared;
+    std::optional<DwarfView> shared_view;
+    DwarfView view;
+    SplitUnits split;
+    std::vector<CodeRange> code;
+    std::function<bool(uint64_t)> is_code = [this](uint64_t address) {
+        return range_at(code, address) != nullptr;
+    };
+    std::vector<Dwarf_Die> units;
+    std::vector<CodeRange> unit_ranges;
+    std::unordered_map<Dwarf_Off, OpenUnit> open_units;
+    unsigned work = 0;
+};
+
+DebugInfo::State::State(std::shared_ptr<ElfFile> file, const ImageInfo& info, FileFinder& finder)
+    : sections(std::move(file), finder.store()),
+      view(sections.all(), *sections.file()),
+      split(info, sections.all(), finder) {
+    if (std::shared_ptr<ElfFile> other = finder.shared_debug_file(info, *sections.file())) {
+        shared.emplace(other, finder.store());
+        shared_view.emplace(shared->all(), *other);
+        if (view.get() != nullptr && shared_view->get() != nullptr) {
+            dwarf_setalt(view.get(), shared_view->get());
+        }
+    }
+    for (const Section& section : sections.file()->sections()) {
+        if (section.is_code()) {
+            code.push_back({section.address, section.address + section.size});
+        }
+    }
+    std::ranges::sort(code, {}, &CodeRange::start);
+    index_units();
+}
+
+// .debug_aranges saves reading each unit, but clang leaves its units out of it.
+void DebugInfo::State::index_units() {
+    Dwarf_Die unit;
+    uint8_t type = 0;
+    for (Dwarf_CU* next = nullptr;
+         dwarf_get_units(view.get(), next, &next, nullptr, &type, &unit, nullptr) == 0;) {
+        if (type == DW_UT_compile || type == DW_UT_skeleton) {
+            units.push_back(unit);
+        }
+        worked(kWorkForHeader);
+    }
+    std::unordered_set<Dwarf_Off> listed;
+    Dwarf_Aranges* table = nullptr;
+    size_t count = 0;
+    const bool has_table = dwarf_getaranges(view.get(), &table, &count) == 0;
+    for (size_t i = 0; has_table && i < count; i++) {
+        CodeRange range;
+        Dwarf_Word size = 0;
+        dwarf_getarangeinfo(dwarf_onearange(table, i), &range.start, &size, &range.entry);
+        range.end = range.start + size;
+        if (size > 0) {
+            unit_ranges.push_back(range);
+            listed.insert(range.entry);
+        }
+    }
+    for (Dwarf_Die& other : units) {
+        if (!listed.contains(dwarf_dieoffset(&other))) {
+            add_ranges(other, 0, unit_ranges);
+            worked(kWorkForHeader);
+        }
+    }
+    sort_ranges(unit_ranges, is_code);
+}
+
+OpenUnit* DebugInfo::State::unit_at(uint64_t address) {
+    const CodeRange* range = range_at(unit_ranges, address);
+    if (range == nullptr) {
+        return nullptr;
+    }
+    if (const auto known = open_units.find(range->entry); known != open_units.end()) {
+        return &known->second;
+    }
+    Dwarf_Die entry;
+    if (dwarf_offdie(view.get(), range->entry, &entry) == nullptr) {
+        return nullptr;
+    }
+    worked(kWorkForUnit);
+    const char* folder = text_attribute(entry, DW_AT_comp_dir);
+    OpenUnit unit{LineTable(sections.all(),
+                            number_attribute(entry, DW_AT_stmt_list).value_or(UINT64_MAX),
+                            folder == nullptr ? "" : folder, is_code)};
+    if (!SplitUnits::is_skeleton(entry)) {
+        unit.scopes.emplace(entry, 0, is_code);
+    } else if (const std::optional<Dwarf_Die> full = split.find(entry)) {
+        Dwarf_Addr base = 0;
+        dwarf_lowpc(&entry, &base);
+        unit.scopes.emplace(*full, base, is_code);
+    }
+    return &open_units.emplace(range->entry, std::move(unit)).first->second;
+}
+
+void DebugInfo::State::worked(unsigned amount) {
+    work += amount;
+    if (work >= kWorkBeforeRelease) {
+        work = 0;
+        sections.release();
+        split.release();
+        if (shared) {
+            shared->release();
+        }
+    }
+}
+
+DebugInfo::DebugInfo(std::shared_ptr<ElfFile> file, const ImageInfo& info, FileFinder& finder)
+    : state_(std::make_unique<State>(std::move(file), info, finder)) {}
+DebugInfo::~DebugInfo() = default;
+
+std::vector<SourceFrame> DebugInfo::at(uint64_t address) {
+    state_->worked(1);
+    OpenUnit* unit = state_->unit_at(address);
+    if (unit == nullptr) {
+        return {};
+    }
+    SourceFrame frame;
+    if (const auto row = unit->lines.row_at(address)) {
+        frame = {.file = unit->lines.path(row->file), .line = row->line};
+    }
+    const auto chain =
+        unit->scopes ? unit->scopes->at(address) : std::vector<const Scopes::Scope*>();
+    std::vector<SourceFrame> frames;
+    if (chain.empty() && !frame.file.empty()) {
+        frames.push_back(frame);
+    }
+    // Where a function was inlined is the place in the next one.
+    for (size_t i = chain.size(); i-- > 0;) {
+        const Scopes::Scope& scope = *chain[i];
+        frame.function = scope.name == nullptr ? "" : scope.name;
+        frames.push_back(
+            std::exchange(frame, {.file = scope.call_file ? unit->lines.path(*scope.call_file) : "",
+                                  .line = scope.call_line}));
+    }
+    return state_->intact() ? frames : std::vector<SourceFrame>();
+}
+
+std::vector<NamedFile> DebugInfo::companions() {
+    for (Dwarf_Die& unit : state_->units) {
+        if (SplitUnits::is_skeleton(unit)) {
+            state_->split.find(unit);
+        }
+    }
+    std::vector<NamedFile> files = state_->split.files();
+    if (state_->shared) {
+        files.push_back(FileStore::as_entry(state_->shared->file()));
+    }
+    return files;
+}
+
+}  // namespace dcprof::binary

@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Loads libdebuginfod only when it is wanted: it brings curl and some thirty more libraries,
+// which would slow every start.
+#include "binary/debuginfod.h"
+
+#include <dlfcn.h>
+#include <fmt/core.h>
+
+#include <cerrno>
+
+#include "base/text.h"
+#include "base/units.h"
+
+// The library's header is not needed to build, as the library is not needed to run.
+struct debuginfod_client;
+
+namespace dcprof::binary {
+namespace {
+
+constexpr uint64_t kDefaultTimeoutSeconds = 10;
+constexpr uint64_t kLongestTimeoutSeconds = 86'400;
+
+struct Library {
+    using Find = int(debuginfod_client*, const unsigned char* id, int id_size, char** path);
+    using Progress = int(debuginfod_client*, long done, long total);
+
+    void* handle = ::dlopen("libdebuginfod.so.1", RTLD_LAZY | RTLD_LOCAL);
+    bool complete = handle != nullptr;
+
+    debuginfod_client* (*begin)() = bind<debuginfod_client*()>("debuginfod_begin");
+    void (*end)(debuginfod_client*) = bind<void(debuginfod_client*)>("debuginfod_end");
+    Find* find_debuginfo = bind<Find>("debuginfod_find_debuginfo");
+    Find* find_executable = bind<Find>("debuginfod_find_executable");
+    void (*set_progress)(debuginfod_client*, Progress*) =
+        bind<void(debuginfod_client*, Progress*)>("debuginfod_set_progressfn");
+    void (*set_data)(debuginfod_client*,
+                     void*) = bind<void(debuginfod_client*, void*)>("debuginfod_set_user_data");
+    void* (*data)(debuginfod_client*) = bind<void*(debuginfod_client*)>("debuginfod_get_user_data");
+    const char* (*url)(debuginfod_client*) =
+        bind<const char*(debuginfod_client*)>("debuginfod_get_url");
+
+    template <typename Function>
+    Function* bind(const char* name) {
+        void* address = complete ? ::dlsym(handle, name) : nullptr;
+        complete = address != nullptr;
+        return reinterpret_cast<Function*>(address);
+    }
+};
+
+const Library& library() {
+    static const Library loaded;
+    return loaded;
+}
+
+struct Transfer {
+    Notices& notices;
+    const std::string& label;
+    Nanoseconds timeout;
+    Nanoseconds last_progress = monotonic_now();
+    long received = -1;
+    bool timed_out = false;
+};
+
+// Until a server has answered, `done` counts rounds of waiting, not bytes.
+int on_progress(debuginfod_client* client, long done, long /*total*/) {
+    auto& transfer = *static_cast<Transfer*>(library().data(client));
+    if (library().url(client) != nullptr && done != transfer.received) {
+        if (transfer.received < 0) {
+            transfer.notices.notice(
+                fmt::format("downloading from debuginfod for {}", transfer.label));
+        }
+        transfer.received = done;
+        transfer.last_progress = monotonic_now();
+    }
+    transfer.timed_out = monotonic_now() - transfer.last_progress > transfer.timeout;
+    return transfer.timed_out ? 1 : 0;
+}
+
+Nanoseconds timeout() {
+    const uint64_t seconds =
+        parse_unsigned(environment("DEBUGINFOD_TIMEOUT")).value_or(kDefaultTimeoutSeconds);
+    // As in the library, 0 stands for no limit.
+    return (seconds == 0 ? kLongestTimeoutSeconds : std::min(seconds, kLongestTimeoutSeconds)) *
+           kSecond;
+}
+
+}  // namespace
+
+Fd Debuginfod::fetch(Kind kind, const std::string& build_id, const std::string& label) {
+    const std::string urls = environment("DEBUGINFOD_URLS");
+    const std::lock_guard lock(mutex_);
+    if (trim(urls).empty() || build_id.empty() || given_up_) {
+        return {};
+    }
+    debuginfod_client* client = library().complete ? library().begin() : nullptr;
+    if (client == nullptr) {
+        given_up_ = true;
+        notices_.warning(
+            "DEBUGINFOD_URLS is set, but its client library is missing; install libdebuginfod1");
+        return {};
+    }
+    Transfer transfer{notices_, label, timeout()};
+    library().set_data(client, &transfer);
+    library().set_progress(client, on_progress);
+    const auto find =
+        kind == Kind::debug_file ? library().find_debuginfo : library().find_executable;
+    // A size of 0 says that the id is in hex.
+    const int result =
+        find(client, reinterpret_cast<const unsigned char*>(build_id.c_str()), 0, nullptr);
+    library().end(client);
+    if (result < 0 && (transfer.timed_out || result == -ETIME || result == -ETIMEDOUT ||
+                       result == -ECONNREFUSED || result == -EHOSTUNREACH)) {
+        given_up_ = true;
+        notices_.warning(fmt::format(
+            "debuginfod ({}) does not answer, and is not asked again; check DEBUGINFOD_URLS, or "
+            "raise DEBUGINFOD_TIMEOUT",
+            urls));
+    }
+    return result < 0 ? Fd() : Fd(result);
+}
+
+}  // namespace dcprof::binary

@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// ELF files by their content, in the disk cache and in archives, and data derived from
+// them. Nothing is believed before its hash has been checked.
+//
+// A content key is ID-SIZE-HASH, where ID is the build id or else the hash again. The file is
+// images/ID/KEY.elf, or KEY.part if it is too large to keep whole. What belongs to that very
+// file, such as its debug file, is in images/KEY/.
+#pragma once
+
+#include <functional>
+#include <list>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "binary/archive.h"
+#include "binary/disk_cache.h"
+#include "binary/file_parts.h"
+
+namespace dcprof::binary {
+
+struct KeyedFile {
+    std::shared_ptr<ElfFile> file;  ///< Null if `problem` says why.
+    std::string key;
+    Unnamed problem = Unnamed::named;
+};
+
+/// A file, and its name in an archive.
+struct NamedFile {
+    std::string name;
+    std::shared_ptr<ElfFile> file;
+};
+
+/// Bytes that last as long as this does.
+struct Blob {
+    Bytes bytes;
+    std::shared_ptr<const MappedFile> mapping;
+
+    explicit operator bool() const { return mapping != nullptr; }
+};
+
+/// Thread-safe.
+class FileStore {
+public:
+    /// Past this size a file is copied, and hashed, only in part.
+    static constexpr uint64_t kCopyLimit = 128 * kMiB;
+
+    using Write = std::function<bool(Bytes)>;
+
+    explicit FileStore(Notices& notices);
+
+    /// Call it before other threads use the store.
+    const Archive& add_archive(const std::string& path);
+    /// images/FOLDER/NAME from the first archive that has it.
+    Fd open_archived(const std::string& folder, const std::string& name);
+
+    /// Whether text from a recording is a key, and so safe to use in a path.
+    static bool is_key(std::string_view text);
+    static std::string id_of(const std::string& key) { return key.substr(0, key.find('-')); }
+    static std::string key_of(const ElfFile& file);
+    /// Where fetch() would look for it. `folder` is by default its id.
+    static NamedFile as_entry(std::shared_ptr<ElfFile> file, const std::string& folder = {});
+
+    /// Maps the file itself.
+    KeyedFile identify(int fd);
+    /// Maps a copy, which is in `folder` (by default its id) or, failing that, in memory.
+    KeyedFile keep(int fd, const std::string& path, const std::string& folder = {});
+    /// Writes out a file that is mapped already.
+    void keep(const KeyedFile& mapped);
+
+    KeyedFile fetch(const std::string& folder, const std::string& key);
+    std::vector<KeyedFile> fetch_all(const std::string& folder, const std::string& but_key = {});
+    DiskCache& cache() { return cache_; }
+
+    Blob load_blob(const std::string& folder, const std::string& name);
+    /// `produce` writes exactly `size` bytes, in pieces. The result is empty if there is no room.
+    Blob store_blob(const std::string& folder, const std::string& name, uint64_t size,
+                    const std::function<bool(const Write&)>& produce);
+    Blob store_blob(const std::string& folder, const std::string& name, Bytes bytes);
+
+private:
+    std::optional<uint64_t> hash_once(int fd, const std::vector<FileRange>& ranges);
+    KeyedFile checked(const Fd& file, const std::string& key, bool whole);
+    KeyedFile copy(int fd, const KeyedFile& original, const Stamp& stamp,
+                   const std::string& folder);
+    std::shared_ptr<ElfFile> copy_to_memory(int fd, const ElfFile& original);
+
+    Notices& notices_;
+    DiskCache cache_;
+    std::list<Archive> archives_;
+    std::string boot_id_;
+    std::atomic<uint64_t> copied_to_memory_ = 0;
+};
+
+}  // namespace dcprof::binary

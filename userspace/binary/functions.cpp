@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Puts together all that a file says about where its functions begin and end.
+#include "binary/functions.h"
+
+#include <elfutils/libdw.h>
+
+#include <algorithm>
+
+#include "binary/decompress.h"
+
+namespace dcprof::binary {
+namespace {
+
+// MiniDebugInfo: an xz-compressed ELF file with the symbols that .dynsym lacks.
+std::shared_ptr<ElfFile> embedded_symbols(const ElfFile& file) {
+    const Section* section = file.section(".gnu_debugdata");
+    return section == nullptr ? nullptr : ElfFile::copy_of(decompress_xz(section->bytes));
+}
+
+}  // namespace
+
+Functions::Functions(std::shared_ptr<ElfFile> image, const std::shared_ptr<ElfFile>& debug,
+                     std::function<Dwarf*()> debug_frame)
+    : image_(std::move(image)), debug_frame_(std::move(debug_frame)) {
+    std::shared_ptr<ElfFile> full = debug && debug->has_symbol_table() ? debug : image_;
+    if (!full->has_symbol_table()) {
+        full = embedded_symbols(*image_);
+    }
+    if (full) {
+        symbols_.add(full, SHT_SYMTAB);
+        has_local_symbols_ = true;
+    }
+    symbols_.add(image_, SHT_DYNSYM);
+    symbols_.sort();
+    for (const Section& section : image_->sections()) {
+        if (section.is_code()) {
+            code_.push_back(&section);
+        }
+    }
+    std::ranges::sort(code_, {}, &Section::address);
+}
+
+std::optional<Symbol> Functions::at(uint64_t address) {
+    const auto after = std::ranges::upper_bound(code_, address, {}, &Section::address);
+    const Section* section =
+        after != code_.begin() && after[-1]->covers(address) ? after[-1] : nullptr;
+    if (section != nullptr && is_plt(*section)) {
+        std::optional<Symbol> stub = stub_at(address);
+        return stub ? stub : Symbol{section->name, section->address, section->size};
+    }
+    const std::optional<SymbolTable::Found> found = symbols_.find(address);
+    if (found && found->size > 0) {
+        return Symbol{std::string(found->name), found->start, found->size};
+    }
+    return unsized_at(address, section, found);
+}
+
+std::optional<Symbol> Functions::stub_at(uint64_t address) {
+    if (!stubs_) {
+        stubs_ = plt_stubs(*image_);
+    }
+    const auto after = std::ranges::upper_bound(*stubs_, address, {}, &PltStub::start);
+    if (after == stubs_->begin() || address - after[-1].start >= after[-1].size) {
+        return std::nullopt;
+    }
+    const PltStub& stub = after[-1];
+    std::string name(stub.target);
+    if (name.empty()) {
+        // An indirect function's symbol stands on its resolver.
+        const auto resolver = symbols_.find(stub.resolver);
+        if (resolver && resolver->start == stub.resolver) {
+            name = resolver->name.substr(0, resolver->name.find('@'));
+        }
+    }
+    return Symbol{name.empty() ? name : name + "@plt", stub.start, stub.size};
+}
+
+// A label has no size, so it reaches only as far as there is no sign of another function: to the
+// end of its own unwind entry, or else to the next entry, symbol or section.
+std::optional<Symbol> Functions::unsized_at(uint64_t address, const Section* section,
+                                            const std::optional<SymbolTable::Found>& label) {
+    if (!frames_) {
+        frames_ = eh_frame_ranges(image_->elf());
+        if (Dwarf* view = debug_frame_()) {
+            const std::vector<FdeRange> more = debug_frame_ranges(dwarf_getelf(view));
+            frames_->insert(frames_->end(), more.begin(), more.end());
+        }
+        std::ranges::stable_sort(*frames_, {}, &FdeRange::start);
+        if (image_->is_relocatable()) {
+            frames_->clear();  // Their addresses have yet to be filled in.
+        }
+    }
+    const auto next = std::ranges::upper_bound(*frames_, address, {}, &FdeRange::start);
+    const FdeRange before = next == frames_->begin() ? FdeRange{} : next[-1];
+    uint64_t end = before.end;
+    if (address < before.end) {
+        if (!label || label->start < before.start) {
+            return Symbol{{}, before.start, before.end - before.start};
+        }
+    } else if (label && has_local_symbols_ && section != nullptr && section->covers(label->start) &&
+               before.end <= label->start) {
+        end = std::min(section->address + section->size,
+                       next == frames_->end() ? UINT64_MAX : next->start);
+    } else {
+        return std::nullopt;
+    }
+    end = std::min(end, symbols_.next_start(address));
+    return Symbol{std::string(label->name), label->start, end - label->start};
+}
+
+}  // namespace dcprof::binary

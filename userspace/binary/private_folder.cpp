@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Walks a path one name at a time, so that each symlink's owner can be checked.
+#include "binary/private_folder.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <climits>
+
+#include "base/text.h"
+
+namespace dcprof::binary {
+namespace {
+
+constexpr int kMostSymlinks = 40;
+
+Fd failure(int error) {
+    errno = error;
+    return {};
+}
+
+Fd walk(int start, std::string_view path, int& symlinks) {
+    constexpr int kFlags = O_PATH | O_NOFOLLOW | O_CLOEXEC;
+    Fd here(::openat(start, path.starts_with('/') ? "/" : ".", kFlags));
+    for (const std::string_view part : split(path, '/')) {
+        const std::string name(part);
+        Fd next(::openat(here.get(), name.c_str(), kFlags));
+        if (!next && errno == ENOENT &&
+            (::mkdirat(here.get(), name.c_str(), 0700) == 0 || errno == EEXIST)) {
+            next = Fd(::openat(here.get(), name.c_str(), kFlags));
+        }
+        struct stat status {};
+        if (!next || ::fstat(next.get(), &status) != 0) {
+            return {};
+        }
+        if (S_ISLNK(status.st_mode)) {
+            if (status.st_uid != ::geteuid() && status.st_uid != 0) {
+                return failure(EPERM);
+            }
+            std::array<char, PATH_MAX> target;
+            const ssize_t size = ::readlinkat(next.get(), "", target.data(), target.size());
+            if (size <= 0 || ++symlinks > kMostSymlinks) {
+                return failure(ELOOP);
+            }
+            next = walk(here.get(), {target.data(), static_cast<size_t>(size)}, symlinks);
+            if (!next) {
+                return {};
+            }
+        }
+        here = std::move(next);
+    }
+    return here;
+}
+
+}  // namespace
+
+Fd open_private_folder(const std::string& path) {
+    int symlinks = 0;
+    const Fd place = walk(AT_FDCWD, path, symlinks);
+    Fd folder = place ? open_subfolder(place.get(), ".") : Fd();
+    struct stat status {};
+    if (!folder || ::fstat(folder.get(), &status) != 0) {
+        return {};
+    }
+    if (status.st_uid != ::geteuid() || (status.st_mode & (S_IWGRP | S_IWOTH)) != 0) {
+        return failure(EPERM);
+    }
+    if ((status.st_mode & (S_IRWXG | S_IRWXO)) != 0 && ::fchmod(folder.get(), 0700) != 0) {
+        return {};
+    }
+    return folder;
+}
+
+Fd open_subfolder(int parent, const std::string& name) {
+    return Fd(::openat(parent, name.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+}
+
+std::vector<std::string> names_in(int folder) {
+    std::vector<std::string> names;
+    Fd own = open_subfolder(folder, ".");
+    DIR* stream = own ? ::fdopendir(own.get()) : nullptr;
+    if (stream == nullptr) {
+        return names;
+    }
+    own.release();
+    while (const dirent* entry = ::readdir(stream)) {
+        const std::string_view name = entry->d_name;
+        if (name != "." && name != "..") {
+            names.emplace_back(name);
+        }
+    }
+    ::closedir(stream);
+    return names;
+}
+
+}  // namespace dcprof::binary

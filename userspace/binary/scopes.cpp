@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Walks the tree of entries one level at a time, so that functions without samples are skipped.
+#include "binary/scopes.h"
+
+#include <dwarf.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace dcprof::binary {
+namespace {
+
+constexpr size_t kDeepestScope = 256;
+
+const char* function_name(Dwarf_Die entry) {
+    constexpr int kLongestChain = 8;
+    const char* plain = nullptr;
+    for (int step = 0; step < kLongestChain; step++) {
+        for (const unsigned name : {DW_AT_linkage_name, DW_AT_MIPS_linkage_name}) {
+            if (const char* linkage = text_attribute(entry, name)) {
+                return linkage;
+            }
+        }
+        plain = plain != nullptr ? plain : text_attribute(entry, DW_AT_name);
+        Dwarf_Attribute link;
+        if ((dwarf_attr(&entry, DW_AT_abstract_origin, &link) == nullptr &&
+             dwarf_attr(&entry, DW_AT_specification, &link) == nullptr) ||
+            dwarf_formref_die(&link, &entry) == nullptr) {
+            break;
+        }
+    }
+    return plain;
+}
+
+}  // namespace
+
+void add_ranges(Dwarf_Die& entry, uint64_t base, std::vector<CodeRange>& ranges) {
+    const bool is_list = base != 0 && dwarf_hasattr(&entry, DW_AT_ranges) != 0;
+    Dwarf_Addr own_base = 0;
+    Dwarf_Addr start = 0;
+    Dwarf_Addr end = 0;
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(&entry, at, &own_base, &start, &end)) > 0;) {
+        const uint64_t shift = is_list && own_base == 0 ? base : 0;
+        if (start < end) {
+            ranges.push_back({start + shift, end + shift, dwarf_dieoffset(&entry)});
+        }
+    }
+}
+
+void sort_ranges(std::vector<CodeRange>& ranges, const std::function<bool(uint64_t)>& is_code) {
+    std::erase_if(ranges, [&](const CodeRange& range) { return !is_code(range.start); });
+    std::ranges::stable_sort(ranges, {}, &CodeRange::start);
+    ranges.shrink_to_fit();
+}
+
+const CodeRange* range_at(const std::vector<CodeRange>& sorted, uint64_t address) {
+    // Ranges overlap only where the linker merged equal functions, or the compiler erred.
+    constexpr int kMostOverlapping = 8;
+    const CodeRange* found = nullptr;
+    auto range = std::ranges::upper_bound(sorted, address, {}, &CodeRange::start);
+    for (int tried = 0; tried < kMostOverlapping && range != sorted.begin(); tried++) {
+        if (--range; address < range->end && (found == nullptr || range->entry < found->entry)) {
+            found = &*range;
+        }
+    }
+    return found;
+}
+
+const char* text_attribute(Dwarf_Die& entry, unsigned name) {
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr(&entry, name, &attribute));
+}
+
+std::optional<uint64_t> number_attribute(Dwarf_Die& entry, unsigned name) {
+    Dwarf_Attribute attribute;
+    Dwarf_Word value = 0;
+    return dwarf_formudata(dwarf_attr(&entry, name, &attribute), &value) == 0 ? std::optional(value)
+                                                                              : std::nullopt;
+}
+
+std::vector<CodeRange> Scopes::search(Dwarf_Die parent, Search what) const {
+    const int wanted = what == Search::inlined ? DW_TAG_inlined_subroutine : DW_TAG_subprogram;
+    const auto is_entered = [&](int tag) {
+        if (what == Search::inlined) {
+            return tag == DW_TAG_lexical_block || tag == DW_TAG_try_block ||
+                   tag == DW_TAG_catch_block;
+        }
+        return what == Search::all_functions || tag == DW_TAG_namespace || tag == DW_TAG_module;
+    };
+    std::vector<CodeRange> ranges;
+    std::vector<Dwarf_Die> path;
+    Dwarf_Die entry;
+    // A corrupt link to a sibling could lead back to entries that were seen already.
+    const void* furthest = parent.addr;
+    for (bool more = dwarf_child(&parent, &entry) == 0; more && entry.addr > furthest;) {
+        furthest = entry.addr;
+        const int tag = dwarf_tag(&entry);
+        if (tag == wanted) {
+            add_ranges(entry, base_, ranges);
+        }
+        if (Dwarf_Die child;
+            is_entered(tag) && path.size() < kDeepestScope && dwarf_child(&entry, &child) == 0) {
+            path.push_back(std::exchange(entry, child));
+            continue;
+        }
+        while (!(more = dwarf_siblingof(&entry, &entry) == 0) && !path.empty()) {
+            entry = path.back();
+            path.pop_back();
+        }
+    }
+    sort_ranges(ranges, is_code_);
+    return ranges;
+}
+
+const Scopes::Scope& Scopes::scope(Dwarf_Off offset) {
+    const auto [known, is_new] = scopes_.try_emplace(offset);
+    Dwarf_Die entry;
+    if (is_new && dwarf_offdie(dwarf_cu_getdwarf(unit_.cu), offset, &entry) != nullptr) {
+        known->second = {
+            function_name(entry), number_attribute(entry, DW_AT_call_file),
+            static_cast<uint32_t>(number_attribute(entry, DW_AT_call_line).value_or(0)),
+            search(entry, Search::inlined)};
+    }
+    return known->second;
+}
+
+std::vector<const Scopes::Scope*> Scopes::at(uint64_t address) {
+    // Most functions are at the top of their unit. The rest are inside types or other functions.
+    const CodeRange* range = range_at(functions_, address);
+    while (range == nullptr && searched_ != Search::all_functions) {
+        searched_ = searched_ == Search::nothing ? Search::outer_functions : Search::all_functions;
+        functions_ = search(unit_, searched_);
+        range = range_at(functions_, address);
+    }
+    std::vector<const Scope*> chain;
+    while (range != nullptr && chain.size() < kDeepestScope) {
+        chain.push_back(&scope(range->entry));
+        range = range_at(chain.back()->inlined, address);
+    }
+    return chain;
+}
+
+}  // namespace dcprof::binary
