@@ -9,6 +9,7 @@ std::vector<Command> all_commands() {
     return {
         {"record", "Sample a command, a process or the whole system", run_record},
         {"stack", "Print the stack of each thread of a live process", run_stack},
+        {"operf", "", run_operf},
     };
     // clang-format on
 }

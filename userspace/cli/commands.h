@@ -20,6 +20,7 @@ struct Command {
 std::vector<Command> all_commands();
 
 int run_record(const Arguments& arguments, Console& console);
+int run_operf(const Arguments& arguments, Console& console);
 int run_stack(const Arguments& arguments, Console& console);
 
 }  // namespace dcprof::cli

@@ -19,6 +19,7 @@ constexpr uint64_t kLargestFlightRing = 16 * kGiB;
 /// Where the samples go.
 struct RecordOutput {
     std::string path = kDefaultRecording;
+    bool append = false;
     uint64_t flight_bytes = 0;
     Nanoseconds rotate = 0;
     uint64_t keep_bytes = 0;
@@ -34,6 +35,7 @@ void RecordOutput::declare(Options& options) {
     using Text = const std::string&;
     options.value("-o,--output", "FILE", path,
                   "Where to record; - is standard output (default dcprof.data)");
+    options.flag("--append", append, "Add to the recording that is there");
     options.value(
         "--flight-recorder", "SIZE",
         [this](Text text) {
@@ -69,8 +71,8 @@ void RecordOutput::check() const {
     if (rotate == 0 && (keep_bytes != 0 || hand_off.pprof || !hand_off.command.empty())) {
         fail_usage("--keep, --pprof and --exec work on rotated files; add --rotate 60s");
     }
-    if (rotate != 0 && flight_bytes != 0) {
-        fail_usage("--rotate and --flight-recorder exclude each other; give one of them");
+    if (int{append} + int{rotate != 0} + int{flight_bytes != 0} > 1) {
+        fail_usage("--append, --rotate and --flight-recorder exclude each other; give one of them");
     }
     if (path.empty() || (rotate != 0 && is_stdout())) {
         fail_usage("-o needs the name of a {}", rotate != 0 ? "folder" : "file");
@@ -83,8 +85,12 @@ std::unique_ptr<store::Destination> RecordOutput::open(const Catalog& catalog,
         return store::rotating_folder(
             catalog, {path, rotate, keep_bytes, [&next](const auto& file) { next.add(file); }});
     }
-    return flight_bytes != 0 ? store::flight_recorder(catalog, path, flight_bytes)
-                             : store::single_file(catalog, store::RecordingFile(path));
+    if (flight_bytes != 0) {
+        return store::flight_recorder(catalog, path, flight_bytes);
+    }
+    return store::single_file(catalog, append && !is_stdout()
+                                           ? store::RecordingFile::appending(path)
+                                           : store::RecordingFile(path));
 }
 
 }  // namespace

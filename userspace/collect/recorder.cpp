@@ -136,10 +136,13 @@ void Recorder::count_time() {
     }
 }
 
-bool Recorder::is_catalog_large() const {
+size_t Recorder::catalog_rows() const {
     return catalog_.stacks().size() + catalog_.locations().size() +
-               kRowsForSymbol * catalog_.symbols().size() + kRowsForTask * catalog_.tasks().size() >
-           kMostCatalogRows;
+               kRowsForSymbol * catalog_.symbols().size() + kRowsForTask * catalog_.tasks().size();
+}
+
+bool Recorder::is_catalog_large() const {
+    return catalog_rows() > 2 * rows_carried_over_ + kMostCatalogRows;
 }
 
 void Recorder::renew(const std::function<void()>& before,
@@ -150,6 +153,7 @@ void Recorder::renew(const std::function<void()>& before,
     collector_->finish(0);
     before();
     collector_->renew(carry_over);
+    rows_carried_over_ = catalog_rows();
     ::malloc_trim(0);
 }
 

@@ -59,6 +59,7 @@ public:
 private:
     void open_backend(const Event& timer);
     void count_time();
+    size_t catalog_rows() const;
 
     RecorderOptions options_;
     binary::ImageCache& images_;
@@ -68,6 +69,7 @@ private:
     std::unique_ptr<source::LiveSource> source_;
     std::unique_ptr<Collector> collector_;
     std::unique_ptr<RowsUploader> rows_;
+    size_t rows_carried_over_ = 0;
     Nanoseconds counted_until_ = 0;
     std::optional<Nanoseconds> cpu_time_;
 };

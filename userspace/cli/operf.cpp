@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// operf: dcprof record with OProfile's options and its session folder.
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "base/error.h"
+#include "base/output.h"
+#include "base/version.h"
+#include "cli/commands.h"
+#include "cli/record_run.h"
+#include "cli/sampling_options.h"
+#include "pmu/events.h"
+#include "process/cpu_time.h"
+
+namespace dcprof::cli {
+namespace {
+
+struct OperfOptions {
+    std::string session_dir = "oprofile_data";
+    std::vector<std::string> events;
+    std::string pid;
+    std::string verbose;
+    bool system_wide = false;
+    bool call_graph = false;
+    bool append = false;
+    bool separate_thread = false;
+    bool separate_cpu = false;
+    bool lazy = false;
+    bool version = false;
+
+    void declare(Options& options, RecordPlan& plan);
+    collect::RecorderOptions sampling(const RecordPlan& plan) const;
+};
+
+void OperfOptions::declare(Options& options, RecordPlan& plan) {
+    options.help_names("-h,-u,--help,--usage");
+    options.flag("-s,--system-wide", system_wide, "Sample the whole system");
+    options.value("-p,--pid", "PID", pid, "Sample a running process");
+    options.value(
+        "-e,--events", "EVENT,...", [this](const std::string& text) { events.push_back(text); },
+        "Each is name[:count[:unitmask[:kernel[:user]]]]");
+    options.flag("-g,--callgraph", call_graph, "Record call graphs");
+    options.value("-k,--vmlinux", "FILE", plan.paths.vmlinux, "The kernel's image");
+    options.value("-d,--session-dir", "DIR", session_dir, "Default: ./oprofile_data");
+    options.flag("-a,--append", append, "Add to the current session; else it becomes 'previous'");
+    options.flag("-t,--separate-thread", separate_thread, "Have opreport split by thread");
+    options.flag("-c,--separate-cpu", separate_cpu, "Have opreport split by CPU");
+    options.flag("-l,--lazy-conversion", lazy, "Has no effect");
+    options.value("-V,--verbose", "LEVEL,...", verbose, "Has no effect");
+    options.flag("-v,--version", version, "Print the version");
+    options.command(plan.command, "The command to run and sample");
+}
+
+collect::RecorderOptions OperfOptions::sampling(const RecordPlan& plan) const {
+    collect::RecorderOptions result{.command_line = {"operf"}};
+    if (!events.empty()) {
+        result.request.events = pmu::parse_events(events);
+    }
+    result.request.call_graph = call_graph ? CallGraph::dwarf : CallGraph::none;
+    if (!pid.empty()) {
+        result.request.target = {Target::Kind::process, process::process_of(parse_pid(pid))};
+    }
+    // In their long forms, which is what opreport looks for.
+    for (const auto& [given, word] : {std::pair{system_wide, std::string("--system-wide")},
+                                      {!pid.empty(), "--pid=" + pid},
+                                      {call_graph, "--callgraph"},
+                                      {separate_thread, "--separate-thread"},
+                                      {separate_cpu, "--separate-cpu"},
+                                      {!plan.command.empty(), "--"}}) {
+        if (given) {
+            result.command_line.push_back(word);
+        }
+    }
+    result.command_line.insert(result.command_line.end(), plan.command.begin(), plan.command.end());
+    return result;
+}
+
+void write_operf_log(const std::string& path, const RecordResult& result, Notices& notices) {
+    ::unlink(path.c_str());
+    const Fd file = open_file(path, O_WRONLY | O_CREAT | O_EXCL, S_IRUSR | S_IWUSR);
+    const std::string text =
+        fmt::format("Samples received: {}\nSamples lost: {}\n", result.samples, result.lost);
+    if (!file || !write_fully(file.get(), as_bytes(text))) {
+        notices.warning(fmt::format("cannot write {}: {}", path, error_text(errno)));
+    }
+}
+
+}  // namespace
+
+int run_operf(const Arguments& arguments, Console& console) {
+    Options options("operf", "Sample a command, a process or the whole system into a session.",
+                    "  operf ./app\n"
+                    "  operf --system-wide --callgraph --events CPU_CLK_UNHALTED:100000");
+    OperfOptions given;
+    RecordPlan plan;
+    given.declare(options, plan);
+    if (!options.parse(arguments)) {
+        return 0;
+    }
+    if (given.version) {
+        fmt::print("operf: dcprof {}\n", kVersion);
+        return 0;
+    }
+    if (int{given.system_wide} + int{!given.pid.empty()} + int{!plan.command.empty()} != 1) {
+        fail_usage("give exactly one of a command, --pid and --system-wide");
+    }
+    if (given.lazy) {
+        console.notice("--lazy-conversion has no effect: there is nothing to convert afterwards");
+    }
+    if (!given.verbose.empty()) {
+        console.notice("--verbose has no effect: dcprof info tells what a session holds");
+    }
+    if (!plan.paths.vmlinux.empty() && !open_regular_file(plan.paths.vmlinux)) {
+        fail("--vmlinux: cannot open {}: {}", plan.paths.vmlinux, error_text(errno));
+    }
+
+    const std::string samples = given.session_dir + "/samples";
+    plan.sampling = given.sampling(plan);
+    plan.sample_command = !plan.command.empty();
+    plan.open_destination = [&](const Catalog& catalog, HandOff& /*next*/) {
+        if (!make_folders(samples, S_IRWXU)) {
+            fail("cannot make the folder {}: {}; choose another with --session-dir", samples,
+                 error_text(errno));
+        }
+        return store::single_file(
+            catalog, given.append
+                         ? store::RecordingFile::appending(samples + "/current")
+                         : store::RecordingFile(samples + "/current", samples + "/previous"));
+    };
+    const RecordResult result = record(plan, console);
+    write_operf_log(samples + "/operf.log", result, console);
+    return result.exit_status;
+}
+
+}  // namespace dcprof::cli
