@@ -28,6 +28,7 @@ bool enroll(const char* file, const TTest* test) noexcept {
 }  // namespace dcprof::test
 
 int main() {
+    ::setenv("RC_PARAMS", "seed=1", 0);  // Property tests repeat, unless the caller asks otherwise.
     SRunner* runner = srunner_create(nullptr);
     for (const auto& [name, tests] : dcprof::test::suites()) {
         TCase* test_case = tcase_create(name.c_str());
