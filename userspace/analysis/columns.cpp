@@ -21,19 +21,43 @@ std::optional<uint32_t> only_if(bool wanted, uint32_t number) {
     return wanted ? std::optional(number) : std::nullopt;
 }
 
+bool differ_by_unit_mask(const Event& a, const Event& b) {
+    constexpr uint64_t kUnitMaskBits = 0xff00;
+    const auto rest = [](const Event& event) {
+        return std::tuple(event.type, event.config & ~kUnitMaskBits, event.period, event.frequency,
+                          event.user, event.kernel);
+    };
+    return a.unit_mask != b.unit_mask && rest(a) == rest(b);
+}
+
+/// For each event, the one whose columns it goes to.
+std::vector<EventId> column_events(const Profile& profile, Separation separation) {
+    const Catalog& catalog = profile.catalog();
+    const std::vector<EventId> events = profile.events();
+    std::vector<EventId> shown_as(catalog.events().size());
+    for (const EventId event : events) {
+        shown_as[index_of(event)] = *std::ranges::find_if(events, [&](EventId other) {
+            return other == event ||
+                   (!separation.unit_mask && differ_by_unit_mask(catalog[other], catalog[event]));
+        });
+    }
+    return shown_as;
+}
+
 }  // namespace
 
 Columns make_columns(const Profile& profile, Separation separation) {
     using Number = std::optional<uint32_t>;
     std::map<std::tuple<EventId, Number, Number, Number>, Column> by_key;
+    const std::vector<EventId> shown_as = column_events(profile, separation);
     for (const EventId event : profile.events()) {
         if (profile.total(event).empty()) {
-            by_key[{event, {}, {}, {}}];
+            by_key[{shown_as[index_of(event)], {}, {}, {}}];
         }
     }
     for (const Bucket& bucket : profile.buckets()) {
         const Task& task = profile.catalog()[bucket.task];
-        add(by_key[{bucket.event, only_if(separation.cpu, bucket.cpu),
+        add(by_key[{shown_as[index_of(bucket.event)], only_if(separation.cpu, bucket.cpu),
                     only_if(separation.process || separation.thread, task.pid),
                     only_if(separation.thread, task.tid)}],
             bucket);

@@ -14,6 +14,7 @@ struct Separation {
     bool cpu = false;  ///< Needs Profile::Settings::by_cpu.
     bool thread = false;
     bool process = false;
+    bool unit_mask = true;  ///< Else events that differ in nothing else share the first's column.
 };
 
 struct Column {

@@ -171,6 +171,7 @@ void Profile::on_samples(std::span<const Sample> samples) {
     }
     index_->first_of_stack.resize(catalog_.stacks().size());
     recorded_.resize(catalog_.events().size());
+    settings_.by_cpu = settings_.by_cpu || recorded_with("--separate-cpu");
     const TimeRange times = wanted_times(samples.front());
     const bool any_time = times == TimeRange{};
     for (const Sample& sample : samples) {
@@ -184,6 +185,12 @@ void Profile::on_samples(std::span<const Sample> samples) {
                 samples_.push_back(sample);
             }
         }
+    }
+}
+
+void Profile::on_aux(const AuxData& data) {
+    if (settings_.on_aux) {
+        settings_.on_aux(data);
     }
 }
 
@@ -229,6 +236,16 @@ Weight Profile::total(EventId event) const {
 
 Weight Profile::recorded(EventId event) const {
     return index_of(event) < recorded_.size() ? recorded_[index_of(event)] : Weight{};
+}
+
+bool Profile::recorded_with(std::string_view option) const {
+    if (catalog_.sessions().empty()) {
+        return false;
+    }
+    const std::vector<std::string>& words = catalog_.sessions().front().command_line;
+    const auto end = std::ranges::find(words, "--");
+    return !words.empty() && words.front() == "operf" &&
+           std::find(words.begin(), end, option) != end;
 }
 
 ImageId Profile::image_of(const BucketKey& bucket) const {

@@ -5,6 +5,7 @@
 // which there is one for each distinct event, task and stack.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -36,8 +37,9 @@ public:
     struct Settings {
         Filter filter;
         binary::Demangling demangling = binary::Demangling::normal;
-        bool by_cpu = false;
+        bool by_cpu = false;  ///< A session that was recorded with CPUs apart turns it on.
         bool keep_samples = false;
+        std::function<void(const AuxData&)> on_aux;
     };
 
     Profile(std::shared_ptr<binary::ImageCache> images, Settings settings);
@@ -47,6 +49,9 @@ public:
     Catalog& catalog() { return catalog_; }
     void begin_input();
     void on_samples(std::span<const Sample> samples) override;
+    void on_aux(const AuxData& data) override;
+    /// All but its times and CPUs may change until finish().
+    Filter& filter() { return settings_.filter; }
     /// Applies the rest of the filter. Only clear() makes the profile take samples again.
     void finish();
     /// Forgets the samples and keeps the catalog and the names, for a live view.
@@ -68,6 +73,8 @@ public:
     Weight recorded(EventId event) const;
     /// The same for all events, in sample records.
     uint64_t recorded_samples() const { return recorded_samples_; }
+    /// Whether operf made the first input, and was given this option.
+    bool recorded_with(std::string_view option) const;
 
     LocationId leaf(const BucketKey& bucket) const { return catalog_[bucket.stack].location; }
     /// The image that the sample was taken in.

@@ -19,7 +19,7 @@ class Owners {
 public:
     Owners(const Profile& profile, const Grouping& grouping)
         : profile_(profile), grouping_(grouping) {
-        if (grouping.thread || grouping.process || grouping.cgroup) {
+        if (grouping.thread || grouping.process || grouping.thread_name || grouping.cgroup) {
             by_task_.resize(profile.catalog().tasks().size());
             for (const Task& task : profile.catalog().tasks()) {
                 if (task.tid == task.pid) {
@@ -66,6 +66,8 @@ private:
         }
         if (grouping_.thread) {
             owner.tid = task.tid;
+        }
+        if (grouping_.thread || grouping_.thread_name) {
             owner.thread = task.name;
         }
         if (grouping_.cgroup) {
@@ -89,6 +91,7 @@ struct RowKey {
     SourceFileId file = kNoSourceFile;
     uint32_t line = 0;
     uint32_t parent = 0;  ///< Its position in the level above.
+    uint32_t cpu = 0;
     Offset offset = 0;
     const Owner* owner = nullptr;
 
@@ -99,7 +102,8 @@ struct RowKeyHash {
     size_t operator()(const RowKey& key) const {
         const uint64_t code = hash_pair(index_of(key.application) << 32 | index_of(key.image),
                                         index_of(key.function) << 32 | index_of(key.file));
-        const uint64_t rest = hash_pair(uint64_t{key.line} << 32 | key.parent, key.offset);
+        const uint64_t rest =
+            hash_pair(uint64_t{key.line} << 32 | key.parent, key.offset + key.cpu);
         return hash_pair(code ^ std::hash<const Owner*>{}(key.owner), rest);
     }
 };
@@ -127,7 +131,9 @@ public:
 
 private:
     RowKey key_of(const Bucket& bucket, uint32_t parent) {
-        RowKey key{.parent = parent, .owner = owners_.of(bucket.task).get()};
+        RowKey key{.parent = parent,
+                   .cpu = grouping_.cpu ? bucket.cpu : 0,
+                   .owner = owners_.of(bucket.task).get()};
         const LocationId location = profile_.leaf(bucket);
         if (grouping_.application) {
             key.application = profile_.application_of(bucket);
@@ -155,6 +161,7 @@ private:
         row.application = key.application;
         row.image = key.image;
         row.place = {key.function, key.file, key.line};
+        row.cpu = key.cpu;
         row.owner = owners_.of(bucket.task);
         if (grouping_.address) {
             row.address = profile_.catalog()[key.image].address_of(key.offset);

@@ -20,7 +20,9 @@ struct Grouping {
     bool address = false;
     bool thread = false;
     bool process = false;
+    bool thread_name = false;
     bool cgroup = false;
+    bool cpu = false;  ///< Needs Profile::Settings::by_cpu.
     /// Function and line are those of the innermost inlined function, not of the symbol.
     bool inlined = false;
 };
@@ -40,9 +42,10 @@ struct Row {
     ImageId application = kNoImage;
     ImageId image = kNoImage;
     Place place;
+    uint32_t cpu = 0;
     /// In the ELF file: the sampled address, or else the symbol's.
     uint64_t address = 0;
-    std::shared_ptr<const Owner> owner;  ///< Null unless grouped by thread, process or cgroup.
+    std::shared_ptr<const Owner> owner;  ///< Null if the grouping has none of its parts.
     Cells cells;
     std::vector<Row> children;
 };

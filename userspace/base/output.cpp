@@ -20,6 +20,9 @@ void Output::flush() {
         return;
     }
     if (!write_fully(fd_, as_bytes(buffer_))) {
+        if (errno == EPIPE) {
+            throw Error("", 0);
+        }
         fail("cannot write {}: {}", name_, error_text(errno));
     }
     buffer_.clear();

@@ -28,6 +28,7 @@ public:
         append(format, fmt::make_format_args(args...));
     }
 
+    /// If the reader has seen enough and closed its pipe, the Error has no message and status 0.
     void flush();
     const std::string& text() const { return buffer_; }
 

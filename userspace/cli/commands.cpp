@@ -8,6 +8,8 @@ std::vector<Command> all_commands() {
     // clang-format off
     return {
         {"record", "Sample a command, a process or the whole system", run_record},
+        {"report", "Show where the samples fell", run_report},
+        {"opreport", "", run_opreport},
         {"stack", "Print the stack of each thread of a live process", run_stack},
         {"operf", "", run_operf},
     };

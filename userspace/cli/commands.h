@@ -21,6 +21,8 @@ std::vector<Command> all_commands();
 
 int run_record(const Arguments& arguments, Console& console);
 int run_operf(const Arguments& arguments, Console& console);
+int run_report(const Arguments& arguments, Console& console);
+int run_opreport(const Arguments& arguments, Console& console);
 int run_stack(const Arguments& arguments, Console& console);
 
 }  // namespace dcprof::cli

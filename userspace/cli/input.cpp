@@ -93,6 +93,13 @@ void Reading::read_folder(const std::string& path) const {
 
 }  // namespace
 
+bool is_input_file(const std::string& path) {
+    std::array<std::byte, store::kMagic.size()> magic{};
+    const Fd file = open_regular_file(path);
+    return file && read_fully(file.get(), magic) > 0 &&
+           (store::is_recording(magic) || source::is_perf_data(magic));
+}
+
 void read_input(const std::string& path, binary::ImageCache& images, Catalog& catalog,
                 SampleSink& sink, Notices& notices, const InputOptions& options) {
     const Reading reading{images, catalog, sink, notices, options};

@@ -19,6 +19,9 @@ struct InputOptions {
     bool keep_copies = false;  ///< Put the binaries that a perf.data refers to into the cache.
 };
 
+/// Whether the path is of a regular file that is a recording or a perf.data.
+bool is_input_file(const std::string& path);
+
 /// Adds what the input defines to `catalog`, and passes its samples to `sink`. Reading several
 /// inputs into one catalog merges them. `path` may also be "-" for standard input, or a folder of
 /// rotated recordings. A partly readable input gives a warning, and an unreadable one an Error.

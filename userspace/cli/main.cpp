@@ -80,7 +80,9 @@ int main(int argc, char** argv) {
         }
         return dcprof::cli::dispatch(dcprof::base_name(argv[0]), {argv + 1, argv + argc}, console);
     } catch (const Error& error) {
-        console.notice(error.what());
+        if (*error.what() != '\0') {
+            console.notice(error.what());
+        }
         return error.exit_status();
     } catch (const std::bad_alloc&) {
         console.notice("out of memory");

@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Untrusted text as a value in JSON, XML and CSV.
+#include "base/quoting.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace dcprof {
+
+std::string json_string(std::string_view text) {
+    const auto is_control = [](unsigned char c) { return c < ' ' || c == 0x7f; };
+    std::string quoted = "\"";
+    while (!text.empty()) {
+        const auto length =
+            static_cast<size_t>(std::find_if(text.begin(), text.end(), is_control) - text.begin());
+        for (const char c : printable(text.substr(0, length))) {
+            if (c == '"' || c == '\\') {
+                quoted += '\\';
+            }
+            quoted += c;
+        }
+        text.remove_prefix(length);
+        if (!text.empty()) {
+            quoted += "\\u00" + to_hex(as_bytes(text.substr(0, 1)));
+            text.remove_prefix(1);
+        }
+    }
+    return quoted += '"';
+}
+
+std::string xml_text(std::string_view text) {
+    std::string escaped;
+    for (const char c : printable(text)) {
+        switch (c) {
+        case '&':
+            escaped += "&amp;";
+            break;
+        case '<':
+            escaped += "&lt;";
+            break;
+        case '>':
+            escaped += "&gt;";
+            break;
+        case '"':
+            escaped += "&quot;";
+            break;
+        case '\'':
+            escaped += "&#39;";
+            break;
+        default:
+            escaped += c;
+        }
+    }
+    return escaped;
+}
+
+std::string csv_field(std::string_view text) {
+    std::string field = printable(text);
+    if (trim(field).find_first_of("=+-@") == 0) {
+        field.insert(0, 1, '\'');
+    }
+    // Where the comma is the decimal sign, spreadsheets split at semicolons.
+    if (field.find_first_of(",;\"") == std::string::npos) {
+        return field;
+    }
+    std::string quoted = "\"";
+    for (const char c : field) {
+        quoted.append(c == '"' ? 2 : 1, c);
+    }
+    return quoted += '"';
+}
+
+}  // namespace dcprof

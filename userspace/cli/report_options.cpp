@@ -1,0 +1,241 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The options of `report` and opreport.
+#include "cli/report_options.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace dcprof::cli {
+namespace {
+
+using analysis::Grouping;
+using analysis::SortKey;
+using report::Format;
+using report::View;
+
+template <typename Value>
+using Choice = std::pair<std::string_view, Value>;
+
+constexpr auto kSortKeys = std::to_array<Choice<SortKey>>({
+    {"sample", SortKey::sample},
+    {"image", SortKey::image},
+    {"app-name", SortKey::application},
+    {"symbol", SortKey::symbol},
+    {"debug", SortKey::line},
+    {"vma", SortKey::address},
+});
+
+constexpr auto kGroupKeys = std::to_array<Choice<bool Grouping::*>>({
+    {"application", &Grouping::application},
+    {"image", &Grouping::image},
+    {"symbol", &Grouping::symbol},
+    {"line", &Grouping::line},
+    {"address", &Grouping::address},
+    {"process", &Grouping::process},
+    {"thread", &Grouping::thread},
+    {"comm", &Grouping::thread_name},
+    {"cgroup", &Grouping::cgroup},
+    {"cpu", &Grouping::cpu},
+});
+
+std::vector<std::string> names_in(const auto& choices) {
+    std::vector<std::string> names;
+    for (const auto& choice : choices) {
+        names.emplace_back(choice.first);
+    }
+    return names;
+}
+
+auto chosen(const auto& choices, std::string_view name) {
+    return std::ranges::find_if(choices, [&](const auto& one) { return one.first == name; })
+        ->second;
+}
+
+bool has_word(const std::vector<std::string>& list, std::string_view word) {
+    return std::ranges::find(list, word) != list.end();
+}
+
+void refuse_if(bool is_wrong, std::string_view complaint) {
+    if (is_wrong) {
+        fail_usage("{}", complaint);
+    }
+}
+
+}  // namespace
+
+double parse_percent(std::string_view text, double most) {
+    std::string_view digits = trim(text);
+    digits.remove_suffix(digits.ends_with('%') ? 1 : 0);
+    double value = -1;
+    const char* end = digits.data() + digits.size();
+    if (std::from_chars(digits.data(), end, value).ptr != end || !(value >= 0 && value <= most)) {
+        fail_usage("'{}' is no percentage from 0 to {}", text, most);
+    }
+    return value;
+}
+
+Options::Handler list_of(std::vector<std::string> choices, std::vector<std::string>& values) {
+    return [choices = std::move(choices), &values](const std::string& list) {
+        for (const std::string_view part : split(list, ',')) {
+            values.push_back(lower_case(trim(part)));
+            if (!has_word(choices, values.back())) {
+                fail_usage("'{}' is not one of {}{}", part, join(choices, ", "),
+                           suggestion(part, choices));
+            }
+        }
+    };
+}
+
+ReportOptions::ReportOptions(Options& options, bool as_oprofile) : as_oprofile_(as_oprofile) {
+    options.flag("-l,--symbols", symbols_, "A row for each function");
+    options.flag("-c,--callgraph,--call-graph", call_graph_,
+                 "Each function with its callers and callees");
+    options.flag("-d,--details", request_.details, "Below each function, its sampled addresses");
+    options.flag("--top-down", top_down_, "A tree from the entry points to their callees");
+    options.flag("--bottom-up", bottom_up_, "A tree from each function to its callers");
+    options.value("--group-by", "LIST", list_of(names_in(kGroupKeys), group_by_),
+                  "A row for each " + join(names_in(kGroupKeys), ", "));
+    options.flag("--inline", innermost_, "With -l, give inlined functions rows of their own");
+    options.value("--separate", "LIST",
+                  list_of({"cpu", "thread", "tid", "process", "tgid"}, separate_),
+                  "A column for each cpu, thread or process");
+    options.value("-m,--merge", "LIST",
+                  list_of({"cpu", "lib", "library", "tid", "tgid", "unitmask", "all"}, merge_),
+                  "Add up over cpu, lib (a library's applications), tid, tgid, unitmask or all");
+    options.value(
+        "-t,--threshold", "PERCENT",
+        [this](const std::string& text) { threshold_ = parse_percent(text); },
+        "Leave out smaller rows (0; in trees 0.5)");
+    options.value(
+        "-s,--sort", "LIST",
+        [this](const std::string& list) {
+            std::vector<std::string> names;
+            list_of(names_in(kSortKeys), names)(list);
+            for (const std::string& name : names) {
+                request_.sort.push_back(chosen(kSortKeys, name));
+            }
+        },
+        "Sort by " + join(names_in(kSortKeys), ", "));
+    options.flag("-r,--reverse-sort", request_.reverse, "Reverse the order");
+    options.flag("-g,--debug-info", request_.debug_info, "Show each function's file and line");
+    options.flag("-w,--show-address", request_.show_address, "Show each function's address");
+    options.flag("-a,--accumulated", request_.accumulated, "Show running totals");
+    options.flag("-%,--global-percent", request_.global_percent,
+                 "Give nested rows as shares of the whole profile");
+    options.flag("-f,--long-filenames", request_.style.long_filenames, "Show whole paths");
+    options.flag("-n,--no-header", no_header_, "Leave out the headings");
+    options.choice("--format", {"text", "json", "csv", "xml"}, format_, "The format (text)");
+    options.flag("-X,--xml", xml_, "The same as --format xml");
+    options.value("-o,--output-file,--output", "FILE", output_file, "Write to this file");
+    options.flag("--no-pager", no_pager, "Do not use a pager on a terminal");
+}
+
+bool ReportOptions::merges(std::string_view what) const {
+    return has_word(merge_, what) || has_word(merge_, "all");
+}
+
+void ReportOptions::choose_format() {
+    refuse_if(xml_ && !format_.empty() && format_ != "xml", "--xml and --format disagree");
+    request_.format = xml_ || format_ == "xml" ? Format::xml
+                      : format_ == "json"      ? Format::json
+                      : format_ == "csv"       ? Format::csv
+                                               : Format::text;
+    request_.style.header = !no_header_;
+    request_.style.trust_in_header = !no_header_ && !as_oprofile_;
+}
+
+void ReportOptions::choose_view() {
+    refuse_if(call_graph_ + top_down_ + bottom_up_ + (request_.details || !group_by_.empty()) > 1,
+              "choose one of --callgraph, --top-down, --bottom-up, and --details or --group-by");
+    Grouping& by = request_.grouping;
+    for (const std::string& name : group_by_) {
+        by.*chosen(kGroupKeys, name) = true;
+    }
+    by.symbol = by.symbol || by.line || by.address || symbols_ || innermost_ || request_.details ||
+                call_graph_ || top_down_ || bottom_up_ || request_.format == Format::xml;
+    by.image = by.image || by.symbol;
+    by.inlined = innermost_ || (by.line && request_.inline_frames);
+    request_.show_address = request_.show_address || request_.details || by.address;
+    request_.view = call_graph_                       ? View::call_graph
+                    : top_down_                       ? View::top_down
+                    : bottom_up_                      ? View::bottom_up
+                    : by.symbol || !group_by_.empty() ? View::rows
+                                                      : View::applications;
+    constexpr double kTreeThreshold = 0.5;
+    request_.threshold = threshold_.value_or(request_.is_tree() ? kTreeThreshold : 0);
+}
+
+void ReportOptions::refuse_conflicts(const Selection& selection) const {
+    const report::Request& asked = request_;
+    const bool is_sorted = !asked.sort.empty() || asked.reverse;
+    for (const auto& [is_given, option] :
+         {std::pair(asked.show_address, "--show-address"),
+          {asked.debug_info, "--debug-info"},
+          {asked.accumulated && asked.view == View::applications, "--accumulated"},
+          {!selection.symbols.include.empty() && group_by_.empty(), "--include-symbols"},
+          {!selection.symbols.exclude.empty() && group_by_.empty(), "--exclude-symbols"},
+          {std::ranges::count(asked.sort, SortKey::address) > 0, "--sort vma"}}) {
+        if (is_given && !asked.grouping.symbol) {
+            fail_usage("{} needs rows of functions; add -l", option);
+        }
+    }
+    refuse_if(asked.global_percent && asked.view == View::rows && !asked.details,
+              "--global-percent changes nothing without nested rows; add -d or -c, or drop -l");
+    refuse_if(
+        (has_word(merge_, "lib") || has_word(merge_, "library")) && selection.exclude_dependent,
+        "--merge lib has nothing to merge under --exclude-dependent; drop one of them");
+    refuse_if(innermost_ && selection.no_inline, "--inline and --no-inline disagree");
+    refuse_if(asked.is_tree() && (is_sorted || asked.accumulated || asked.show_address),
+              "a tree has its own order and columns; drop --sort, -r, -a and -w");
+    refuse_if(asked.format == Format::xml && (asked.accumulated || asked.global_percent ||
+                                              asked.is_tree() || !group_by_.empty()),
+              "--xml does not go with --accumulated, --global-percent, --group-by or a tree; "
+              "use --format json");
+    if (selection.is_comparison()) {
+        refuse_if(asked.view != View::rows || asked.details || asked.format == Format::xml ||
+                      !group_by_.empty() || !separate_.empty() || innermost_,
+                  "a comparison needs -l, and does not go with -c, -d, --xml, --group-by, "
+                  "--separate, --inline or a tree");
+    }
+}
+
+report::Request ReportOptions::request(Selection& selection, Console& console) {
+    request_.inline_frames = !selection.no_inline;
+    request_.style.every_image = selection.verbose;
+    request_.merge_applications = merges("lib") || merges("library");
+    choose_format();
+    choose_view();
+    refuse_conflicts(selection);
+    if (request_.format == Format::xml && (!request_.sort.empty() || request_.reverse)) {
+        console.warning("XML has its own order, so --sort and --reverse-sort are ignored");
+    }
+    if (request_.view == View::call_graph) {
+        // A caller has few samples of its own, so the names choose blocks and not samples.
+        request_.entries = std::exchange(selection.symbols, {});
+    }
+    selection.settings.by_cpu = has_word(separate_, "cpu") || request_.grouping.cpu;
+    return request_;
+}
+
+void ReportOptions::follow_recording(const analysis::Profile& profile,
+                                     report::Request& request) const {
+    // Programs that read JSON and CSV get the same shape from every recording.
+    const bool follows =
+        (request.format == Format::text || request.format == Format::xml) && group_by_.empty();
+    const bool cpus = follows && profile.recorded_with("--separate-cpu");
+    const bool threads = (follows && profile.recorded_with("--separate-thread")) ||
+                         has_word(separate_, "thread") || has_word(separate_, "tid");
+    request.separation = {
+        .cpu = (cpus || has_word(separate_, "cpu")) && !merges("cpu"),
+        .thread = threads && !merges("tid") && !merges("tgid"),
+        .process = (threads || has_word(separate_, "process") || has_word(separate_, "tgid")) &&
+                   !merges("tgid"),
+        .unit_mask = !merges("unitmask"),
+    };
+}
+
+}  // namespace dcprof::cli

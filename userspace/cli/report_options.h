@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The options of `report` and opreport, and the request that they amount to.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/selection.h"
+#include "report/contents.h"
+
+namespace dcprof::cli {
+
+class ReportOptions {
+public:
+    ReportOptions(Options& options, bool as_oprofile);
+
+    /// After parsing. Refuses what does not go together, and prepares the selection.
+    report::Request request(Selection& selection, Console& console);
+    /// After reading: keeps apart what the recorder was asked to, unless it is to be merged.
+    void follow_recording(const analysis::Profile& profile, report::Request& request) const;
+
+    std::string output_file;
+    bool no_pager = false;
+
+private:
+    void choose_view();
+    void choose_format();
+    void refuse_conflicts(const Selection& selection) const;
+    bool merges(std::string_view what) const;
+
+    bool as_oprofile_;
+    report::Request request_;
+    std::string format_;
+    std::vector<std::string> merge_;
+    std::vector<std::string> separate_;
+    std::vector<std::string> group_by_;
+    std::optional<double> threshold_;
+    bool symbols_ = false;
+    bool call_graph_ = false;
+    bool top_down_ = false;
+    bool bottom_up_ = false;
+    bool xml_ = false;
+    bool no_header_ = false;
+    bool innermost_ = false;
+};
+
+/// "5", "2.5%".
+double parse_percent(std::string_view text, double most = 100);
+
+/// A handler for Options::value() that takes a list out of `choices`.
+Options::Handler list_of(std::vector<std::string> choices, std::vector<std::string>& values);
+
+}  // namespace dcprof::cli

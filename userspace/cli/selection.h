@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// What all reading commands share: the options and words that say which inputs to read, and which
+// of their samples.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "analysis/profile.h"
+#include "analysis/specification.h"
+#include "cli/console.h"
+#include "cli/options.h"
+
+namespace dcprof::cli {
+
+class Selection {
+public:
+    /// Adds its options, after the command's own. It takes the letters p, R, x, i, e, D and V.
+    /// OProfile's programs also get -v, -? and --usage, and read the current session by default.
+    explicit Selection(Options& options, bool as_oprofile = false);
+
+    /// In place of Options::parse(). Returns false after printing the help or the version.
+    [[nodiscard]] bool parse(const Arguments& arguments);
+    /// Takes the first two words as if each stood in braces, unless there are braces already.
+    void compare_first_two_words();
+
+    /// Whether the words have the form "{ FIRST } { SECOND }".
+    bool is_comparison() const { return sides_.size() == 2; }
+    /// It is an Error if there are samples and none is selected, or if this is a comparison.
+    std::unique_ptr<analysis::Profile> read(Console& console);
+    /// One side of a comparison: 0 or 1.
+    std::unique_ptr<analysis::Profile> read_side(size_t side, Console& console);
+
+    /// For the command to set before reading. Its filter is replaced.
+    analysis::Profile::Settings settings;
+    /// A word that is neither a file nor a sampled image names a function.
+    bool words_may_be_symbols = false;
+
+    // Set by parse().
+    analysis::Patterns symbols;
+    bool exclude_dependent = false;
+    bool no_inline = false;
+    bool verbose = false;
+
+private:
+    void add_sample_options();
+    void add_name_options();
+    std::vector<std::string> take_inputs(analysis::Specification& side, Console& console) const;
+    std::vector<std::string> session_files(const analysis::Patterns& sessions) const;
+    void place_untagged_words(const analysis::Specification& side, analysis::Profile& profile,
+                              Console& console) const;
+
+    Options& options_;
+    bool as_oprofile_;
+    bool version_wanted_ = false;
+    std::vector<std::string> words_;
+    std::vector<std::string> words_of_options_;
+    std::vector<analysis::Specification> sides_;
+    std::string session_folder_;
+    analysis::TimeRange wall_clock_;
+    binary::SearchPaths paths_;
+    std::shared_ptr<binary::ImageCache> images_;
+};
+
+}  // namespace dcprof::cli

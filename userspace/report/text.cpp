@@ -1,0 +1,361 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// opreport's layouts: the summary, the symbol table with its details, the call graph; and trees.
+#include <algorithm>
+
+#include "base/text.h"
+#include "report/formats.h"
+#include "report/text_line.h"
+
+namespace dcprof::report {
+namespace {
+
+using analysis::Arc;
+using analysis::Cells;
+using analysis::FunctionId;
+using analysis::Row;
+
+/// Applications, each with its images one tab in.
+class SummaryLayout {
+public:
+    SummaryLayout(const Contents& contents, const Section& section, Output& out)
+        : profile_(contents.profile), request_(contents.request), section_(section), out_(out) {}
+
+    void write() {
+        write_heading("");
+        for (const Row& application : section_.applications) {
+            write_row("", application, section_.totals);
+            const std::vector<Row>& images = application.children;
+            if (images.size() > 1 || (images.size() == 1 && images[0].image != application.image)) {
+                write_heading("\t");
+                for (const Row& image : images) {
+                    write_row("\t", image,
+                              request_.global_percent ? section_.totals : application.cells);
+                }
+            }
+        }
+    }
+
+private:
+    static constexpr size_t kWidth = 17;
+
+    std::string title(const analysis::Column& column) const {
+        const Event& event = profile_.catalog()[column.event];
+        std::string name = printable(event.name);
+        const std::string label = column_label(column);
+        if (!label.empty()) {
+            name = section_.columns.front().event == section_.columns.back().event
+                       ? label
+                       : label + " " + name;
+        } else if (event.period != 0) {
+            name += fmt::format(":{}", event.period);
+        }
+        return name.size() > kWidth ? printable(name.substr(0, kWidth - 3)) + "..." : name;
+    }
+
+    void write_heading(std::string_view indent) {
+        if (!request_.style.header) {
+            return;
+        }
+        std::string titles;
+        std::string labels;
+        for (const analysis::Column& column : section_.columns) {
+            titles += fmt::format("{:>{}}|", title(column), kWidth);
+            labels += "  samples|      %|";
+        }
+        out_.print("{0}{1}\n{0}{2}\n{0}{3}\n", indent, titles, labels,
+                   std::string(labels.size(), '-'));
+    }
+
+    void write_row(std::string_view indent, const Row& row, const Cells& whole) {
+        TextLine line(request_.style);
+        for (size_t column = 0; column < section_.columns.size(); ++column) {
+            line.field(fmt::format("{:>9}", row.cells[column].samples));
+            line.share(percent(row.cells[column], whole[column]), 0);
+        }
+        out_.write(indent);
+        line.name(image_label(profile_, row.image, request_.style)).end(out_);
+    }
+
+    const analysis::Profile& profile_;
+    const Request& request_;
+    const Section& section_;
+    Output& out_;
+};
+
+/// The layouts that have a column for each figure and name.
+class TableLayout {
+public:
+    TableLayout(const Contents& contents, const Section& section, Output& out)
+        : contents_(contents),
+          request_(contents.request),
+          grouping_(contents.grouping),
+          functions_(contents.profile.functions()),
+          section_(section),
+          out_(out),
+          line_(request_.style),
+          names_of_functions_(functions_.size()) {}
+
+    void write_rows() {
+        write_heading();
+        Cells so_far;
+        for (const Row& row : section_.rows) {
+            add_figures(row.address, row.cells, section_.totals, so_far);
+            line_.field(names(row)).end(out_);
+            Cells details_so_far;
+            for (const Row& detail : row.children) {
+                line_.indent(2);
+                add_figures(detail.address, detail.cells, base_or(row.cells), details_so_far);
+                if (request_.debug_info) {
+                    line_.name(source_line(detail.place));
+                }
+                line_.end(out_);
+            }
+        }
+    }
+
+    void write_call_graph() {
+        constexpr size_t kRuleLength = 79;
+        const std::string rule = std::string(kRuleLength, '-') + '\n';
+        write_heading();
+        out_.write(rule);
+        Cells so_far;
+        for (const analysis::CallGraphEntry& entry : section_.graph) {
+            const FunctionId function = entry.row.place.function;
+            std::vector<ArcRow> arcs;
+            for (auto arc = entry.callers.rbegin(); arc != entry.callers.rend(); ++arc) {
+                arcs.push_back({arc->function, &arc->cells});
+            }
+            write_arcs(arcs);
+
+            add_figures(entry.row.address, entry.row.cells, section_.totals, so_far);
+            line_.field(names(function), 0, Colour::bold).end(out_);
+
+            arcs.clear();
+            for (const Arc& arc : entry.callees) {
+                arcs.push_back({arc.function, &arc.cells});
+            }
+            const auto lighter = std::ranges::find_if(
+                arcs, [&](const ArcRow& arc) { return *arc.cells <= entry.row.cells; });
+            arcs.insert(lighter, {function, &entry.row.cells, true});
+            write_arcs(arcs);
+            out_.write(rule);
+        }
+    }
+
+    void write_tree() {
+        // Deeper rows would leave the screen, so they tell their depth instead.
+        constexpr size_t kDeepestIndent = 40;
+        if (request_.style.header) {
+            title("total", kCountWidth).title("%", kPercentWidth);
+            title("self", kCountWidth).title("%", kPercentWidth);
+            title("symbol name", 0).line_.end(out_);
+        }
+        for (const analysis::TreeRow& row : section_.tree) {
+            line_.count(row.total.samples).share(percent(row.total, section_.totals[0]));
+            line_.count(row.self.samples).share(percent(row.self, section_.totals[0]));
+            line_.indent(2 * std::min<size_t>(row.depth, kDeepestIndent));
+            if (row.depth > kDeepestIndent) {
+                line_.field(fmt::format("({})", row.depth), 0, Colour::faint);
+            }
+            line_.name(symbol_name(row.function));
+            if (row.function != analysis::kTruncated) {
+                const Row named = function_row(contents_, row.function);
+                const std::string where =
+                    named.place.line == 0 ? "" : " " + source_line(named.place);
+                line_.indent(1).name(fmt::format("({}{})", image(named.image), where), 0,
+                                     Colour::faint);
+            }
+            line_.end(out_);
+        }
+    }
+
+private:
+    static constexpr size_t kAddressWidth = 9;
+    static constexpr size_t kRunningCountWidth = 14;
+    static constexpr size_t kRunningPercentWidth = 11;
+    static constexpr size_t kSourceWidth = 28;
+    static constexpr size_t kThreadWidth = 17;
+
+    struct ArcRow {
+        FunctionId function;
+        const Cells* cells;
+        bool is_self = false;
+    };
+
+    struct NameColumn {
+        bool shown;
+        std::string_view title;
+        size_t width;
+        std::string (*text)(const TableLayout& layout, const Row& row);
+    };
+
+    std::vector<NameColumn> name_columns() const {
+        const analysis::Grouping& by = grouping_;
+        using Layout = const TableLayout&;
+        // clang-format off
+        std::vector<NameColumn> columns = {
+            {by.cpu, "cpu", 5,
+             [](Layout, const Row& row) { return std::to_string(row.cpu); }},
+            {by.cgroup, "cgroup", 2 * kNameWidth,
+             [](Layout, const Row& row) { return row.owner->cgroup; }},
+            {by.process || by.thread, "pid", kCountWidth,
+             [](Layout, const Row& row) { return std::to_string(row.owner->pid); }},
+            {by.process, "process name", kThreadWidth,
+             [](Layout, const Row& row) { return row.owner->process; }},
+            {by.thread, "tid", kCountWidth,
+             [](Layout, const Row& row) { return std::to_string(row.owner->tid); }},
+            {by.thread || by.thread_name, "thread name", kThreadWidth,
+             [](Layout, const Row& row) { return row.owner->thread; }},
+            {request_.shows_lines(), "linenr info", kSourceWidth,
+             [](Layout layout, const Row& row) { return layout.source_line(row.place); }},
+            {by.image, "image name", kNameWidth,
+             [](Layout layout, const Row& row) { return layout.image(row.image); }},
+            {by.application, "app name", kNameWidth,
+             [](Layout layout, const Row& row) { return layout.image(row.application); }},
+            {by.symbol, "symbol name", 0,
+             [](Layout layout, const Row& row) { return layout.symbol_name(row.place.function); }},
+        };
+        // clang-format on
+        std::erase_if(columns, [](const NameColumn& column) { return !column.shown; });
+        return columns;
+    }
+
+    TableLayout& title(std::string_view text, size_t width) {
+        line_.field(text, width, Colour::bold);
+        return *this;
+    }
+
+    void write_heading() {
+        if (!request_.style.header) {
+            return;
+        }
+        if (request_.show_address) {
+            title("vma", kAddressWidth);
+        }
+        for (size_t column = 0; column < section_.columns.size(); ++column) {
+            title("samples", kCountWidth);
+            if (request_.accumulated) {
+                title("cum. samples", kRunningCountWidth);
+            }
+            title("%", kPercentWidth);
+            if (request_.accumulated) {
+                title("cum. %", kRunningPercentWidth);
+            }
+        }
+        for (const NameColumn& column : name_columns_) {
+            title(column.title, column.width);
+        }
+        line_.end(out_);
+    }
+
+    void add_figures(uint64_t address, const Cells& cells, const Cells& whole, Cells& so_far) {
+        if (request_.show_address) {
+            line_.field(fmt::format("{:0{}x}", address, address > UINT32_MAX ? 16 : 8),
+                        kAddressWidth);
+        }
+        if (request_.accumulated) {
+            so_far += cells;
+        }
+        for (size_t column = 0; column < section_.columns.size(); ++column) {
+            line_.count(cells[column].samples);
+            if (request_.accumulated) {
+                line_.count(so_far[column].samples, kRunningCountWidth);
+            }
+            line_.share(percent(cells[column], whole[column]));
+            if (request_.accumulated) {
+                line_.share(percent(so_far[column], whole[column]), kRunningPercentWidth);
+            }
+        }
+    }
+
+    void write_arcs(const std::vector<ArcRow>& arcs) {
+        Cells sum;
+        for (const ArcRow& arc : arcs) {
+            sum += *arc.cells;
+        }
+        Cells so_far;
+        for (const ArcRow& arc : arcs) {
+            line_.indent(2);
+            add_figures(request_.show_address ? function_row(contents_, arc.function).address : 0,
+                        *arc.cells, base_or(sum), so_far);
+            line_.field(names(arc.function));
+            if (arc.is_self) {
+                line_.field("[self]");
+            }
+            line_.end(out_);
+        }
+    }
+
+    const Cells& base_or(const Cells& nearer) const {
+        return request_.global_percent ? section_.totals : nearer;
+    }
+
+    std::string image(ImageId id) const {
+        return std::string(image_label(contents_.profile, id, request_.style));
+    }
+
+    std::string symbol_name(FunctionId id) const {
+        return functions_[id].inlined ? functions_[id].name + " (inlined)" : functions_[id].name;
+    }
+
+    std::string source_line(const analysis::Place& place) const {
+        const std::string& path = functions_[place.file];
+        return place.line == 0
+                   ? "(no location information)"
+                   : fmt::format("{}:{}", request_.style.long_filenames ? path : base_name(path),
+                                 place.line);
+    }
+
+    std::string names(const Row& row) const {
+        TextLine line({});
+        for (const NameColumn& column : name_columns_) {
+            line.name(column.text(*this, row), column.width);
+        }
+        return line.text();
+    }
+
+    const std::string& names(FunctionId function) {
+        std::string& text = names_of_functions_[index_of(function)];
+        if (text.empty()) {
+            text = names(function_row(contents_, function));
+        }
+        return text;
+    }
+
+    const Contents& contents_;
+    const Request& request_;
+    const analysis::Grouping& grouping_;
+    const analysis::Functions& functions_;
+    const Section& section_;
+    Output& out_;
+    TextLine line_;
+    std::vector<NameColumn> name_columns_ = name_columns();
+    std::vector<std::string> names_of_functions_;
+};
+
+}  // namespace
+
+void write_text(const Contents& contents, Output& out) {
+    const Request& request = contents.request;
+    write_lines(heading_lines(contents.profile, contents.sections, contents.trust, request.style),
+                request.style, out);
+    for (const Section& section : contents.sections) {
+        if (contents.sections.size() > 1) {
+            const analysis::Column& column = section.columns.front();
+            const std::string& event = contents.profile.catalog()[column.event].name;
+            out.write("\n");
+            TextLine(request.style).name(trim(event + " " + column_label(column))).end(out);
+        }
+        if (request.view == View::applications) {
+            SummaryLayout(contents, section, out).write();
+        } else if (request.view == View::rows) {
+            TableLayout(contents, section, out).write_rows();
+        } else if (request.view == View::call_graph) {
+            TableLayout(contents, section, out).write_call_graph();
+        } else {
+            TableLayout(contents, section, out).write_tree();
+        }
+    }
+}
+
+}  // namespace dcprof::report

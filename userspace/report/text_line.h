@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The pieces of every text layout: lines of left-aligned fields, percentages and the heading.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "base/output.h"
+#include "report/contents.h"
+
+namespace dcprof::report {
+
+enum class Colour : uint8_t { plain, bold, faint, red, green, yellow };
+
+/// The widths of OProfile's columns.
+constexpr size_t kCountWidth = 9;
+constexpr size_t kPercentWidth = 9;
+constexpr size_t kNameWidth = 25;
+
+/// Seven characters: " 5.0000", "100.000", "      0", "1.0e-04".
+std::string format_percent(double percent);
+Colour colour_of_share(double percent);
+
+/// A field is never cut, at least one space follows it, and nothing follows the last.
+class TextLine {
+public:
+    explicit TextLine(const Style& style) : colour_(style.colour) {}
+
+    /// `text` must be printable already.
+    TextLine& field(std::string_view text, size_t width = 0, Colour colour = Colour::plain);
+    /// The same for untrusted text.
+    TextLine& name(std::string_view text, size_t width = 0, Colour colour = Colour::plain);
+    TextLine& count(uint64_t count, size_t width = kCountWidth);
+    TextLine& share(double percent, size_t width = kPercentWidth);
+    TextLine& indent(size_t spaces);
+
+    const std::string& text() const { return text_; }
+    /// Writes the line and begins the next.
+    void end(Output& out);
+
+private:
+    bool colour_;
+    std::string text_;
+    size_t padding_ = 0;
+};
+
+/// The processor, the events, what each column holds, and how far to trust the report.
+std::vector<analysis::TrustLine> heading_lines(const analysis::Profile& profile,
+                                               std::span<const Section> sections,
+                                               const analysis::Trust& trust, const Style& style);
+void write_lines(const std::vector<analysis::TrustLine>& lines, const Style& style, Output& out);
+
+/// "cpu:3", "tgid:7" or "tid:8"; empty for a column that has all of its event's samples.
+std::string column_label(const analysis::Column& column);
+
+}  // namespace dcprof::report
