@@ -180,15 +180,6 @@ std::vector<std::string> Archive::list(const std::string& folder) const {
     return names;
 }
 
-std::vector<std::string> Archive::members() const {
-    std::vector<std::string> names;
-    names.reserve(members_.size());
-    for (const auto& [name, member] : members_) {
-        names.push_back(name);
-    }
-    return names;
-}
-
 ArchiveWriter::ArchiveWriter(int fd, std::string path) : fd_(fd), path_(std::move(path)) {
     write(as_bytes(kArchiveMagic));
     write(bytes_of(kArchiveVersion));

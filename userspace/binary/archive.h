@@ -34,8 +34,6 @@ public:
     Fd open(const std::string& name) const;
     /// The names in images/FOLDER.
     std::vector<std::string> list(const std::string& folder) const;
-    /// Those of a file. No name can lead out of a folder.
-    std::vector<std::string> members() const;
 
 private:
     struct Member {

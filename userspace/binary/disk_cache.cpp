@@ -12,6 +12,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <climits>
 #include <cstdio>
 #include <ctime>
 
@@ -237,7 +238,7 @@ uint64_t DiskCache::evict(uint64_t at_most) {
 }
 
 std::optional<std::string> DiskCache::recall(const std::string& stamp) {
-    std::array<char, 256> fact;
+    std::array<char, PATH_MAX> fact;
     const ssize_t size = ::readlinkat(root(), ("seen/" + stamp).c_str(), fact.data(), fact.size());
     return size > 0 ? std::optional(std::string(fact.data(), size)) : std::nullopt;
 }

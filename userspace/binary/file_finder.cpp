@@ -11,6 +11,7 @@
 
 #include "base/text.h"
 #include "binary/debug_link.h"
+#include "binary/decompress.h"
 
 namespace dcprof::binary {
 namespace {
@@ -30,7 +31,7 @@ void append(std::vector<std::string>& to, const std::vector<std::string>& more) 
 // The ways to spell a build id that came from perf: padded to 20 bytes, or not. An id that is no
 // hex has none, as it is about to become part of a path.
 std::vector<std::string> spellings(const std::string& id) {
-    if (id.size() < 4 || id.find_first_not_of("0123456789abcdef") != std::string::npos) {
+    if (!FileStore::is_build_id(id)) {
         return {};
     }
     std::vector<std::string> all{id};
@@ -73,6 +74,13 @@ Unnamed mismatch(const ImageInfo& wanted, const KeyedFile& found, const Stamp& s
         return found.key == wanted.content_key && proven ? Unnamed::named : Unnamed::file_changed;
     }
     return found.file->has_code() ? Unnamed::named : Unnamed::file_missing;
+}
+
+// Distributions compress their kernel modules.
+KeyedFile from_xz(int fd) {
+    const std::shared_ptr<ElfFile> file = ElfFile::copy_of(decompress_xz(MappedFile(fd).bytes()));
+    return file ? KeyedFile{file, FileStore::key_of(*file)}
+                : KeyedFile{.problem = Unnamed::not_elf};
 }
 
 // Packages replace their files and never write into them, and the root is never unmounted.
@@ -152,6 +160,9 @@ KeyedFile FileFinder::search(const ImageInfo& wanted, const std::vector<std::str
         Unnamed verdict = errno == EACCES ? Unnamed::no_permission : Unnamed::file_missing;
         if (file) {
             KeyedFile found = store_.identify(file.get());
+            if (!found.file && wanted.kind == ImageKind::kernel_module) {
+                found = from_xz(file.get());
+            }
             verdict = mismatch(wanted, found, Stamp::of(file.get()));
             if (verdict == Unnamed::named) {
                 return found;
@@ -215,6 +226,10 @@ KeyedFile FileFinder::kernel_binary(const ImageInfo& wanted) {
     if (is_vmlinux && !paths_.vmlinux.empty()) {
         KeyedFile named = search(wanted, {paths_.vmlinux});
         if (named.file) {
+            // So it need be named only once, as with operf.
+            const std::unique_ptr<char, decltype(&std::free)> path(
+                ::realpath(paths_.vmlinux.c_str(), nullptr), std::free);
+            store_.cache().remember("vmlinux-" + named.file->build_id(), path ? path.get() : "");
             return named;
         }
         notices_.warning(fmt::format(
@@ -236,6 +251,7 @@ KeyedFile FileFinder::kernel_binary(const ImageInfo& wanted) {
             append(paths, copies_of(fmt::format(fmt::runtime(pattern), system.release)));
         }
         append(paths, copies_of("vmlinux"));
+        paths.push_back(store_.cache().recall("vmlinux-" + wanted.build_id).value_or(""));
     } else if (wanted.path.starts_with('[')) {
         // The kernel spells with '_' what the file's name may spell with '-'.
         std::string name = wanted.path.substr(1, wanted.path.size() - 2) + ".ko";

@@ -96,6 +96,10 @@ bool FileStore::is_key(std::string_view text) {
            text.find_first_not_of("0123456789abcdef-") == std::string_view::npos;
 }
 
+bool FileStore::is_build_id(std::string_view text) {
+    return text.size() >= 4 && text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+}
+
 // Device and inode numbers mean something only until the next boot. Even then, read-only images
 // with fixed times can repeat a stamp, so the first bytes, with the build id, are part of it.
 std::optional<uint64_t> FileStore::hash_once(int fd, const std::vector<FileRange>& ranges) {

@@ -54,8 +54,9 @@ public:
     /// images/FOLDER/NAME from the first archive that has it.
     Fd open_archived(const std::string& folder, const std::string& name);
 
-    /// Whether text from a recording is a key, and so safe to use in a path.
+    /// Whether text from a recording is a key or a build id, and so safe to use in a path.
     static bool is_key(std::string_view text);
+    static bool is_build_id(std::string_view text);
     static std::string id_of(const std::string& key) { return key.substr(0, key.find('-')); }
     static std::string key_of(const ElfFile& file);
     /// Where fetch() would look for it. `folder` is by default its id.
@@ -70,6 +71,7 @@ public:
 
     KeyedFile fetch(const std::string& folder, const std::string& key);
     std::vector<KeyedFile> fetch_all(const std::string& folder, const std::string& but_key = {});
+    const std::string& boot_id() const { return boot_id_; }
     DiskCache& cache() { return cache_; }
 
     Blob load_blob(const std::string& folder, const std::string& name);

@@ -75,7 +75,7 @@ private:
     /// The stages that need to know the session.
     struct Naming {
         Naming(Pipeline& owner, const Session& session)
-            : kernel(owner.catalog_, owner.images_, session, owner.live_, owner.notices_),
+            : kernel(owner.catalog_, owner.images_, session, owner.live_),
               jit(owner.catalog_, session, owner.live_),
               stacks(owner.catalog_, owner.files_, kernel, jit) {}
 

@@ -1,55 +1,126 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Names kernel addresses from /proc/kallsyms.
+// The kernel's own text never changes, so its locations are remembered for good. Those of other
+// code are remembered with the period for which they hold.
 #include "collect/kernel_code.h"
 
-#include <map>
+#include <tsl/robin_map.h>
 
-#include "base/text.h"
+#include "base/hash.h"
+#include "collect/kernel_watch.h"
+#include "collect/recorded_kernel.h"
 
 namespace dcprof::collect {
 
 struct KernelCode::State {
+    struct Passing {
+        LocationId location;
+        Period valid;
+    };
+
+    LocationId location_in(const ImageInfo& image, uint64_t address, const Symbol& symbol) const {
+        const ImageId id = catalog.intern(image);
+        return catalog.intern(
+            Location{address, id, symbol.name.empty() ? kNoSymbol : catalog.intern(id, symbol)});
+    }
+
+    const PlacedKernel& kernel() { return recorded ? recorded->kernel() : running; }
+    LocationId locate_new(uint64_t address, Nanoseconds time);
+
     Catalog& catalog;
-    bool live;
-    bool loaded = false;
-    std::string text;
-    std::map<uint64_t, std::string_view> lines;
+    PlacedKernel running;
+    KernelTimeline timeline;
+    std::optional<KernelWatch> watch;
+    std::optional<RecordedKernel> recorded;
+    tsl::robin_map<uint64_t, LocationId, MixedHash> lasting;
+    tsl::robin_map<uint64_t, Passing, MixedHash> passing;
+    uint64_t passing_version = 0;
 };
 
-KernelCode::KernelCode(Catalog& catalog, binary::ImageCache& /*images*/, const Session& /*session*/,
-                       bool live, Notices& /*notices*/)
-    : state_(new State{catalog, live}) {}
+KernelCode::KernelCode(Catalog& catalog, binary::ImageCache& images, const Session& session,
+                       bool live)
+    : state_(new State{catalog}) {
+    binary::FileFinder& finder = images.finder();
+    if (!live) {
+        state_->recorded.emplace(finder, session);
+        return;
+    }
+    // The cache makes this quick. The first time it is not, and samples had better not wait.
+    state_->watch.emplace(state_->timeline, finder.store());
+    std::string owned_lines;
+    state_->running = PlacedKernel::running(finder.store(), owned_lines);
+    state_->watch->offer(std::move(owned_lines));
+    if (state_->running.size == 0) {
+        state_->watch.reset();
+    }
+    if (!finder.paths().vmlinux.empty()) {
+        finder.kernel_binary(state_->running.image);
+    }
+}
+
 KernelCode::~KernelCode() = default;
 
-void KernelCode::on_record(const KernelCodeRecord& /*record*/) {}
-void KernelCode::refresh() {}
-void KernelCode::forget_locations() {}
-
-LocationId KernelCode::locate(uint64_t address, Nanoseconds /*time*/) {
-    State& s = *state_;
-    if (s.live && !std::exchange(s.loaded, true)) {
-        s.text = read_text_file("/proc/kallsyms").value_or("");
-        for (const std::string_view line : split(s.text, '\n')) {
-            s.lines[parse_unsigned(line.substr(0, 16), 16).value_or(0)] = line.substr(19);
+void KernelCode::on_record(const KernelCodeRecord& record) {
+    State& state = *state_;
+    if (record.kind != ImageKind::bpf) {
+        if (state.recorded) {
+            state.recorded->on_record(record);
+            state.passing.clear();
         }
+    } else if (state.watch) {
+        state.watch->on_generated(record);
+    } else {
+        state.timeline.on_generated(record);
     }
-    ImageInfo info{.kind = ImageKind::kernel,
-                   .path = "[kernel.kallsyms]",
-                   .problem = s.live ? Unnamed::no_symbol : Unnamed::other_kernel};
-    const auto next = s.lines.upper_bound(address);
-    if (next == s.lines.begin() || next == s.lines.end()) {
-        return s.catalog.intern(Location{address, s.catalog.intern(info)});
+}
+
+LocationId KernelCode::locate(uint64_t address, Nanoseconds time) {
+    if (const auto known = state_->lasting.find(address); known != state_->lasting.end())
+        [[likely]] {
+        return known->second;
     }
-    const auto& [start, line] = *std::prev(next);
-    const std::vector<std::string_view> words = split(line, '\t');
-    if (words.size() > 1) {
-        info.kind = ImageKind::kernel_module;
-        info.path = words[1];
+    return state_->locate_new(address, time);
+}
+
+LocationId KernelCode::State::locate_new(uint64_t address, Nanoseconds time) {
+    if (kernel().holds(address)) {
+        return lasting[address] =
+                   location_in(kernel().image, address, kernel().at(address).value_or(Symbol{}));
     }
-    const ImageId image = s.catalog.intern(info);
-    return s.catalog.intern(
-        Location{address, image,
-                 s.catalog.intern(image, {std::string(words[0]), start, next->first - start})});
+    if (watch && time >= watch->polled_at()) {
+        watch->poll();
+    }
+    if (std::exchange(passing_version, timeline.version()) != timeline.version()) {
+        passing.clear();
+    }
+    if (const auto known = passing.find(address);
+        known != passing.end() && known->second.valid.holds(time)) {
+        return known->second.location;
+    }
+    KernelTimeline::Answer answer = watch ? watch->at(address, time) : timeline.at(address, time);
+    const Period valid = answer.valid;
+    if (recorded && answer.problem == Unnamed::unlisted_kernel_code) {
+        answer = recorded->module_at(address);
+    }
+    const ImageInfo unknown{.kind = ImageKind::kernel,
+                            .path = std::string(PlacedKernel::kName),
+                            .problem = answer.problem};
+    const LocationId location =
+        answer.image != nullptr
+            ? location_in(*answer.image, address, answer.symbol)
+            : location_in(kernel().size == 0 ? kernel().image : unknown, address, {});
+    passing[address] = {location, valid};
+    return location;
+}
+
+void KernelCode::refresh() {
+    if (state_->watch) {
+        state_->watch->poll();
+    }
+}
+
+void KernelCode::forget_locations() {
+    state_->lasting = {};
+    state_->passing = {};
 }
 
 }  // namespace dcprof::collect

@@ -12,8 +12,7 @@ namespace dcprof::collect {
 class KernelCode {
 public:
     /// `live` says that the samples come from the running kernel, just now.
-    KernelCode(Catalog& catalog, binary::ImageCache& images, const Session& session, bool live,
-               Notices& notices);
+    KernelCode(Catalog& catalog, binary::ImageCache& images, const Session& session, bool live);
     ~KernelCode();
 
     void on_record(const KernelCodeRecord& record);

@@ -85,7 +85,7 @@ EventId Catalog::intern(const Event& event) {
 
 ImageId Catalog::intern(const ImageInfo& image) {
     const auto key = [](const ImageInfo& i) {
-        return std::tie(i.kind, i.path, i.content_key, i.build_id, i.problem);
+        return std::tie(i.kind, i.path, i.content_key, i.build_id, i.problem, i.segments);
     };
     return indexes_->images.intern(
         hash_pair(hash_text(image.path), hash_text(image.content_key + image.build_id)),

@@ -91,7 +91,7 @@ public:
 
     // Each of these finds the row or adds it.
     EventId intern(const Event& event);      ///< By name and rate.
-    ImageId intern(const ImageInfo& image);  ///< By kind, path, content and problem.
+    ImageId intern(const ImageInfo& image);  ///< By kind, path, content, place and problem.
     SymbolId intern(ImageId image, const Symbol& symbol);
     LocationId intern(const Location& location);
     StackId intern(Stack stack);

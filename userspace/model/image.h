@@ -30,6 +30,8 @@ struct Segment {
     Offset offset = 0;
     uint64_t size = 0;
     uint64_t address = 0;
+
+    bool operator==(const Segment&) const = default;
 };
 
 struct ImageInfo {

@@ -193,18 +193,12 @@ void Decoder::State::kernel_mapping(RawRecord record, const MappedFile& file) {
 }
 
 bool Decoder::State::kernel_symbol(RawRecord record) {
-    constexpr uint16_t kUnregister = 1;
-    ByteReader in(record.body());
-    KernelCodeRecord code{.time = layout_.time_of(record), .kind = ImageKind::bpf};
-    code.start = in.read<uint64_t>();
-    code.size = std::min<uint64_t>(in.read<uint32_t>(), ~code.start);
-    in.read<uint16_t>();  // A BPF program, or a trampoline.
-    code.removed = (in.read<uint16_t>() & kUnregister) != 0;
-    code.name = text_in(in.rest());
-    if (!in.failed()) {
-        sink_.on_kernel_code(code);
+    std::optional<KernelCodeRecord> code = parse_kernel_symbol(record);
+    if (code) {
+        code->time = layout_.time_of(record);
+        sink_.on_kernel_code(*code);
     }
-    return !in.failed();
+    return code.has_value();
 }
 
 bool Decoder::State::name(RawRecord record) {

@@ -160,6 +160,18 @@ bool MappedFile::is_file() const {
            path != "/anon_hugepage" && !path.starts_with("/SYSV");
 }
 
+std::optional<KernelCodeRecord> parse_kernel_symbol(RawRecord record) {
+    constexpr uint16_t kUnregister = 1;
+    ByteReader in(record.body());
+    KernelCodeRecord code{.kind = ImageKind::bpf};
+    code.start = in.read<uint64_t>();
+    code.size = std::min<uint64_t>(in.read<uint32_t>(), ~code.start);
+    in.read<uint16_t>();  // Which of the two it is.
+    code.removed = (in.read<uint16_t>() & kUnregister) != 0;
+    code.name = text_in(in.rest());
+    return in.failed() ? std::nullopt : std::optional(code);
+}
+
 std::optional<MappedFile> parse_mapping(RawRecord record) {
     constexpr size_t kBuildIdRoom = 20;
     constexpr std::string_view kDeleted = " (deleted)";

@@ -14,6 +14,7 @@
 
 #include "base/hash.h"
 #include "base/units.h"
+#include "model/records.h"
 #include "source/perf/format.h"
 
 namespace dcprof::source::perf {
@@ -89,6 +90,9 @@ struct MappedFile {
 
 /// Empty if the record is too short.
 std::optional<MappedFile> parse_mapping(RawRecord record);
+
+/// A BPF program or trampoline, without its time. Empty if the record is too short.
+std::optional<KernelCodeRecord> parse_kernel_symbol(RawRecord record);
 
 /// The text up to the first NUL, or all of it.
 std::string_view text_in(Bytes bytes);

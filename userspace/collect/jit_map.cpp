@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Parses the lines of a JIT map, and chooses among those that cover an address.
+#include "collect/jit_map.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace dcprof::collect {
+namespace {
+
+constexpr size_t kLongestJitLine = 16 * kKiB;
+
+std::optional<uint64_t> take_hex(std::string_view& line) {
+    std::string_view word = line.substr(0, line.find_first_of(" \t"));
+    line = trim(line.substr(word.size()));
+    if (word.starts_with("0x") || word.starts_with("0X")) {
+        word.remove_prefix(2);
+    }
+    return parse_unsigned(word, 16);
+}
+
+}  // namespace
+
+void JitMap::add_line(std::string_view line) {
+    line = trim(line);
+    const std::optional<uint64_t> start = take_hex(line);
+    const std::optional<uint64_t> size = take_hex(line);
+    if (start && size && !line.empty()) {
+        functions_.add(*start, *size, line, static_cast<uint32_t>(windows_.size() - 1));
+    }
+}
+
+void JitMap::append(std::string_view text, Nanoseconds after, Nanoseconds before) {
+    if (windows_.empty() || windows_.back().before != before) {
+        windows_.push_back({after, before});
+    }
+    while (!text.empty()) {
+        const std::string_view part = text.substr(0, text.find('\n'));
+        unfinished_.append(part.substr(0, kLongestJitLine - unfinished_.size()));
+        if (part.size() == text.size()) {
+            return;
+        }
+        add_line(unfinished_);
+        unfinished_.clear();
+        text.remove_prefix(part.size() + 1);
+    }
+}
+
+JitMap::Answer JitMap::at(uint64_t address, Nanoseconds time) {
+    std::vector<SymbolRanges::Found> all = functions_.covering(address);
+    if (all.empty()) {
+        return {.is_lasting = true};
+    }
+    const auto window = [&](const SymbolRanges::Found& found) { return windows_[found.tag]; };
+    // The candidates are the last line that was surely there, and those that may have been. If
+    // there are none, the runtime wrote its line after the code had begun to run.
+    auto first =
+        std::ranges::find_if(all, [&](auto& found) { return window(found).before > time; });
+    const bool is_lasting = first == all.end();
+    const Nanoseconds latest = first == all.begin() ? std::max(time, window(*first).after) : time;
+    const auto last =
+        std::find_if(first, all.end(), [&](auto& found) { return window(found).after > latest; });
+    first -= first == all.begin() ? 0 : 1;
+    if (std::any_of(first, last,
+                    [&](auto& found) { return found.symbol.name != first->symbol.name; })) {
+        return {.is_ambiguous = true};
+    }
+    return {std::move(first->symbol), false, is_lasting};
+}
+
+}  // namespace dcprof::collect

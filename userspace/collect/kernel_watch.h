@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Follows the code that comes and goes in the running kernel, and enters it in a timeline.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "binary/loaded_code.h"
+#include "collect/kernel_timeline.h"
+#include "source/live/ring.h"
+
+namespace dcprof::collect {
+
+class KernelWatch {
+public:
+    /// Make it before sampling starts.
+    KernelWatch(KernelTimeline& timeline, binary::FileStore& store);
+
+    /// Hands over what a reading of /proc/kallsyms, made just now, had beside the kernel itself.
+    void offer(std::string owned_lines);
+    /// Only needed where this may not listen for itself.
+    void on_generated(const KernelCodeRecord& record);
+
+    /// Cheap while nothing happens.
+    void poll();
+    /// The timeline knows of everything that has gone before this time.
+    Nanoseconds polled_at() const { return polled_at_; }
+
+    /// The timeline's answer, after reading whatever it takes to find one.
+    KernelTimeline::Answer at(uint64_t address, Nanoseconds time);
+
+private:
+    struct Module {
+        binary::LoadedModule loaded;
+        Nanoseconds from = 0;
+        std::optional<KernelTimeline::Life> life;
+
+        bool has_symbols() const { return life.has_value(); }
+    };
+    struct Listener {
+        source::live::Descriptor event;
+        source::live::Ring ring;
+    };
+
+    Nanoseconds now() const;
+    void listen();
+    void drain();
+    void read_modules();
+    void read_module_symbols(std::string owned_lines = {});
+
+    KernelTimeline& timeline_;
+    binary::FileStore& store_;
+    int64_t clock_offset_;
+    Nanoseconds polled_at_ = 0;
+
+    std::vector<Module> modules_;
+    std::optional<uint64_t> uevents_;
+    Nanoseconds modules_read_at_ = 0;
+
+    std::vector<Listener> listeners_;
+    bool has_generated_ = false;
+};
+
+}  // namespace dcprof::collect
