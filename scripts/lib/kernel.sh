@@ -5,7 +5,7 @@
 # An entry, kernel/ARCH-NAME, holds "release", "vmlinuz", "build" (the tree for
 # kbuild), lib/modules/RELEASE and, if Debian 12's compiler is too old, "toolchain".
 
-kernel_names='6.1 6.12 6.1-rt 6.12-rt 7.3 backports'
+kernel_names='6.1 6.12 6.1-rt 6.12-rt 7.3 backports debug'
 
 # kernel_origin ARCH NAME: the suite, and the package that names its newest build.
 kernel_origin() {
@@ -70,8 +70,14 @@ kernel_fill() {
 # kernel_fetch ARCH NAME: sets $kernel_dir.
 kernel_fetch() {
 	[[ " $kernel_names " == *" $2 "* ]] || die "unknown kernel '$2'; choose from: $kernel_names"
-	cached "kernel/$1-$2" kernel_fill "$1" "$2"
-	kernel_dir=$cache/kernel/$1-$2
+	kernel_dir=kernel/$1-$2
+	if [[ $2 == debug ]]; then
+		kernel_dir+=-$(debug_kernel_settings "$1" | digest)
+		cached "$kernel_dir" debug_kernel_fill "$1"
+	else
+		cached "$kernel_dir" kernel_fill "$1" "$2"
+	fi
+	kernel_dir=$cache/$kernel_dir
 }
 
 # kernel_make ARCH ARG...: runs kbuild on the kernel in $kernel_dir.

@@ -45,7 +45,7 @@ kvm_works() {
 qemu_describe_machine() {
 	local initramfs console port
 	cached "busybox/$arch" busybox_fill
-	initramfs=initramfs/$(cat "$top/scripts/vm/init" "$kernel_dir/release" - <<<"$guest_modules" | digest)
+	initramfs=initramfs/$arch-$(cat "$top/scripts/vm/init" "$kernel_dir/release" - <<<"$guest_modules" | digest)
 	cached "$initramfs" initramfs_fill
 
 	accel=tcg

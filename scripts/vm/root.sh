@@ -79,7 +79,7 @@ make_root() {
 	mount -t devpts devpts $new/dev/pts
 	mount -t cgroup2 cgroup2 $new/sys/fs/cgroup
 	mount -t debugfs debugfs $new/sys/kernel/debug
-	mount -t tracefs tracefs $new/sys/kernel/tracing
+	[ ! -d /sys/kernel/tracing ] || mount -t tracefs tracefs $new/sys/kernel/tracing
 	ln -s /proc/self/fd /dev/fd
 	ln -s fd/0 /dev/stdin
 	ln -s fd/1 /dev/stdout
