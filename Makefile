@@ -5,11 +5,20 @@
 #   make bench        benchmarks beside the peers; BENCH=NAME picks one of tests/bench
 #
 # Cross builds set BUILD, CROSS_COMPILE and SYSROOT. SANITIZE takes a list for -fsanitize.
+#
+# Each folder is compiled as one unit, which reads the standard headers once. While editing, say
+# PER_FILE=1 for an object per file; that choice then holds until "make clean".
 
 BUILD ?= build
+PER_FILE ?= $(wildcard build/obj/userspace/base/*.o)
 KERNEL_DIR ?= /lib/modules/$(shell uname -r)/build
 
-CCACHE ?= $(shell command -v ccache)
+# A -j on the command line wins over this one.
+ifeq ($(MAKELEVEL)$(filter clean,$(MAKECMDGOALS)),0)
+MAKEFLAGS += -j$(shell nproc)
+endif
+
+CCACHE := $(shell command -v ccache)
 ifeq ($(origin CC),default)
 CC := $(CROSS_COMPILE)gcc
 endif
@@ -21,7 +30,9 @@ AR := $(CROSS_COMPILE)ar
 endif
 
 CXXFLAGS ?= -O2 -g1
-WARNINGS := -Wall -Wextra -Werror -Wno-missing-field-initializers
+# A compiler other than the one that the tests use may warn of more, and must still build.
+WERROR := $(if $(filter 12,$(shell $(CXX) -dumpversion)),-Werror)
+WARNINGS := -Wall -Wextra $(WERROR) -Wno-missing-field-initializers
 TARGET_FLAGS := $(if $(SYSROOT),--sysroot=$(SYSROOT)) \
 	$(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
 TOOL_FLAGS := -std=c++20 -pthread -Iuserspace -Iinclude -DFMT_SHARED $(WARNINGS) $(TARGET_FLAGS)
@@ -29,11 +40,18 @@ LIBS := -Wl,--as-needed -ldw -lelf -lzstd -lz -llzma -lxxhash -lfmt -liberty -lZ
 	-lpfm -lncursesw -ltinfo
 
 # The C++ runtime is linked statically, which saves its relocations at every start.
-LINK_FLAGS := -pthread -static-libstdc++ -static-libgcc $(TARGET_FLAGS) $(LDFLAGS)
+LINK_FLAGS := -pthread $(if $(SANITIZE),,-static-libstdc++ -static-libgcc) $(TARGET_FLAGS) $(LDFLAGS)
 
-SOURCES := $(sort $(shell find userspace -name '*.cpp'))
-OBJECTS := $(SOURCES:%.cpp=$(BUILD)/obj/%.o)
-CLI_OBJECTS := $(filter $(BUILD)/obj/userspace/cli/%,$(OBJECTS))
+# Files with flags of their own stay out of their folder's unit.
+APART := userspace/cli/options.cpp
+unit_sources = $(filter-out $(APART),$(sort $(wildcard $(1)/*.cpp)))
+file_objects = $(1:%.cpp=$(BUILD)/obj/%.o)
+unit_objects = $(call file_objects,$(filter $(APART),$(1))) \
+	$(patsubst %/,$(BUILD)/obj/%.unit.o,$(sort $(dir $(1))))
+objects = $(call $(if $(filter-out 0,$(PER_FILE)),file,unit)_objects,$(sort $(1)))
+
+OBJECTS := $(call objects,$(shell find userspace -name '*.cpp'))
+CLI_OBJECTS := $(filter $(BUILD)/obj/userspace/cli%,$(OBJECTS))
 LIBRARY := $(BUILD)/libdcprof.a
 TOOL := $(BUILD)/bin/dcprof
 
@@ -44,7 +62,7 @@ say = @printf '  %-4s %s\n' $(1) $@
 Q := @
 endif
 
-.PHONY: all tool module workloads check-unit bench clean
+.PHONY: all tool module workloads check-unit bench clean FORCE
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -62,10 +80,22 @@ $(LIBRARY): $(filter-out $(CLI_OBJECTS),$(OBJECTS))
 	@rm -f $@
 	$(Q)$(AR) rcsT $@ $^
 
+COMPILE = $(CCACHE) $(CXX) $(CPPFLAGS) $(TOOL_FLAGS) $(CXXFLAGS) -MMD -MP -c -o $@
+
 $(BUILD)/obj/%.o: %.cpp
 	$(call say,CXX)
 	@mkdir -p $(@D)
-	$(Q)$(CCACHE) $(CXX) $(CPPFLAGS) $(TOOL_FLAGS) $(CXXFLAGS) -MMD -MP -c -o $@ $<
+	$(Q)$(COMPILE) $<
+
+$(BUILD)/obj/%.unit.o: $(BUILD)/obj/%.unit.cpp
+	$(call say,CXX)
+	$(Q)$(COMPILE) -iquote . -Wno-subobject-linkage $<
+
+# Written only when the folder's list of files changes.
+$(BUILD)/obj/%.unit.cpp: FORCE
+	@mkdir -p $(@D)
+	@list=$$(printf '#include "%s"\n' $(call unit_sources,$*)); \
+		echo "$$list" | cmp -s - $@ || echo "$$list" >$@
 
 # Parsing options takes microseconds, and optimising CLI11 takes most of a minute.
 $(BUILD)/obj/userspace/cli/options.o: override CXXFLAGS += -O0

@@ -3,10 +3,8 @@
 # clang-tidy, made quick enough to run on everything.
 #
 # Nearly all its time goes to the standard headers. So the C++ files of a folder
-# are checked in batches, each one translation unit that reads those headers
-# once, and a file that passed is not checked again until it or a header changes.
-
-tidy_batch_size=12
+# are checked as one translation unit, as they are built, which reads those headers
+# once. A file that passed is not checked again until it or a header changes.
 
 # Sets $flags for the language of FILE.
 tidy_flags() {
@@ -42,22 +40,6 @@ tidy_batch() {
 
 	if ((status == 0)); then
 		touch "${stamps[@]}"
-	elif (($# > 1)) && [[ $output == *clang-diagnostic-error* ]]; then
-		# Two files use the same private name. Those that the errors blame go apart.
-		local blamed=() others=()
-		for file; do
-			if grep -qE "^$top/$file:.*clang-diagnostic-error" <<<"$output"; then
-				blamed+=("$file")
-			else
-				others+=("$file")
-			fi
-		done
-		if ((${#blamed[@]} == 0 || ${#others[@]} == 0)); then
-			others=("${@:1:$# / 2}") blamed=("${@:$# / 2 + 1}")
-		fi
-		status=0
-		tidy_batch "${others[@]}" || status=1
-		tidy_batch "${blamed[@]}" || status=1
 	else
 		grep -vE '^[0-9]+ warnings? generated' <<<"${output//"$top/"/}"
 	fi
@@ -69,12 +51,11 @@ tidy_plan() {
 	local file
 	while IFS= read -r file; do
 		[[ -e $(tidy_stamp "$file") ]] || echo "$file"
-	done | awk -v size="$tidy_batch_size" '
+	done | awk '
 		{ folder = $0; sub("/[^/]*$", "", folder) }
 		# Programs, each with its own main(), cannot share a unit.
 		!/^(userspace|tests\/unit)\/.*\.cpp$/ { print; next }
 		{ batch[folder] = batch[folder] " " $0 }
-		++count[folder] % size == 0 { print batch[folder]; delete batch[folder] }
 		END { for (folder in batch) print batch[folder] }' | awk '{ print NF, $0 }' | sort -rn | cut -d' ' -f2-
 }
 

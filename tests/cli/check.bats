@@ -30,6 +30,15 @@ layers() {
 	assert_equal "$(tally 125 1..1 'ok 1 a')" '1 1 0'
 }
 
+@test "a private name that two files of a folder define is found" {
+	local units=$TESTS/../scripts/lib/units.awk
+	mkdir a b
+	printf 'namespace {\nint twice(int n) {\n}\n}  // namespace\nint shared() {\n' | tee a/one.cpp a/two.cpp >b/one.cpp
+	run -0 awk -f "$units" a/one.cpp b/one.cpp
+	run -1 awk -f "$units" a/one.cpp a/two.cpp
+	assert_output 'a/two.cpp:2: twice is also defined in a/one.cpp; share it, or rename one'
+}
+
 @test "an include that goes up a layer is found" {
 	run -0 layers source/device/a.cpp '<dcprof.h>'
 	run -0 layers source/device/a.cpp '"source/perf/b.h"'

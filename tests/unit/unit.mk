@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # All unit tests are one program. CK_RUN_SUITE=NAME runs the tests of NAME_test.cpp alone.
 
-UNIT_OBJECTS := $(patsubst %.cpp,$(BUILD)/obj/%.o,$(sort $(wildcard tests/unit/*.cpp)))
+UNIT_OBJECTS := $(call objects,$(wildcard tests/unit/*.cpp))
 UNIT_TESTS := $(BUILD)/unit/unit-tests
 
 $(UNIT_OBJECTS): override CXXFLAGS += -O0

@@ -9,7 +9,6 @@
 namespace dcprof::source::perf {
 namespace {
 
-constexpr size_t kWord = sizeof(uint64_t);
 constexpr size_t kBranchSize = 3 * kWord;
 
 Places places_in_sample(const Attr& attr) {

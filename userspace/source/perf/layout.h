@@ -23,6 +23,8 @@ namespace dcprof::source::perf {
 constexpr uint32_t kNoEvent = ~0U;
 /// The pid or tid of a record that has none.
 constexpr uint32_t kNoPid = ~0U;
+/// Records are laid out in words of this size.
+constexpr size_t kWord = sizeof(uint64_t);
 
 /// Offsets of the fields that have a fixed place; 0 for one that is absent.
 struct Places {

@@ -10,7 +10,6 @@
 namespace dcprof::source::perf {
 namespace {
 
-constexpr size_t kWord = sizeof(uint64_t);
 /// The default of kernel.perf_event_max_stack, which holds where the attr names no limit.
 constexpr size_t kDefaultDepthLimit = 127;
 /// Bounds the memory of samples that wait for their user chains.
