@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Names in make for the suites of scripts/check.
 
-.PHONY: lint check check-kernel check-packages
+.PHONY: lint check check-kernel check-asan check-tsan check-packages
 
 lint:
 	@scripts/lint
@@ -11,7 +11,11 @@ check:
 
 # The slow tests, and the usual ones on the kernels that the default run leaves out.
 check-kernel:
-	@scripts/check slow-6.1 slow-6.12 amd64-6.1-rt amd64-6.12-rt amd64-backports
+	@DCPROF_CHECK_TIMEOUT=7200 scripts/check slow-amd64-debug slow-arm64-debug slow-amd64-6.1 \
+		own-guest amd64-debug arm64-debug amd64-6.1-rt amd64-6.12-rt amd64-backports
+
+check-asan check-tsan: check-%:
+	@scripts/check $*-unit $*-cli
 
 check-packages:
 	@scripts/check packages

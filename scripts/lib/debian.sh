@@ -3,6 +3,10 @@
 # Downloads and unpacks Debian packages of any suite and architecture. apt runs
 # on a state of its own, needs no root, and never touches the machine's packages.
 
+# Paths that are not unpacked. Drivers for hardware that no guest has are most of
+# a kernel package, and depmod would have to decompress them all.
+debian_unwanted=('*/kernel/'{sound,drivers/{gpu,media,staging,usb,iio,infiniband,hid,net/{ethernet,wireless}}})
+
 # Prints the address from which this machine's apt takes the archive with LABEL.
 debian_mirror() {
 	# shellcheck disable=SC2016 # apt's own variables
@@ -91,7 +95,7 @@ debian_unpack() {
 	for deb in "$debs"/*.deb; do
 		dpkg-deb --fsys-tarfile "$deb" |
 			tar -x -C "$folder" --keep-directory-symlink --no-same-owner \
-				--exclude=./usr/share/{doc,man,info,locale}
+				--exclude=./usr/share/{doc,man,info,locale} "${debian_unwanted[@]/#/--exclude=}"
 	done
 	rm -rf "$debs"
 }

@@ -6,7 +6,7 @@
 # loads there needs only what mainline exports.
 
 # From Debian's export-symbols-needed-by-android-drivers.patch.
-debian_exports='__wake_up_pollfree can_nice file_close_fd init_ipc_ns mmput_async put_ipc_ns
+debian_exports='__wake_up_pollfree can_nice file_close_fd init_ipc_ns put_ipc_ns
 	security_binder_[a-z_]+ task_work_add zap_page_range_single'
 
 kernel_source_fill() {

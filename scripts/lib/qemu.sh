@@ -149,6 +149,7 @@ qemu_stop() {
 # What a kernel prints when it is in trouble.
 kernel_trouble='WARNING:|BUG:|kernel BUG|Oops|Kernel panic|general protection fault|Unable to handle'
 kernel_trouble+='|Internal error|UBSAN:|(soft|hard) (lockup|LOCKUP)|detected stall|blocked for more than'
+kernel_trouble+='|unreferenced object'
 
 state_fill() {
 	local draft=$1 monitor attempt

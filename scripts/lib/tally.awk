@@ -21,6 +21,6 @@ END {
 		print "not ok: " suite " " fault " (exit status " status ")"
 		failed++
 	}
-	printf "== %s: %d ok, %d not ok, %d skips, %d s\n", suite, passed, failed, skipped, seconds
+	printf "== %s: %d ok, %d not ok, %d skips, %s\n", suite, passed, failed, skipped, took
 	print passed + 0, failed + 0, skipped + 0 >counts
 }

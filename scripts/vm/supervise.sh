@@ -35,6 +35,16 @@ done
 wait $copy_stdout $copy_stderr
 ./busybox sync
 
+# kmemleak overlooks what is under five seconds old, and reports a block only
+# once a second scan has found it unchanged.
+leaks=/sys/kernel/debug/kmemleak
+if [ -e $leaks ]; then
+	./busybox sleep 6
+	echo scan >$leaks
+	echo scan >$leaks
+	./busybox head -n 150 $leaks >/dev/console
+fi
+
 read -r taint </proc/sys/kernel/tainted
 echo "done $status $taint" >&3
 read -r _ <&3
