@@ -251,7 +251,7 @@ enum dcprof_end {
 	DCPROF_END_COMPLEX_RULE, /* its rule is beyond the rows */
 	DCPROF_END_TRAMPOLINE,	/* a uretprobe has replaced the return address */
 	DCPROF_END_SWITCHED,	/* the thread moved on before the walk */
-	DCPROF_END_TIME,	/* long walks were taking most of this CPU's time */
+	DCPROF_END_TIME,	/* walks were taking most of this CPU's time */
 	DCPROF_END_NO_RULE,	/* code with no rule, and no credible frame pointer */
 	DCPROF_NR_ENDS
 };
@@ -355,6 +355,7 @@ struct dcprof_stats {
 	__u64 cookies;		/* now in the table, which all readers share */
 	__u64 pins;		/* of those, the live ones */
 	__u64 rows_bytes;	/* now used of rows_budget */
+	__u64 nmis;		/* of @taken, those that came in NMI context */
 };
 
 /* ---- Cookies ---- */
@@ -382,10 +383,10 @@ struct dcprof_stats {
 #define DCPROF_COOKIE_DELETED	(1U << 0)	/* the name no longer leads to it */
 #define DCPROF_COOKIE_RETIRED	(1U << 1)	/* the pin has gone */
 /*
- * The inode's ctime has moved, though its size and mtime have not. Unlinking and
- * renaming do that, and so does an overwrite that restores the mtime.
+ * While pinned, the file was written to, or had its times, mode or owner set. Its
+ * bytes may not be those that ran. Renaming, linking and unlinking do not count.
  */
-#define DCPROF_COOKIE_TOUCHED	(1U << 2)
+#define DCPROF_COOKIE_OVERWRITTEN (1U << 2)
 
 /* The stamps are the file's when it was first sampled. */
 struct dcprof_notice {
@@ -418,7 +419,8 @@ struct dcprof_lookup {
  *
  * OPEN returns a read-only, close-on-exec descriptor of the pinned file. ESTALE:
  * it has been overwritten. ENOENT: the cookie has retired. The descriptor keeps
- * the mount busy, so close it soon.
+ * the mount busy, so close it soon. To be sure of what was read through it, see
+ * afterwards, and before the ACK, that LOOKUP does not say OVERWRITTEN.
  *
  * ACK says that this reader needs the pin no longer.
  *

@@ -169,6 +169,7 @@ static void finish_staged(struct dcprof_cpu *cpu, struct dcprof_staged *staged)
 	const u32 room = dcprof_ring_room(&cpu->ring);
 	struct pt_regs *regs = task_pt_regs(current);
 
+	dcprof_assert_sampler();
 	if (room < cpu->recording->min_room) {
 		lose(cpu);
 		return;
@@ -225,6 +226,8 @@ static noinline void stage(struct dcprof_counter *counter, u64 period, u16 flags
 		return;
 	}
 	local64_inc(&cpu->counts.taken);
+	if (in_nmi())
+		local64_inc(&cpu->counts.nmis);
 
 	/* An NMI can interrupt this only where a handler has come here from elsewhere. */
 	if (READ_ONCE(cpu->staging)) {
@@ -271,7 +274,7 @@ void dcprof_capture(struct perf_event *event, struct perf_sample_data *data, str
 		stage(counter, data->period, flags, regs);
 		return;
 	}
-	lockdep_assert_irqs_disabled();
+	dcprof_assert_sampler();
 
 	if (!dcprof_task_lookup(&cpu->recording->filter, &cpu->task)) {
 		local64_inc(&cpu->counts.filtered);

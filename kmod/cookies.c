@@ -84,6 +84,7 @@ static struct dcprof_cookie *claim(const struct path *path, struct inode *inode)
 	cookie->id = next_id++;
 	cookie->path = *path;
 	cookie->inode = inode;
+	cookie->links = READ_ONCE(inode->i_nlink);
 	cookie->stamps = dcprof_stamps_of(inode);
 	return cookie;
 }
@@ -125,7 +126,7 @@ static noinline struct dcprof_cookie *add_file(struct file *file)
  */
 struct dcprof_cookie *dcprof_cookie_of_file(struct file *file)
 {
-	lockdep_assert_irqs_disabled();
+	dcprof_assert_sampler();
 	return find(dcprof_compat_user_path(file), file_inode(file)) ?: add_file(file);
 }
 
@@ -134,7 +135,7 @@ struct dcprof_cookie *dcprof_cookie_of_mapping(const struct address_space *mappi
 {
 	struct dcprof_cookie *cookie;
 
-	lockdep_assert_irqs_disabled();
+	dcprof_assert_sampler();
 	hash_for_each_possible_rcu(by_mapping, cookie, by_mapping, (unsigned long)mapping,
 				   irqs_disabled())
 		if (cookie->mapping == mapping && is_current(cookie))
@@ -237,6 +238,7 @@ static void settle(struct dcprof_cookie *cookie)
 		fput(cookie->file);
 		cookie->file = NULL;
 	}
+	dcprof_pin_watch(cookie);
 	cookie->name = save_name(cookie);
 	cookie->last_used = jiffies;
 
@@ -263,7 +265,7 @@ static void settle_work_fn(struct work_struct *work)
 		settle(cookie);
 	mutex_unlock(&dcprof_table_mutex);
 
-	dcprof_pins_watch();
+	dcprof_pins_wake_reaper();
 	dcprof_cookies_refill();
 }
 

@@ -27,6 +27,7 @@
 #define DCPROF_MAX_COOKIES	65536
 
 struct dcprof_rows;
+struct dcprof_watch;
 
 /* What tells one version of a file from the next. */
 struct dcprof_stamps {
@@ -57,10 +58,12 @@ struct dcprof_cookie {
 	/* The rest is under dcprof_table_mutex once the cookie is live. */
 	struct file *file;		/* while fresh */
 	struct path real_path;		/* for reopening; differs on overlayfs */
+	unsigned int links;		/* i_nlink, as old as @stamps */
+	struct dcprof_watch *watch;	/* while pinned, unless memory was short */
 	struct list_head link;		/* in the list of its state */
 	struct hlist_node by_id;
 	char *name;			/* or an ERR_PTR */
-	u32 flags;			/* DCPROF_COOKIE_DELETED and _RETIRED */
+	u32 flags;			/* DCPROF_COOKIE_*; none is ever cleared */
 	unsigned long last_used;	/* jiffies */
 	/* Sets of readers, by slot. */
 	unsigned long holders;
@@ -74,6 +77,12 @@ extern struct mutex dcprof_table_mutex;
 extern struct list_head dcprof_live_cookies;	/* oldest first */
 /* Rises when cookies leave the hashes: a pointer kept from before is then stale. */
 extern unsigned long dcprof_cookie_epoch;
+
+/* The context in which samples are resolved. Only lockdep's kernels check it. */
+static inline void dcprof_assert_sampler(void)
+{
+	lockdep_assert_once(irqs_disabled() && !in_nmi());
+}
 
 static inline struct dcprof_stamps dcprof_stamps_of(const struct inode *inode)
 {
@@ -109,9 +118,10 @@ unsigned int dcprof_pins_count(void);
 void dcprof_cookies_exit(void);
 
 /* pins.c */
+void dcprof_pin_watch(struct dcprof_cookie *cookie);
 u32 dcprof_pin_flags(struct dcprof_cookie *cookie);
 struct file *dcprof_pin_open(u64 id, u32 *flags);
-void dcprof_pins_watch(void);
+void dcprof_pins_wake_reaper(void);
 void dcprof_pins_drop_unheld(void);
 void dcprof_pins_exit(void);
 

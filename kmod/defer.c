@@ -136,7 +136,7 @@ static void deliver(struct dcprof_recording *recording, struct dcprof_sample *sa
 	local_irq_enable();
 }
 
-static void finish(struct work_struct *work)
+static void finish_deferred(struct work_struct *work)
 {
 	struct dcprof_deferred *slot = container_of(work, struct dcprof_deferred, work);
 	struct dcprof_recording *recording = slot->recording;
@@ -201,7 +201,7 @@ int dcprof_defer_init(struct dcprof_recording *recording)
 	if (!slots)
 		return -ENOMEM;
 	for (i = 0; i < NR_SLOTS; i++) {
-		INIT_WORK(&slots[i].work, finish);
+		INIT_WORK(&slots[i].work, finish_deferred);
 		slots[i].recording = recording;
 		slots[i].sample = (void *)&slots[NR_SLOTS] + i * recording->max_record;
 	}

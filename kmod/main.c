@@ -9,6 +9,7 @@
 #include "counters.h"
 #include "device.h"
 #include "params.h"
+#include "watch.h"
 
 unsigned int dcprof_idle_ms __read_mostly = 2000;
 module_param_named(idle_ms, dcprof_idle_ms, uint, 0644);
@@ -42,6 +43,10 @@ static int __init dcprof_init(void)
 	if (!dcprof_defer_wq)
 		goto err_defer_wq;
 
+	err = dcprof_watches_init();
+	if (err)
+		goto err_watches;
+
 	err = dcprof_counters_init();
 	if (err)
 		goto err_counters;
@@ -54,6 +59,8 @@ static int __init dcprof_init(void)
 err_device:
 	dcprof_counters_exit();
 err_counters:
+	dcprof_watches_exit();
+err_watches:
 	destroy_workqueue(dcprof_defer_wq);
 err_defer_wq:
 	destroy_workqueue(dcprof_cookie_wq);
@@ -68,6 +75,7 @@ static void __exit dcprof_exit(void)
 	dcprof_counters_exit();
 	dcprof_pins_exit();
 	dcprof_cookies_exit();
+	dcprof_watches_exit();
 	destroy_workqueue(dcprof_defer_wq);
 	destroy_workqueue(dcprof_cookie_wq);
 }

@@ -13,6 +13,7 @@
 #include "cookies.h"
 #include "params.h"
 #include "readers.h"
+#include "watch.h"
 
 #define REAP_INTERVAL		(HZ / 4)
 /* A pin that is in nobody's way stays this many times longer, and so do its rows. */
@@ -31,7 +32,13 @@ static bool is_overwritten(const struct dcprof_cookie *cookie)
 {
 	const struct dcprof_stamps now = dcprof_stamps_of(cookie->inode);
 
-	return now.size != cookie->stamps.size || now.mtime != cookie->stamps.mtime;
+	if (now.size != cookie->stamps.size || now.mtime != cookie->stamps.mtime)
+		return true;
+	if (cookie->watch)
+		return dcprof_watch_saw_change(cookie->watch);
+	/* With no witness, only a link that came or went excuses a new ctime. */
+	return now.ctime != cookie->stamps.ctime &&
+	       READ_ONCE(cookie->inode->i_nlink) == cookie->links;
 }
 
 /* The DCPROF_COOKIE_* flags of @cookie now. Under dcprof_table_mutex. */
@@ -42,10 +49,20 @@ u32 dcprof_pin_flags(struct dcprof_cookie *cookie)
 
 	if (d_unlinked(cookie->path.dentry))
 		cookie->flags |= DCPROF_COOKIE_DELETED;
-	if (!is_overwritten(cookie) &&
-	    dcprof_stamps_of(cookie->inode).ctime != cookie->stamps.ctime)
-		return cookie->flags | DCPROF_COOKIE_TOUCHED;
+	if (is_overwritten(cookie))
+		cookie->flags |= DCPROF_COOKIE_OVERWRITTEN;
 	return cookie->flags;
+}
+
+/* Start watching the file of a cookie that is being settled. */
+void dcprof_pin_watch(struct dcprof_cookie *cookie)
+{
+	struct dcprof_watch *watch = dcprof_watch_create(cookie->inode, cookie->links);
+
+	/* The time since the sample had no witness. */
+	if (is_overwritten(cookie))
+		cookie->flags |= DCPROF_COOKIE_OVERWRITTEN;
+	cookie->watch = watch;
 }
 
 /* Open the file that cookie @id pins. */
@@ -62,17 +79,17 @@ struct file *dcprof_pin_open(u64 id, u32 *flags)
 	cookie = dcprof_cookie_of_id(id);
 	if (!cookie)
 		err = -EINVAL;
+	else if (dcprof_pin_flags(cookie) & DCPROF_COOKIE_OVERWRITTEN)
+		err = -ESTALE;
 	else if (cookie->flags & DCPROF_COOKIE_RETIRED)
 		err = -ENOENT;
-	else if (is_overwritten(cookie))
-		err = -ESTALE;
 	if (err) {
 		mutex_unlock(&dcprof_table_mutex);
 		return ERR_PTR(err);
 	}
 
 	/* Opening can wait on a lease or a server, so it goes by references of its own. */
-	*flags = dcprof_pin_flags(cookie);
+	*flags = cookie->flags;
 	path = cookie->path;
 	real_path = cookie->real_path;
 	inode = cookie->inode;
@@ -111,6 +128,7 @@ static void retire(struct list_head *batch)
 	flush_workqueue(dcprof_defer_wq);
 
 	list_for_each_entry(cookie, batch, link) {
+		dcprof_watch_destroy(cookie->watch);
 		/* The inode first: the paths are what keeps its superblock alive. */
 		iput(cookie->inode);
 		path_put(&cookie->real_path);
@@ -129,7 +147,7 @@ static void retire(struct list_head *batch)
 /* How long @cookie may go unused. @deleted_bytes sums the idle deleted files so far. */
 static unsigned long patience(struct dcprof_cookie *cookie, loff_t *deleted_bytes)
 {
-	const bool deleted = dcprof_pin_flags(cookie) & DCPROF_COOKIE_DELETED;
+	const bool deleted = cookie->flags & DCPROF_COOKIE_DELETED;
 	const unsigned long idle = msecs_to_jiffies(READ_ONCE(dcprof_idle_ms));
 
 	if (deleted) {
@@ -156,7 +174,10 @@ static void reap_work_fn(struct work_struct *work)
 	mutex_lock(&retire_mutex);
 	mutex_lock(&dcprof_table_mutex);
 	list_for_each_entry_safe(cookie, next, &dcprof_live_cookies, link) {
-		if (READ_ONCE(cookie->used) || cookie->keepers) {
+		if ((dcprof_pin_flags(cookie) & DCPROF_COOKIE_OVERWRITTEN) && !cookie->keepers) {
+			/* It is of no use, and its stamps may still match. */
+			begin_retiring(cookie, &batch);
+		} else if (READ_ONCE(cookie->used) || cookie->keepers) {
 			WRITE_ONCE(cookie->used, false);
 			cookie->last_used = jiffies;
 		} else if (jiffies - cookie->last_used >= patience(cookie, &deleted_bytes)) {
@@ -165,7 +186,7 @@ static void reap_work_fn(struct work_struct *work)
 		}
 	}
 	if (!list_empty(&dcprof_live_cookies))
-		dcprof_pins_watch();
+		dcprof_pins_wake_reaper();
 	mutex_unlock(&dcprof_table_mutex);
 
 	retire(&batch);
@@ -176,7 +197,7 @@ static void reap_work_fn(struct work_struct *work)
 }
 
 /* There are live cookies: see that the reaper runs. */
-void dcprof_pins_watch(void)
+void dcprof_pins_wake_reaper(void)
 {
 	queue_delayed_work(dcprof_cookie_wq, &reap_work, REAP_INTERVAL);
 }

@@ -46,9 +46,10 @@ struct dcprof_cpu {
 	struct dcprof_task_cache task;
 	struct dcprof_resolver resolver;
 
-	/* Nanoseconds that long walks may still take, as of @credit_time. */
+	/* Nanoseconds that walks may still take, as of @credit_time. */
 	s64 credit;
 	u64 credit_time;
+	unsigned int short_walks;
 
 	/* A queue from NMI to irq_work. */
 	struct irq_work staged_work;

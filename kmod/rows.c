@@ -17,8 +17,8 @@ u64 dcprof_rows_budget(void)
 	return (u64)READ_ONCE(dcprof_rows_mb) << 20;
 }
 
-/* Charged before the allocation, so that concurrent uploads cannot overdraw. */
-static bool charge(struct dcprof_reader *reader, size_t bytes)
+/* Reserved before the allocation, so that concurrent uploads cannot overdraw. */
+static bool reserve(struct dcprof_reader *reader, size_t bytes)
 {
 	bool fits;
 
@@ -65,7 +65,7 @@ int dcprof_rows_add(struct dcprof_reader *reader, struct dcprof_rows_add *add)
 
 	if (add->nr_rows && add->row_size != sizeof(rows->rows[0]))
 		return -EINVAL;
-	if (!charge(reader, bytes))
+	if (!reserve(reader, bytes))
 		return -ENOSPC;
 	rows = load(u64_to_user_ptr(add->rows), add->nr_rows, bytes);
 

@@ -45,5 +45,6 @@ void dcprof_stats_sum(struct dcprof_recording *recording, struct dcprof_stats *s
 		stats->stacks_trimmed += local64_read(&counts->stacks_trimmed);
 		stats->counters_absent += local64_read(&counts->counters_absent);
 		stats->counters_failed += local64_read(&counts->counters_failed);
+		stats->nmis += local64_read(&counts->nmis);
 	}
 }

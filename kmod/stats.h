@@ -23,6 +23,7 @@ struct dcprof_counts {
 	local64_t stacks_trimmed;
 	local64_t counters_absent;
 	local64_t counters_failed;
+	local64_t nmis;
 };
 
 void dcprof_stats_count_details(struct dcprof_counts *counts, struct dcprof_sample *sample);

@@ -13,8 +13,9 @@
 #include "user.h"
 #include "walk.h"
 
-/* Walks up to this depth cost too little to be timed, and are always allowed. */
+/* Walks up to this depth cost so little that only one in SHORT_WALK_WEIGHT is timed. */
 #define SHORT_WALK		128
+#define SHORT_WALK_WEIGHT	16
 #define MAX_CREDIT_NS		(100 * NSEC_PER_MSEC)
 /* More than any walk takes, unless a hypervisor took the CPU away. */
 #define MAX_CHARGE_NS		(2 * NSEC_PER_MSEC)
@@ -271,19 +272,28 @@ static noinline void sample_fp(struct dcprof_cpu *cpu, struct dcprof_sample *sam
 }
 
 /*
- * perf's throttle does not see the time spent in an irq_work or a timer, and long
- * walks at a high rate could leave a CPU no time for anything else. They may take
- * three quarters of it. The account is kept only when a walk was long, or is owed.
+ * perf's throttle does not see the time spent in an irq_work or a timer, and walks
+ * at a high rate could leave a CPU no time for anything else. They may take three
+ * quarters of it. @sample stands for @weight walks.
  */
-static noinline void charge(struct dcprof_cpu *cpu, const struct dcprof_sample *sample)
+static noinline void charge(struct dcprof_cpu *cpu, const struct dcprof_sample *sample,
+			    unsigned int weight)
 {
 	const u64 now = ktime_get_mono_fast_ns();
+	const s64 cost = weight * clamp_t(s64, now - sample->time, 0, MAX_CHARGE_NS);
 	const s64 passed = clamp_t(s64, now - cpu->credit_time, 0, 2 * MAX_CREDIT_NS);
 
 	cpu->credit = min_t(s64, cpu->credit + passed * 3 / 4, MAX_CREDIT_NS);
-	cpu->credit -= clamp_t(s64, now - sample->time, 0, min_t(s64, passed, MAX_CHARGE_NS));
-	cpu->credit = max_t(s64, cpu->credit, -MAX_CREDIT_NS);
+	cpu->credit = max_t(s64, cpu->credit - min(cost, passed), -MAX_CREDIT_NS);
 	cpu->credit_time = now;
+}
+
+/* Debt first rules out long walks, and if it grows all the same, any walk. */
+static unsigned int depth_in_debt(const struct dcprof_cpu *cpu)
+{
+	if (cpu->credit < -MAX_CREDIT_NS / 2)
+		return 1;
+	return min_t(u32, cpu->recording->config.max_frames, SHORT_WALK);
 }
 
 /* Give @sample its user frames, within @room. Returns false if they do not fit. */
@@ -293,8 +303,7 @@ bool dcprof_walk(struct dcprof_cpu *cpu, struct dcprof_sample *sample, u32 room,
 	const struct dcprof_config *config = &cpu->recording->config;
 	const unsigned int fit = (room - dcprof_sample_size(sample)) / sizeof(struct dcprof_frame);
 	const bool in_debt = cpu->credit < 0;
-	const unsigned int allowed = in_debt ? min_t(u32, config->max_frames, SHORT_WALK) :
-					       config->max_frames;
+	const unsigned int allowed = unlikely(in_debt) ? depth_in_debt(cpu) : config->max_frames;
 
 	pagefault_disable();
 	if (config->call_graph == DCPROF_CALL_GRAPH_ROWS && !cpu->resolver.is_32bit)
@@ -305,7 +314,9 @@ bool dcprof_walk(struct dcprof_cpu *cpu, struct dcprof_sample *sample, u32 room,
 
 	if (unlikely(in_debt || sample->nr_user > SHORT_WALK ||
 		     (sample->flags & DCPROF_SAMPLE_STACK)))
-		charge(cpu, sample);
+		charge(cpu, sample, 1);
+	else if (unlikely(++cpu->short_walks % SHORT_WALK_WEIGHT == 0))
+		charge(cpu, sample, SHORT_WALK_WEIGHT);
 
 	if (likely(sample->end != DCPROF_END_DEPTH))
 		return true;

@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Noticing that a pinned file has been written to.
+ *
+ * Timestamps cannot tell. "cp -p" may leave the size and the mtime as they were,
+ * and the ctime also moves when the file is renamed or deleted, which is just when
+ * a cookie is needed. So each pin has an fsnotify mark.
+ */
+#include <linux/fsnotify_backend.h>
+#include <linux/slab.h>
+
+#include "watch.h"
+
+#ifndef CONFIG_FSNOTIFY
+#error "dcprof needs CONFIG_FSNOTIFY, which CONFIG_INOTIFY_USER selects"
+#endif
+
+struct dcprof_watch {
+	struct fsnotify_mark mark;
+	unsigned int links;
+	bool saw_change;
+};
+
+static struct fsnotify_group *group;
+
+/*
+ * Writes through a shared mapping raise no event, nor do some through overlayfs.
+ * But they move the mtime, and putting it back raises FS_ATTRIB. So that counts as
+ * a change too, unless it only tells of a link that came or went.
+ */
+static int handle_event(struct fsnotify_mark *mark, u32 mask, struct inode *inode,
+			struct inode *dir, const struct qstr *name, u32 cookie)
+{
+	struct dcprof_watch *watch = container_of(mark, struct dcprof_watch, mark);
+	const unsigned int links = READ_ONCE(inode->i_nlink);
+
+	if ((mask & FS_MODIFY) || ((mask & FS_ATTRIB) && xchg(&watch->links, links) == links))
+		WRITE_ONCE(watch->saw_change, true);
+	return 0;
+}
+
+static void free_mark(struct fsnotify_mark *mark)
+{
+	kfree(container_of(mark, struct dcprof_watch, mark));
+}
+
+static const struct fsnotify_ops operations = {
+	.handle_inode_event = handle_event,
+	.free_mark = free_mark,
+};
+
+/* @links is the inode's count when it was sampled. NULL if memory is short. */
+struct dcprof_watch *dcprof_watch_create(struct inode *inode, unsigned int links)
+{
+	struct dcprof_watch *watch = kzalloc(sizeof(*watch), GFP_KERNEL);
+
+	if (!watch)
+		return NULL;
+	watch->links = links;
+	fsnotify_init_mark(&watch->mark, group);
+	watch->mark.mask = FS_MODIFY | FS_ATTRIB;
+	if (fsnotify_add_inode_mark(&watch->mark, inode, 0)) {
+		fsnotify_put_mark(&watch->mark);
+		return NULL;
+	}
+	return watch;
+}
+
+void dcprof_watch_destroy(struct dcprof_watch *watch)
+{
+	if (!watch)
+		return;
+	fsnotify_destroy_mark(&watch->mark, group);
+	fsnotify_put_mark(&watch->mark);
+}
+
+bool dcprof_watch_saw_change(const struct dcprof_watch *watch)
+{
+	return READ_ONCE(watch->saw_change);
+}
+
+int __init dcprof_watches_init(void)
+{
+	/* One inode can have several cookies. */
+	group = fsnotify_alloc_group(&operations, FSNOTIFY_GROUP_DUPS);
+	return PTR_ERR_OR_ZERO(group);
+}
+
+void dcprof_watches_exit(void)
+{
+	/* A worker frees the marks, through free_mark(). */
+	fsnotify_wait_marks_destroyed();
+	fsnotify_put_group(group);
+}

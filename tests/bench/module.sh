@@ -1,0 +1,93 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+# What a sample through the module costs, reader included, beside `perf record -a`.
+# module.sh [PART]... runs some of: amd64 arm64 compiler keeping-up
+#
+# The unit is guest instructions. Under --icount a guest's clock counts them, and on its one CPU a
+# job takes longer by exactly what the profiler executes meanwhile.
+
+. "$(dirname "$0")/lib.bash"
+
+# Nanoseconds, or cycles, between samples: 10 kHz.
+PERIOD=100000
+
+# guest VM-OPTION... -- ARGUMENT...: runs a function of module/guest.bash, with $SCRATCH shared.
+guest() {
+	local options=()
+	while [[ $1 != -- ]]; do
+		options+=("$1")
+		shift
+	done
+	(cd "$ROOT" && scripts/vm-run --kernel 6.12 --share "$SCRATCH" "${options[@]}" -- \
+		bash tests/bench/module/guest.bash "$SCRATCH" "$PERIOD" "${@:2}")
+}
+
+# cost NAME: sets COST, the instructions for each sample, from the job's times with and without.
+cost() {
+	local alone recorded
+	alone=$(<"${1%%.*}.alone.time") recorded=$(<"$1.time")
+	COST=$(((recorded - alone) * PERIOD / recorded))
+}
+
+# expect NAME FRAMES: nothing was lost, and most samples have at least so many user frames.
+expect() {
+	local wanted=$(($(<"$1.time") * 1000 / PERIOD))
+	dcprof report "$1.data" --format json | jq -e ".lost == 0 and .samples > $wanted" >/dev/null &&
+		dcprof export "$1.data" --format folded | awk -F';' -v frames="$2" -v wanted="$wanted" '
+			NF > frames && !/\[truncated\]/ { count = $NF; sub(/.* /, "", count); deep += count }
+			END { exit deep < 0.9 * wanted }' && return
+	echo "$1: samples or frames are missing" >&2
+	exit 1
+}
+
+# compare WHAT OURS FRAMES PEERS AT_MOST: the peer is the cheapest of the perfs that were run.
+compare() {
+	local file best=''
+	for file in "$4".perf*.time; do
+		cost "${file%.time}"
+		((${best:-COST} < COST)) || best=$COST
+	done
+	expect "$2" "$3"
+	cost "$2"
+	ratio "module: $1" "$COST" "$best" "instructions" "$5"
+}
+
+# chains NAME FLAT_AT_MOST ROWS_AT_MOST
+chains() {
+	compare "$1, flat / perf" chain.none 1 chain.flat "$2"
+	compare "$1, 33 frames by fp / perf -g" chain.fp 33 chain.graph 1.0
+	compare "$1, 33 frames without fp / perf -g with" chain-nofp.dwarf 33 chain.graph "$3"
+}
+
+perfs=(perf)
+if newer=$("$ROOT/scripts/peer" perf-7.3); then
+	perfs+=("$newer")
+fi
+
+parts=("$@")
+((${#parts[@]})) || parts=(amd64 arm64 compiler keeping-up)
+for part in "${parts[@]}"; do
+	rm -f ./*.time ./*.data
+	case $part in
+	amd64)
+		guest --icount -- chains cpu-clock "${perfs[@]}"
+		chains x86-64 0.85 1.0
+		;;
+	arm64)
+		guest --icount --arch arm64 -- chains cycles perf
+		chains arm64 1.0 1.5
+		;;
+	compiler)
+		guest --icount -- compiler cpu-clock "${perfs[@]}"
+		compare "g++, flat / perf" g++.none 1 g++.flat 1.0
+		compare "g++, whole stacks / perf -g, which has none" g++.dwarf 5 g++.graph 1.5
+		;;
+	keeping-up)
+		guest --cpus 2 -- keeping_up cpu-clock
+		dcprof report busy.data --format json |
+			jq -r '"module: 10 kHz on both CPUs, whole stacks: \(.samples) samples kept, \(.lost) lost"'
+		ratio "module: the recorder's peak memory / 64 MB" "$(<busy.memory)" 62500 KiB 1.0
+		;;
+	*) echo "module.sh: unknown part '$part'" >&2 && exit 2 ;;
+	esac
+done

@@ -1,0 +1,72 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck shell=bash
+# The guest's half of module.sh: guest.bash RESULTS PERIOD FUNCTION EVENT [PERF]...
+
+set -euo pipefail
+results=$1 period=$2 event=$4 perfs=("${@:5}")
+workloads=$DCPROF_BUILD/workloads
+cd /tmp
+insmod "$DCPROF_KO"
+
+# Runs a job twice, and notes the microseconds of the second time. The first, and the pause, let a
+# profiler finish its start and read the files, which is no cost of each sample.
+# shellcheck disable=SC2016 # for the inner shell
+timed=(bash -c '"$@"; sleep 0.5; from=${EPOCHREALTIME/.}; "$@"; echo $((${EPOCHREALTIME/.} - from)) >"$0"')
+
+# alone JOB COMMAND...
+alone() {
+	"${timed[@]}" "$results/$1.alone.time" "${@:2}"
+}
+
+# ours JOB CALL_GRAPH COMMAND...
+ours() {
+	dcprof record -a --backend module -e "$event" -c "$period" --call-graph "$2" -o data -- \
+		"${timed[@]}" "$results/$1.$2.time" "${@:3}" 2>log || { cat log >&2 && exit 1; }
+	mv data "$results/$1.$2.data"
+}
+
+# peers JOB COMMAND...: a fixed period gives perf its smallest records.
+peers() {
+	local i kind options
+	for i in "${!perfs[@]}"; do
+		for kind in flat graph; do
+			options=(-q -a -B -N --no-bpf-event -e "$event" -c "$period")
+			[[ $kind == flat ]] || options+=(-g)
+			"${perfs[i]}" record "${options[@]}" -o data -- \
+				"${timed[@]}" "$results/$1.$kind.perf$i.time" "${@:2}"
+			rm data
+		done
+	done
+}
+
+chains() {
+	local millions=3000
+	cp "$workloads"/chain{,-nofp} .
+	alone chain ./chain "$millions"
+	alone chain-nofp ./chain-nofp "$millions"
+	ours chain none ./chain "$millions"
+	ours chain fp ./chain "$millions"
+	ours chain-nofp dwarf ./chain-nofp "$millions"
+	peers chain ./chain "$millions"
+}
+
+compiler() {
+	local job=(g++ -O2 -S -o /dev/null job.cpp)
+	cat >job.cpp <<-EOF
+		#include <map>
+		int count(std::map<int, int>& counts, int key) { return counts[key]++ + counts.erase(-key); }
+	EOF
+	alone g++ "${job[@]}"
+	ours g++ none "${job[@]}"
+	ours g++ dwarf "${job[@]}"
+	peers g++ "${job[@]}"
+}
+
+keeping_up() {
+	# shellcheck disable=SC2016 # for the inner shell
+	/usr/bin/time -f %M -o "$results/busy.memory" \
+		dcprof record -a --backend module -e "$event" -c "$period" -o "$results/busy.data" -- \
+		sh -c '"$0" 5000 & "$0" 5000; wait' "$workloads/split-nofp" 2>log || { cat log >&2 && exit 1; }
+}
+
+"$3"

@@ -1,0 +1,32 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# The module on hardware counters, which QEMU emulates on arm64.
+
+load ../../common
+load ../module/common
+
+export DRIVE_CYCLES=1
+
+@test "cycles: a 70/30 workload reads 70/30" {
+	drive shares
+}
+
+@test "cycles: more events than counters are refused, not multiplexed" {
+	drive too_many_counters
+}
+
+@test "cycles and the timer share a ring" {
+	drive tiny_ring:0,2
+}
+
+@test "cycles: a CPU that comes online is sampled" {
+	drive hotplug
+}
+
+@test "cycles: files and offsets, by mapping and by page" {
+	drive offsets:8,1 swapped_mappings:5 exec_window
+}
+
+@test "cycles: kernel chains, frame pointers, rows and stack copies" {
+	drive kernel_chain:0,2 frame_pointers forged_stacks rows_walk stack_copy:0,1
+}

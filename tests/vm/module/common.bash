@@ -1,0 +1,29 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck shell=bash
+# For tests that drive the device directly. The module is loaded for the file, and must then unload.
+
+setup_file() {
+	insmod "$DCPROF_KO"
+}
+
+# A mapping or an exiting process may hold the device for a moment longer.
+unload_module() {
+	local try
+	for try in {1..50}; do
+		rmmod dcprof 2>/dev/null && return
+		sleep 0.1
+	done
+	echo "the module is still in use after $try tries" >&2
+	return 1
+}
+
+teardown_file() {
+	[[ ! -d /sys/module/dcprof_test ]] || rmmod dcprof_test
+	[[ ! -d /sys/module/dcprof ]] || unload_module
+}
+
+# drive CASE[:DEBUG,...]...: see main.c. The module's debug parameter is a sum of 1 (no mmap lock),
+# 2 (as in NMI), 4 (a slow worker) and 8 (compare the tiers).
+drive() {
+	"$WORKLOADS/drive" "$@"
+}

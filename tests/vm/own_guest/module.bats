@@ -1,0 +1,32 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Tests of the module that need a guest to themselves. This runs on the host.
+#
+# An emulated interrupt outlasts the shortest period, whatever its handler. So the highest rates are
+# tested under --icount, where a guest runs an instruction a nanosecond.
+
+load ../../common
+
+# in_guest COMMAND VM-OPTION...: in COMMAND, the module is loaded and `drive` is on PATH.
+in_guest() {
+	"$TESTS/../scripts/vm-run" "${@:2}" -- sh -c \
+		"export PATH=\$DCPROF_BUILD/workloads:\$PATH; cd /tmp; insmod \$DCPROF_KO && $1 && rmmod dcprof"
+}
+
+@test "a locked-down kernel gives no kernel addresses" {
+	in_guest 'mount -t securityfs security /sys/kernel/security &&
+		echo confidentiality >/sys/kernel/security/lockdown && drive locked_down:0,2' --kernel 6.12
+}
+
+@test "deep walks at the highest rate leave the program some time" {
+	in_guest 'drive walks_leave_time:0,2' --kernel 6.12 --icount
+}
+
+@test "storms at the highest rate, on the timer" {
+	in_guest 'PERIOD=10000 ROUNDS=20 drive storms:0,2' --kernel 6.12 --icount --cpus 2
+}
+
+@test "storms at the highest rate, in NMI context and under the kernel's checkers" {
+	in_guest 'DRIVE_CYCLES=1 NMI=1 PERIOD=10000 ROUNDS=5 drive storms' \
+		--arch arm64 --kernel debug --icount --cpus 2
+}
