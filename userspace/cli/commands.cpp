@@ -10,6 +10,8 @@ std::vector<Command> all_commands() {
         {"record", "Sample a command, a process or the whole system", run_record},
         {"report", "Show where the samples fell", run_report},
         {"opreport", "", run_opreport},
+        {"info", "Print what a recording or a perf.data holds", run_info},
+        {"import", "Make a recording of a perf.data", run_import},
         {"stack", "Print the stack of each thread of a live process", run_stack},
         {"operf", "", run_operf},
     };

@@ -23,6 +23,8 @@ int run_record(const Arguments& arguments, Console& console);
 int run_operf(const Arguments& arguments, Console& console);
 int run_report(const Arguments& arguments, Console& console);
 int run_opreport(const Arguments& arguments, Console& console);
+int run_import(const Arguments& arguments, Console& console);
+int run_info(const Arguments& arguments, Console& console);
 int run_stack(const Arguments& arguments, Console& console);
 
 }  // namespace dcprof::cli

@@ -13,8 +13,9 @@ namespace dcprof::source::perfdata {
 
 void Binaries::start(const Session& session) {
     utsname machine{};
-    may_be_this_machine_ =
-        session.host.empty() || (::uname(&machine) == 0 && session.host == machine.nodename);
+    ::uname(&machine);
+    may_be_this_machine_ = session.host.empty() || session.host == machine.nodename;
+    is_this_kernel_ = session.host == machine.nodename && session.kernel_release == machine.release;
     is_64_bit_ =
         session.architecture == Architecture::x86_64 || session.architecture == Architecture::arm64;
     learn_build_ids();
@@ -43,10 +44,7 @@ void Binaries::learn_build_ids() {
 }
 
 std::string Binaries::kernel_build_id(std::string_view name) {
-    auto found = files_.find(name);
-    if (found == files_.end() && name == "[kernel.kallsyms]") {
-        found = files_.find("[kernel.vmlinux]");
-    }
+    const auto found = files_.find(name);
     return found != files_.end() && !found->second.listed_ids.empty()
                ? found->second.listed_ids.front()
                : "";
@@ -58,6 +56,9 @@ FileKey Binaries::file_of(const perf::MappedFile& file) {
     const Version version{to_hex(file.build_id), file.major,  file.minor, file.inode,
                           file.inode_generation, file.deleted};
     Path& path = path_named(name);
+    if (name == "[vdso]" && is_this_kernel_ && version.build_id.empty() && path.listed_ids.empty()) {
+        return kNoFile;
+    }
     FileKey& key = path.versions[version];
     if (key == kNoFile) {
         key = FileKey{++last_key_};

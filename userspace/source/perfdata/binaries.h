@@ -52,6 +52,7 @@ private:
     RecordSink& sink_;
     bool is_64_bit_ = false;
     bool may_be_this_machine_ = false;
+    bool is_this_kernel_ = false;
     std::map<std::string, Path, std::less<>> files_;
     size_t ids_learned_ = 0;
     uint64_t last_key_ = 0;

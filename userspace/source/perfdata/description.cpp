@@ -10,6 +10,7 @@ namespace dcprof::source::perfdata {
 namespace {
 
 constexpr size_t kSmallestAttr = 64;
+constexpr std::string_view kKernelName = "[kernel.kallsyms]";
 
 /// From what `uname -m` says.
 Architecture architecture_named(std::string_view name) {
@@ -222,6 +223,10 @@ bool Description::add_groups(Bytes bytes) {
 }
 
 bool Description::add_build_ids(Bytes bytes) {
+    // Before Linux 2.6.35 an entry had no pid, which shows by where the kernel's name begins.
+    constexpr size_t kOldNameOffset = 32;
+    lists_no_pids_ = bytes.size() > kOldNameOffset &&
+                     as_text(bytes.subspan(kOldNameOffset)).starts_with(kKernelName);
     for (FieldReader in(bytes, foreign_); in.remaining() != 0;) {
         in.take(sizeof(uint32_t));
         const auto misc = in.number<uint16_t>();
@@ -236,7 +241,7 @@ bool Description::add_build_ids(Bytes bytes) {
 bool Description::add_build_id(uint16_t misc, Bytes body) {
     constexpr size_t kRoom = 20;
     ByteReader in(body);
-    in.take(sizeof(uint32_t));  // The pid of a guest.
+    in.take(lists_no_pids_ ? 0 : sizeof(uint32_t));  // The pid of a guest.
     Bytes id = in.take(kRoom);
     const size_t size = in.read<uint8_t>();
     in.take(3);
@@ -253,7 +258,11 @@ bool Description::add_build_id(uint16_t misc, Bytes body) {
     }
     const uint16_t mode = misc & perf::misc::kModeMask;
     if (!id.empty() && mode != perf::misc::kGuestKernel && mode != perf::misc::kGuestUser) {
-        build_ids_.emplace_back(perf::text_in(in.rest()), to_hex(id));
+        // perf lists the kernel under the path of its vmlinux, if it found one.
+        const std::string_view path = perf::text_in(in.rest());
+        const bool is_kernel = mode == perf::misc::kKernel &&
+            (path.starts_with("[kernel.") || (path.starts_with('/') && base_name(path).find(".ko") == std::string_view::npos));
+        build_ids_.emplace_back(is_kernel ? kKernelName : path, to_hex(id));
     }
     return true;
 }

@@ -79,6 +79,7 @@ private:
     std::string name_from_attr(const perf::Attr& attr) const;
 
     bool foreign_;
+    bool lists_no_pids_ = false;
     bool is_folder_ = false;
     bool has_counts_only_ = false;
     Session session_;

@@ -216,8 +216,10 @@ void Reading::tell_of_undecodable(const Replay::Undecodable& records) {
     }
 }
 
+/// It stays true of a recording that is made from this one.
 void Reading::warn(const std::string& text) {
     notices_.warning(text);
+    sink_.on_note(text);
 }
 
 }  // namespace

@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// What a stream of samples holds, counted without keeping any of it.
+#include "analysis/inventory.h"
+
+#include <algorithm>
+
+namespace dcprof::analysis {
+
+void Inventory::on_samples(std::span<const Sample> samples) {
+    events_.resize(catalog_.events().size());
+    by_image_.resize(catalog_.images().size());
+    for (const Sample& sample : samples) {
+        EventTotal& total = events_[index_of(sample.event)];
+        total.samples++;
+        total.period += sample.period;
+        if (!sample.from_group) {
+            first_time_ = samples_++ == 0 ? sample.time : first_time_;
+            truncated_ += is_truncated(sample.end) ? 1 : 0;
+            by_image_[index_of(catalog_[catalog_[sample.stack].location].image)]++;
+        }
+    }
+}
+
+Inventory::EventTotal Inventory::total(EventId event) const {
+    return index_of(event) < events_.size() ? events_[index_of(event)] : EventTotal{};
+}
+
+std::vector<Inventory::ImageTotal> Inventory::images() const {
+    std::vector<ImageTotal> totals;
+    for (size_t index = 1; index < catalog_.images().size(); index++) {
+        totals.push_back(
+            {static_cast<ImageId>(index), index < by_image_.size() ? by_image_[index] : 0});
+    }
+    std::stable_sort(totals.begin(), totals.end(), [](const ImageTotal& a, const ImageTotal& b) {
+        return a.samples > b.samples;
+    });
+    return totals;
+}
+
+size_t Inventory::process_count() const {
+    return count_distinct(&Task::pid);
+}
+
+size_t Inventory::thread_count() const {
+    return count_distinct(&Task::tid);
+}
+
+size_t Inventory::count_distinct(uint32_t Task::*number) const {
+    std::vector<uint32_t> numbers;
+    for (size_t index = 1; index < catalog_.tasks().size(); index++) {
+        numbers.push_back(catalog_[static_cast<TaskId>(index)].*number);
+    }
+    std::sort(numbers.begin(), numbers.end());
+    return std::unique(numbers.begin(), numbers.end()) - numbers.begin();
+}
+
+Nanoseconds Inventory::start_of(const Session& session) const {
+    const bool is_only = catalog_.sessions().size() == 1;
+    const Nanoseconds start = session.start_time == 0 && is_only ? first_time_ : session.start_time;
+    return start != 0 && session.wall_clock_offset != 0 ? start + session.wall_clock_offset : 0;
+}
+
+}  // namespace dcprof::analysis

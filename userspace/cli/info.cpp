@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// dcprof info: what a recording or a perf.data holds.
+#include <unistd.h>
+
+#include "base/error.h"
+#include "cli/commands.h"
+#include "cli/input.h"
+#include "report/inventory_view.h"
+
+namespace dcprof::cli {
+
+int run_info(const Arguments& arguments, Console& console) {
+    std::vector<std::string> inputs;
+    std::string format = "text";
+    Options options(
+        "dcprof info",
+        "Print what a recording or a perf.data holds: machine, command, events, losses, "
+        "and images with their build ids.",
+        "  dcprof info\n"
+        "  dcprof info --format json perf.data\n");
+    options.choice("--format", {"text", "json"}, format, "How to print it (default text)");
+    options.words("FILE", inputs, "What to read (default dcprof.data); - for standard input");
+    if (!options.parse(arguments)) {
+        return 0;
+    }
+    if (inputs.size() > 1) {
+        fail_usage("info takes one file, and got {}", inputs.size());
+    }
+
+    Catalog catalog;
+    analysis::Inventory inventory(catalog);
+    binary::ImageCache images({}, console);
+    read_input(inputs.empty() ? kDefaultRecording : inputs.front(), images, catalog, inventory,
+               console);
+
+    Output out(STDOUT_FILENO, "standard output");
+    (format == "json" ? report::write_inventory_json : report::write_inventory_text)(inventory,
+                                                                                     out);
+    out.flush();
+    return 0;
+}
+
+}  // namespace dcprof::cli
