@@ -2,6 +2,7 @@
 // Runs a command under a filter on one system call:
 //
 //     sandbox refuse-readv COMMAND...    process_vm_readv fails, as in some containers
+//     sandbox refuse-perf COMMAND...     and so does perf_event_open
 //     sandbox kill-at-readv COMMAND...   the command dies there, while it has a thread stopped
 #include <errno.h>
 #include <linux/filter.h>
@@ -19,10 +20,11 @@ int main(int argc, char** argv) {
         return 2;
     }
     const unsigned verdict =
-        strcmp(argv[1], "refuse-readv") == 0 ? SECCOMP_RET_ERRNO | EPERM : SECCOMP_RET_KILL_PROCESS;
+        strncmp(argv[1], "refuse", 6) == 0 ? SECCOMP_RET_ERRNO | EPERM : SECCOMP_RET_KILL_PROCESS;
+const unsigned call = strcmp(argv[1], "refuse-perf") == 0 ? SYS_perf_event_open : SYS_process_vm_readv;
     struct sock_filter filter[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_readv, 0, 1),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1),
         BPF_STMT(BPF_RET | BPF_K, verdict),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };

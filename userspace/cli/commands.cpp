@@ -13,6 +13,11 @@ std::vector<Command> all_commands() {
         {"info", "Print what a recording or a perf.data holds", run_info},
         {"import", "Make a recording of a perf.data", run_import},
         {"stack", "Print the stack of each thread of a live process", run_stack},
+        {"count", "Count events without sampling", run_count},
+        {"list", "List the events of this machine", run_list},
+        {"doctor", "Tell what this machine allows, and how to mend each lack", run_doctor},
+        {"ocount", "", run_ocount},
+        {"ophelp", "", run_ophelp},
         {"operf", "", run_operf},
     };
     // clang-format on

@@ -19,6 +19,11 @@ struct Command {
 
 std::vector<Command> all_commands();
 
+int run_count(const Arguments& arguments, Console& console);
+int run_doctor(const Arguments& arguments, Console& console);
+int run_list(const Arguments& arguments, Console& console);
+int run_ocount(const Arguments& arguments, Console& console);
+int run_ophelp(const Arguments& arguments, Console& console);
 int run_record(const Arguments& arguments, Console& console);
 int run_operf(const Arguments& arguments, Console& console);
 int run_report(const Arguments& arguments, Console& console);

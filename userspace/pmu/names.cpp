@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "pmu/generic.h"
-#include "pmu/vendor.h"
+#include "pmu/listing.h"
 
 namespace dcprof::pmu {
 namespace {
@@ -245,22 +245,12 @@ std::vector<Event> Names::find_by_terms(std::string_view pmu_name, std::string_v
 
 std::vector<std::string> Names::all_names() {
     std::vector<std::string> names;
-    for (const GenericEvent& generic : generic_events()) {
-        names.push_back(generic.event.name);
-        if (!generic.alias.empty()) {
-            names.push_back(generic.alias);
+    for (const ListedEvent& event : list_events(sysfs_)) {
+        // An event of a PMU is also found without the PMU's name.
+        names.emplace_back(event.name.ends_with('/') ? split(event.name, '/').back() : event.name);
+        if (!event.alias.empty()) {
+            names.push_back(event.alias);
         }
-    }
-    const auto add = [&](const std::vector<std::string>& more) {
-        names.insert(names.end(), more.begin(), more.end());
-    };
-    add(oprofile_classic_names());
-    for (const Pmu& pmu : pmus()) {
-        add(pmu.event_names());
-    }
-    add(tracepoint_names(sysfs_));
-    for (const VendorEvent& event : vendor_events()) {
-        names.push_back(event.name);
         for (const UnitMask& mask : event.masks) {
             names.push_back(event.name + ":" + mask.name);
         }

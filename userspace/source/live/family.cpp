@@ -2,11 +2,11 @@
 // Follows forks, and reads /proc where they were missed.
 #include "source/live/family.h"
 
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <ctime>
 
-#include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
 
@@ -31,18 +31,6 @@ uint64_t ticks_since_boot() {
     return now.tv_sec * rate + now.tv_nsec * rate / kSecond;
 }
 
-uint32_t process_of(pid_t thread) {
-    constexpr std::string_view kLabel = "Tgid:";
-    const std::string status = read_text_file(fmt::format("/proc/{}/status", thread)).value_or("");
-    for (const std::string_view line : split(status, '\n')) {
-        if (line.starts_with(kLabel)) {
-            return static_cast<uint32_t>(
-                parse_unsigned(trim(line.substr(kLabel.size()))).value_or(0));
-        }
-    }
-    fail("there is no process {}", thread);
-}
-
 }  // namespace
 
 std::vector<pid_t> all_processes() {
@@ -58,7 +46,7 @@ Family::Family(const Target& target)
       adopts_orphans_(target.kind == Target::Kind::command),
       start_ticks_(ticks_since_boot()) {
     if (!is_everyone_) {
-        set(adopts_orphans_ ? target.pid : process_of(target.pid), true);
+        set(target.pid, true);
     }
 }
 

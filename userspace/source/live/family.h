@@ -15,7 +15,6 @@ std::vector<pid_t> threads_of(pid_t pid);
 
 class Family {
 public:
-    /// Throws if there is no such process. A thread's id stands for its process.
     explicit Family(const Target& target);
 
     bool contains(uint32_t pid) const {

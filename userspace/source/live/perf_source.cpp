@@ -38,7 +38,6 @@ public:
 private:
     std::vector<pid_t> threads_to_follow() const;
     std::unique_ptr<Samplers> open_samplers();
-    std::unique_ptr<Samplers> open_within_locked_memory(const std::vector<pid_t>& threads);
     void hand_out_rings();
     Nanoseconds collect(Nanoseconds since);
     void follow_hotplug(RecordSink& sink, bool thoroughly);
@@ -91,7 +90,7 @@ std::vector<pid_t> PerfSource::threads_to_follow() const {
 std::unique_ptr<Samplers> PerfSource::open_samplers() {
     for (int attempt = 1;; attempt++) {
         const std::vector<pid_t> before = threads_to_follow();
-        std::unique_ptr<Samplers> samplers = open_within_locked_memory(before);
+        std::unique_ptr<Samplers> samplers = open_within_locked_memory(plan_, before);
         const std::set<pid_t> known(before.begin(), before.end());
         const std::vector<pid_t> after = threads_to_follow();
         if (std::all_of(after.begin(), after.end(),
@@ -103,21 +102,6 @@ std::unique_ptr<Samplers> PerfSource::open_samplers() {
             return samplers;
         }
     }
-}
-
-/// The limit is shared with the user's other profilers, so only trying tells what is left.
-std::unique_ptr<Samplers> PerfSource::open_within_locked_memory(const std::vector<pid_t>& threads) {
-    const std::vector<uint32_t> cpus = online_cpus();
-    do {
-        auto samplers = std::make_unique<Samplers>(plan_);
-        if (std::all_of(cpus.begin(), cpus.end(),
-                        [&](uint32_t cpu) { return samplers->open_on(cpu, threads); })) {
-            return samplers;
-        }
-    } while (plan_.shrink());
-    fail(
-        "cannot lock the memory for even the smallest rings; end your other profilers, or raise "
-        "ulimit -l or kernel.perf_event_mlock_kb");
 }
 
 void PerfSource::hand_out_rings() {
@@ -157,6 +141,9 @@ Nanoseconds PerfSource::collect(Nanoseconds since) {
     const Batch side_band = side_band_.take(samples.complete_until);
     feed_->add(side_band);
     feed_->add(samples);
+    if (!samples.traces.empty()) {
+        samplers_->resume_traces();
+    }
     if (side_band.full_at) {
         feed_->mend_gap(*side_band.full_at);
     }
@@ -199,7 +186,7 @@ void PerfSource::follow_hotplug(RecordSink& sink, bool thoroughly) {
     if (has_changed) {
         given_up_.clear();
     }
-    samplers_->close_ended();
+    samplers_->close_ended(online_);
     bool was_unwatched = false;
     for (const uint32_t cpu : online_) {
         if (samplers_->is_open_on(cpu) || given_up_.contains(cpu)) {

@@ -22,7 +22,6 @@ namespace field = perf::field;
 namespace flag = perf::flag;
 
 constexpr uint64_t kUsualFrequency = 4000;
-constexpr uint64_t kContextSwitches = 3;
 
 /// The kernel's limit. A sample takes that much of its ring however short its stack is.
 constexpr uint32_t kLargestWindow = 65528;
@@ -48,7 +47,7 @@ Event off_cpu_event() {
     return {.name = "off-cpu",
             .description = "Nanoseconds that a thread was blocked",
             .type = perf::event_type::kSoftware,
-            .config = kContextSwitches,
+            .config = perf::event_type::kContextSwitches,
             .period = 1,
             .counts_nanoseconds = true,
             .off_cpu = true};
@@ -260,7 +259,7 @@ bool Plan::give_way(const Group& group, size_t refused, Notices& notices) {
 
 perf::Attr Plan::sampling_attr(const Event& event) const {
     perf::Attr attr = attr_of(event);
-    attr.sample_type = field::kIp | (can_.cgroups ? field::kCgroup : 0);
+    attr.sample_type = can_.cgroups ? field::kCgroup : 0;
     attr.period_or_frequency = event.period;
     // With a fixed period, a software event that is asked for its period samples every occurrence.
     if (event.period == 0) {
@@ -331,9 +330,10 @@ void Plan::complete(Group& group) const {
         }
         if (&attr != &leader && read_together) {
             attr.period_or_frequency = attr.sample_type = attr.user_registers = 0;
-            attr.flags &= ~(flag::kFrequency | 3ULL << flag::kPreciseShift);
+            attr.flags &= ~(flag::kFrequency | flag::kPrecise);
         }
-        attr.sample_type |= field::kIdentifier | field::kTid | field::kTime | field::kCpu;
+        attr.sample_type |=
+            field::kIdentifier | field::kIp | field::kTid | field::kTime | field::kCpu;
         attr.read_format |= can_.lost_totals ? perf::read_format::kLost : 0;
         attr.flags |= flag::kSampleIdAll | flag::kUseClockId;
         attr.flags |= group.follows_threads ? flag::kInherit : 0;

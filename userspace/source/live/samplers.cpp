@@ -10,6 +10,18 @@
 
 namespace dcprof::source::live {
 
+namespace {
+
+constexpr Nanoseconds kClockTolerance = 20 * kMillisecond;
+
+}  // namespace
+
+const Samplers::Opened* Samplers::find_group(const std::vector<Opened>& all, size_t group) {
+    const auto found =
+        std::find_if(all.begin(), all.end(), [&](const Opened& one) { return one.group == group; });
+    return found != all.end() ? &*found : nullptr;
+}
+
 Samplers::Samplers(const Plan& plan) : plan_(plan) {
     for (const Group& group : plan.groups()) {
         first_attr_.push_back(static_cast<uint32_t>(layout_.events().size()));
@@ -26,113 +38,135 @@ void Samplers::fail_to_open(const Group::Member& member, Place place) const {
     fail("cannot sample {}: {}", event.name, explain_failure(event, member.attr, place, error));
 }
 
-/// A ring belongs to an event that is never enabled, so that it outlasts threads and the CPU's
-/// time offline. Only an event of the tracing PMU can have an AUX area.
-const Descriptor* Samplers::add_ring(size_t group, uint32_t cpu, pid_t thread) {
-    const Group& users = plan_.groups()[group];
-    const bool has_aux = users.output == Group::Output::aux;
-    if (!has_aux) {
-        for (const auto& [other, owner] : cpus_[cpu].ring_owners) {
-            if (plan_.groups()[other].output == users.output) {
-                return owner;
-            }
-        }
-    }
+bool Samplers::add_ring(Group::Output output, uint32_t cpu, int fd, Descriptor owner) {
     const RingSizes& sizes = plan_.sizes();
-    const size_t size = users.output == Group::Output::samples ? sizes.samples : sizes.side_band;
-    perf::Attr attr = has_aux ? users.members.front().attr : dummy_attr();
-    attr.flags &= ~(perf::flag::kInherit | perf::flag::kEnableOnExec);
-    attr.flags |= perf::flag::kWatermark | perf::flag::kUseClockId;
-    attr.clock_id = CLOCK_MONOTONIC;
-    // Every mapping wakes us, because its process may be gone in a moment.
-    attr.wakeup = users.output == Group::Output::side_band ? 1 : static_cast<uint32_t>(size / 4);
-
-    const Place place{thread, static_cast<int>(cpu)};
-    Descriptor owner(attr, place);
-    if (!owner) {
-        fail_to_open(users.members.front(), place);
-    }
-    std::optional<Ring> ring = Ring::map(owner.fd(), size, has_aux ? sizes.aux : 0);
+    const size_t size = output == Group::Output::samples ? sizes.samples : sizes.side_band;
+    std::optional<Ring> ring = Ring::map(fd, size, output == Group::Output::aux ? sizes.aux : 0);
     if (!ring) {
         if (errno != EPERM && errno != ENOMEM) {
             fail("cannot map a ring of {}: {}", format_size(size), error_text(errno));
         }
-        return nullptr;
+        return false;
     }
-    rings_.push_back({users.output, cpu, std::move(owner), std::move(*ring)});
-    return &rings_.back().owner;
+    rings_.push_back({output, cpu, std::move(owner), std::move(*ring)});
+    return true;
 }
 
-void Samplers::open_group(size_t group, Place place, const Descriptor& ring_owner, Cpu& cpu) {
-    Opened opened{.group = group};
-    for (const Group::Member& member : plan_.groups()[group].members) {
+/// A ring belongs to an event that is never enabled, so that it outlasts threads and the CPU's
+/// time offline. Null if its memory may not be locked.
+const Descriptor* Samplers::ring_owner(const Group& group, uint32_t cpu) {
+    const Descriptor*& known = cpus_[cpu].ring_owners[group.output];
+    if (known != nullptr) {
+        return known;
+    }
+    perf::Attr attr = dummy_attr();
+    attr.flags |= perf::flag::kWatermark | perf::flag::kUseClockId;
+    attr.clock_id = CLOCK_MONOTONIC;
+    // Every mapping wakes us, because its process may be gone in a moment.
+    attr.wakeup = group.output == Group::Output::side_band
+                      ? 1
+                      : static_cast<uint32_t>(plan_.sizes().samples / 4);
+    const Place place{plan_.abilities().whole_cpus ? Place::kAny : Place::kThisThread,
+                      static_cast<int>(cpu)};
+    Descriptor owner(attr, place);
+    if (!owner) {
+        fail_to_open(group.members.front(), place);
+    }
+    if (const int fd = owner.fd(); add_ring(group.output, cpu, fd, std::move(owner))) {
+        known = &rings_.back().owner;
+    }
+    return known;
+}
+
+bool Samplers::open_group(size_t index, Place place) {
+    const Group& group = plan_.groups()[index];
+    const auto cpu = static_cast<uint32_t>(place.cpu);
+    std::vector<Opened>& all = cpus_[cpu].opened;
+    // Only an event of the tracing PMU can have an AUX area, and that PMU allows no idle second
+    // one.
+    const Descriptor* owner = nullptr;
+    if (group.output != Group::Output::aux) {
+        if (owner = ring_owner(group, cpu); owner == nullptr) {
+            return false;
+        }
+    } else if (const Opened* first = find_group(all, index)) {
+        owner = first->members.data();
+    }
+    Opened opened{.group = index};
+    for (const Group::Member& member : group.members) {
         Descriptor next(member.attr, place,
                         opened.members.empty() ? nullptr : opened.members.data());
         if (!next) {
             if (errno == ESRCH) {
-                return;  // The thread has ended since it was listed.
+                return true;  // The thread has ended since it was listed.
             }
             fail_to_open(member, place);
         }
-        next.write_to(ring_owner);
+        if (owner != nullptr) {
+            next.write_to(*owner);
+        } else if (opened.members.empty() && !add_ring(group.output, cpu, next.fd(), {})) {
+            return false;
+        } else if (!opened.members.empty()) {
+            next.write_to(opened.members.front());
+        }
         layout_.add_id(next.id(),
-                       first_attr_[group] + static_cast<uint32_t>(opened.members.size()));
+                       first_attr_[index] + static_cast<uint32_t>(opened.members.size()));
         opened.members.push_back(std::move(next));
     }
     if (is_enabled_) {
         opened.members.front().enable();
     }
-    cpu.opened.push_back(std::move(opened));
-}
-
-bool Samplers::open_on(uint32_t cpu, const std::vector<pid_t>& threads) {
-    Cpu& state = cpus_[cpu];
-    for (size_t index = 0; index < plan_.groups().size(); index++) {
-        const Group& group = plan_.groups()[index];
-        const uint32_t leader = group.members.front().event;
-        const bool is_open = std::any_of(state.opened.begin(), state.opened.end(),
-                                         [&](const Opened& some) { return some.group == index; });
-        if (is_open ||
-            (leader != perf::kNoEvent && cpus_of(plan_.events()[leader], {cpu}).empty())) {
-            continue;
-        }
-        if (!state.ring_owners.contains(index)) {
-            const Descriptor* owner = add_ring(
-                index, cpu, plan_.abilities().whole_cpus ? Place::kAny : Place::kThisThread);
-            if (owner == nullptr) {
-                return false;
-            }
-            state.ring_owners[index] = owner;
-        }
-        for (const pid_t thread : group.follows_threads ? threads : std::vector{Place::kAny}) {
-            open_group(index, {thread, static_cast<int>(cpu)}, *state.ring_owners[index], state);
-        }
-    }
-    state.is_open = true;
+    all.push_back(std::move(opened));
     return true;
 }
 
-void Samplers::close_ended() {
-    for (auto& [number, cpu] : cpus_) {
-        // The side band comes first. It is always enabled, so its time stands still only if it has
-        // ended.
-        if (cpu.opened.empty() || plan_.groups()[cpu.opened.front().group].follows_threads) {
+bool Samplers::open_on(uint32_t cpu, const std::vector<pid_t>& threads) {
+    for (size_t index = 0; index < plan_.groups().size(); index++) {
+        const Group& group = plan_.groups()[index];
+        const uint32_t leader = group.members.front().event;
+        if (find_group(cpus_[cpu].opened, index) != nullptr ||
+            (leader != perf::kNoEvent && cpus_of(plan_.events()[leader], {cpu}).empty())) {
             continue;
         }
-        Opened& witness = cpu.opened.front();
-        const std::vector<Totals> now = witness.members.front().read();
-        if (!now.empty() &&
-            std::exchange(witness.last_enabled, now.front().enabled) != now.front().enabled) {
-            continue;
+        // Even without threads, so that it shows whether the rings can be had.
+        if (group.output != Group::Output::aux && ring_owner(group, cpu) == nullptr) {
+            return false;
         }
-        std::vector<Opened> all = std::exchange(cpu.opened, {});
-        for (Opened& opened : all) {
-            if (plan_.groups()[opened.group].follows_threads) {
-                cpu.opened.push_back(std::move(opened));
-            } else {
-                add_totals(opened, closed_totals_);
+        for (const pid_t thread : group.follows_threads ? threads : std::vector{Place::kAny}) {
+            if (!open_group(index, {thread, static_cast<int>(cpu)})) {
+                return false;
             }
         }
+    }
+    cpus_[cpu].is_open = true;
+    cpus_[cpu].last_read = monotonic_now();
+    cpus_[cpu].last_enabled = 0;
+    return true;
+}
+
+/// The side band is always enabled, so its time falls behind the clock only if it has ended.
+bool Samplers::has_ended(Cpu& cpu) {
+    const Nanoseconds elapsed = monotonic_now() - cpu.last_read;
+    const std::vector<Totals> now = find_group(cpu.opened, 0)->members.front().read();
+    const Nanoseconds enabled = now.empty() ? 0 : now.front().enabled;
+    const Nanoseconds growth = enabled - std::exchange(cpu.last_enabled, enabled);
+    cpu.last_read = monotonic_now();
+    return growth + kClockTolerance + elapsed / 50 < elapsed;
+}
+
+void Samplers::close_ended(const std::vector<uint32_t>& online) {
+    for (auto& [number, cpu] : cpus_) {
+        if (!plan_.abilities().whole_cpus || find_group(cpu.opened, 0) == nullptr ||
+            (std::binary_search(online.begin(), online.end(), number) && !has_ended(cpu))) {
+            continue;
+        }
+        std::erase_if(cpu.opened, [&](const Opened& opened) {
+            const bool is_for_cpu = !plan_.groups()[opened.group].follows_threads;
+            if (is_for_cpu) {
+                add_totals(opened, closed_totals_);
+            }
+            return is_for_cpu;
+        });
         cpu.is_open = false;
     }
 }
@@ -144,11 +178,22 @@ bool Samplers::is_open_on(uint32_t cpu) const {
 
 void Samplers::enable(Group::Output output) {
     is_enabled_ = true;
-    for (const auto& [number, cpu] : cpus_) {
+    for (auto& [number, cpu] : cpus_) {
         for (const Opened& opened : cpu.opened) {
             const Group& group = plan_.groups()[opened.group];
             if (group.output == output &&
                 !group.members.front().attr.has(perf::flag::kEnableOnExec)) {
+                opened.members.front().enable();
+            }
+        }
+        cpu.last_read = monotonic_now();
+    }
+}
+
+void Samplers::resume_traces() const {
+    for (const auto& [number, cpu] : cpus_) {
+        for (const Opened& opened : cpu.opened) {
+            if (is_enabled_ && plan_.groups()[opened.group].output == Group::Output::aux) {
                 opened.members.front().enable();
             }
         }
@@ -202,6 +247,21 @@ std::vector<Totals> Samplers::totals() const {
         }
     }
     return totals;
+}
+
+/// The limit is shared with the user's other profilers, so only trying tells what is left.
+std::unique_ptr<Samplers> open_within_locked_memory(Plan& plan, const std::vector<pid_t>& threads) {
+    const std::vector<uint32_t> cpus = online_cpus();
+    do {
+        auto samplers = std::make_unique<Samplers>(plan);
+        if (std::all_of(cpus.begin(), cpus.end(),
+                        [&](uint32_t cpu) { return samplers->open_on(cpu, threads); })) {
+            return samplers;
+        }
+    } while (plan.shrink());
+    fail(
+        "cannot lock the memory for even the smallest rings; end your other profilers, or raise "
+        "ulimit -l or kernel.perf_event_mlock_kb");
 }
 
 }  // namespace dcprof::source::live

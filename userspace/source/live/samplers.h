@@ -3,7 +3,6 @@
 #pragma once
 
 #include <deque>
-#include <functional>
 #include <map>
 #include <memory>
 
@@ -18,7 +17,7 @@ public:
     struct OwnedRing {
         Group::Output output;
         uint32_t cpu;
-        Descriptor owner;
+        Descriptor owner;  ///< Empty for a trace, whose first event owns the ring.
         Ring ring;
     };
 
@@ -30,11 +29,13 @@ public:
 
     /// An event for a whole CPU ends for good when the CPU goes offline, however briefly. This
     /// closes those that have ended.
-    void close_ended();
+    void close_ended(const std::vector<uint32_t>& online);
     bool is_open_on(uint32_t cpu) const;
 
     void enable(Group::Output output);
     void disable();
+    /// The kernel disables a trace whose AUX area has filled up.
+    void resume_traces() const;
 
     /// The totals of each attr of the layout, over all its descriptors.
     std::vector<Totals> totals() const;
@@ -48,17 +49,21 @@ private:
     struct Opened {
         size_t group;
         std::vector<Descriptor> members;
-        Nanoseconds last_enabled = 0;
     };
 
     struct Cpu {
         std::vector<Opened> opened;
-        std::map<size_t, const Descriptor*> ring_owners;  ///< By group.
+        std::map<Group::Output, const Descriptor*> ring_owners;
         bool is_open = false;
+        Nanoseconds last_read = 0;  ///< When the side band's time was read, and what it was.
+        Nanoseconds last_enabled = 0;
     };
 
-    const Descriptor* add_ring(size_t group, uint32_t cpu, pid_t thread);
-    void open_group(size_t group, Place place, const Descriptor& ring_owner, Cpu& cpu);
+    bool add_ring(Group::Output output, uint32_t cpu, int fd, Descriptor owner);
+    const Descriptor* ring_owner(const Group& group, uint32_t cpu);
+    bool open_group(size_t group, Place place);
+    static bool has_ended(Cpu& cpu);
+    static const Opened* find_group(const std::vector<Opened>& all, size_t group);
     void add_totals(const Opened& opened, std::vector<Totals>& totals) const;
     [[noreturn]] void fail_to_open(const Group::Member& member, Place place) const;
 
@@ -70,5 +75,8 @@ private:
     std::vector<Totals> closed_totals_;
     bool is_enabled_ = false;
 };
+
+/// Opens the plan on every CPU, and shrinks it for as long as its rings may not be locked.
+std::unique_ptr<Samplers> open_within_locked_memory(Plan& plan, const std::vector<pid_t>& threads);
 
 }  // namespace dcprof::source::live

@@ -136,6 +136,7 @@ constexpr uint64_t kEnableOnExec = 1ULL << 12;
 constexpr uint64_t kTask = 1ULL << 13;
 constexpr uint64_t kWatermark = 1ULL << 14;
 constexpr unsigned kPreciseShift = 15;  ///< Two bits.
+constexpr uint64_t kPrecise = 3ULL << kPreciseShift;
 constexpr uint64_t kSampleIdAll = 1ULL << 18;
 constexpr uint64_t kExcludeHost = 1ULL << 19;
 constexpr uint64_t kExcludeGuest = 1ULL << 20;
@@ -172,6 +173,8 @@ constexpr uint32_t kBreakpoint = 5;
 
 constexpr uint64_t kCpuClock = 0;
 constexpr uint64_t kTaskClock = 1;
+constexpr uint64_t kContextSwitches = 3;
+constexpr uint64_t kMigrations = 4;
 constexpr uint64_t kDummy = 9;
 constexpr uint64_t kBpfOutput = 10;
 }  // namespace event_type

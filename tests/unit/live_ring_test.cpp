@@ -1,0 +1,269 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The ring, its AUX area and the queue behind it, against a simulated producer and the kernel.
+#include <linux/perf_event.h>
+#include <rapidcheck.h>
+
+#include <deque>
+#include <thread>
+
+#include "../live/simulated_ring.h"
+#include "source/live/clocks.h"
+#include "source/live/drainer.h"
+#include "unit.h"
+
+namespace {
+
+using namespace dcprof;
+namespace live = source::live;
+namespace wire = source::perf;
+using test::SimulatedRing;
+
+// Our own definitions, against the kernel's.
+#ifdef PERF_ATTR_SIZE_VER7
+#define SAME_PLACE(ours, theirs) \
+    static_assert(offsetof(live::MetadataPage, ours) == offsetof(perf_event_mmap_page, theirs))
+SAME_PLACE(lock, lock);
+SAME_PLACE(capabilities, capabilities);
+SAME_PLACE(time_shift, time_shift);
+SAME_PLACE(time_mult, time_mult);
+SAME_PLACE(time_zero, time_zero);
+SAME_PLACE(time_cycles, time_cycles);
+SAME_PLACE(time_mask, time_mask);
+SAME_PLACE(data_head, data_head);
+SAME_PLACE(data_tail, data_tail);
+SAME_PLACE(aux_head, aux_head);
+SAME_PLACE(aux_tail, aux_tail);
+SAME_PLACE(aux_offset, aux_offset);
+SAME_PLACE(aux_size, aux_size);
+#undef SAME_PLACE
+#endif
+
+std::string bytes_of_words(const std::vector<uint64_t>& words) {
+    return std::string(as_text(std::as_bytes(std::span(words))));
+}
+
+/// A record of no known type whose words all tell its number.
+std::string numbered_record(uint64_t number, size_t words) {
+    std::vector<uint64_t> all(1 + words, number);
+    all[0] = 60 | all.size() * sizeof(uint64_t) << 48;
+    return bytes_of_words(all);
+}
+
+std::string sample_with_stack(uint64_t time, size_t stack_size) {
+    std::vector<uint64_t> all(4 + stack_size / sizeof(uint64_t), time);
+    all[0] = PERF_RECORD_SAMPLE | all.size() * sizeof(uint64_t) << 48;
+    all[2] = all.back() = stack_size;
+    return bytes_of_words(all);
+}
+
+wire::Layout layout_with_stacks() {
+    wire::Layout layout;
+    layout.add({.sample_type = wire::field::kTime | wire::field::kUserStack,
+                .flags = wire::flag::kSampleIdAll},
+               0);
+    return layout;
+}
+
+std::vector<wire::RawRecord> records_in_batch(const live::Batch& batch) {
+    std::vector<wire::RawRecord> records;
+    for (const live::Batch::Piece& piece : batch.pieces) {
+        for (size_t at = 0; at < piece.records.size(); at += records.back().size()) {
+            records.emplace_back(piece.records.data() + at);
+        }
+    }
+    return records;
+}
+
+/// A step of 0 drains, and any other writes a record of so many words.
+void ring_behaves_like_a_queue() {
+    SimulatedRing ring(live::page_size());
+    // Also just before the positions overflow.
+    ring.page().data_head = ring.page().data_tail = 8 * *rc::gen::inRange<int64_t>(-600, 600);
+    auto steps = *rc::gen::container<std::vector<size_t>>(rc::gen::weightedOneOf<size_t>(
+        {{1, rc::gen::just<size_t>(0)},
+         {4, rc::gen::resize(rc::kNominalSize, rc::gen::inRange<size_t>(1, 512))}}));
+    steps.push_back(0);
+    std::string written;
+    std::string read;
+    size_t smallest_refused = SIZE_MAX;
+    for (const size_t words : steps) {
+        if (words != 0) {
+            const std::string record = numbered_record(written.size(), words - 1);
+            if (ring.write(as_bytes(record))) {
+                written += record;
+            } else {
+                smallest_refused = std::min(smallest_refused, record.size());
+            }
+            continue;
+        }
+        const size_t room = ring.reader().drain([&](wire::RawRecord record) {
+            read += as_text({record.begin(), record.end()});
+        });
+        RC_ASSERT(read == written);
+        RC_ASSERT(room <= std::exchange(smallest_refused, SIZE_MAX));
+    }
+}
+
+void aux_area_behaves_like_a_pipe() {
+    SimulatedRing ring(live::page_size(), live::page_size());
+    const auto sizes = *rc::gen::container<std::vector<size_t>>(
+        rc::gen::resize(rc::kNominalSize, rc::gen::inRange<size_t>(1, 2 * live::page_size())));
+    uint64_t position = 0;
+    for (const size_t size : sizes) {
+        std::vector<std::byte> trace(size);
+        for (size_t at = 0; at < size; at++) {
+            trace[at] = static_cast<std::byte>((position + at) % 251);
+        }
+        trace.resize(ring.write_aux(trace));
+        std::vector<std::byte> read;
+        RC_ASSERT(ring.reader().has_aux());
+        RC_ASSERT(ring.reader().drain_aux(read) == position);
+        RC_ASSERT(as_text(read) == as_text(trace));
+        RC_ASSERT(!ring.reader().has_aux());
+        position += trace.size();
+    }
+}
+
+}  // namespace
+
+TEST(a_ring_gives_every_record_whole_and_in_order) {
+    ck_assert(rc::check(ring_behaves_like_a_queue));
+}
+
+TEST(an_aux_area_gives_every_byte_with_its_position) {
+    ck_assert(rc::check(aux_area_behaves_like_a_pipe));
+}
+
+TEST(a_ring_loses_nothing_to_a_producer_on_another_thread) {
+    constexpr uint64_t kRecords = 20'000;
+    SimulatedRing ring(256 * kKiB);
+    std::thread producer([&] {
+        for (uint64_t number = 0; number < kRecords; number++) {
+            while (!ring.write(as_bytes(numbered_record(number, 1 + number % 23)))) {
+                std::this_thread::yield();
+            }
+        }
+    });
+    uint64_t wrong = 0;
+    for (uint64_t next = 0; next < kRecords; std::this_thread::yield()) {
+        ring.reader().drain([&](wire::RawRecord record) {
+            const std::string expected = numbered_record(next, 1 + next % 23);
+            wrong += as_text({record.begin(), record.end()}) == expected ? 0 : 1;
+            next++;
+        });
+    }
+    producer.join();
+    ck_assert_uint_eq(wrong, 0);
+}
+
+TEST(a_ring_with_an_impossible_record_is_an_error) {
+    for (const uint64_t size : {0, 12, 64}) {
+        SimulatedRing ring(live::page_size());
+        ring.write(as_bytes(bytes_of_words({size << 48, 0})));
+        std::string message;
+        try {
+            ring.reader().drain([](wire::RawRecord) {});
+        } catch (const Error& error) {
+            message = error.what();
+        }
+        ck_assert(message.ends_with(fmt::format("impossible size {}", size)));
+    }
+}
+
+TEST(a_full_queue_trims_stacks_then_drops_samples_and_keeps_the_rest) {
+    constexpr size_t kStack = 32 * kKiB;
+    constexpr uint64_t kSamples = 4000;
+    const wire::Layout layout = layout_with_stacks();
+    SimulatedRing ring(64 * kKiB);
+    live::Drainer drainer(layout, {.queue_bytes = 4 * kMiB});
+    drainer.add(ring.reader(), 0);
+
+    std::deque<live::Batch> held;  // As by a consumer that has stalled.
+    std::vector<size_t> stacks;
+    uint64_t dropped = 0;
+    uint64_t others = 0;
+    for (uint64_t time = 1; time <= kSamples; time++) {
+        ck_assert(ring.write(as_bytes(sample_with_stack(time, kStack))));
+        ck_assert(ring.write(as_bytes(numbered_record(time, 2))));
+        const live::Batch& batch = held.emplace_back(drainer.take(UINT64_MAX));
+        dropped += batch.dropped.empty() ? 0 : batch.dropped[0];
+        for (const wire::RawRecord record : records_in_batch(batch)) {
+            if (record.type() != wire::RecordType::sample) {
+                others++;
+                continue;
+            }
+            ck_assert_uint_eq(dropped, 0);
+            stacks.push_back(layout.stack_size_of(record));
+            ck_assert(((record.misc() & wire::misc::kStackTrimmed) != 0) ==
+                      (stacks.back() < kStack));
+        }
+    }
+    ck_assert_uint_eq(others, kSamples);
+    ck_assert_uint_gt(dropped, 0);
+    ck_assert_uint_eq(stacks.size() + dropped, kSamples);
+    ck_assert(std::is_sorted(stacks.rbegin(), stacks.rend()));
+    ck_assert_uint_eq(stacks.front(), kStack);
+    ck_assert_uint_lt(stacks.back(), kKiB);
+
+    held.clear();
+    ring.write(as_bytes(sample_with_stack(1, kStack)));
+    const live::Batch after = drainer.take(UINT64_MAX);
+    ck_assert_uint_eq(layout.stack_size_of(records_in_batch(after).at(0)), kStack);
+}
+
+TEST(the_queue_passes_on_each_cpus_trace) {
+    SimulatedRing first(live::page_size(), live::page_size());
+    SimulatedRing second(live::page_size(), live::page_size());
+    live::Drainer drainer(layout_with_stacks(), {});
+    drainer.add(first.reader(), 3);
+    drainer.add(second.reader(), 7);
+    first.write_aux(as_bytes("one"));
+    ck_assert_uint_eq(drainer.take(UINT64_MAX).traces.size(), 1);
+    first.write_aux(as_bytes("two"));
+    second.write_aux(as_bytes("other"));
+
+    std::string seen;
+    for (const live::Batch::Trace& trace : drainer.take(UINT64_MAX).traces) {
+        seen += fmt::format("{}+{}:{} ", trace.cpu, trace.offset, as_text(trace.bytes));
+    }
+    ASSERT_TEXT(seen, "3+3:two 7+0:other ");
+}
+
+TEST(cycles_convert_by_the_metadata_pages_factors) {
+    live::MetadataPage page{.time_shift = 31, .time_mult = 1U << 30, .time_zero = -1000ULL};
+    ck_assert(!live::CycleClock::from(page));
+
+    page.capabilities = live::MetadataPage::kHasTimeZero;
+    const auto time_of = [&](uint64_t cycles) {
+        return live::CycleClock::from(page).value_or(live::CycleClock{}).time_of(cycles);
+    };
+    // At 2 GHz, and where cycles * mult is far beyond 64 bits.
+    ck_assert_uint_eq(time_of(4'000'000'000'000'002), 2'000'000'000'000'001 - 1000);
+
+    // A counter of 16 bits that has gone round since it was at 0x3fff0.
+    page.capabilities |= live::MetadataPage::kHasShortTime;
+    page.time_cycles = 0x3fff0;
+    page.time_mask = 0xffff;
+    ck_assert_uint_eq(time_of(0x0010), 0x40010 / 2 - 1000);
+}
+
+TEST(converted_cycles_enclose_the_time_that_the_kernel_gives_a_record) {
+    wire::Attr attr = live::dummy_attr();
+    attr.sample_type = wire::field::kTime;
+    attr.flags |= wire::flag::kMmap | wire::flag::kSampleIdAll;
+    const live::Descriptor event(attr, {.tid = live::Place::kThisThread});
+    std::optional<live::Ring> ring = live::Ring::map(event.fd(), live::page_size());
+    const std::optional<live::CycleClock> clock = live::CycleClock::of_this_machine();
+    if (!ring || !clock) {
+        fmt::print("skipped: this kernel gives no factors for its cycle counter\n");
+        return;
+    }
+    event.enable();
+    const Nanoseconds before = clock->time_of(live::read_cycle_counter());
+    const MemoryMap code(-1, 0, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS);
+    const Nanoseconds after = clock->time_of(live::read_cycle_counter());
+    Nanoseconds time = 0;
+    ring->drain([&](wire::RawRecord record) { time = load<uint64_t>(record.end() - sizeof time); });
+    ck_assert_uint_ge(time, before);
+    ck_assert_uint_le(time, after);
+}

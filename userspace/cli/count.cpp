@@ -1,0 +1,303 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// dcprof count, and ocount
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/version.h"
+#include "cli/commands.h"
+#include "cli/count_table.h"
+#include "cli/sampling_options.h"
+#include "pmu/events.h"
+#include "process/child.h"
+#include "process/cpu_time.h"
+
+namespace dcprof::cli {
+namespace {
+
+using source::live::CountRequest;
+
+/// How often to look whether the processes that are not our children still run.
+constexpr Nanoseconds kCountPollInterval = 100 * kMillisecond;
+
+/// How long a command gets to end after a signal.
+constexpr Nanoseconds kTimeToEnd = 2 * kSecond;
+
+struct CountOptions {
+    bool system_wide = false;
+    std::vector<std::string> cpus;
+    std::vector<std::string> processes;
+    std::vector<std::string> threads;
+    std::vector<std::string> command;
+    std::vector<std::string> events;
+    bool by_thread = false;
+    bool by_cpu = false;
+    Nanoseconds interval = 0;
+    uint64_t intervals = UINT64_MAX;
+    Nanoseconds duration = 0;
+    bool brief = false;
+    std::string output;
+    bool verbose = false;
+    bool version = false;
+
+    void declare(Options& options);
+    void set_interval(std::string_view text);
+    /// All but the command's pid.
+    CountRequest request(bool is_ocount) const;
+    std::string subject() const;
+};
+
+void CountOptions::declare(Options& options) {
+    using Text = const std::string&;
+    options.help_names("-h,-u,--help,--usage");
+    options.flag("-s,-a,--system-wide", system_wide, "Count on all CPUs");
+    options.list("-C,--cpu-list", "CPUS", cpus, "Count on these CPUs, such as 0,2-3");
+    options.list("-p,--process-list", "PIDS", processes,
+                 "Count these processes and their children");
+    options.list("-r,--thread-list", "TIDS", threads, "Count these threads, without children");
+    options.value(
+        "-e,--events,--event", "EVENTS", [this](Text text) { events.push_back(text); },
+        "What to count; may be repeated");
+    options.flag("-t,--separate-thread", by_thread, "With -p or -r: a count for each thread");
+    options.flag("-c,--separate-cpu", by_cpu, "With -s or -C: a count for each CPU");
+    options.value(
+        "-i,--time-interval", "LENGTH[:TIMES]", [this](Text text) { set_interval(text); },
+        "Print the counts of each interval; a bare number is milliseconds");
+    options.value(
+        "--duration", "SECONDS",
+        [this](Text text) {
+            if ((duration = parse_duration(text)) == 0) {
+                fail_usage("it must be more than 0");
+            }
+        },
+        "Stop after this long, and end the command");
+    options.flag("-b,--brief-format", brief, "CSV: [cpu or thread,]event,count,percent");
+    options.value("-f,-o,--output-file", "FILE", output, "Write the counts to a file");
+    options.flag("-V,--verbose", verbose, "Show how each event is encoded");
+    options.flag("-v,--version", version, "Print the version");
+    options.command(command, "The command to run, and to count with its descendants");
+}
+
+void CountOptions::set_interval(std::string_view text) {
+    const size_t colon = text.find(':');
+    const std::string length(trim(text.substr(0, colon)));
+    const bool is_bare = length.find_first_not_of("0123456789.") == std::string::npos;
+    interval = parse_duration(is_bare && !length.empty() ? length + "ms" : length);
+    if (colon != std::string_view::npos) {
+        intervals = parse_count(text.substr(colon + 1));
+    }
+    if (interval < kMillisecond || intervals == 0) {
+        fail_usage("give at least 1 ms, and at least 1 time");
+    }
+}
+
+std::vector<Event> usual_events_to_count(bool is_ocount) {
+    if (is_ocount) {
+        return pmu::has_core_pmu() ? pmu::default_events() : std::vector{pmu::timer_event()};
+    }
+    return pmu::parse_events(
+        {"task-clock,context-switches,cpu-migrations,page-faults,"
+         "cycles,instructions,branches,branch-misses"});
+}
+
+CountRequest CountOptions::request(bool is_ocount) const {
+    const bool on_cpus = system_wide || !cpus.empty();
+    const bool on_tasks = !processes.empty() || !threads.empty();
+    const auto given =
+        std::to_array({system_wide, !cpus.empty(), !processes.empty(), !threads.empty()});
+    const auto targets = std::count(given.begin(), given.end(), true);
+    if (targets == 0 && command.empty()) {
+        fail_usage("nothing to count; give a command, or one of -s, -C, -p and -r");
+    }
+    if (targets > 1) {
+        fail_usage("-s, -C, -p and -r exclude each other; give one of them");
+    }
+    if (by_cpu && !on_cpus) {
+        fail_usage("--separate-cpu needs -s or -C");
+    }
+    if (by_thread && !on_tasks) {
+        fail_usage("--separate-thread needs -p or -r");
+    }
+    CountRequest result{.events = events.empty()
+                                      ? usual_events_to_count(is_ocount)
+                                      : pmu::parse_events(events, pmu::Purpose::counting),
+                        .events_are_default = events.empty() && !is_ocount,
+                        .separate = by_cpu || by_thread};
+    if (on_cpus) {
+        result.scope = CountRequest::Scope::cpus;
+        result.ids = system_wide ? source::live::online_cpus() : parse_number_list(join(cpus, ","));
+    } else if (on_tasks) {
+        result.scope =
+            threads.empty() ? CountRequest::Scope::processes : CountRequest::Scope::threads;
+        for (const std::string& id : threads.empty() ? processes : threads) {
+            result.ids.push_back(parse_pid(id));
+        }
+    }
+    return result;
+}
+
+std::string CountOptions::subject() const {
+    if (!cpus.empty()) {
+        return "CPUs " + join(cpus, ",");
+    }
+    if (!processes.empty() || !threads.empty()) {
+        return threads.empty() ? "processes " + join(processes, ",")
+                               : "threads " + join(threads, ",");
+    }
+    return system_wide ? "the whole system" : command.front();
+}
+
+class CountRun {
+public:
+    CountRun(const CountOptions& options, CountRequest request, Notices& notices);
+    int go();
+
+private:
+    bool wait_until(Nanoseconds deadline);
+    bool target_has_ended();
+    void dump();
+
+    const CountOptions& options_;
+    process::Signals signals_;
+    std::optional<process::Child> command_;
+    std::vector<uint32_t> watched_;
+    std::optional<source::live::Counting> counting_;
+    Fd file_;
+    Output out_{STDOUT_FILENO, "standard output"};
+    Nanoseconds dumped_ = 0;
+    bool was_interrupted_ = false;
+};
+
+CountRun::CountRun(const CountOptions& options, CountRequest request, Notices& notices)
+    : options_(options) {
+    if (!options.command.empty()) {
+        command_.emplace(options.command, signals_);
+    }
+    if (command_ && request.scope == CountRequest::Scope::command) {
+        request.ids = {static_cast<uint32_t>(command_->pid())};
+    } else if (!command_ && request.scope != CountRequest::Scope::cpus) {
+        watched_ = request.ids;
+    }
+    counting_.emplace(std::move(request), notices);
+    if (!options.output.empty() && options.output != "-") {
+        file_ = open_file(options.output, O_WRONLY | O_CREAT | O_TRUNC, 0666);
+        if (!file_) {
+            fail("cannot write {}: {}", options.output, error_text(errno));
+        }
+        out_ = Output(file_.get(), options.output);
+    }
+    counting_->start();
+    dumped_ = monotonic_now();
+    if (command_) {
+        command_->release();
+    } else if (options.duration == 0 && options.intervals == UINT64_MAX) {
+        notices.notice("counting; Ctrl-C ends it");
+    }
+}
+
+bool CountRun::target_has_ended() {
+    if (command_) {
+        return command_->has_ended();
+    }
+    return !watched_.empty() && std::none_of(watched_.begin(), watched_.end(), process::is_running);
+}
+
+/// Returns false if counting is to end for another reason.
+bool CountRun::wait_until(Nanoseconds deadline) {
+    while (!was_interrupted_ && !target_has_ended()) {
+        const Nanoseconds now = monotonic_now();
+        if (now >= deadline) {
+            return true;
+        }
+        const Nanoseconds wait = std::min(deadline - now, kCountPollInterval);
+        signals_.wait(static_cast<int>((wait + kMillisecond - 1) / kMillisecond));
+        while (const auto signal = signals_.next()) {
+            was_interrupted_ |= signal->asks_to_stop();
+            if (signal->asks_to_stop() && command_ && !signal->from_terminal) {
+                command_->send(signal->number);
+            }
+        }
+    }
+    return false;
+}
+
+void CountRun::dump() {
+    const std::vector<source::live::Count> counts = counting_->read();
+    const Nanoseconds now = monotonic_now();
+    const Nanoseconds duration = now - std::exchange(dumped_, now);
+    if (options_.interval != 0) {
+        const uint64_t seconds = wall_clock_now() / kSecond;
+        out_.write(options_.brief
+                       ? fmt::format("timestamp,{}\n", seconds)
+                       : fmt::format("\nCurrent time (seconds since epoch): {}", seconds));
+    }
+    if (options_.brief) {
+        write_count_csv(counts, out_);
+    } else {
+        write_count_table({options_.subject(), options_.by_cpu ? "CPU" : "Thread", duration},
+                          counts, out_);
+    }
+    out_.flush();
+}
+
+int CountRun::go() {
+    const Nanoseconds end = options_.duration != 0 ? dumped_ + options_.duration : UINT64_MAX;
+    Nanoseconds next = dumped_;
+    bool is_on_time = true;
+    for (uint64_t left = options_.intervals; is_on_time && left > 0 && next < end; left--) {
+        next = options_.interval != 0 ? std::min(next + options_.interval, end) : end;
+        is_on_time = wait_until(next);
+        dump();
+    }
+    if (!command_) {
+        return 0;
+    }
+    if (is_on_time) {
+        command_->send(SIGTERM);
+    }
+    was_interrupted_ = false;
+    wait_until(monotonic_now() + kTimeToEnd);
+    // When its time was up it was asked to end, which is no failure.
+    return is_on_time ? 0 : command_->has_ended() ? command_->status() : Error::kFailed;
+}
+
+int count_events(const std::string& program, const Arguments& arguments, Console& console) {
+    Options options(program, "Count events in a command, processes, threads or CPUs.",
+                    fmt::format("  {0} -- ./app input.txt\n"
+                                "  {0} -e '{{cycles,instructions}}' -p 1234 --duration 10\n"
+                                "  {0} -s -c -i 1s:5 -b -e context-switches",
+                                program));
+    CountOptions chosen;
+    chosen.declare(options);
+    if (!options.parse(arguments)) {
+        return 0;
+    }
+    if (chosen.version) {
+        fmt::print("{}: dcprof {}\n", program, kVersion);
+        return 0;
+    }
+    CountRequest request = chosen.request(program == "ocount");
+    for (const Event& event : chosen.verbose ? request.events : std::vector<Event>{}) {
+        console.notice(fmt::format(
+            "{}: type {}, config {:#x}, config1 {:#x}, kernel {:d}, user {:d}", event.name,
+            event.type, event.config, event.config1, event.kernel, event.user));
+    }
+    return CountRun(chosen, std::move(request), console).go();
+}
+
+}  // namespace
+
+int run_count(const Arguments& arguments, Console& console) {
+    return count_events("dcprof count", arguments, console);
+}
+
+int run_ocount(const Arguments& arguments, Console& console) {
+    return count_events("ocount", arguments, console);
+}
+
+}  // namespace dcprof::cli

@@ -1,0 +1,190 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// One descriptor for each event in each thread or on each CPU, and their sums.
+#include "source/live/counting.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <cmath>
+#include <set>
+
+#include "base/error.h"
+#include "process/cpu_time.h"
+#include "source/live/family.h"
+
+namespace dcprof::source::live {
+namespace {
+
+using Scope = CountRequest::Scope;
+
+std::vector<Place> places_for(const CountRequest& request) {
+    const std::vector<uint32_t> online = online_cpus();
+    std::set<pid_t> threads;
+    std::vector<Place> places;
+    for (const uint32_t id : request.ids) {
+        const auto number = static_cast<int>(id);
+        if (request.scope == Scope::cpus) {
+            if (!std::binary_search(online.begin(), online.end(), id)) {
+                fail("CPU {} is not online; lscpu tells which are", id);
+            }
+            places.push_back({.cpu = number});
+            continue;
+        }
+        const pid_t process = process::process_of(number);
+        for (const pid_t tid :
+             request.scope == Scope::processes ? threads_of(process) : std::vector{number}) {
+            if (threads.insert(tid).second) {
+                places.push_back({.tid = tid});
+            }
+        }
+    }
+    return places;
+}
+
+/// They happen in the kernel, so in user mode they would show a false 0.
+bool happens_in_kernel(const Event& event) {
+    return event.type == perf::event_type::kSoftware &&
+           (event.config == perf::event_type::kContextSwitches ||
+            event.config == perf::event_type::kMigrations);
+}
+
+}  // namespace
+
+Counting::Counting(CountRequest request, Notices& notices)
+    : request_(std::move(request)), notices_(notices), places_(places_for(request_)) {
+    raise_limits();
+    const Abilities can = Abilities::probe();
+    if (can.refusal != 0) {
+        fail("cannot use perf events: {}", explain_refusal(can.refusal));
+    }
+    if (request_.scope == Scope::cpus && !can.whole_cpus) {
+        fail("cannot count on whole CPUs: {}", how_to_allow(0));
+    }
+    if (request_.events_are_default && !can.kernel_mode) {
+        std::erase_if(request_.events, happens_in_kernel);
+    }
+    keep_to_allowed_modes(request_.events, can, notices);
+    counters_.resize(request_.events.size());
+    for (size_t index = 0; index < request_.events.size(); index++) {
+        open_event(index);
+    }
+}
+
+std::vector<Place> Counting::places_of(const Event& event) const {
+    if (request_.scope != Scope::cpus) {
+        if (event.per_socket) {
+            fail("{} counts for a part of the machine, not for a thread; add -a", event.name);
+        }
+        return places_;
+    }
+    std::vector<Place> places = places_;
+    std::erase_if(places, [&](Place place) {
+        return cpus_of(event, {static_cast<uint32_t>(place.cpu)}).empty();
+    });
+    return places;
+}
+
+void Counting::open_event(size_t index) {
+    const Event& event = request_.events[index];
+    const std::vector<Place> places = places_of(event);
+    if (places.empty() && !request_.events_are_default) {
+        notices_.notice(fmt::format("{} exists on none of these CPUs", event.name));
+    }
+    for (const Place place : places) {
+        if (open_at(index, place) || errno == ESRCH) {
+            continue;
+        }
+        const int error = errno;
+        if (request_.events_are_default && event.type != perf::event_type::kSoftware &&
+            error != EACCES && error != EMFILE) {
+            counters_[index].clear();
+            return;
+        }
+        fail("cannot count {}: {}", event.name,
+             explain_failure(event, attr_of(event), place, error));
+    }
+}
+
+const Descriptor* Counting::leader_at(const Event& event, Place place) const {
+    for (size_t index = 0; event.group != 0 && index < counters_.size(); index++) {
+        if (request_.events[index].group != event.group) {
+            continue;
+        }
+        for (const Counter& counter : counters_[index]) {
+            if (counter.place.tid == place.tid && counter.place.cpu == place.cpu) {
+                return &counter.descriptor;
+            }
+        }
+    }
+    return nullptr;
+}
+
+/// Returns false with errno set.
+bool Counting::open_at(size_t index, Place place) {
+    namespace flag = perf::flag;
+    const Event& event = request_.events[index];
+    const auto open = [&](const Descriptor* leader) {
+        perf::Attr attr = attr_of(event);
+        attr.flags &= ~flag::kPrecise;  // Only samples have a place to be precise about.
+        if (request_.scope == Scope::command || request_.scope == Scope::processes) {
+            attr.flags |= flag::kInherit;
+        }
+        if (leader != nullptr) {
+            attr.flags &= ~(flag::kPinned | flag::kExclusive);
+        } else {
+            attr.flags |=
+                flag::kDisabled | (request_.scope == Scope::command ? flag::kEnableOnExec : 0);
+        }
+        Descriptor descriptor(attr, place, leader);
+        if (!descriptor) {
+            return false;
+        }
+        counters_[index].push_back({std::move(descriptor), place, leader == nullptr});
+        return true;
+    };
+    const Descriptor* leader = leader_at(event, place);
+    return open(leader) || (leader != nullptr && event.weak_group && open(nullptr));
+}
+
+void Counting::start() const {
+    for (const std::vector<Counter>& counters : counters_) {
+        for (const Counter& counter : counters) {
+            if (counter.leads && request_.scope != Scope::command) {
+                counter.descriptor.enable();
+            }
+        }
+    }
+}
+
+std::vector<Count> Counting::read() {
+    const std::vector<uint32_t> online = online_cpus();
+    std::vector<Count> counts;
+    for (size_t index = 0; index < counters_.size(); index++) {
+        const Event& event = request_.events[index];
+        // While a thread is on another type of core, it has nothing for this event to count.
+        const bool may_scale = request_.scope == Scope::cpus || cpus_of(event, online) == online;
+        Totals sum;
+        for (Counter& counter : counters_[index]) {
+            const std::vector<Totals> now = counter.descriptor.read();
+            // A pinned event that lost its counter cannot even be read.
+            Totals more = now.empty() ? Totals{.enabled = 1} : now.front() - counter.last;
+            counter.last = now.empty() ? counter.last : now.front();
+            if (may_scale && more.running < more.enabled) {
+                more.value = static_cast<uint64_t>(std::round(more.scaled()));
+            }
+            sum += more;
+            if (!request_.separate && &counter != &counters_[index].back()) {
+                continue;
+            }
+            const auto id = static_cast<uint32_t>(std::max(counter.place.tid, counter.place.cpu));
+            counts.push_back(
+                {&event, request_.separate ? std::optional(id) : std::nullopt, sum.value,
+                 sum.running >= sum.enabled
+                     ? 1
+                     : static_cast<double>(sum.running) / static_cast<double>(sum.enabled)});
+            sum = {};
+        }
+    }
+    return counts;
+}
+
+}  // namespace dcprof::source::live

@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Counts events without sampling them.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "source/live/abilities.h"
+
+namespace dcprof::source::live {
+
+struct CountRequest {
+    enum class Scope : uint8_t {
+        command,    ///< Our child, from its exec on, with its descendants.
+        processes,  ///< With the threads and children that they start.
+        threads,    ///< Those alone.
+        cpus,
+    };
+
+    std::vector<Event> events;
+    /// The user named no event, so those that the machine lacks are left out.
+    bool events_are_default = false;
+    Scope scope = Scope::command;
+    std::vector<uint32_t> ids;  ///< Of the processes, threads or CPUs.
+    bool separate = false;      ///< Each thread or CPU has its own results.
+};
+
+struct Count {
+    const Event* event = nullptr;
+    std::optional<uint32_t> part;  ///< The thread or CPU, if they are kept separate.
+    uint64_t value = 0;            ///< Scaled up to the whole time, if it was multiplexed.
+    double share = 1;              ///< Of the time, for which it had a counter.
+};
+
+class Counting {
+public:
+    Counting(CountRequest request, Notices& notices);
+
+    /// A command's counting starts by itself.
+    void start() const;
+    /// What was counted since the call before: by event, and then by thread or CPU.
+    std::vector<Count> read();
+
+private:
+    struct Counter {
+        Descriptor descriptor;
+        Place place;
+        bool leads;
+        Totals last;
+    };
+
+    std::vector<Place> places_of(const Event& event) const;
+    void open_event(size_t index);
+    bool open_at(size_t index, Place place);
+    const Descriptor* leader_at(const Event& event, Place place) const;
+
+    CountRequest request_;
+    Notices& notices_;
+    std::vector<Place> places_;
+    std::vector<std::vector<Counter>> counters_;  ///< By event.
+};
+
+}  // namespace dcprof::source::live
