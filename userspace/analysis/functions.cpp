@@ -211,6 +211,11 @@ FunctionId Functions::at(LocationId location) {
     return function = of_symbol;
 }
 
+FunctionId Functions::at(ImageId image, Offset offset) {
+    const std::optional<Symbol> symbol = state_->symbol_found_now({offset, image});
+    return symbol ? state_->intern(image, *symbol, false) : kNoFunction;
+}
+
 std::span<const Place> Functions::places_at(LocationId location) {
     State& state = *state_;
     const FunctionId function = at(location);
@@ -269,6 +274,14 @@ std::string Functions::frame_name(FunctionId id) const {
     }
     const std::string_view image = image_name(function.image);
     return image.starts_with('[') ? std::string(image) : fmt::format("[{}]", image);
+}
+
+const ImageInfo& Functions::file_of(ImageId image) {
+    const ImageInfo& recorded = state_->catalog[image];
+    const auto& file = state_->binary_of(image).found.image;
+    return file && (!has_file_offsets(recorded) || recorded.architecture == Architecture::unknown)
+               ? file->info()
+               : recorded;
 }
 
 Bytes Functions::code(ImageId image, Offset offset, uint64_t size) {

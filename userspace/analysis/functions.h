@@ -61,6 +61,8 @@ public:
 
     /// The symbol that covers the location.
     FunctionId at(LocationId location);
+    /// The same for any offset, looked up anew in the image's file; else kNoFunction.
+    FunctionId at(ImageId image, Offset offset);
     /// The inlined functions, innermost first, and last the one that at() gives. It is never
     /// empty, and lasts until the next call.
     std::span<const Place> places_at(LocationId location);
@@ -75,6 +77,8 @@ public:
     std::string_view image_name(ImageId image) const;
     /// For stacks, which show no image: "[libfoo.so]" in place of "[unknown]".
     std::string frame_name(FunctionId id) const;
+    /// The image as it was recorded; for the kernel and its modules, their file if it is at hand.
+    const ImageInfo& file_of(ImageId image);
     /// The bytes of code from an offset on; none if the file that ran is not at hand.
     Bytes code(ImageId image, Offset offset, uint64_t size);
 

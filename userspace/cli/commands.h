@@ -30,6 +30,9 @@ int run_report(const Arguments& arguments, Console& console);
 int run_opreport(const Arguments& arguments, Console& console);
 int run_import(const Arguments& arguments, Console& console);
 int run_info(const Arguments& arguments, Console& console);
+int run_annotate(const Arguments& arguments, Console& console);
+int run_opannotate(const Arguments& arguments, Console& console);
+int run_diff(const Arguments& arguments, Console& console);
 int run_stack(const Arguments& arguments, Console& console);
 
 }  // namespace dcprof::cli

@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/report_options.h"
 #include "cli/results.h"
+#include "report/comparison.h"
 #include "report/formats.h"
 
 namespace dcprof::cli {
@@ -25,33 +26,37 @@ int report_as(const std::string& name, const Arguments& arguments, Console& cons
         return 0;
     }
     report::Request request = asked.request(selection, console);
+    const auto open_results = [&] {
+        auto results = std::make_unique<Results>(
+            asked.output_file, request.format == report::Format::text && !asked.no_pager);
+        request.style.colour = results->colour();
+        return results;
+    };
+
+    if (selection.is_comparison()) {
+        const auto before = selection.read_side(0, console);
+        const auto after = selection.read_side(1, console);
+        const bool by_application =
+            !request.merge_applications &&
+            (report::has_several_applications(*before) || report::has_several_applications(*after));
+        const report::Compared compared(*before, *after, {.by_application = by_application},
+                                        request);
+        tell_unless_shown(compared.trust_lines(), request, console);
+        const auto results = open_results();
+        (request.format == report::Format::text
+             ? report::write_differential
+             : report::write_changes)(compared, results->output());
+        results->output().flush();
+        return 0;
+    }
+
     const auto profile = selection.read(console);
     asked.follow_recording(*profile, request);
     const report::Contents contents = make_contents(*profile, request);
-
-    if (request.format != report::Format::json &&
-        (request.format != report::Format::text || !request.style.trust_in_header)) {
-        for (const analysis::TrustLine& line :
-             trust_lines(*profile, contents.trust, request.style)) {
-            console.notice(line.text);
-        }
-    }
-    Results results(asked.output_file, request.format == report::Format::text && !asked.no_pager);
-    request.style.colour = results.colour();
-    switch (request.format) {
-    case report::Format::text:
-        write_text(contents, results.output());
-        break;
-    case report::Format::json:
-        write_json(contents, results.output());
-        break;
-    case report::Format::csv:
-        write_csv(contents, results.output());
-        break;
-    case report::Format::xml:
-        fail_usage("XML is not available");
-    }
-    results.output().flush();
+    tell_unless_shown(trust_lines(*profile, contents.trust, request.style), request, console);
+    const auto results = open_results();
+    write_report(contents, results->output());
+    results->output().flush();
     return 0;
 }
 

@@ -67,6 +67,41 @@ void refuse_if(bool is_wrong, std::string_view complaint) {
 
 }  // namespace
 
+analysis::Separation separation_for(const analysis::Profile* recorded,
+                                    const std::vector<std::string>& separate,
+                                    const std::vector<std::string>& merge) {
+    const auto is_asked = [&](std::string_view word, std::string_view operf_option) {
+        return has_word(separate, word) ||
+               (recorded != nullptr && recorded->recorded_with(operf_option));
+    };
+    const auto merges = [&](std::string_view word) {
+        return has_word(merge, word) || has_word(merge, "all");
+    };
+    const bool threads = is_asked("thread", "--separate-thread") || has_word(separate, "tid");
+    const bool processes = threads || has_word(separate, "process") || has_word(separate, "tgid");
+    return {.cpu = is_asked("cpu", "--separate-cpu") && !merges("cpu"),
+            .thread = threads && !merges("tid") && !merges("tgid"),
+            .process = processes && !merges("tgid"),
+            .unit_mask = !merges("unitmask")};
+}
+
+Format format_named(std::string_view name) {
+    return name == "json"  ? Format::json
+           : name == "csv" ? Format::csv
+           : name == "xml" ? Format::xml
+                           : Format::text;
+}
+
+void tell_unless_shown(const std::vector<analysis::TrustLine>& lines,
+                       const report::Request& request, Console& console) {
+    if (request.format == Format::text ? !request.style.trust_in_header
+                                       : request.format != Format::json) {
+        for (const analysis::TrustLine& line : lines) {
+            console.notice(line.text);
+        }
+    }
+}
+
 double parse_percent(std::string_view text, double most) {
     std::string_view digits = trim(text);
     digits.remove_suffix(digits.ends_with('%') ? 1 : 0);
@@ -134,16 +169,9 @@ ReportOptions::ReportOptions(Options& options, bool as_oprofile) : as_oprofile_(
     options.flag("--no-pager", no_pager, "Do not use a pager on a terminal");
 }
 
-bool ReportOptions::merges(std::string_view what) const {
-    return has_word(merge_, what) || has_word(merge_, "all");
-}
-
 void ReportOptions::choose_format() {
     refuse_if(xml_ && !format_.empty() && format_ != "xml", "--xml and --format disagree");
-    request_.format = xml_ || format_ == "xml" ? Format::xml
-                      : format_ == "json"      ? Format::json
-                      : format_ == "csv"       ? Format::csv
-                                               : Format::text;
+    request_.format = xml_ ? Format::xml : format_named(format_);
     request_.style.header = !no_header_;
     request_.style.trust_in_header = !no_header_ && !as_oprofile_;
 }
@@ -206,7 +234,8 @@ void ReportOptions::refuse_conflicts(const Selection& selection) const {
 report::Request ReportOptions::request(Selection& selection, Console& console) {
     request_.inline_frames = !selection.no_inline;
     request_.style.every_image = selection.verbose;
-    request_.merge_applications = merges("lib") || merges("library");
+    request_.merge_applications =
+        has_word(merge_, "lib") || has_word(merge_, "library") || has_word(merge_, "all");
     choose_format();
     choose_view();
     refuse_conflicts(selection);
@@ -226,16 +255,7 @@ void ReportOptions::follow_recording(const analysis::Profile& profile,
     // Programs that read JSON and CSV get the same shape from every recording.
     const bool follows =
         (request.format == Format::text || request.format == Format::xml) && group_by_.empty();
-    const bool cpus = follows && profile.recorded_with("--separate-cpu");
-    const bool threads = (follows && profile.recorded_with("--separate-thread")) ||
-                         has_word(separate_, "thread") || has_word(separate_, "tid");
-    request.separation = {
-        .cpu = (cpus || has_word(separate_, "cpu")) && !merges("cpu"),
-        .thread = threads && !merges("tid") && !merges("tgid"),
-        .process = (threads || has_word(separate_, "process") || has_word(separate_, "tgid")) &&
-                   !merges("tgid"),
-        .unit_mask = !merges("unitmask"),
-    };
+    request.separation = separation_for(follows ? &profile : nullptr, separate_, merge_);
 }
 
 }  // namespace dcprof::cli

@@ -26,7 +26,6 @@ private:
     void choose_view();
     void choose_format();
     void refuse_conflicts(const Selection& selection) const;
-    bool merges(std::string_view what) const;
 
     bool as_oprofile_;
     report::Request request_;
@@ -43,6 +42,19 @@ private:
     bool no_header_ = false;
     bool innermost_ = false;
 };
+
+/// The columns that `separate` asks for, and those that operf was asked for if `recorded` is
+/// given; less what `merge` adds up.
+analysis::Separation separation_for(const analysis::Profile* recorded,
+                                    const std::vector<std::string>& separate,
+                                    const std::vector<std::string>& merge);
+
+/// Text for an empty name.
+report::Format format_named(std::string_view name);
+
+/// Writes the lines to standard error if the report itself has no room for them.
+void tell_unless_shown(const std::vector<analysis::TrustLine>& lines,
+                       const report::Request& request, Console& console);
 
 /// "5", "2.5%".
 double parse_percent(std::string_view text, double most = 100);

@@ -14,13 +14,6 @@ using analysis::Grouping;
 using analysis::Row;
 using analysis::RowOrder;
 
-bool has_several_applications(const analysis::Profile& profile) {
-    const std::vector<analysis::Bucket>& buckets = profile.buckets();
-    return std::ranges::any_of(buckets, [&](const analysis::Bucket& bucket) {
-        return profile.application_of(bucket) != profile.application_of(buckets.front());
-    });
-}
-
 Grouping grouping_for(const analysis::Profile& profile, const Request& request) {
     if (request.view == View::applications) {
         return {.image = true};
@@ -44,16 +37,19 @@ public:
     }
 
     Section make() && {
-        const bool is_json = request_.format == Format::json;
-        if (request_.view == View::call_graph) {
+        const Format format = request_.format;
+        const View view = request_.view;
+        if (view == View::call_graph) {
             make_graph();
         } else if (request_.is_tree()) {
             make_tree();
-        } else if (request_.view == View::applications && request_.format != Format::csv) {
+        } else if (view == View::applications && format != Format::csv) {
             make_applications();
         }
-        if (request_.view == View::rows || (is_json && request_.view != View::call_graph) ||
-            (request_.view == View::applications && request_.format == Format::csv)) {
+        if (format == Format::xml) {
+            make_hierarchy();
+        } else if (view == View::rows || (format == Format::json && view != View::call_graph) ||
+                   (format == Format::csv && view == View::applications)) {
             make_rows();
         }
         return std::move(section_);
@@ -88,8 +84,7 @@ private:
     }
 
     void make_rows() {
-        const std::array levels = {
-            grouping_, Grouping{.line = request_.debug_info, .address = true, .inlined = true}};
+        const std::array levels = {grouping_, detail_grouping()};
         section_.rows = analysis::make_rows(profile_, section_.columns,
                                             std::span(levels).first(request_.details ? 2 : 1));
         cut_and_sort(section_.rows, section_.totals);
@@ -98,15 +93,53 @@ private:
         }
     }
 
+    void make_hierarchy() {
+        std::vector<Grouping> levels{
+            {.application = !request_.merge_applications, .image = request_.merge_applications}};
+        if (request_.separation.process) {
+            levels = {{.process = true}, {.thread = request_.separation.thread, .process = true}};
+        }
+        levels.insert(levels.end(), {{.image = true}, grouping_});
+        const size_t named_levels = levels.size();
+        if (request_.details) {
+            levels.push_back(detail_grouping());
+        }
+        section_.applications = analysis::make_rows(profile_, section_.columns, levels);
+        prune(section_.applications, named_levels);
+    }
+
+    /// Drops the symbols that are too small, and whatever has none left.
+    void prune(std::vector<Row>& rows, size_t levels) const {
+        for (Row& row : rows) {
+            if (levels > 1) {
+                prune(row.children, levels - 1);
+            } else {
+                std::ranges::sort(row.children, {}, &Row::address);
+            }
+        }
+        std::erase_if(rows, [&](const Row& row) {
+            return levels > 1 ? row.children.empty()
+                              : is_too_small(row.cells, section_.totals) || !is_entry(row);
+        });
+    }
+
+    Grouping detail_grouping() const {
+        return {.line = request_.debug_info, .address = true, .inlined = request_.inline_frames};
+    }
+
+    bool is_entry(const Row& row) const {
+        return request_.entries.accept([&](const std::string& pattern) {
+            return matches_function(pattern, profile_.functions()[row.place.function]);
+        });
+    }
+
     void make_graph() {
         std::vector<CallGraphEntry>& graph = section_.graph;
-        graph = make_call_graph(profile_, section_.columns, request_.inline_frames);
+        // XML hangs the calls on its symbols.
+        graph = make_call_graph(profile_, section_.columns,
+                                request_.inline_frames && request_.format != Format::xml);
         std::erase_if(graph, [&](const CallGraphEntry& entry) {
-            const analysis::Function& function = profile_.functions()[entry.row.place.function];
-            return is_too_small(entry.total, section_.totals) ||
-                   !request_.entries.accept([&](const std::string& pattern) {
-                       return matches_function(pattern, function);
-                   });
+            return is_too_small(entry.total, section_.totals) || !is_entry(entry.row);
         });
         if (request_.debug_info) {
             for (CallGraphEntry& entry : graph) {
@@ -133,12 +166,28 @@ private:
 
 }  // namespace
 
+bool has_several_applications(const analysis::Profile& profile) {
+    ImageId seen = kNoImage;
+    for (const analysis::Bucket& bucket : profile.buckets()) {
+        const ImageId application = profile.application_of(bucket);
+        if (profile.catalog()[application].kind == ImageKind::file) {
+            if (seen != kNoImage && application != seen) {
+                return true;
+            }
+            seen = application;
+        }
+    }
+    return false;
+}
+
 Contents make_contents(analysis::Profile& profile, const Request& request) {
     Contents contents{profile, request, grouping_for(profile, request)};
-    analysis::Columns columns = make_columns(profile, request.separation);
+    analysis::Separation separation = request.separation;
     if (request.format == Format::xml) {
-        contents.sections.push_back({std::move(columns)});
-    } else if (request.format == Format::text && !request.is_tree()) {
+        separation.process = separation.thread = false;  // They are elements there.
+    }
+    analysis::Columns columns = make_columns(profile, separation);
+    if (request.format == Format::xml || (request.format == Format::text && !request.is_tree())) {
         contents.sections.push_back(SectionMaker(contents, std::move(columns)).make());
     } else {
         for (analysis::Column& column : columns) {
@@ -157,6 +206,12 @@ Row function_row(const Contents& contents, analysis::FunctionId function) {
         add_first_lines(contents.profile, {&row, 1});
     }
     return row;
+}
+
+uint64_t count_of(const analysis::Profile& profile, EventId event) {
+    const uint64_t fixed = profile.catalog()[event].period;
+    const analysis::Weight total = profile.total(event);
+    return fixed != 0 || total.empty() ? fixed : total.period / total.samples;
 }
 
 std::string_view image_label(const analysis::Profile& profile, ImageId image, const Style& style) {

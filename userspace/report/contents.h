@@ -56,6 +56,7 @@ struct Request {
 struct Section {
     analysis::Columns columns;
     analysis::Cells totals;
+    /// With their images. For XML also processes with threads, and down to the symbols.
     std::vector<analysis::Row> applications;
     std::vector<analysis::Row> rows;
     std::vector<analysis::CallGraphEntry> graph;
@@ -71,10 +72,16 @@ struct Contents {
     analysis::Trust trust;
 };
 
+/// Whether rows of functions need an "app name". The kernel's own threads do not count.
+bool has_several_applications(const analysis::Profile& profile);
+
 Contents make_contents(analysis::Profile& profile, const Request& request);
 
 /// The row of a function in a call graph or tree, with its first line if that is to be shown.
 analysis::Row function_row(const Contents& contents, analysis::FunctionId function);
+
+/// The events between samples; their mean for an event that was sampled at a frequency.
+uint64_t count_of(const analysis::Profile& profile, EventId event);
 
 /// The base name of an image or, if the style says so, its path.
 std::string_view image_label(const analysis::Profile& profile, ImageId image, const Style& style);

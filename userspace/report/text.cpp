@@ -170,10 +170,6 @@ public:
     }
 
 private:
-    static constexpr size_t kAddressWidth = 9;
-    static constexpr size_t kRunningCountWidth = 14;
-    static constexpr size_t kRunningPercentWidth = 11;
-    static constexpr size_t kSourceWidth = 28;
     static constexpr size_t kThreadWidth = 17;
 
     struct ArcRow {
@@ -229,19 +225,7 @@ private:
         if (!request_.style.header) {
             return;
         }
-        if (request_.show_address) {
-            title("vma", kAddressWidth);
-        }
-        for (size_t column = 0; column < section_.columns.size(); ++column) {
-            title("samples", kCountWidth);
-            if (request_.accumulated) {
-                title("cum. samples", kRunningCountWidth);
-            }
-            title("%", kPercentWidth);
-            if (request_.accumulated) {
-                title("cum. %", kRunningPercentWidth);
-            }
-        }
+        add_figure_titles(line_, request_, section_.columns.size());
         for (const NameColumn& column : name_columns_) {
             title(column.title, column.width);
         }
@@ -250,8 +234,7 @@ private:
 
     void add_figures(uint64_t address, const Cells& cells, const Cells& whole, Cells& so_far) {
         if (request_.show_address) {
-            line_.field(fmt::format("{:0{}x}", address, address > UINT32_MAX ? 16 : 8),
-                        kAddressWidth);
+            line_.address(address);
         }
         if (request_.accumulated) {
             so_far += cells;
@@ -299,11 +282,7 @@ private:
     }
 
     std::string source_line(const analysis::Place& place) const {
-        const std::string& path = functions_[place.file];
-        return place.line == 0
-                   ? "(no location information)"
-                   : fmt::format("{}:{}", request_.style.long_filenames ? path : base_name(path),
-                                 place.line);
+        return source_label(contents_.profile, place, request_.style);
     }
 
     std::string names(const Row& row) const {

@@ -11,10 +11,7 @@
 namespace dcprof::report {
 namespace {
 
-std::string describe_event(const Event& event, const analysis::Weight& total) {
-    // At a frequency the count between samples varies, so this is its mean.
-    const uint64_t count =
-        event.period != 0 || total.empty() ? event.period : total.period / total.samples;
+std::string describe_event(const Event& event, uint64_t count) {
     return fmt::format("Counted {} events ({}) with a unit mask of {:#04x} ({}) count {}",
                        event.name, event.description.empty() ? event.name : event.description,
                        event.unit_mask, event.unit_mask == 0 ? "No unit mask" : "as given", count);
@@ -86,6 +83,10 @@ TextLine& TextLine::share(double percent, size_t width) {
     return field(format_percent(percent), width, colour_of_share(percent));
 }
 
+TextLine& TextLine::address(uint64_t address) {
+    return field(fmt::format("{:0{}x}", address, address > UINT32_MAX ? 16 : 8), kAddressWidth);
+}
+
 TextLine& TextLine::indent(size_t spaces) {
     padding_ += spaces;
     return *this;
@@ -96,6 +97,30 @@ void TextLine::end(Output& out) {
     out.write(text_);
     text_.clear();
     padding_ = 0;
+}
+
+void add_figure_titles(TextLine& line, const Request& request, size_t columns) {
+    if (request.show_address) {
+        line.field("vma", kAddressWidth, Colour::bold);
+    }
+    for (size_t column = 0; column < columns; ++column) {
+        line.field("samples", kCountWidth, Colour::bold);
+        if (request.accumulated) {
+            line.field("cum. samples", kRunningCountWidth, Colour::bold);
+        }
+        line.field("%", kPercentWidth, Colour::bold);
+        if (request.accumulated) {
+            line.field("cum. %", kRunningPercentWidth, Colour::bold);
+        }
+    }
+}
+
+std::string source_label(const analysis::Profile& profile, const analysis::Place& place,
+                         const Style& style) {
+    const std::string_view path = profile.functions()[place.file];
+    return place.line == 0
+               ? "(no location information)"
+               : fmt::format("{}:{}", style.long_filenames ? path : base_name(path), place.line);
 }
 
 std::vector<analysis::TrustLine> heading_lines(const analysis::Profile& profile,
@@ -115,7 +140,7 @@ std::vector<analysis::TrustLine> heading_lines(const analysis::Profile& profile,
             if (events.empty() || events.back() != column.event) {
                 events.push_back(column.event);
                 lines.push_back(
-                    {describe_event(catalog[column.event], profile.total(column.event))});
+                    {describe_event(catalog[column.event], count_of(profile, column.event))});
             }
             if (std::string text = describe_column(column); !text.empty()) {
                 lines.push_back({std::move(text)});

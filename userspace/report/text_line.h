@@ -15,6 +15,10 @@ enum class Colour : uint8_t { plain, bold, faint, red, green, yellow };
 /// The widths of OProfile's columns.
 constexpr size_t kCountWidth = 9;
 constexpr size_t kPercentWidth = 9;
+constexpr size_t kRunningCountWidth = 14;
+constexpr size_t kRunningPercentWidth = 11;
+constexpr size_t kAddressWidth = 9;
+constexpr size_t kSourceWidth = 28;
 constexpr size_t kNameWidth = 25;
 
 /// Seven characters: " 5.0000", "100.000", "      0", "1.0e-04".
@@ -32,6 +36,7 @@ public:
     TextLine& name(std::string_view text, size_t width = 0, Colour colour = Colour::plain);
     TextLine& count(uint64_t count, size_t width = kCountWidth);
     TextLine& share(double percent, size_t width = kPercentWidth);
+    TextLine& address(uint64_t address);
     TextLine& indent(size_t spaces);
 
     const std::string& text() const { return text_; }
@@ -43,6 +48,13 @@ private:
     std::string text_;
     size_t padding_ = 0;
 };
+
+/// The titles from "vma" to the last percentage.
+void add_figure_titles(TextLine& line, const Request& request, size_t columns);
+
+/// "file:line", or that there is none.
+std::string source_label(const analysis::Profile& profile, const analysis::Place& place,
+                         const Style& style);
 
 /// The processor, the events, what each column holds, and how far to trust the report.
 std::vector<analysis::TrustLine> heading_lines(const analysis::Profile& profile,

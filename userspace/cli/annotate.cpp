@@ -1,0 +1,237 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// dcprof annotate, and opannotate.
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/report_options.h"
+#include "cli/results.h"
+#include "report/listing.h"
+#include "report/record.h"
+
+namespace dcprof::cli {
+namespace {
+
+bool is_same_file(int fd, const std::string& path) {
+    struct stat one {};
+    struct stat other {};
+    return ::fstat(fd, &one) == 0 && ::stat(path.c_str(), &other) == 0 &&
+           one.st_dev == other.st_dev && one.st_ino == other.st_ino;
+}
+
+/// The path comes from debug information, so none of its ".." may lead out of the folder.
+std::string path_below(const std::string& folder, const std::string& path) {
+    std::vector<std::string> parts{folder};
+    for (const std::string_view part : split(path, '/')) {
+        if (part == ".." && parts.size() > 1) {
+            parts.pop_back();
+        } else if (part != "." && part != "..") {
+            parts.emplace_back(part);
+        }
+    }
+    return join(parts, "/");
+}
+
+class AnnotateCommand {
+public:
+    AnnotateCommand(const std::string& name, Console& console)
+        : as_oprofile_(name == "opannotate"),
+          console_(console),
+          options_(name, "Show the samples of each line of source or each instruction.",
+                   fmt::format("  {0} -s                      all the sampled source files\n"
+                               "  {0} -s -n -C 3 -i parse     the hot lines of one function\n"
+                               "  {0} -s -a -t 5              code and source of what is over 5%\n"
+                               "  {0} -s -o annotated app     a copy of each of app's files\n",
+                               name)) {}
+
+    int run(const Arguments& arguments) {
+        add_options();
+        Selection selection(options_, as_oprofile_);
+        if (!selection.parse(arguments)) {
+            return 0;
+        }
+        check_options();
+        request_.inlined = !selection.no_inline;
+        request_.style.every_image = selection.verbose;
+        selection.words_may_be_symbols = true;
+        const auto profile = selection.read(console_);
+        if (format_ == "json") {
+            write_json(*profile);
+        } else {
+            write_text(*profile);
+        }
+        return 0;
+    }
+
+private:
+    void add_options() {
+        options_.flag("-s,--source", request_.source, "Annotated source");
+        options_.flag("-a,--assembly", request_.assembly, "Annotated disassembly; with -s, both");
+        options_.value(
+            "-t,--threshold", "PERCENT",
+            [this](const std::string& text) { request_.threshold = parse_percent(text); },
+            "Leave out smaller files or, with -a, functions");
+        options_.value(
+            "-C,--context", "LINES",
+            [this](const std::string& text) {
+                request_.context = std::min<uint64_t>(parse_count(text), UINT32_MAX);
+            },
+            "Only so many lines of source around those with samples");
+        options_.flag("-n,--line-numbers", request_.line_numbers, "Number the lines of source");
+        options_.list("--include-file", "LIST", request_.files.include, "Only these source files");
+        options_.list("--exclude-file", "LIST", request_.files.exclude, "Not these source files");
+        options_.list("-d,--search-dirs", "DIRS", request_.search.search_folders,
+                      "Look for source files here first");
+        options_.list("-b,--base-dirs", "DIRS", request_.search.base_folders,
+                      "Take these off their paths before that");
+        options_.choice("--syntax", {"att", "intel"}, syntax_, "Of x86 code (att)");
+        options_.list("--objdump-params", "WORDS", objdump_words_,
+                      "Of objdump's options only -M intel and -M att have a meaning here");
+        options_.value("-m,--merge", "LIST",
+                       list_of({"cpu", "tid", "tgid", "unitmask", "all"}, merge_),
+                       "Add up over cpu, tid, tgid, unitmask or all");
+        options_.choice("--format", {"text", "json"}, format_, "The format (text)");
+        options_.value("-o,--output-dir", "DIR", folder_,
+                       "Write each source file below this folder");
+        options_.flag("--no-pager", no_pager_, "Do not use a pager on a terminal");
+    }
+
+    void check_options() {
+        is_source_a_guess_ = !request_.source && !request_.assembly;
+        if (is_source_a_guess_ && as_oprofile_) {
+            fail_usage("give --source, --assembly or both");
+        }
+        request_.source = request_.source || is_source_a_guess_;
+        if (!folder_.empty() && (request_.assembly || format_ == "json")) {
+            fail_usage("--output-dir is for source files; redirect the output instead");
+        }
+        if (!request_.search.base_folders.empty() && request_.search.search_folders.empty()) {
+            fail_usage("--base-dirs needs --search-dirs, where the files are now");
+        }
+        if (!objdump_words_.empty() && !request_.assembly) {
+            fail_usage("--objdump-params needs --assembly");
+        }
+        if (request_.assembly && (request_.context || request_.line_numbers)) {
+            fail_usage("--context and --line-numbers are for source alone; drop --assembly");
+        }
+        const std::string objdump_line = join(objdump_words_, " ");
+        for (const std::string_view word : split(objdump_line, ' ')) {
+            if (word.ends_with("intel") || word.ends_with("att")) {
+                syntax_ = word.ends_with("att") ? "att" : "intel";
+            } else if (word != "-M") {
+                console_.warning(
+                    fmt::format("objdump is not run, so --objdump-params {} is ignored", word));
+            }
+        }
+        request_.syntax = syntax_ == "intel" ? analysis::Syntax::intel : analysis::Syntax::att;
+    }
+
+    void write_json(analysis::Profile& profile) {
+        std::vector<std::string> events;
+        for (analysis::Column& column :
+             make_columns(profile, separation_for(nullptr, {}, merge_))) {
+            events.push_back(
+                report::Listing(profile, {std::move(column)}, request_, console_).json());
+        }
+        report::Record record(report::Format::json);
+        add_trust(record, profile, assess(profile, request_.source));
+        Results results("");
+        results.output().print("{{{},\n\"events\": [\n{}]}}\n", record.values(),
+                               join(events, ",\n"));
+        results.output().flush();
+    }
+
+    void write_text(analysis::Profile& profile) {
+        const analysis::Columns columns =
+            make_columns(profile, separation_for(&profile, {}, merge_));
+        std::optional<report::Listing> listing(std::in_place, profile, columns, request_, console_);
+        if (is_source_a_guess_ && folder_.empty() && request_.files.empty() &&
+            !listing->has_source()) {
+            console_.notice("no source was found, so this is the disassembly");
+            request_.source = false;
+            request_.assembly = true;
+            listing.emplace(profile, columns, request_, console_);
+        }
+        const analysis::Trust trust = assess(profile, request_.source);
+        if (!request_.assembly && listing->files().empty()) {
+            for (const analysis::TrustLine& line : trust_lines(profile, trust, request_.style)) {
+                console_.notice(line.text);
+            }
+            fail(
+                "no sample is in a source file that is known and selected; build with -g, or use "
+                "--assembly");
+        }
+        if (!folder_.empty()) {
+            write_folder(profile, *listing, trust);
+            return;
+        }
+        Results results("", !no_pager_);
+        request_.style.colour = results.colour();
+        listing->write_heading(trust, results.output());
+        if (request_.assembly) {
+            listing->write_assembly(results.output());
+        } else {
+            for (const analysis::AnnotatedFile& file : listing->files()) {
+                listing->write_total(file, results.output());
+                listing->write_lines(file, results.output());
+            }
+        }
+        results.output().flush();
+    }
+
+    void write_folder(const analysis::Profile& profile, report::Listing& listing,
+                      const analysis::Trust& trust) const {
+        for (const analysis::AnnotatedFile& file : listing.files()) {
+            const std::string& source = listing.text_of(file.file).path;
+            if (source.empty()) {
+                continue;
+            }
+            const std::string path = path_below(folder_, profile.functions()[file.file]);
+            const Fd copy =
+                make_folders(path.substr(0, path.rfind('/') + 1), 0777)
+                    ? open_file(path, O_WRONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK, 0666)
+                    : Fd();
+            if (copy && is_same_file(copy.get(), source)) {
+                fail("{} is the source file itself; give another --output-dir", path);
+            }
+            if (!copy || ::ftruncate(copy.get(), 0) != 0) {
+                fail("cannot write {}: {}", path, error_text(errno));
+            }
+            Output out(copy.get(), path);
+            // The comments come last, so that each line keeps its number.
+            listing.write_lines(file, out);
+            listing.write_total(file, out);
+            listing.write_heading(trust, out);
+            out.flush();
+        }
+    }
+
+    bool as_oprofile_;
+    Console& console_;
+    Options options_;
+    report::ListingRequest request_;
+    std::vector<std::string> objdump_words_;
+    std::vector<std::string> merge_;
+    std::string syntax_;
+    std::string format_;
+    std::string folder_;
+    bool no_pager_ = false;
+    bool is_source_a_guess_ = false;
+};
+
+}  // namespace
+
+int run_annotate(const Arguments& arguments, Console& console) {
+    return AnnotateCommand("dcprof annotate", console).run(arguments);
+}
+
+int run_opannotate(const Arguments& arguments, Console& console) {
+    return AnnotateCommand("opannotate", console).run(arguments);
+}
+
+}  // namespace dcprof::cli

@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Two profiles side by side: the table of `diff`, and opreport's differential layout.
+#pragma once
+
+#include <array>
+
+#include "analysis/difference.h"
+#include "base/output.h"
+#include "report/contents.h"
+
+namespace dcprof::report {
+
+struct Compared {
+    /// Drops the changes whose shares are both below the request's threshold.
+    Compared(analysis::Profile& before, analysis::Profile& after, const analysis::Comparison& how,
+             const Request& request);
+
+    std::array<analysis::Profile*, 2> profiles;
+    analysis::Comparison how;
+    const Request& request;
+    std::vector<analysis::Difference> differences;
+    std::array<analysis::Trust, 2> trust;
+
+    /// How far to trust each of the two.
+    std::vector<analysis::TrustLine> trust_lines() const;
+};
+
+/// In the request's format: text, JSON or CSV.
+void write_changes(const Compared& compared, Output& out);
+/// As text, with OProfile's "diff %".
+void write_differential(const Compared& compared, Output& out);
+
+}  // namespace dcprof::report

@@ -1,0 +1,279 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Laying out annotated source and disassembly.
+#include "report/listing.h"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "base/text.h"
+#include "report/record.h"
+
+namespace dcprof::report {
+namespace {
+
+using analysis::AnnotatedFile;
+using analysis::Cells;
+using analysis::Instruction;
+using analysis::Row;
+using analysis::SourceFileId;
+using analysis::SourceText;
+
+/// Printable, but with its tabs.
+std::string printable_code(std::string_view line) {
+    std::string shown;
+    for (size_t tab = line.find('\t'); tab != std::string_view::npos; tab = line.find('\t')) {
+        shown += printable(line.substr(0, tab)) + '\t';
+        line.remove_prefix(tab + 1);
+    }
+    return shown + printable(line);
+}
+
+std::string_view line_in(const SourceText& source, uint32_t line) {
+    return line - 1 < source.lines.size() ? source.lines[line - 1] : std::string_view();
+}
+
+/// The numbers of the lines to show, rising. A line with samples is shown even if the file has no
+/// such line, so that no sample goes missing.
+std::vector<uint32_t> lines_to_show(const AnnotatedFile& file, size_t line_count,
+                                    std::optional<uint32_t> context) {
+    std::vector<uint32_t> shown;
+    uint64_t next = 1;
+    const auto show = [&](uint64_t first, uint64_t last) {
+        for (next = std::max(next, first); next <= std::min<uint64_t>(last, line_count); ++next) {
+            shown.push_back(static_cast<uint32_t>(next));
+        }
+    };
+    std::set<uint32_t> marked;
+    for (const auto& entry : file.lines) {
+        marked.insert(entry.first);
+    }
+    for (const auto& entry : file.functions) {
+        marked.insert(entry.first);
+    }
+    for (const uint64_t line : marked) {
+        const uint64_t reach = context.value_or(UINT32_MAX);
+        show(line - std::min(line, reach), line + reach);
+        if (line > line_count) {
+            shown.push_back(static_cast<uint32_t>(line));
+        }
+    }
+    return shown;
+}
+
+}  // namespace
+
+Listing::Listing(analysis::Profile& profile, analysis::Columns columns,
+                 const ListingRequest& request, Notices& notices)
+    : profile_(profile), request_(request) {
+    section_.totals = analysis::totals_of(columns);
+    section_.columns = std::move(columns);
+    section_.rows = sampled_functions(profile, section_.columns, request.inlined);
+    const auto is_too_small = [&](const Cells& cells) {
+        return cells.highest_percent(section_.totals) < request.threshold;
+    };
+    if (request.assembly) {
+        std::erase_if(section_.rows, [&](const Row& row) {
+            return is_too_small(row.cells) || !is_selected(row.place.file);
+        });
+    }
+    files_ = annotate_files(profile, section_.rows);
+    std::erase_if(files_, [&](const AnnotatedFile& file) {
+        return !request.source || file.file == analysis::kNoSourceFile || !is_selected(file.file) ||
+               (!request.assembly && is_too_small(file.total));
+    });
+    read_sources(notices);
+}
+
+bool Listing::is_selected(SourceFileId file) const {
+    return request_.files.accept([&](const std::string& pattern) {
+        return analysis::matches_path(pattern, profile_.functions()[file]);
+    });
+}
+
+const SourceText& Listing::text_of(SourceFileId file) {
+    const auto [entry, is_new] = texts_.try_emplace(file);
+    if (is_new && file != analysis::kNoSourceFile) {
+        entry->second = read_source(profile_.functions()[file], request_.search);
+    }
+    return entry->second;
+}
+
+void Listing::read_sources(Notices& notices) {
+    constexpr size_t kFewFiles = 3;
+    size_t missing = 0;
+    for (const AnnotatedFile& file : files_) {
+        const SourceText& source = text_of(file.file);
+        if (source.is_newer_than(file.built)) {
+            notices.warning(fmt::format(
+                "{} is newer than the binary that ran, so its lines may not match", source.path));
+        } else if (source.path.empty() && (++missing <= kFewFiles || request_.style.every_image)) {
+            notices.warning(fmt::format("cannot read {}: {}; give its folder with --search-dirs",
+                                        profile_.functions()[file.file], source.problem));
+        }
+    }
+    if (missing > kFewFiles && !request_.style.every_image) {
+        notices.warning(fmt::format("{} more source files cannot be read; --verbose all lists them",
+                                    missing - kFewFiles));
+    }
+}
+
+bool Listing::has_source() {
+    return std::ranges::any_of(
+        files_, [&](const AnnotatedFile& file) { return !text_of(file.file).path.empty(); });
+}
+
+std::string Listing::figures(const Cells& cells) const {
+    TextLine line(request_.style);
+    for (size_t column = 0; column < section_.columns.size(); ++column) {
+        line.field(fmt::format("{:>6}", cells[column].samples));
+        line.share(percent(cells[column], section_.totals[column]), 0);
+    }
+    return line.text() + ' ';
+}
+
+std::string Listing::margin(const Cells& cells) const {
+    constexpr size_t kWidth = 15;
+    return cells.empty() ? std::string(kWidth * section_.columns.size(), ' ') : figures(cells);
+}
+
+/// Printable, and unable to end the comment that it stands in.
+std::string Listing::comment(const std::string& text) const {
+    std::string shown = printable(text);
+    for (size_t at = shown.find("*/"); at != std::string::npos; at = shown.find("*/", at)) {
+        shown.insert(at + 1, " ");
+    }
+    return shown;
+}
+
+void Listing::write_heading(const analysis::Trust& trust, Output& out) const {
+    out.write("/*\n");
+    for (const analysis::TrustLine& line :
+         heading_lines(profile_, {&section_, 1}, trust, request_.style)) {
+        out.print(" * {}\n", comment(line.text));
+    }
+    out.write(" */\n");
+}
+
+void Listing::write_source_line(const SourceText& source, uint32_t line, Output& out) const {
+    if (line > source.lines.size()) {
+        out.print("/* line {} */", line);
+        return;
+    }
+    if (request_.line_numbers) {
+        out.print("{:>5}  ", line);
+    }
+    out.write(printable_code(line_in(source, line)));
+}
+
+void Listing::write_total(const AnnotatedFile& file, Output& out) {
+    out.print("/*\n * Total samples for file : \"{}\"\n *\n * {}\n",
+              comment(profile_.functions()[file.file]), figures(file.total));
+    if (text_of(file.file).is_newer_than(file.built)) {
+        out.write(" * This file is newer than the binary that ran.\n");
+    }
+    out.write(" */\n");
+}
+
+void Listing::write_lines(const AnnotatedFile& file, Output& out) {
+    const SourceText& source = text_of(file.file);
+    uint32_t previous = 0;
+    for (const uint32_t line : lines_to_show(file, source.lines.size(), request_.context)) {
+        if (line != std::exchange(previous, line) + 1 && line <= source.lines.size()) {
+            out.print("{}:/* line {} */\n", margin({}), line);
+        }
+        const auto sampled = file.lines.find(line);
+        out.print("{}:", margin(sampled == file.lines.end() ? Cells{} : sampled->second));
+        write_source_line(source, line, out);
+        for (auto [entry, end] = file.functions.equal_range(line); entry != end; ++entry) {
+            const Row& function = *entry->second;
+            out.print(" /* {} total: {}*/",
+                      comment(profile_.functions()[function.place.function].name),
+                      figures(function.cells));
+        }
+        out.write("\n");
+    }
+}
+
+void Listing::write_function(const Row& function, Output& out) {
+    const analysis::Functions& functions = profile_.functions();
+    const std::string name = comment(functions[function.place.function].name);
+    out.print("\n{:016x} <{}>: /* {} total: {}*/\n", function.address, name, name,
+              figures(function.cells));
+    analysis::Place last;
+    for (const Instruction& instruction :
+         annotate_code(profile_, function, request_.syntax, request_.inlined)) {
+        const analysis::Place& place = instruction.place;
+        if (request_.source && place.line != 0 &&
+            (place.file != last.file || place.line != last.line)) {
+            last = place;
+            const std::string where = fmt::format(
+                "/* {}:{} */", comment(std::string(base_name(functions[place.file]))), place.line);
+            TextLine line(request_.style);
+            line.field(margin({}) + ":" + printable_code(line_in(text_of(place.file), place.line)));
+            line.field(where, 0, Colour::faint).end(out);
+        }
+        out.print(
+            "{}: {:>7x}:\t{}\n", margin(instruction.cells), instruction.address,
+            instruction.text.empty() ? "(the code is not at hand)" : printable(instruction.text));
+    }
+}
+
+void Listing::write_assembly(Output& out) {
+    std::optional<ImageId> image;
+    for (const Row& function : section_.rows) {
+        if (std::exchange(image, function.image) != function.image) {
+            out.print("\n/* {} */\n", comment(profile_.catalog()[function.image].path));
+        }
+        write_function(function, out);
+    }
+}
+
+std::string Listing::json() {
+    const analysis::Functions& functions = profile_.functions();
+    const analysis::Weight total = section_.totals[0];
+    const auto file_record = [&](const AnnotatedFile& file) {
+        const SourceText& source = text_of(file.file);
+        const auto line_record = [&](const auto& entry) {
+            return Record(Format::json)
+                .number("line", entry.first)
+                .weight(entry.second[0], total)
+                .text("text", line_in(source, entry.first));
+        };
+        return Record(Format::json)
+            .text("file", functions[file.file])
+            .truth("found", !source.path.empty())
+            .truth("newer", source.is_newer_than(file.built))
+            .weight(file.total[0], total)
+            .raw("lines", json_array(file.lines, line_record));
+    };
+    const auto instruction_record = [&](const Instruction& instruction) {
+        return Record(Format::json)
+            .text("address", fmt::format("{:#x}", instruction.address))
+            .text("text", instruction.text)
+            .text("file", functions[instruction.place.file])
+            .number("line", instruction.place.line)
+            .weight(instruction.cells[0], total);
+    };
+    const auto function_record = [&](const Row& function) {
+        return Record(Format::json)
+            .text("image", functions.image_name(function.image))
+            .text("symbol", functions[function.place.function].name)
+            .weight(function.cells[0], total)
+            .raw("instructions",
+                 json_array(annotate_code(profile_, function, request_.syntax, request_.inlined),
+                            instruction_record));
+    };
+    Record record(Format::json);
+    record.text("name", profile_.catalog()[section_.columns.front().event].name);
+    record.number("samples", total.samples).number("period", total.period);
+    if (request_.source) {
+        record.raw("files", json_array(files_, file_record));
+    }
+    if (request_.assembly) {
+        record.raw("functions", json_array(section_.rows, function_record));
+    }
+    return record.object();
+}
+
+}  // namespace dcprof::report

@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Annotated source and disassembly, in opannotate's layouts or as JSON.
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "analysis/annotation.h"
+#include "analysis/source_text.h"
+#include "base/notices.h"
+#include "base/output.h"
+#include "report/text_line.h"
+
+namespace dcprof::report {
+
+struct ListingRequest {
+    bool source = false;
+    bool assembly = false;
+    bool inlined = true;  ///< Samples go to the inlined function's line, and not to its call.
+    bool line_numbers = false;
+    std::optional<uint32_t> context;  ///< Only so many lines around those with samples.
+    double threshold = 0;
+    analysis::Syntax syntax = analysis::Syntax::att;
+    analysis::Patterns files;
+    analysis::SourceSearch search;
+    Style style;
+};
+
+class Listing {
+public:
+    /// Reads the sources, and warns of those that are missing or newer than their binary.
+    Listing(analysis::Profile& profile, analysis::Columns columns, const ListingRequest& request,
+            Notices& notices);
+
+    /// Those that the request selects.
+    const std::vector<analysis::AnnotatedFile>& files() const { return files_; }
+    const analysis::SourceText& text_of(analysis::SourceFileId file);
+    /// Whether any of the selected files was found.
+    bool has_source();
+
+    void write_heading(const analysis::Trust& trust, Output& out) const;
+    void write_total(const analysis::AnnotatedFile& file, Output& out);
+    void write_lines(const analysis::AnnotatedFile& file, Output& out);
+    void write_assembly(Output& out);
+    /// Needs a listing of one column.
+    std::string json();
+
+private:
+    void read_sources(Notices& notices);
+    bool is_selected(analysis::SourceFileId file) const;
+    std::string figures(const analysis::Cells& cells) const;
+    std::string margin(const analysis::Cells& cells) const;
+    void write_source_line(const analysis::SourceText& source, uint32_t line, Output& out) const;
+    void write_function(const analysis::Row& function, Output& out);
+    std::string comment(const std::string& text) const;
+
+    analysis::Profile& profile_;
+    const ListingRequest& request_;
+    Section section_;
+    std::vector<analysis::AnnotatedFile> files_;
+    std::map<analysis::SourceFileId, analysis::SourceText> texts_;
+};
+
+}  // namespace dcprof::report
