@@ -15,6 +15,8 @@ std::vector<Command> all_commands() {
         {"annotate", "Show the samples of each line of source or each instruction", run_annotate},
         {"opannotate", "", run_opannotate},
         {"diff", "Compare two profiles", run_diff},
+        {"export", "Write a flame graph, or the format of another tool", run_export},
+        {"opgprof", "", run_opgprof},
         {"stack", "Print the stack of each thread of a live process", run_stack},
         {"count", "Count events without sampling", run_count},
         {"list", "List the events of this machine", run_list},

@@ -33,6 +33,8 @@ int run_info(const Arguments& arguments, Console& console);
 int run_annotate(const Arguments& arguments, Console& console);
 int run_opannotate(const Arguments& arguments, Console& console);
 int run_diff(const Arguments& arguments, Console& console);
+int run_export(const Arguments& arguments, Console& console);
+int run_opgprof(const Arguments& arguments, Console& console);
 int run_stack(const Arguments& arguments, Console& console);
 
 }  // namespace dcprof::cli

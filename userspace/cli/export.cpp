@@ -1,0 +1,302 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// dcprof export, and opgprof: a profile in the format of another tool, or as a picture.
+#include <unistd.h>
+
+#include <array>
+
+#include "analysis/trust.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/report_options.h"
+#include "cli/results.h"
+#include "cli/selection.h"
+#include "export/aux_trace.h"
+#include "export/formats.h"
+#include "export/gmon.h"
+
+namespace dcprof::cli {
+namespace {
+
+/// What a format is like, and which options mean something for it.
+enum Trait : unsigned {
+    kBinary = 1 << 0,
+    kSingleSamples = 1 << 1,
+    kOneCount = 1 << 2,  ///< It cannot keep events apart.
+    kWeighable = 1 << 3,
+    kTitled = 1 << 4,
+    kPicture = 1 << 5,
+};
+
+struct ExportFormat {
+    std::string_view name;
+    std::string_view patterns;  ///< Of the file names that imply it.
+    unsigned traits = 0;
+    void (*write)(analysis::Profile&, const exports::Settings&, Output&) = nullptr;
+
+    bool is(Trait trait) const { return (traits & trait) != 0; }
+};
+
+// clang-format off
+constexpr std::array<ExportFormat, 9> kExportFormats = {{
+    {"svg", "*.svg", kPicture | kOneCount | kWeighable | kTitled, exports::write_svg},
+    {"folded", "*.folded *.collapsed", kOneCount | kWeighable, exports::write_folded},
+    {"pprof", "*.pb.gz *.pprof", kBinary, exports::write_pprof},
+    {"speedscope", "*speedscope.json", kSingleSamples | kOneCount | kWeighable | kTitled, exports::write_speedscope},
+    {"firefox", "*firefox.json", kSingleSamples | kOneCount | kWeighable | kTitled, exports::write_firefox},
+    {"callgrind", "callgrind.out* *.callgrind", kWeighable | kTitled, exports::write_callgrind},
+    {"script", "*.script", kSingleSamples, exports::write_script},
+    {"gmon", "gmon.out *.gmon", kBinary | kOneCount},
+    {"aux", "*.aux", kBinary},
+}};
+// clang-format on
+
+struct ExportRequest {
+    std::string format;
+    std::string path;
+    std::string weight;
+    std::optional<uint32_t> stream;
+    std::optional<double> threshold;
+    exports::Settings settings;
+};
+
+std::vector<std::string> export_format_names() {
+    std::vector<std::string> names;
+    names.reserve(kExportFormats.size());
+    for (const ExportFormat& format : kExportFormats) {
+        names.emplace_back(format.name);
+    }
+    return names;
+}
+
+const ExportFormat& choose_format(const ExportRequest& request) {
+    const std::string file = lower_case(base_name(request.path));
+    const auto is_wanted = [&](const ExportFormat& format) {
+        if (!request.format.empty()) {
+            return format.name == request.format;
+        }
+        return std::ranges::any_of(split(format.patterns, ' '), [&](std::string_view pattern) {
+            return analysis::matches_text(std::string(pattern), file);
+        });
+    };
+    const auto* format = std::ranges::find_if(kExportFormats, is_wanted);
+    if (format == kExportFormats.end()) {
+        fail_usage("give --format, with one of {}", join(export_format_names(), ", "));
+    }
+    return *format;
+}
+
+void check_request(const ExportRequest& request, const ExportFormat& format) {
+    const auto refuse_if = [&](bool is_wrong, std::string_view option) {
+        if (is_wrong) {
+            fail_usage("{} has no meaning for the {} format", option, format.name);
+        }
+    };
+    refuse_if(!request.weight.empty() && !format.is(kWeighable), "--weight");
+    refuse_if(!request.settings.title.empty() && !format.is(kTitled), "--title");
+    refuse_if(!request.settings.labels.empty() && format.name != "pprof", "--label");
+    refuse_if(request.stream && format.name != "aux", "--stream");
+    refuse_if(request.threshold && format.name != "gmon", "--threshold");
+    if (format.is(kBinary) && request.path.empty() && ::isatty(STDOUT_FILENO) != 0) {
+        fail_usage("the {} format is not for a terminal; give -o FILE", format.name);
+    }
+}
+
+void choose_counts(ExportRequest& request, const ExportFormat& format,
+                   const analysis::Profile& profile, bool events_chosen, Console& console) {
+    const Catalog& catalog = profile.catalog();
+    exports::Settings& settings = request.settings;
+    const bool by_period =
+        request.weight.empty() ? format.is(kPicture) : request.weight == "period";
+    settings.measure = by_period ? exports::Measure::period : exports::Measure::samples;
+    settings.events = profile.events();
+    if (format.is(kOneCount) && !events_chosen) {
+        settings.events = exports::leading_events(profile);
+        std::vector<EventId> others = profile.events();
+        std::erase_if(others,
+                      [&](EventId id) { return settings.has(id) || profile.total(id).empty(); });
+        if (!others.empty()) {
+            console.notice(fmt::format("exporting {} and not {}; --event chooses",
+                                       exports::event_names(catalog, settings.events),
+                                       exports::event_names(catalog, others)));
+        }
+    }
+    if (format.is(kWeighable) && request.weight.empty() && !by_period &&
+        std::ranges::any_of(settings.events, [&](EventId id) { return catalog[id].off_cpu; })) {
+        console.notice("counting how often threads blocked; --weight period gives for how long");
+    }
+}
+
+void compare_with(analysis::Profile& baseline, const analysis::Profile& profile,
+                  exports::Settings& settings) {
+    settings.baseline = &baseline;
+    std::vector<EventId>& events = settings.baseline_events = baseline.events();
+    std::erase_if(events, [&](EventId earlier) {
+        return std::ranges::none_of(settings.events, [&](EventId later) {
+            return baseline.catalog()[earlier].name == profile.catalog()[later].name;
+        });
+    });
+    if (events.empty()) {
+        fail("the first profile has {} and not {}; record both with the same event",
+             exports::event_names(baseline.catalog(), baseline.events()),
+             exports::event_names(profile.catalog(), settings.events));
+    }
+}
+
+void export_gmon(const ExportRequest& request, analysis::Profile& profile, Console& console) {
+    std::vector<std::string> images = profile.filter().libraries.include;
+    const exports::Gmon gmon(profile, request.settings,
+                             images.empty() ? profile.filter().images.include : images,
+                             request.threshold.value_or(0));
+    Results results(request.path);
+    gmon.write(results.output());
+    results.output().flush();
+    console.notice(fmt::format("{} samples in one binary; read them with: gprof {}{} {}",
+                               gmon.samples(), gmon.has_calls() ? "" : "-p ", gmon.image().path,
+                               request.path.empty() ? "FILE" : request.path));
+}
+
+bool is_narrowed(analysis::Profile& profile) {
+    const analysis::Filter& filter = profile.filter();
+    const analysis::Trust trust = analysis::assess(profile);
+    return trust.selected < trust.recorded || !filter.cpus.empty() || !filter.pids.empty() ||
+           !filter.tids.empty() || filter.elapsed != analysis::TimeRange{};
+}
+
+void export_aux(const ExportRequest& request, Selection& selection, Console& console) {
+    exports::AuxTrace trace(request.stream);
+    selection.settings.on_aux = [&](const AuxData& data) { trace.add(data); };
+    if (const auto profile = selection.read(console); is_narrowed(*profile)) {
+        fail_usage("a raw trace cannot be filtered; --stream picks the trace of one CPU");
+    }
+    std::vector<std::string> streams;
+    for (const auto& [number, stream] : trace.streams()) {
+        streams.push_back(fmt::format("{} ({} bytes)", number, stream.size));
+        if (stream.gaps > 0 && request.stream.value_or(number) == number) {
+            console.warning(fmt::format("stream {} has {} gaps", number, stream.gaps));
+        }
+    }
+    if (streams.empty()) {
+        fail("the input has no hardware trace; record one with an event such as intel_pt//");
+    }
+    if (request.stream && !trace.streams().contains(*request.stream)) {
+        fail("there is no stream {}; the input has {}", *request.stream, join(streams, ", "));
+    }
+    Results results(request.path);
+    trace.write(results.output());
+    results.output().flush();
+    if (!request.stream && streams.size() > 1) {
+        console.notice(
+            fmt::format("wrote these streams one after the other: {}; --stream picks one",
+                        join(streams, ", ")));
+    }
+}
+
+void warn_of_gaps(analysis::Profile& profile, bool verbose, Console& console) {
+    constexpr size_t kMostImages = 3;
+    const analysis::Trust trust = analysis::assess(profile);
+    for (const auto& line : describe(trust, profile, verbose ? SIZE_MAX : kMostImages)) {
+        if (line.is_warning) {
+            console.warning(line.text);
+        }
+    }
+}
+
+int carry_out(ExportRequest& request, Selection& selection, Console& console) {
+    const ExportFormat& format = choose_format(request);
+    check_request(request, format);
+    if (format.name == "aux") {
+        export_aux(request, selection, console);
+        return 0;
+    }
+    selection.settings.keep_samples = format.is(kSingleSamples);
+    exports::Settings& settings = request.settings;
+    std::unique_ptr<analysis::Profile> baseline;
+    if (selection.is_comparison()) {
+        if (!format.is(kPicture)) {
+            fail_usage("the {} format cannot show a comparison; html and svg can", format.name);
+        }
+        baseline = selection.read_side(0, console);
+    }
+    const auto profile = selection.read_side(baseline ? 1 : 0, console);
+    settings.inline_frames = !selection.no_inline;
+    if (settings.title.empty()) {
+        settings.title = exports::default_title(profile->catalog());
+    }
+    choose_counts(request, format, *profile, !profile->filter().events.empty(), console);
+    if (baseline) {
+        compare_with(*baseline, *profile, settings);
+    }
+    if (format.name == "gmon") {
+        export_gmon(request, *profile, console);
+        return 0;
+    }
+    Results results(request.path);
+    format.write(*profile, settings, results.output());
+    results.output().flush();
+    warn_of_gaps(*profile, selection.verbose, console);
+    return 0;
+}
+
+exports::Label parse_label(const std::string& text) {
+    const size_t equals = text.find('=');
+    if (equals == 0 || equals == std::string::npos) {
+        fail_usage("'{}' is no label; write KEY=VALUE, such as service=web", text);
+    }
+    return {text.substr(0, equals), text.substr(equals + 1)};
+}
+
+void add_gmon_threshold(Options& options, ExportRequest& request, const std::string& help) {
+    options.value(
+        "-t,--threshold", "PERCENT",
+        [&request](const std::string& text) { request.threshold = parse_percent(text); }, help);
+}
+
+}  // namespace
+
+int run_export(const Arguments& arguments, Console& console) {
+    Options options("dcprof export", "Write a profile as a picture, or in another tool's format.",
+                    "  dcprof export --format folded --comm worker > worker.folded\n"
+                    "  dcprof export perf.data --format pprof -o cpu.pb.gz\n");
+    ExportRequest request;
+    options.choice("-f,--format", export_format_names(), request.format,
+                   "By default, the one that the name of the output implies");
+    options.value("-o,--output", "FILE", request.path, "Write here, and not to standard output");
+    options.choice("--weight", {"samples", "period"}, request.weight,
+                   "What to count: by default the period in a picture, and else samples");
+    bool compares = false;
+    options.flag("--diff", compares, "Draw what changed from the first FILE to the second");
+    options.value("--title", "TEXT", request.settings.title,
+                  "The profile's name; by default the command that was recorded");
+    options.value(
+        "--label", "KEY=VALUE",
+        [&](const std::string& text) { request.settings.labels.push_back(parse_label(text)); },
+        "pprof: one more label for every sample");
+    options.value(
+        "--stream", "NUMBER",
+        [&](const std::string& text) {
+            request.stream = std::min<uint64_t>(parse_count(text), UINT32_MAX);
+        },
+        "aux: only this stream, which is usually a CPU");
+    add_gmon_threshold(options, request, "gmon: leave out functions with a smaller share");
+    Selection selection(options);
+    if (!selection.parse(arguments)) {
+        return 0;
+    }
+    if (compares) {
+        selection.compare_first_two_words();
+    }
+    return carry_out(request, selection, console);
+}
+
+int run_opgprof(const Arguments& arguments, Console& console) {
+    Options options("opgprof", "Write the samples of one binary for gprof.",
+                    "  opgprof ./app && gprof -p ./app\n");
+    ExportRequest request{.format = "gmon", .path = "gmon.out"};
+    options.value("-o,--output-filename", "FILE", request.path, "Write here, and not to gmon.out");
+    add_gmon_threshold(options, request, "Leave out functions with a smaller share");
+    Selection selection(options, true);
+    return selection.parse(arguments) ? carry_out(request, selection, console) : 0;
+}
+
+}  // namespace dcprof::cli

@@ -1,0 +1,201 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Callgrind's format, for KCachegrind and callgrind_annotate: the cost of each instruction and of
+// each call. A profile of samples knows no numbers of calls, so those are samples too.
+#include <cctype>
+#include <map>
+
+#include "base/text.h"
+#include "base/version.h"
+#include "export/formats.h"
+#include "export/stack_tree.h"
+
+namespace dcprof::exports {
+namespace {
+
+using analysis::FunctionId;
+
+/// The cost of a site's own instruction, or of its calls of one function.
+struct CostKey {
+    FunctionId function = analysis::kNoFunction;
+    uint32_t site = 0;
+    FunctionId callee = analysis::kNoFunction;
+
+    auto operator<=>(const CostKey&) const = default;
+};
+
+struct Cost {
+    uint64_t calls = 0;
+    analysis::Cells cells;  ///< A column for each event.
+};
+
+/// A name is given in full once, and by its number from then on.
+class NameTable {
+public:
+    std::string operator()(std::string_view name) {
+        const uint32_t known = names_.size();
+        const uint32_t number = names_(name.empty() ? "???" : printable(name));
+        return number < known ? fmt::format("({})", number + 1)
+                              : fmt::format("({}) {}", number + 1, names_[number]);
+    }
+
+private:
+    Numbering<std::string> names_;
+};
+
+class CallgrindWriter {
+public:
+    CallgrindWriter(analysis::Profile& profile, const Settings& settings, Output& out)
+        : profile_(profile), functions_(profile.functions()), settings_(settings), out_(out) {}
+
+    void add_up();
+    void write_header();
+    void write_costs();
+
+private:
+    std::string columns(const analysis::Cells& cells) const;
+    std::string position(FunctionId function, Offset offset, uint32_t line) const;
+    void write_names(std::string_view prefix, FunctionId function);
+
+    analysis::Profile& profile_;
+    analysis::Functions& functions_;
+    const Settings& settings_;
+    Output& out_;
+    std::vector<Site> sites_;
+    std::map<CostKey, Cost> costs_;
+    std::map<FunctionId, analysis::Place> homes_;
+    analysis::Cells total_;
+    NameTable objects_;
+    NameTable files_;
+    NameTable names_;
+};
+
+void CallgrindWriter::add_up() {
+    StackTree tree;
+    StackPlanter planter(tree, profile_, {settings_.inline_frames, true}, [&](const Site& site) {
+        sites_.push_back(site);
+        homes_.try_emplace(site.place.function, site.place);
+        return static_cast<uint32_t>(sites_.size() - 1);
+    });
+    std::vector<StackTree::Node> leaves;
+    for (const analysis::Bucket& bucket : profile_.buckets()) {
+        leaves.push_back(planter.plant(StackTree::kRoot, bucket.stack, bucket.end));
+    }
+    const auto function_of = [&](auto node) { return sites_[tree.frame(node)].place.function; };
+    const std::vector<StackTree::Step> order = tree.preorder();
+
+    for (size_t column = 0; column < settings_.events.size(); ++column) {
+        std::vector<analysis::Weight> totals(tree.size());
+        for (size_t index = 0; index < leaves.size(); ++index) {
+            const analysis::Bucket& bucket = profile_.buckets()[index];
+            if (const auto leaf = leaves[index]; bucket.event == settings_.events[column]) {
+                totals[leaf] += bucket.weight;
+                costs_[{function_of(leaf), tree.frame(leaf)}].cells.add(column, bucket.weight);
+            }
+        }
+        for (auto node = tree.size(); node-- > 1;) {
+            totals[tree.parent(node)] += totals[node];
+        }
+        total_.add(column, totals[StackTree::kRoot]);
+
+        // Readers take a function's inclusive cost to be that of all the calls of it. So only the
+        // outermost call of a recursive function has a cost.
+        std::vector<FunctionId> path;
+        std::vector<uint32_t> times_on_path(functions_.size());
+        for (const auto [node, depth] : order) {
+            for (; path.size() > depth; path.pop_back()) {
+                --times_on_path[index_of(path.back())];
+            }
+            const FunctionId callee = function_of(node);
+            const bool is_outermost = times_on_path[index_of(callee)]++ == 0;
+            if (depth > 0 && !totals[node].empty()) {
+                Cost& cost = costs_[{path.back(), tree.frame(tree.parent(node)), callee}];
+                cost.calls += totals[node].samples;
+                cost.cells.add(column, is_outermost ? totals[node] : analysis::Weight{});
+            }
+            path.push_back(callee);
+        }
+    }
+    for (auto& [function, home] : homes_) {
+        if (const analysis::Place first = functions_.first_line(function); first.line != 0) {
+            home = first;
+        }
+    }
+}
+
+std::string CallgrindWriter::columns(const analysis::Cells& cells) const {
+    std::string text;
+    for (size_t column = 0; column < settings_.events.size(); ++column) {
+        text += fmt::format(" {}", settings_.count(cells[column]));
+    }
+    return text;
+}
+
+void CallgrindWriter::write_header() {
+    out_.print("# callgrind format\nversion: 1\ncreator: dcprof {}\ncmd: {}\n", kVersion,
+               printable(settings_.title));
+    out_.write("positions: instr line\n");
+    // The short name of an event is a letter followed by letters and digits.
+    std::vector<std::string> short_names;
+    for (const EventId id : settings_.events) {
+        const std::string& name = profile_.catalog()[id].name;
+        std::string word = name;
+        std::erase_if(word, [](unsigned char c) { return c >= 0x80 || std::isalnum(c) == 0; });
+        if (word.empty() || word[0] <= '9' || std::ranges::count(short_names, word) > 0) {
+            word = fmt::format("event{}", short_names.size() + 1);
+        }
+        out_.print("event: {} : {} ({})\n", word, printable(name),
+                   settings_.measure == Measure::samples ? "samples" : "period");
+        short_names.push_back(word);
+    }
+    out_.print("events: {}\nsummary:{}\n", join(short_names, " "), columns(total_));
+}
+
+std::string CallgrindWriter::position(FunctionId function, Offset offset, uint32_t line) const {
+    const ImageInfo& image = profile_.catalog()[functions_[function].image];
+    return fmt::format("{:#x} {}", image.address_of(offset), line);
+}
+
+/// `prefix` is "c" for the function that is called.
+void CallgrindWriter::write_names(std::string_view prefix, FunctionId function) {
+    out_.print("{}ob={}\n", prefix, objects_(profile_.catalog()[functions_[function].image].path));
+    out_.print("{}fl={}\n", prefix, files_(functions_[homes_[function].file]));
+    out_.print("{}fn={}\n", prefix, names_(functions_.frame_name(function)));
+}
+
+void CallgrindWriter::write_costs() {
+    FunctionId function = analysis::kNoFunction;
+    analysis::SourceFileId file = analysis::kNoSourceFile;
+    for (const auto& [key, cost] : costs_) {
+        if (key.function != function) {
+            function = key.function;
+            file = homes_[function].file;
+            out_.write("\n");
+            write_names("", function);
+        }
+        const Site& site = sites_[key.site];
+        if (site.place.file != file && site.place.line != 0) {
+            file = site.place.file;
+            out_.print("fi={}\n", files_(functions_[file]));
+        }
+        if (key.callee != analysis::kNoFunction) {
+            write_names("c", key.callee);
+            out_.print("calls={} {}\n", cost.calls,
+                       position(key.callee, functions_[key.callee].start, homes_[key.callee].line));
+        }
+        out_.print("{}{}\n",
+                   position(function, profile_.catalog()[site.location].offset, site.place.line),
+                   columns(cost.cells));
+    }
+    out_.print("\ntotals:{}\n", columns(total_));
+}
+
+}  // namespace
+
+void write_callgrind(analysis::Profile& profile, const Settings& settings, Output& out) {
+    CallgrindWriter writer(profile, settings, out);
+    writer.add_up();
+    writer.write_header();
+    writer.write_costs();
+}
+
+}  // namespace dcprof::exports

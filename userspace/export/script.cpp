@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Single samples as text, in the layout of `perf script -F +pid`, which many tools read.
+#include "base/text.h"
+#include "export/formats.h"
+#include "export/stack_tree.h"
+
+namespace dcprof::exports {
+namespace {
+
+/// Readers take a line that starts with '#' for a comment, and one with a space for a frame.
+std::string leading_name(const Task& task) {
+    const std::string name = thread_name(task);
+    return name[0] == '#' || name[0] == ' ' ? fmt::format("\\x{:02x}{}", name[0], name.substr(1))
+                                            : name;
+}
+
+std::string frame_lines(analysis::Profile& profile, LocationId id, bool inline_frames) {
+    const Location& location = profile.catalog()[id];
+    const ImageInfo& image = profile.catalog()[location.image];
+    const std::string path = image.kind == ImageKind::unknown ? "[unknown]" : printable(image.path);
+    std::string lines;
+    for (const Site& site : sites_at(profile.functions(), id, {inline_frames})) {
+        const analysis::Function& function = profile.functions()[site.place.function];
+        // A JIT's function may have moved, and all its copies share one start.
+        const uint64_t within = location.offset - function.start;
+        lines.insert(0,
+                     fmt::format("\t{:16x} {}{} ({})\n", location.offset, printable(function.name),
+                                 within < function.size ? fmt::format("+{:#x}", within) : "",
+                                 function.inlined ? "inlined" : path));
+    }
+    return lines;
+}
+
+}  // namespace
+
+void write_script(analysis::Profile& profile, const Settings& settings, Output& out) {
+    constexpr Nanoseconds kMicrosecond = 1000;
+    const Catalog& catalog = profile.catalog();
+    std::vector<std::string> lines_at(catalog.locations().size());
+    for (const Sample& sample : profile.samples()) {
+        const Task& task = catalog[sample.task];
+        out.print("{} {:7}/{:<7} [{:03}] {:5}.{:06}: {:10} {}: \n", leading_name(task), task.pid,
+                  task.tid, sample.cpu, sample.time / kSecond, sample.time % kSecond / kMicrosecond,
+                  sample.period, printable(catalog[sample.event].name));
+        for (StackId stack = sample.stack; stack != kEmptyStack; stack = catalog[stack].caller) {
+            std::string& lines = lines_at[index_of(catalog[stack].location)];
+            if (lines.empty()) {
+                lines = frame_lines(profile, catalog[stack].location, settings.inline_frames);
+            }
+            out.write(lines);
+        }
+        if (is_truncated(sample.end)) {
+            out.print("\t{:16x} [truncated] ([unknown])\n", 0);
+        }
+        out.write("\n");
+    }
+}
+
+}  // namespace dcprof::exports

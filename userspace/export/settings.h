@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// What the exporters are asked for. The namespace is `exports` because `export` is a keyword.
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "analysis/profile.h"
+
+namespace dcprof::exports {
+
+enum class Measure : uint8_t { samples, period };
+
+struct Label {
+    std::string key;
+    std::string value;
+};
+
+struct Settings {
+    /// A format with room for one count adds these up; the others keep them apart.
+    std::vector<EventId> events;
+    Measure measure = Measure::samples;
+    bool inline_frames = true;
+    bool source = true;         ///< Whether a page may hold lines of source files.
+    std::vector<Label> labels;  ///< For every sample of a pprof file.
+    std::string title;
+    /// For a differential picture: the earlier profile, and its counterparts of `events`.
+    analysis::Profile* baseline = nullptr;
+    std::vector<EventId> baseline_events;
+
+    bool has(EventId event) const { return std::ranges::find(events, event) != events.end(); }
+    uint64_t count(const analysis::Weight& weight) const {
+        return measure == Measure::samples ? weight.samples : weight.period;
+    }
+    uint64_t count(const Sample& sample) const {
+        return measure == Measure::samples ? 1 : sample.period;
+    }
+};
+
+/// The first event that has samples. On a hybrid processor, also the same event on its other
+/// types of core.
+std::vector<EventId> leading_events(const analysis::Profile& profile);
+
+/// Their names, joined by " + ".
+std::string event_names(const Catalog& catalog, const std::vector<EventId>& events);
+
+/// Whether the counts that `settings` ask for are nanoseconds.
+bool counts_time(const Catalog& catalog, const Settings& settings);
+
+/// The command that was profiled, or else the recorder's own.
+std::string default_title(const Catalog& catalog);
+
+/// Never empty, and printable.
+std::string thread_name(const Task& task);
+/// That of its program, or else of the thread.
+std::string process_name(const Catalog& catalog, const Task& task);
+
+}  // namespace dcprof::exports
