@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <functional>
 #include <map>
-#include <regex>
 #include <string>
 #include <unordered_map>
 #include <utility>
@@ -12,6 +11,9 @@
 
 #ifndef VARIANTS
 #define VARIANTS 8
+#endif
+#if VARIANTS > 1
+#include <regex>
 #endif
 
 template <int N>

@@ -1,0 +1,131 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Recorded stacks of known shape. The guests' suites link to this file: the host records with perf
+# events, amd64 guests with the module, and arm64 guests with both.
+
+load "$(dirname "$(realpath "$BATS_TEST_FILENAME")")/../common"
+
+# What libc puts around main, and around a signal handler. Its names depend on its debug file.
+START='_start;__libc_start_main[^;]*;[^;]+;main'
+LIBC='(;[^;]+){1,4}'
+
+setup_file() {
+	enter_scratch
+	local shapes=deep,in_handler,alternate_stack,first_instruction,in_vdso,through_plt,in_kernel
+	shapes+=,realigned,in_thread,in_clone,no_cfi,jit,decoy,inexpressible,secret,deeper,big_array
+	case ${DCPROF_GUEST:-} in
+	'') BACKENDS=perf ;;
+	arm64-*) BACKENDS='module perf' ;;
+	*) BACKENDS=module ;;
+	esac
+	export BACKENDS
+	[[ -z ${DCPROF_GUEST:-} ]] || insmod "$DCPROF_KO"
+
+	for backend in $BACKENDS; do
+		# shellcheck disable=SC2016 # For the inner shell.
+		dcprof record --backend "$backend" -e cpu-clock -F 499 -o "$backend.data" -- sh -c '
+			"$0/stacks-nofp" "$1" 150 && "$0/go-dwarf" && "$0/go-nodwarf"' "$WORKLOADS" "$shapes"
+		dcprof export "$backend.data" --format folded |
+			sed -E 's/;[^;]*_\[i\]//g' >"$backend.folded"
+	done
+}
+
+teardown_file() {
+	[[ -z ${DCPROF_GUEST:-} ]] || rmmod dcprof
+}
+
+# assert_stacks THREAD SOME ALL [BACKEND]...
+# The thread has user stacks that match SOME, and each of those matches ALL as a whole.
+assert_stacks() {
+	local backend stacks wrong
+	for backend in ${4:-$BACKENDS}; do
+		stacks=$(sed -nE "/^${1:0:15};/ { s/^[^;]*;//; s/(;[^;]*_\[k\])* [0-9]+\$//; p }" \
+			"$BATS_FILE_TMPDIR/$backend.folded" | grep -E "$2") ||
+			fail "$backend: no stack of $1 matches $2" || return
+		! wrong=$(grep -vxE "$3" <<<"$stacks") || fail "$backend: $1 has: ${wrong:0:2000}" || return
+	done
+}
+
+# assert_spins_below SHAPE CALLERS
+assert_spins_below() {
+	assert_stacks "$1" ';spin$' "$START;$1;${2:+$2;}spin"
+}
+
+# assert_beyond_copy SHAPE CALLERS KEPT: whole with the module; perf events keep what the copy has.
+assert_beyond_copy() {
+	[[ $BACKENDS != *module* ]] || assert_stacks "$1" ';spin$' "$START;$1$2;spin" module
+	[[ $BACKENDS != *perf* ]] || assert_stacks "$1" ';spin$' "\[truncated\]$3;spin" perf
+}
+
+@test "200 frames of 256 bytes reach _start" {
+	assert_spins_below deep '(descend;){199}descend'
+}
+
+@test "1,000 frames, or a 128 KiB array, are whole with the module and marked beyond a copy" {
+	assert_beyond_copy deeper '(;descend){1000}' '(;descend){200,250}'
+	assert_beyond_copy big_array '' ';big_array'
+}
+
+@test "a signal handler leads through to main" {
+	assert_stacks in_handler ';spin$' "$START;in_handler$LIBC;handler;spin"
+	assert_beyond_copy alternate_stack "$LIBC;handler" "$LIBC;handler"
+}
+
+@test "a signal at a function's first instruction names that function" {
+	assert_spins_below first_instruction 'traps_at_once;[^;]+;trap_handler'
+}
+
+@test "the vDSO and PLT stubs have their callers" {
+	assert_stacks in_vdso 'clock_gettime[^;]*;(\[vdso\]|__vdso_|__kernel_)' \
+		"$START;(in_vdso|in_vdso;time_is_up)$LIBC"
+	assert_stacks through_plt ';strlen@plt$' "$START;through_plt;strlen@plt"
+}
+
+@test "realigned and dynamically sized frames, and a rule that no row can hold" {
+	assert_spins_below realigned 'needs_frame_pointer;realigned_frame;dynamic_frame'
+	assert_spins_below inexpressible odd_rule
+}
+
+@test "kernel frames lie on the user frames that led to them" {
+	[[ -n ${DCPROF_GUEST:-} ]] || ((EUID == 0)) || skip "only root may sample the kernel"
+	for backend in $BACKENDS; do
+		run -0 grep ';vfs_read_\[k\]' "$BATS_FILE_TMPDIR/$backend.folded"
+		assert_line --regexp "^in_kernel;$START;in_kernel;[^;]*read[^;]*(;[^;]*_\[k\])+ [0-9]+\$"
+	done
+	assert_stacks in_clone ';in_clone;.*pthread_create' "$START;in_clone(;[^;]+)+"
+}
+
+@test "a thread's stack ends where it began" {
+	assert_stacks in_thread ';spin$' '[^[][^;]*;[^;]+;thread_start;spin'
+}
+
+@test "code without CFI, in a file or generated, is walked by its frame pointer" {
+	assert_spins_below no_cfi without_cfi
+	assert_spins_below jit '[^;]+'
+}
+
+@test "Go is whole, by .debug_frame and by frame pointers" {
+	for program in go-dwarf go-nodwarf; do
+		assert_stacks "$program" ';main.spin$' \
+			'runtime.goexit[^;]*;runtime.main;main.main(;main.descend){20};main.spin'
+	done
+}
+
+@test "no frame is invented" {
+	assert_stacks decoy ';spin$' '\[truncated\];false_frame_pointer;spin'
+	run -1 grep -E 'never_called|before_the_trap' "$BATS_FILE_TMPDIR"/*.folded
+}
+
+@test "what was on the stack is not in the recording" {
+	assert_spins_below secret ''
+	command -v zstd >/dev/null || skip "this guest has no zstd"
+	for backend in $BACKENDS; do
+		recording=$BATS_FILE_TMPDIR/$backend.data
+		for at in $(LC_ALL=C grep -obaF $'\x28\xb5\x2f\xfd' "$recording" | cut -d: -f1); do
+			# It stops, with an error, at the next chunk's header.
+			tail -c +$((at + 1)) "$recording" | zstd -dc 2>/dev/null || true
+		done >contents
+		run -0 grep -aq first_instruction contents
+		run -1 grep -aq password contents "$recording"
+	done
+}

@@ -1,0 +1,232 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Unwinds each stack sample of a perf.data twice, with dcprof's unwinder and with libdw's own, and
+// compares them frame for frame.
+//
+//     perf record -o - --call-graph dwarf,65528 -- COMMAND | compare_libdw
+//
+// It prints "COUNT VERDICT" for each verdict below, and the place of each unexplained difference.
+//
+//     same         the same frames
+//     popped       libdw ends early, after looking below sp for a register that is popped already
+//     no-cfi       they part at a frame for which libdw has no CFI, and dcprof has a rule of its
+//     own
+//                  or takes the frame pointer on other terms
+//     not-code     libdw goes on to an address in no executable mapping
+//     unexplained  any other difference
+#include <elfutils/libdwfl.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/error.h"
+#include "collect/user_frames.h"
+#include "process/process_table.h"
+#include "source/perfdata/reader.h"
+#include "unwind/cfi.h"
+
+namespace dcprof {
+namespace {
+
+/// libdw's view of one process.
+class Reference {
+public:
+    Reference(std::span<const Mapping> mappings, collect::Files& files) {
+        for (const Mapping& mapping : mappings) {
+            if (mapping.kind == CodeKind::anonymous) {
+                continue;
+            }
+            const collect::Files::File& file = files.open(mapping.file);
+            if (const auto& image = file.found.image) {
+                const Offset code = first_code(*image, mapping);
+                const uint64_t bias =
+                    mapping.start + (code - mapping.offset) - image->info().address_of(code);
+                dwfl_report_elf(dwfl_.get(), file.record.path.c_str(), file.record.path.c_str(),
+                                mapping.kind == CodeKind::vdso ? copy_of(*image) : -1, bias, true);
+            }
+        }
+        dwfl_report_end(dwfl_.get(), nullptr, nullptr);
+        dwfl_attach_state(dwfl_.get(), nullptr, 1, &kThreadCallbacks, this);
+    }
+
+    /// The address by which each frame is named.
+    std::vector<uint64_t> unwind(const UserState& state) {
+        state_ = &state;
+        looked_below_sp_ = false;
+        std::vector<uint64_t> addresses;
+        const auto keep = [](Dwfl_Frame* frame, void* list) -> int {
+            auto& kept = *static_cast<std::vector<uint64_t>*>(list);
+            Dwarf_Addr pc = 0;
+            bool interrupted = false;
+            if (!dwfl_frame_pc(frame, &pc, &interrupted)) {
+                return DWARF_CB_ABORT;
+            }
+            kept.push_back(interrupted ? pc : pc - 1);
+            return kept.size() < unwind::Unwinder::kMaxFrames ? DWARF_CB_OK : DWARF_CB_ABORT;
+        };
+        dwfl_getthread_frames(dwfl_.get(), 1, keep, &addresses);
+        return addresses;
+    }
+
+    bool looked_below_sp() const { return looked_below_sp_; }
+
+    bool has_cfi(uint64_t address) {
+        Dwarf_Addr bias = 0;
+        Dwarf_CFI* cfi = dwfl_module_eh_cfi(dwfl_addrmodule(dwfl_.get(), address), &bias);
+        return unwind::FrameRules::at(cfi, address - bias).has_value();
+    }
+
+private:
+    /// A mapping starts at a page, which may lie before its segment.
+    static Offset first_code(const binary::Image& image, const Mapping& mapping) {
+        Offset first = mapping.offset;
+        for (const Segment& segment : image.info().segments) {
+            first = segment.offset - mapping.offset < 4096 ? segment.offset : first;
+        }
+        return first;
+    }
+
+    static int copy_of(const binary::Image& image) {
+        Fd copy(memfd_create("vdso", MFD_CLOEXEC));
+        return write_fully(copy.get(), image.bytes(0, image.info().size)) ? copy.release() : -1;
+    }
+
+    static bool read(Dwfl* /*dwfl*/, Dwarf_Addr address, Dwarf_Word* word, void* argument) {
+        auto& self = *static_cast<Reference*>(argument);
+        const UserState& state = *self.state_;
+        self.looked_below_sp_ = self.looked_below_sp_ || state.stack_address - address - 1 < 128;
+        return unwind::Stack{state.stack_address, state.stack}.read(address, *word);
+    }
+
+    static bool set_registers(Dwfl_Thread* thread, void* argument) {
+        const UserState& state = *static_cast<Reference*>(argument)->state_;
+        dwfl_thread_state_register_pc(thread, state.pc);
+        // On x86-64 the pc has a number too, by which the rule for PLT stubs refers to it.
+        const bool arm64 = state.architecture == Architecture::arm64;
+        return dwfl_thread_state_registers(thread, 0, arm64 ? 32 : 16, state.registers.data()) &&
+               (arm64 || dwfl_thread_state_registers(thread, 16, 1, &state.pc));
+    }
+
+    static pid_t next_thread(Dwfl* /*dwfl*/, void* argument, void** thread_argument) {
+        return std::exchange(*thread_argument, argument) == nullptr ? 1 : 0;
+    }
+
+    static int no_debug_file(Dwfl_Module* /*module*/, void** /*data*/, const char* /*name*/,
+                             Dwarf_Addr /*base*/, const char* /*file*/, const char* /*link*/,
+                             GElf_Word /*crc*/, char** /*found*/) {
+        return -1;
+    }
+
+    static constexpr Dwfl_Callbacks kCallbacks{.find_debuginfo = no_debug_file};
+    static constexpr Dwfl_Thread_Callbacks kThreadCallbacks{
+        .next_thread = next_thread, .memory_read = read, .set_initial_registers = set_registers};
+
+    std::unique_ptr<Dwfl, decltype(&dwfl_end)> dwfl_{dwfl_begin(&kCallbacks), &dwfl_end};
+    const UserState* state_ = nullptr;
+    bool looked_below_sp_ = false;
+};
+
+class Comparison final : public RecordSink {
+public:
+    void on_session(const Session& session, const std::vector<Event>& /*events*/) override {
+        catalog_.add_session(session);
+    }
+    void on_file(FileRecord record) override { files_.announce(std::move(record)); }
+    void on_fork(const TaskRecord& record) override { processes_.on_fork(record); }
+    void on_name(const NameRecord& record) override { processes_.on_name(record); }
+    void on_map(const MapRecord& record) override {
+        references_.erase(record.pid);
+        processes_.on_map(record);
+    }
+    void on_exit(const TaskRecord& record) override {
+        references_.erase(record.pid);
+        processes_.on_exit(record);
+    }
+
+    void on_sample(const SampleRecord& record) override {
+        const process::AddressSpace& space =
+            processes_.thread(record.pid, record.tid).process->space;
+        if (record.user_state == nullptr || space.find(record.user_state->pc) == nullptr) {
+            return;
+        }
+        Reference& reference =
+            references_.try_emplace(record.pid, space.mappings(), files_).first->second;
+        const std::span<const Frame> ours = user_frames_.resolve(record, space).frames;
+        const std::vector<uint64_t> theirs = reference.unwind(*record.user_state);
+        frames_ += ours.size();
+        verdicts_[judge(ours, theirs, reference, space)]++;
+    }
+
+    /// Returns whether there were samples, and every difference is explained.
+    bool print() const {
+        for (const auto& [verdict, count] : verdicts_) {
+            fmt::print("{} {}\n", count, verdict);
+        }
+        fmt::print("{} frames\n", frames_);
+        return frames_ > 0 && std::ranges::none_of(verdicts_, [](const auto& verdict) {
+                   return verdict.first.starts_with("unexplained");
+               });
+    }
+
+    void on_file_leaving(FileKey /*key*/) override {}
+    void on_file_forgotten(FileKey /*key*/) override {}
+    void on_kernel_code(const KernelCodeRecord& /*record*/) override {}
+    void on_cgroup(uint64_t /*id*/, std::string_view /*path*/) override {}
+    void on_mappings_lost() override { processes_.forget_mappings(); }
+    void on_switch_in(uint32_t /*tid*/, Nanoseconds /*time*/) override {}
+    void on_aux(const AuxData& /*data*/) override {}
+    void on_count(Counter /*counter*/, uint64_t /*amount*/, uint32_t /*event*/) override {}
+    void on_note(const std::string& /*note*/) override {}
+
+private:
+    static uint64_t address_of(const Frame& frame) { return frame.address - frame.back_step(); }
+
+    std::string judge(std::span<const Frame> ours, const std::vector<uint64_t>& theirs,
+                      Reference& reference, const process::AddressSpace& space) {
+        const auto [our_next, their_next] = std::ranges::mismatch(ours, theirs, {}, address_of);
+        if (our_next == ours.end() && their_next == theirs.end()) {
+            return "same";
+        }
+        const Frame& last = our_next == ours.begin() ? *our_next : our_next[-1];
+        if (their_next == theirs.end() && reference.looked_below_sp()) {
+            return "popped";
+        }
+        if (!reference.has_cfi(address_of(last))) {
+            return "no-cfi";
+        }
+        if (our_next == ours.end() && space.find(*their_next) == nullptr) {
+            return "not-code";
+        }
+        return fmt::format("unexplained after {}+0x{:x}", files_.open(last.file).record.path,
+                           last.offset);
+    }
+
+    Notices notices_;
+    Catalog catalog_;
+    binary::ImageCache images_{{}, notices_};
+    collect::Files files_{catalog_, images_, false};
+    unwind::CfiCache cfi_;
+    collect::UserFrames user_frames_{files_, cfi_};
+    process::ProcessTable processes_;
+    std::map<uint32_t, Reference> references_;
+    std::map<std::string, size_t> verdicts_;
+    size_t frames_ = 0;
+};
+
+}  // namespace
+}  // namespace dcprof
+
+int main() {
+    try {
+        dcprof::Notices notices;
+        dcprof::Comparison comparison;
+        dcprof::source::read_perf_data(dcprof::Fd(STDIN_FILENO), {}, "standard input", comparison,
+                                       notices);
+        return comparison.print() ? 0 : 1;
+    } catch (const std::exception& error) {
+        std::fprintf(stderr, "%s\n", error.what());
+        return 2;
+    }
+}
