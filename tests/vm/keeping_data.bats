@@ -1,0 +1,1 @@
+../cli/keeping_data.bats

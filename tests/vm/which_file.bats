@@ -1,0 +1,1 @@
+../cli/which_file.bats
