@@ -35,7 +35,7 @@ WERROR := $(if $(filter 12,$(shell $(CXX) -dumpversion)),-Werror)
 WARNINGS := -Wall -Wextra $(WERROR) -Wno-missing-field-initializers
 TARGET_FLAGS := $(if $(SYSROOT),--sysroot=$(SYSROOT)) \
 	$(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
-TOOL_FLAGS := -std=c++20 -pthread -Iuserspace -Iinclude -DFMT_SHARED $(WARNINGS) $(TARGET_FLAGS)
+TOOL_FLAGS := -std=c++20 -pthread -Iuserspace -Iinclude -DFMT_SHARED -DZLIB_CONST $(WARNINGS) $(TARGET_FLAGS)
 LIBS := -Wl,--as-needed -ldw -lelf -lzstd -lz -llzma -lxxhash -lfmt -liberty -lZydis -lcapstone \
 	-lpfm -lncursesw -ltinfo
 
@@ -99,6 +99,8 @@ $(BUILD)/obj/%.unit.cpp: FORCE
 
 # Parsing options takes microseconds, and optimising CLI11 takes most of a minute.
 $(BUILD)/obj/userspace/cli/options.o: override CXXFLAGS += -O0
+
+$(call objects,userspace/export/html.cpp): $(wildcard userspace/export/page/*)
 
 # Kbuild writes beside its sources, so it gets a tree of links to them.
 module:

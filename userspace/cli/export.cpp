@@ -38,7 +38,8 @@ struct ExportFormat {
 };
 
 // clang-format off
-constexpr std::array<ExportFormat, 9> kExportFormats = {{
+constexpr std::array<ExportFormat, 10> kExportFormats = {{
+    {"html", "*.html *.htm", kPicture | kSingleSamples | kWeighable | kTitled, exports::write_html},
     {"svg", "*.svg", kPicture | kOneCount | kWeighable | kTitled, exports::write_svg},
     {"folded", "*.folded *.collapsed", kOneCount | kWeighable, exports::write_folded},
     {"pprof", "*.pb.gz *.pprof", kBinary, exports::write_pprof},
@@ -95,6 +96,7 @@ void check_request(const ExportRequest& request, const ExportFormat& format) {
     refuse_if(!request.weight.empty() && !format.is(kWeighable), "--weight");
     refuse_if(!request.settings.title.empty() && !format.is(kTitled), "--title");
     refuse_if(!request.settings.labels.empty() && format.name != "pprof", "--label");
+    refuse_if(!request.settings.source && format.name != "html", "--no-source");
     refuse_if(request.stream && format.name != "aux", "--stream");
     refuse_if(request.threshold && format.name != "gmon", "--threshold");
     if (format.is(kBinary) && request.path.empty() && ::isatty(STDOUT_FILENO) != 0) {
@@ -256,6 +258,8 @@ void add_gmon_threshold(Options& options, ExportRequest& request, const std::str
 
 int run_export(const Arguments& arguments, Console& console) {
     Options options("dcprof export", "Write a profile as a picture, or in another tool's format.",
+                    "  dcprof export -o profile.html\n"
+                    "  dcprof export --diff before.data after.data -o change.html\n"
                     "  dcprof export --format folded --comm worker > worker.folded\n"
                     "  dcprof export perf.data --format pprof -o cpu.pb.gz\n");
     ExportRequest request;
@@ -266,6 +270,8 @@ int run_export(const Arguments& arguments, Console& console) {
                    "What to count: by default the period in a picture, and else samples");
     bool compares = false;
     options.flag("--diff", compares, "Draw what changed from the first FILE to the second");
+    bool no_source = false;
+    options.flag("--no-source", no_source, "html: leave source code out of the page");
     options.value("--title", "TEXT", request.settings.title,
                   "The profile's name; by default the command that was recorded");
     options.value(
@@ -283,6 +289,7 @@ int run_export(const Arguments& arguments, Console& console) {
     if (!selection.parse(arguments)) {
         return 0;
     }
+    request.settings.source = !no_source;
     if (compares) {
         selection.compare_first_two_words();
     }

@@ -2,7 +2,6 @@
 // A gzip stream, by zlib.
 #include "export/gzip.h"
 
-#define ZLIB_CONST
 #include <zlib.h>
 
 #include <algorithm>
