@@ -17,7 +17,7 @@ VERSION := $(shell sed -n 's/.* kVersion = "\(.*\)";/\1/p' userspace/base/versio
 PACKAGING := scripts/packaging
 SCRIPTDIR = $(PREFIX)/lib/dcprof
 DKMSDIR = $(PREFIX)/src/dcprof-$(VERSION)
-OPROFILE_LINKS := operf opreport opannotate oparchive
+OPROFILE_LINKS := operf opreport opannotate oparchive ocount opgprof ophelp opcontrol
 MODULE_SOURCES = $(shell find kmod include -name '*.[chS]' -o -name Kbuild)
 FILL_IN = sed 's|@VERSION@|$(VERSION)|g; s|@BINDIR@|$(BINDIR)|g'
 

@@ -9,7 +9,7 @@
 # Sets $flags for the language of FILE.
 tidy_flags() {
 	flags=(-I"$top/userspace" -I"$top/include" -w)
-	[[ $1 == *.c ]] || flags+=(-std=c++20 -DFMT_SHARED)
+	[[ $1 == *.c ]] || flags+=(-std=c++20 -DFMT_SHARED -DZLIB_CONST)
 }
 
 # Prints the file that stands for "FILE passed as it is now".

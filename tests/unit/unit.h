@@ -5,6 +5,7 @@
 #pragma once
 
 #include <check.h>
+#undef fail  // It would hide that of base/error.h.
 
 #include <string>
 

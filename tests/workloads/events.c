@@ -53,7 +53,7 @@ static void run_threads(void) {
     pthread_t first;
     pthread_barrier_init(&barrier, NULL, 3);
     pthread_create(&first, NULL, faulting_thread, NULL);
-    pthread_create(&second, NULL, faulting_thread, &second);
+    pthread_create(&second, NULL, faulting_thread, &barrier);
     getchar();
     pthread_barrier_wait(&barrier);
     pthread_join(first, NULL);

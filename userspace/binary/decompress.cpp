@@ -4,7 +4,6 @@
 
 #include <elf.h>
 #include <lzma.h>
-#define ZLIB_CONST
 #include <zlib.h>
 #include <zstd.h>
 

@@ -19,22 +19,26 @@ struct Command {
 
 std::vector<Command> all_commands();
 
-int run_count(const Arguments& arguments, Console& console);
-int run_doctor(const Arguments& arguments, Console& console);
-int run_list(const Arguments& arguments, Console& console);
-int run_ocount(const Arguments& arguments, Console& console);
-int run_ophelp(const Arguments& arguments, Console& console);
 int run_record(const Arguments& arguments, Console& console);
-int run_operf(const Arguments& arguments, Console& console);
 int run_report(const Arguments& arguments, Console& console);
-int run_opreport(const Arguments& arguments, Console& console);
-int run_import(const Arguments& arguments, Console& console);
-int run_info(const Arguments& arguments, Console& console);
 int run_annotate(const Arguments& arguments, Console& console);
-int run_opannotate(const Arguments& arguments, Console& console);
 int run_diff(const Arguments& arguments, Console& console);
 int run_export(const Arguments& arguments, Console& console);
-int run_opgprof(const Arguments& arguments, Console& console);
+int run_top(const Arguments& arguments, Console& console);
 int run_stack(const Arguments& arguments, Console& console);
+int run_count(const Arguments& arguments, Console& console);
+int run_info(const Arguments& arguments, Console& console);
+int run_import(const Arguments& arguments, Console& console);
+int run_archive(const Arguments& arguments, Console& console);
+int run_list(const Arguments& arguments, Console& console);
+int run_doctor(const Arguments& arguments, Console& console);
+int run_operf(const Arguments& arguments, Console& console);
+int run_opreport(const Arguments& arguments, Console& console);
+int run_opannotate(const Arguments& arguments, Console& console);
+int run_oparchive(const Arguments& arguments, Console& console);
+int run_ocount(const Arguments& arguments, Console& console);
+int run_opgprof(const Arguments& arguments, Console& console);
+int run_ophelp(const Arguments& arguments, Console& console);
+int run_opcontrol(const Arguments& arguments, Console& console);
 
 }  // namespace dcprof::cli

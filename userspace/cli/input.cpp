@@ -2,6 +2,9 @@
 // Tells what an input is, and hands it to its reader.
 #include "cli/input.h"
 
+#include "binary/archive.h"
+#include "binary/file_finder.h"
+
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -28,6 +31,7 @@ struct Reading {
 
     void read_file(Fd file, const std::string& name) const;
     void read_folder(const std::string& path) const;
+    void read_archive(const std::string& path) const;
 };
 
 Fd open_input(const std::string& path) {
@@ -62,6 +66,15 @@ void Reading::read_file(Fd file, const std::string& name) const {
             "{} is {}; make one with dcprof record", name,
             start.empty() ? "empty, so it is no recording" : "neither a recording nor a perf.data");
     }
+}
+
+void Reading::read_archive(const std::string& path) const {
+    Fd file = images.finder().store().add_archive(path).open(binary::Archive::kRecording);
+    if (!file) {
+        fail("cannot unpack the recording of {}: {}; copy or make it again", path,
+             error_text(errno));
+    }
+    read_file(std::move(file), path);
 }
 
 void Reading::read_folder(const std::string& path) const {
@@ -105,7 +118,9 @@ void read_input(const std::string& path, binary::ImageCache& images, Catalog& ca
     const Reading reading{images, catalog, sink, notices, options};
     Fd file = open_input(path);
     struct stat status {};
-    if (::fstat(file.get(), &status) == 0 && S_ISDIR(status.st_mode)) {
+    if (path != "-" && binary::Archive::is_at(path)) {
+        reading.read_archive(path);
+    } else if (::fstat(file.get(), &status) == 0 && S_ISDIR(status.st_mode)) {
         reading.read_folder(path);
     } else {
         reading.read_file(std::move(file), path == "-" ? "standard input" : path);

@@ -1,0 +1,187 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// dcprof archive, and oparchive: a recording together with the files that ran.
+#include "binary/archive.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include <set>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "binary/image_cache.h"
+#include "cli/commands.h"
+#include "cli/results.h"
+#include "cli/selection.h"
+#include "store/recording_file.h"
+#include "store/writer.h"
+
+namespace dcprof::cli {
+namespace {
+
+using AddMember = std::function<void(const std::string& name, Bytes contents)>;
+
+/// The images on the stacks of the selected samples, or with `leaves_only` on top of them.
+std::set<ImageId> images_in_use(const analysis::Profile& profile, bool leaves_only) {
+    const Catalog& catalog = profile.catalog();
+    std::vector<bool> seen(catalog.stacks().size());
+    std::set<ImageId> images;
+    for (const analysis::Bucket& bucket : profile.buckets()) {
+        for (StackId id = bucket.stack; id != kEmptyStack && !seen[index_of(id)];
+             id = leaves_only ? kEmptyStack : catalog[id].caller) {
+            seen[index_of(id)] = true;
+            images.insert(catalog[catalog[id].location].image);
+        }
+    }
+    std::erase_if(images, [&](ImageId id) {
+        const ImageKind kind = catalog[id].kind;
+        return kind == ImageKind::unknown || kind == ImageKind::anonymous || kind == ImageKind::bpf;
+    });
+    return images;
+}
+
+class Packer {
+public:
+    Packer(Selection& selection, Console& console) : console_(console) {
+        selection.settings.keep_samples = true;
+        selection.settings.on_aux = [this](const AuxData& data) {
+            traces_.emplace_back(data, as_text(data.bytes));
+        };
+        profile_ = selection.read(console);
+        for (const ImageId id : images_in_use(*profile_, selection.exclude_dependent)) {
+            find_image(profile_->catalog()[id]);
+        }
+    }
+
+    void list(Output& out) const {
+        for (const auto& [path, image] : images_) {
+            out.print("{}\n", printable(path));
+        }
+    }
+
+    void pack(const AddMember& add) const {
+        pack_recording(add);
+        std::set<std::string> names;
+        for (const auto& [path, image] : images_) {
+            for (const binary::Image::File& file : image->files()) {
+                if (names.insert(file.name).second) {
+                    add(file.name, file.bytes);
+                }
+            }
+        }
+    }
+
+    std::string summary() const {
+        return fmt::format("{} samples and {} images", profile_->samples().size(), images_.size());
+    }
+
+private:
+    void find_image(const ImageInfo& info) {
+        binary::FoundImage found = profile_->images().find(info);
+        const auto is_found = [&](const auto& entry) { return entry.second == found.image; };
+        if (found.image && std::ranges::none_of(images_, is_found)) {
+            images_.emplace_back(info.path, std::move(found.image));
+        } else if (!found.image && !is_kernel(info.kind)) {
+            console_.warning(
+                fmt::format("{} is left out: {}", info.path, describe(found.problem).explanation));
+        }
+    }
+
+    void pack_recording(const AddMember& add) const {
+        const Fd file(::memfd_create("dcprof-recording", MFD_CLOEXEC));
+        store::Writer writer(profile_->catalog(), file.get(), "the archive's recording");
+        for (const auto& [data, bytes] : traces_) {
+            writer.on_aux({data.stream, data.offset, as_bytes(bytes)});
+        }
+        writer.on_samples(profile_->samples());
+        writer.finish();
+        const MemoryMap bytes(file.get(), 0, writer.bytes_written(), PROT_READ, MAP_SHARED);
+        if (!bytes) {
+            fail("cannot pack the recording: {}", error_text(errno));
+        }
+        add(binary::Archive::kRecording, bytes.bytes());
+    }
+
+    Console& console_;
+    std::unique_ptr<analysis::Profile> profile_;
+    std::vector<std::pair<AuxData, std::string>> traces_;
+    std::vector<std::pair<std::string, std::shared_ptr<binary::Image>>> images_;
+};
+
+void pack_file(const Packer& packer, const std::string& path) {
+    store::RecordingFile file(path);
+    binary::ArchiveWriter writer(file.fd(), path);
+    packer.pack([&](const std::string& name, Bytes contents) { writer.add(name, contents); });
+    writer.finish();
+    file.publish();
+}
+
+void pack_folder(const Packer& packer, const std::string& path) {
+    if (!list_folder(path).empty() && !binary::Archive::is_at(path)) {
+        fail("{} holds other files; give a new folder", path);
+    }
+    const Fd folder = make_folders(path, S_IRWXU) ? open_file(path, O_RDONLY | O_DIRECTORY) : Fd();
+    if (!folder) {
+        fail("cannot make the folder {}: {}", path, error_text(errno));
+    }
+    ::mkdirat(folder.get(), "images", S_IRWXU);
+    packer.pack([&](const std::string& name, Bytes contents) {
+        binary::write_member(folder.get(), name, contents);
+    });
+}
+
+int archive_as(const std::string& name, const Arguments& arguments, Console& console) {
+    const bool as_oprofile = name == "oparchive";
+    Options options(name,
+                    "Pack a profile with its binaries and debug information, for another machine. "
+                    "Every reading command takes the result.",
+                    as_oprofile
+                        ? "  oparchive -o kept && opreport -l archive:kept\n"
+                        : "  dcprof archive -o slow-start.dcprof\n"
+                          "  dcprof annotate slow-start.dcprof\n"
+                          "  dcprof archive slow-start.dcprof --output-directory unpacked\n");
+    std::string file;
+    std::string folder;
+    bool lists = false;
+    if (!as_oprofile) {
+        options.value("-o,--output", "FILE", file, "Where to write (default dcprof.archive)");
+    }
+    options.value(as_oprofile ? "-o,--output-directory" : "--output-directory", "DIR", folder,
+                  "Write the archive as a folder, unpacked");
+    options.flag("-l,--list-files", lists, "Only print the images that would be packed");
+    Selection selection(options, as_oprofile);
+    if (!selection.parse(arguments)) {
+        return 0;
+    }
+    if (as_oprofile ? folder.empty() && !lists : !folder.empty() && !file.empty()) {
+        fail_usage("give either --output-directory or {}", as_oprofile ? "--list-files" : "-o");
+    }
+    if (file == "-") {
+        fail_usage("an archive cannot go to standard output; give -o FILE");
+    }
+
+    const Packer packer(selection, console);
+    if (lists) {
+        Results results("");
+        packer.list(results.output());
+        results.output().flush();
+        return 0;
+    }
+    const std::string path = !folder.empty() ? folder : !file.empty() ? file : "dcprof.archive";
+    (folder.empty() ? pack_file : pack_folder)(packer, path);
+    console.notice(fmt::format("packed {} into {}", packer.summary(), path));
+    return 0;
+}
+
+}  // namespace
+
+int run_archive(const Arguments& arguments, Console& console) {
+    return archive_as("dcprof archive", arguments, console);
+}
+
+int run_oparchive(const Arguments& arguments, Console& console) {
+    return archive_as("oparchive", arguments, console);
+}
+
+}  // namespace dcprof::cli
