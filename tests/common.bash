@@ -3,10 +3,13 @@
 # What all bats files share, on the host and in guests: `load ../common`.
 
 bats_require_minimum_version 1.5.0
+# These libraries call dirname for each of their files, which takes seconds in an emulated guest.
+dirname() { echo "${1%/*}"; }
 bats_load_library bats-support
 bats_load_library bats-assert
+unset -f dirname
 
-TESTS=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+TESTS=$(cd "${BASH_SOURCE[0]%/*}" && pwd)
 : "${DCPROF_BUILD:=${TESTS%/*}/build}"
 export TESTS WORKLOADS=$DCPROF_BUILD/workloads PATH=$DCPROF_BUILD/bin:$PATH
 unset DEBUGINFOD_URLS

@@ -65,8 +65,9 @@ now_ms() {
 	kept=$(jq .samples report.json) lost=$(jq .lost report.json)
 	assert grep -q "$kept samples, $lost lost" log
 	assert_between "$lost" "$kept" 100000
-	# A timer that is late skips samples, and never adds any.
-	assert_between $((kept + lost)) 100 "$(jq '.cpu_time_used_ns / 1e6 * 1.2' report.json)"
+	# A timer that is late skips samples, and never adds any. Perf events also lose strangers'.
+	assert_between $((kept + lost)) 100 "$(jq "1.2e-6 * if .backend == \"module\" then .cpu_time_used_ns
+		else .elapsed_ns * $(getconf _NPROCESSORS_ONLN) end" report.json)"
 	run dcprof report
 	assert_output --partial "$lost"
 }
@@ -90,7 +91,7 @@ now_ms() {
 @test "with no counters the default is the timer, with a notice, and cycles are refused" {
 	compgen -G '/sys/bus/event_source/devices/@(cpu|cpu_core|armv*)' && skip "this machine has counters"
 	run --separate-stderr -0 dcprof record --backend "$BACKEND" -F 999 -- "$WORKLOADS/split" 100
-	assert_regex "$stderr" 'no hardware counters.*cpu-clock'
+	assert_regex "$stderr" 'sampling cpu-clock, because this machine'
 	assert_equal "$(dcprof report --format json | jq -r '.backend + " " + .events[0].name')" "$BACKEND cpu-clock"
 	run --separate-stderr -1 dcprof record --backend "$BACKEND" -e cycles -- true
 	assert_regex "$stderr" $'^dcprof: [^\n]*cycles[^\n]*$'

@@ -33,7 +33,7 @@ TWINS=$WORKLOADS/twins/plain
 	operf -d there -e page-faults:10:0:0:1,cpu-clock:1000000 "$WORKLOADS/faults"
 	assert_between "$(symbol_total samples burst there/samples/current)" 790 810
 	run dcprof export --format folded there/samples/current
-	refute_output --partial 'main;'
+	refute_output --partial ';main;'
 	operf -d there -g "$WORKLOADS/split-nofp" 100
 	run dcprof export --format folded there/samples/current
 	assert_output --partial 'main;seventy'

@@ -109,8 +109,11 @@ build_other_app() {
 @test "a killed recorder's file gives its samples, named, and a warning" {
 	for perf in "${perfs[@]}"; do
 		# shellcheck disable=SC2016
-		run "$perf" record -q -N --no-bpf-event -e cpu-clock:u -F 5000 -m 2 -- sh -c \
-			'until [ "$(stat -c %s perf.data)" -gt 40000 ]; do "$0" 100; done; kill -KILL $PPID' \
+		run "$perf" record -q -N --no-bpf-event -e cpu-clock:u -F 5000 -m 8 -- sh -c \
+			'for _ in $(seq 100); do
+				"$0" 100
+				[ "$(stat -c %s perf.data)" -le 40000 ] || break
+			done; kill -KILL $PPID' \
 			"$WORKLOADS/split"
 		run -0 --separate-stderr info .samples perf.data
 		assert_between "$output" 300 100000

@@ -54,8 +54,11 @@ binary::FoundImage Files::find_image(File& file) {
     }
     if (record.open) {
         OpenedFile opened = std::exchange(record.open, nullptr)();
-        return opened.fd ? images_.adopt(std::move(opened.fd), record.path)
-                         : binary::FoundImage{.problem = opened.problem};
+        const binary::FoundImage found = opened.fd
+                                             ? images_.adopt(std::move(opened.fd), record.path)
+                                             : binary::FoundImage{.problem = opened.problem};
+        const bool is_intact = !opened.release || opened.release();
+        return is_intact ? found : binary::FoundImage{.problem = Unnamed::file_changed};
     }
     binary::FoundImage found =
         images_.find({.kind = record.path.starts_with("[vdso") ? ImageKind::vdso : ImageKind::file,

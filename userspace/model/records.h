@@ -63,6 +63,8 @@ struct SampleRecord {
 struct OpenedFile {
     Fd fd;
     Unnamed problem = Unnamed::named;  ///< Why there is no descriptor.
+    /// If set, to be called once the file has been read. False: it was overwritten meanwhile.
+    std::function<bool()> release;
 };
 
 /// Announces a file before any record refers to it.

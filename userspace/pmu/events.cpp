@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "pmu/generic.h"
 #include "pmu/names.h"
 
 namespace dcprof::pmu {
@@ -185,7 +186,8 @@ std::vector<Event> Parser::in_perf_style(std::string_view spec) {
     const std::string_view name = spec.substr(0, colon);
     const std::string_view last = colon == kNone ? "" : spec.substr(colon + 1);
     // A unit mask may be spelt like modifiers (L2_LINES_IN:S), but not like the common ones.
-    const bool plainly_modifiers = !last.empty() && last.find_first_not_of("ukhp") == kNone;
+    const bool plainly_modifiers =
+        !last.empty() && (last.find_first_not_of("ukhp") == kNone || find_generic(name));
     if (!plainly_modifiers) {
         if (std::vector<Event> events = names_.find(spec); !events.empty()) {
             return events;

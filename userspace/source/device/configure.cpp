@@ -151,7 +151,7 @@ Configuration configure_device(const Device& device, const Request& request, con
         result.events = {timer};
         cause = try_events(device, request, result);
         if (cause == 0) {
-            notices.notice("this machine has no hardware counters, so cpu-clock is sampled");
+            notices.notice("sampling cpu-clock, because this machine has no hardware counters");
         }
     }
     if (cause != 0) {

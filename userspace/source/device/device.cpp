@@ -92,6 +92,15 @@ FileRecord Device::look_up(uint64_t cookie) const {
             .deleted = (lookup.flags & DCPROF_COOKIE_DELETED) != 0};
 }
 
+bool Device::is_overwritten(uint64_t cookie) const {
+    std::array<char, PATH_MAX> path;
+    dcprof_lookup lookup{.cookie = cookie,
+                         .buffer = reinterpret_cast<uintptr_t>(path.data()),
+                         .length = path.size()};
+    call(DCPROF_IOC_LOOKUP, lookup);
+    return (lookup.flags & DCPROF_COOKIE_OVERWRITTEN) != 0;
+}
+
 OpenedFile Device::open(uint64_t cookie) const {
     dcprof_cookie_op operation{.cookie = cookie};
     Fd file(call(DCPROF_IOC_OPEN, operation));

@@ -32,6 +32,7 @@ public:
     /// The key, the path and whether it is deleted.
     FileRecord look_up(uint64_t cookie) const;
     OpenedFile open(uint64_t cookie) const;
+    bool is_overwritten(uint64_t cookie) const;
     void acknowledge(uint64_t cookie) const;
     void forget(uint64_t cookie) const;
 

@@ -116,7 +116,11 @@ void DeviceSource::announce(uint64_t cookie, RecordSink& sink) {
     FileRecord file = device_.look_up(cookie);
     file.open = [&device = device_, cookie] {
         OpenedFile opened = device.open(cookie);
-        device.acknowledge(cookie);
+        opened.release = [&device, cookie] {
+            const bool is_intact = !device.is_overwritten(cookie);
+            device.acknowledge(cookie);
+            return is_intact;
+        };
         return opened;
     };
     sink.on_file(std::move(file));

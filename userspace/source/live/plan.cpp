@@ -271,6 +271,8 @@ perf::Attr Plan::sampling_attr(const Event& event) const {
         return attr;
     }
     attr.sample_type |= field::kCallchain;
+    // Newer kernels take a request for kernel frames as one for kernel mode.
+    attr.flags |= event.kernel ? 0 : flag::kExcludeKernelChain;
     attr.max_stack = static_cast<uint16_t>(std::min<int64_t>(perf_setting("max_stack", 0), 4096));
     if (request_.call_graph == CallGraph::dwarf) {
         attr.sample_type |= field::kUserRegisters | field::kUserStack;
