@@ -41,7 +41,7 @@ EXACT=(-e page-faults:u --call-graph none --ring-size 2M)
 	in_background dcprof record --backend perf "${EXACT[@]}" -c 1 -p "$pid"
 	let_threads_go
 	wait "$job"
-	assert_equal "$(symbol_total samples touch_pages)" 7000
+	assert_between "$(symbol_total samples touch_pages)" 7000 7002 # A new child also faults on code and stack.
 }
 
 @test "-a names a process that was already running, with whole stacks" {
@@ -160,7 +160,7 @@ ordinary_user() {
 	in_background as_user ./dcprof record "${EXACT[@]}" -c 1 -p "$pid"
 	let_threads_go
 	wait "$job"
-	assert_equal "$(symbol_total samples touch_pages)" 7000
+	assert_between "$(symbol_total samples touch_pages)" 7000 7002 # A new child also faults on code and stack.
 }
 
 @test "without locked memory the window shrinks, and doctor gives the remedy" {
