@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Names in make for the suites of scripts/check.
 
-.PHONY: lint check check-kernel check-asan check-tsan check-packages
+.PHONY: lint check check-kernel check-asan check-tsan check-consumers check-packages
 
 lint:
 	@scripts/lint
@@ -17,5 +17,5 @@ check-kernel:
 check-asan check-tsan: check-%:
 	@scripts/check $*-unit $*-cli
 
-check-packages:
-	@scripts/check packages
+check-consumers check-packages: check-%:
+	@scripts/check $*

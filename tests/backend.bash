@@ -41,7 +41,7 @@ start_recorder() {
 
 # wait_until CMD...
 wait_until() {
-	local deadline=$((SECONDS + 120))
+	local deadline=$((SECONDS + ${DCPROF_GUEST:+90 +} 30))
 	until "$@"; do
 		((SECONDS < deadline)) || fail "still not true: $*" || return
 		sleep 0.1

@@ -4,10 +4,12 @@
 # failed test to show for it, stops short of its plan or runs nothing has failed.
 
 /^1\.\.[0-9]+$/ { planned = substr($0, 4) + 0; has_plan = 1; next }
+/^(not )?ok / { shown = 0 }
 /^not ok / { failed++; print; next }
 /^ok .*# (skip|SKIP)/ { skipped++; print; next }
 /^ok / { passed++; next }
-{ print }
+++shown <= 60 { print substr($0, 1, 300) }
+shown == 60 { print "# the rest is in " FILENAME }
 
 END {
 	ran = passed + failed + skipped

@@ -13,6 +13,7 @@ trap 'rm -rf "$SCRATCH"' EXIT
 export PATH=$DCPROF_BUILD/bin:$PATH DCPROF_CACHE_DIR=$SCRATCH/cache
 unset DEBUGINFOD_URLS
 cd "$SCRATCH"
+export PERF_BUILDID_DIR=$SCRATCH/perf-cache
 
 # measure RUNS COMMAND...: sets CPU and WALL (seconds) and MEMORY (peak KiB), each the least of
 # the runs. The last run's output is in $SCRATCH/stdout.
@@ -33,6 +34,46 @@ measure() {
 		NR == 1 || $3 < wall { wall = $3 }
 		NR == 1 || $4 < memory { memory = $4 }
 		END { print cpu, wall, memory }' "$SCRATCH/runs")
+}
+
+# least A B; B may be empty.
+least() {
+	awk -v a="$1" -v b="$2" 'BEGIN { print b == "" || a + 0 < b + 0 ? a : b }'
+}
+
+# agree WHAT OURS THEIRS
+agree() {
+	[[ $2 && $2 == "$3" ]] || {
+		echo "the reports differ in $1: $2 against $3" >&2
+		exit 1
+	}
+}
+
+# best_perf RUNS CHECK ARGUMENT...: measures Debian 12's perf and the newest, calling CHECK after
+# each. Sets PERF_CPU, PERF_WALL and PERF_MEMORY, each the lesser.
+best_perf() {
+	local perf
+	PERF_CPU='' PERF_WALL='' PERF_MEMORY=''
+	for perf in perf "$("$ROOT/scripts/peer" perf-7.3)"; do
+		measure "$1" "$perf" "${@:3}"
+		"$2"
+		PERF_CPU=$(least "$CPU" "$PERF_CPU") PERF_WALL=$(least "$WALL" "$PERF_WALL")
+		PERF_MEMORY=$(least "$MEMORY" "$PERF_MEMORY")
+	done
+}
+
+# top_function FILE: sets SAMPLES, and SYMBOL and SHARE of its hottest function with a plain name.
+top_function() {
+	dcprof report -l -m lib --format json "$1" >report.json
+	SAMPLES=$(jq .samples report.json)
+	read -r SHARE SYMBOL < <(jq -r 'first(.events[0].rows[] | select(.unnamed | not) |
+		select(.symbol | test("^\\w+$"))) | "\(.percent) \(.symbol)"' report.json)
+}
+
+# A CHECK: the last column of shares in perf's report has that of top_function.
+same_top_function() {
+	agree "the share of $SYMBOL" "$(printf %.2f%% "$SHARE")" \
+		"$(awk -v s="$SYMBOL" '$NF == s && $1 ~ /%$/ { print $2 ~ /%$/ ? $2 : $1; exit }' stdout)"
 }
 
 # ratio WHAT OURS PEERS UNIT [AT_MOST]

@@ -12,7 +12,7 @@ setup_file() {
 
 setup() {
 	enter_scratch
-	export HOME=$PWD
+	export HOME=$PWD XDG_CACHE_HOME=$PWD/cache
 	perf record -q -N --no-bpf-event -e cpu-clock:u -o probe.data true ||
 		skip "perf cannot record here"
 	perfs=(perf ${NEW_PERF:+"$NEW_PERF"})
@@ -109,7 +109,7 @@ build_other_app() {
 @test "a killed recorder's file gives its samples, named, and a warning" {
 	for perf in "${perfs[@]}"; do
 		# shellcheck disable=SC2016
-		run "$perf" record -q -N --no-bpf-event -e cpu-clock:u -F 5000 -m 8 -- sh -c \
+		run "$perf" record -q -N --no-bpf-event -e cpu-clock:u -F 5000 -m 8 -o perf.data -- sh -c \
 			'for _ in $(seq 100); do
 				"$0" 100
 				[ "$(stat -c %s perf.data)" -le 40000 ] || break
@@ -151,7 +151,7 @@ build_other_app() {
 	for perf in "${perfs[@]}"; do
 		cp "$WORKLOADS/split" app
 		build_other_app other
-		"$perf" record -q -N --no-bpf-event -e cpu-clock:u -- sh -c './app 100; mv other app; ./app 100'
+		"$perf" record -q -N --no-bpf-event -e cpu-clock:u -o perf.data -- sh -c './app 100; mv other app; ./app 100'
 		assert_between "$(dcprof report -l --format json perf.data |
 			jq '[.events[0].rows[] | select(.symbol | test("^other_")).percent] | add')" 25 75
 	done
@@ -170,11 +170,11 @@ build_other_app() {
 @test "an import keeps its names when the binary is gone" {
 	cp "$WORKLOADS/split" app
 	app=./app record perf -N -g -e cpu-clock:u
-	before=$(dcprof export --format folded perf.data)
+	before=$(dcprof export --format folded --no-inline perf.data)
 	dcprof import
 	rm app perf.data
 	assert_regex "$before" 'main;seventy'
-	assert_equal "$(XDG_CACHE_HOME=$PWD/empty dcprof export --format folded)" "$before"
+	assert_equal "$(XDG_CACHE_HOME=$PWD/empty dcprof export --format folded --no-inline)" "$before"
 }
 
 @test "the counts of perf stat record are no samples, and it says so" {

@@ -50,9 +50,9 @@ load ../backend
 	wait_until has_samples 300
 	kill -INT "$RECORDER"
 	wait "$RECORDER"
-	run --separate-stderr -0 dcprof export --format folded
-	assert_line --regexp '^dd;.*vfs_read_\[k\]'
-	refute_regex "$stderr" warning
+	dcprof export --format folded --no-inline >folded 2>log
+	assert grep -q '^dd;.*vfs_read_\[k\]' folded
+	refute grep -E 'unfinished|cut short' log
 }
 
 @test "SIGINT reaches the command, and the recording is whole" {

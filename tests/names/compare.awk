@@ -17,7 +17,8 @@ is_place {
 }
 
 !is_place {
-	printf "\t%s", $1
+	sub(/ inlined at .*/, "")
+	printf "\t%s", $0
 }
 
 { is_place = !is_place }

@@ -30,7 +30,7 @@ def records(form: Format, options: argparse.Namespace) -> Iterator[bytes]:
             yield form.exit(Where(at.time, at.pid - 1, at.cpu))
             yield form.fork(Where(at.time, 1, at.cpu), at.pid)
             yield form.exec(at, "large")
-            yield form.mapping(at, START, 1 << 20, "/nowhere/large")
+            yield form.mapping(at, START, 1 << 20, options.image, 0x1000)
 
     size = max(CPUS, (1 << 20) // len(sample(0)) // CPUS * CPUS)
     for first in range(0, options.samples, size):
@@ -49,6 +49,7 @@ def main() -> None:
     parser.add_argument("--processes", type=int, default=1)
     parser.add_argument("--stacks", type=int, default=1, help="distinct ones; at most 2**20")
     parser.add_argument("--padding", type=int, default=0, help="bytes of unused stack in a sample")
+    parser.add_argument("--image", default="/nowhere/large", help="its code begins at 0x1000")
     parser.add_argument("--no-rounds", action="store_true")
     parser.add_argument("--backward", action="store_true", help="as from an overwriting ring")
     parser.add_argument("output", help="- for a pipe")

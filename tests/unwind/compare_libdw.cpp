@@ -8,9 +8,8 @@
 //
 //     same         the same frames
 //     popped       libdw ends early, after looking below sp for a register that is popped already
-//     no-cfi       they part at a frame for which libdw has no CFI, and dcprof has a rule of its
-//     own
-//                  or takes the frame pointer on other terms
+//     no-cfi       they part at a frame for which libdw has no CFI, and dcprof has a rule of
+//                  its own or takes the frame pointer on other terms
 //     not-code     libdw goes on to an address in no executable mapping
 //     unexplained  any other difference
 #include <elfutils/libdwfl.h>
@@ -55,18 +54,25 @@ public:
     std::vector<uint64_t> unwind(const UserState& state) {
         state_ = &state;
         looked_below_sp_ = false;
-        std::vector<uint64_t> addresses;
+        using Found = std::vector<std::pair<uint64_t, bool>>;
+        Found found;
         const auto keep = [](Dwfl_Frame* frame, void* list) -> int {
-            auto& kept = *static_cast<std::vector<uint64_t>*>(list);
+            auto& kept = *static_cast<Found*>(list);
             Dwarf_Addr pc = 0;
             bool interrupted = false;
             if (!dwfl_frame_pc(frame, &pc, &interrupted)) {
                 return DWARF_CB_ABORT;
             }
-            kept.push_back(interrupted ? pc : pc - 1);
+            kept.emplace_back(pc, interrupted);
             return kept.size() < unwind::Unwinder::kMaxFrames ? DWARF_CB_OK : DWARF_CB_ABORT;
         };
-        dwfl_getthread_frames(dwfl_.get(), 1, keep, &addresses);
+        dwfl_getthread_frames(dwfl_.get(), 1, keep, &found);
+        std::vector<uint64_t> addresses;
+        for (size_t i = 0; i < found.size(); i++) {
+            // libdw also counts as interrupted the trampoline to which a signal handler returns.
+            const bool is_trampoline = i > 0 && i + 1 < found.size() && found[i + 1].second;
+            addresses.push_back(found[i].first - (found[i].second && !is_trampoline ? 0 : 1));
+        }
         return addresses;
     }
 

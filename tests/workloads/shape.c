@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// shape [COLD]: takes page faults in exact numbers, for `-e page-faults:u -c 1`.
+// shape [COLD [THREAD-NAME]]: takes page faults in exact numbers, for `-e page-faults:u -c 1`.
 //
 //     main -> left  -> hot   450      hot: 400 by its first line and 200 by its second,
 //          -> right -> hot   150           both two levels of inlining down
@@ -9,6 +9,7 @@
 // Tests find lines by their comments.
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 
 #include "burn.h"
 
@@ -55,6 +56,9 @@ DISTINCT void right(long count) {
 
 int main(int argc, char** argv) {
     page = (char*)mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (argc > 2) {
+        prctl(PR_SET_NAME, argv[2]);
+    }
     left();
     right((long)argument(argc, argv, 1, 300));
     return 0;

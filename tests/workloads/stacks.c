@@ -106,10 +106,9 @@ DISTINCT void in_vdso(void) {
 }
 
 DISTINCT void through_plt(void) {
-    static char text[] = "";
+    const char* volatile text = "";
     do {
         for (long i = 0; i < rounds; i++) {
-            KEEP(text);
             KEEP(strlen(text));
         }
     } while (!time_is_up());

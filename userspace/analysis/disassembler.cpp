@@ -28,6 +28,8 @@ public:
         ZydisFormatterInit(&formatter_, syntax == Syntax::att ? ZYDIS_FORMATTER_STYLE_ATT
                                                               : ZYDIS_FORMATTER_STYLE_INTEL);
         ZydisFormatterSetProperty(&formatter_, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE);
+        ZydisFormatterSetProperty(&formatter_, ZYDIS_FORMATTER_PROP_FORCE_RELATIVE_RIPREL,
+                                  ZYAN_TRUE);
         for (const ZydisFormatterProperty padding :
              {ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE, ZYDIS_FORMATTER_PROP_DISP_PADDING,
               ZYDIS_FORMATTER_PROP_IMM_PADDING}) {

@@ -169,7 +169,7 @@ void find_missing_sources(const Profile& profile, bool lines_wanted, Trust& trus
         const ImageInfo& image = profile.catalog()[id];
         const bool is_file = image.kind == ImageKind::file;
         const bool is_gone = is_file && problem != Unnamed::named;
-        if (is_gone && image.problem == Unnamed::named) {
+        if (is_gone && !image.content_key.empty()) {
             trust.missing_sources.push_back({id, describe(problem), advice_for(image, problem)});
         } else if (!is_gone && lines_wanted && !debug_advice(image).empty()) {
             trust.missing_sources.push_back({id, kNoDebugInformation, debug_advice(image)});

@@ -136,7 +136,8 @@ std::string demangle(std::string_view name, Demangling how) {
     if (how == Demangling::none) {
         return std::string(name);
     }
-    std::string text = demangle_with(name, DMGL_PARAMS | DMGL_ANSI);
+    // A symbol's default version tells the reader nothing; an old one, after a single @, does.
+    std::string text = demangle_with(name.substr(0, name.find("@@", 1)), DMGL_PARAMS | DMGL_ANSI);
     const bool is_cxx = name.starts_with("_Z") && text.find('(') != kNowhere;
     return how == Demangling::smart && is_cxx ? shortened(std::move(text)) : text;
 }

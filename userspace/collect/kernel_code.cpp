@@ -27,6 +27,7 @@ struct KernelCode::State {
     LocationId locate_new(uint64_t address, Nanoseconds time);
 
     Catalog& catalog;
+    bool is_64_bit = false;
     PlacedKernel running;
     KernelTimeline timeline;
     std::optional<KernelWatch> watch;
@@ -38,7 +39,8 @@ struct KernelCode::State {
 
 KernelCode::KernelCode(Catalog& catalog, binary::ImageCache& images, const Session& session,
                        bool live)
-    : state_(new State{catalog}) {
+    : state_(new State{catalog, session.architecture == Architecture::x86_64 ||
+                                    session.architecture == Architecture::arm64}) {
     binary::FileFinder& finder = images.finder();
     if (!live) {
         state_->recorded.emplace(finder, session);
@@ -82,6 +84,10 @@ LocationId KernelCode::locate(uint64_t address, Nanoseconds time) {
 }
 
 LocationId KernelCode::State::locate_new(uint64_t address, Nanoseconds time) {
+    // With skid, the mode is that of a moment later than the address.
+    if (is_64_bit && static_cast<int64_t>(address) >= 0) {
+        return catalog.intern_unknown(Unnamed::no_mapping, address);
+    }
     if (kernel().holds(address)) {
         return lasting[address] =
                    location_in(kernel().image, address, kernel().at(address).value_or(Symbol{}));

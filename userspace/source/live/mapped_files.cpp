@@ -138,7 +138,15 @@ void MappedFiles::announce(FileKey key, RecordSink& sink) {
                       .path = found->second.last.mapped.path,
                       .deleted = found->second.last.mapped.deleted,
                       .open = [self = shared_from_this(), key] { return self->open(key); }};
+    const struct stat opened = found->second.status;
     lock.unlock();
+    // The kernel marks a deleted file with words that a real name may end in too.
+    const std::string whole_path = record.path + " (deleted)";
+    if (struct stat by_path{}; record.deleted && ::stat(whole_path.c_str(), &by_path) == 0 &&
+                               is_same_inode(by_path, opened)) {
+        record.path = whole_path;
+        record.deleted = false;
+    }
     sink.on_file(std::move(record));
 }
 

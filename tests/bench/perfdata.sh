@@ -1,0 +1,49 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Reports from a perf.data of a million samples, flat and with frame-pointer chains, beside perf
+# report; and how time and memory grow.
+
+. "$(dirname "$0")/lib.bash"
+. "$ROOT/tests/unwind/programs.bash"
+
+# record FILE SECONDS JOB OPTION...: two copies of JOB, over and over, at 25 kHz each.
+record() {
+	perf record -q -N --no-bpf-event -e cpu-clock -c 40000 -m 8M "${@:4}" -o "$1" -- \
+		timeout "$2" sh -c "again() { while $3; do :; done; }; again & again" || (($? == 124))
+}
+
+record flat.data 22 "$(gxx_job 1)"
+top_function flat.data
+best_perf 3 same_top_function report -i flat.data --stdio
+measure 5 dcprof report -l flat.data
+ratio "perf.data, $SAMPLES flat samples of g++: CPU / the faster perf" "$CPU" "$PERF_CPU" s 0.2
+
+# Debian's g++ has no frame pointers, and Go's compiler has.
+export GOCACHE=$SCRATCH/go
+record chains.data 22 'GOMAXPROCS=1 go build -a -p 1 sort' -g
+top_function chains.data
+SYMBOL=$(jq -r '.events[0].rows[0].symbol' report.json) SHARE=$(jq '.events[0].rows[0].percent' report.json)
+best_perf 1 same_top_function report -i chains.data --stdio --no-inline --sort dso,symbol
+measure 3 dcprof report -c --no-inline chains.data
+ratio "perf.data, $SAMPLES chains of Go: CPU / the faster perf" "$CPU" "$PERF_CPU" s 0.333
+
+# grown WHAT TENTH-OPTIONS WHOLE-OPTIONS
+grown() {
+	local cpu memory
+	# shellcheck disable=SC2086 # They are words.
+	"$ROOT/tests/perfdata/large.py" $2 tenth.data && "$ROOT/tests/perfdata/large.py" $3 whole.data
+	measure 5 dcprof report -c tenth.data
+	cpu=$CPU memory=$MEMORY
+	measure 3 dcprof report -c whole.data
+	ratio "perf.data, $1: CPU / a tenth of that" "$CPU" "$cpu" s 11
+	ratio "perf.data, $1: memory / a tenth of that" "$MEMORY" "$memory" KiB 10
+}
+
+export PYTHONDONTWRITEBYTECODE=1
+grown '10M samples' '--samples 1000000' '--samples 10000000'
+grown '10M samples, 100k processes, 1M stacks' '--samples 1000000 --processes 10000 --stacks 100000' \
+	'--samples 10000000 --processes 100000 --stacks 1000000'
+
+"$ROOT/tests/perfdata/large.py" --samples 1250000 --padding 8000 whole.data
+measure 1 dcprof report whole.data
+ratio "perf.data, $(($(stat -c %s whole.data) / 10 ** 9)) GB: memory / 256 MB" "$MEMORY" 250000 KiB 1.0

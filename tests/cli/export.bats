@@ -1,0 +1,98 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# dcprof export. tests/consumers gives the formats to their real readers.
+
+load ../common
+load ../shape
+
+@test "folded: the thread, then the stack from its root, and --weight" {
+	dcprof record -e page-faults:u -c 10 --stack-size 2k -- "$SHAPE" 300 'two words'
+	run --separate-stderr -0 dcprof export --format folded
+	assert_line --regexp '^two words;_start;.*;main;right;cold (29|30|31)$'
+	assert_equal "$(awk '{ n += $NF } END { print n }' <<<"$output")" "$(dcprof report --format json | jq .samples)"
+	dcprof export --weight period -o out.folded
+	assert grep -qE ';cold (29|30|31)0$' out.folded
+}
+
+@test "script has every sample, in order of time" {
+	record_faults -- "$SHAPE"
+	dcprof export --format script -i hot,cold >script
+	assert_equal "$(grep -c ' page-faults:u: ' script) $(grep -c ' cold+0x' script)" '900 300'
+	awk '/page-faults/ { print $4 }' script | sort -nc
+}
+
+@test "svg is well formed, and has the counts; --diff and --title" {
+	record_faults -o before.data -- "$SHAPE"
+	record_faults -- "$SHAPE" 600
+	dcprof export -i hot,cold -o out.svg --title 'A & B'
+	xmllint --noout out.svg
+	assert grep -qF '<title>cold (600 samples, 50.00%)</title>' out.svg
+	assert grep -qF '>A &amp; B<' out.svg
+	dcprof export --diff before.data dcprof.data -i hot,cold -o out.svg
+	assert grep -qF '<title>cold (600 samples, 50.00%; 33.33% before)</title>' out.svg
+}
+
+@test "html has the hot source unless --no-source, and refers to nothing outside" {
+	record_faults -- "$SHAPE"
+	dcprof export -o out.html
+	assert grep -q '// COLD' out.html
+	refute grep -E 'https?:|src=|href=' out.html
+	dcprof export -o out.html --no-source
+	refute grep '// COLD' out.html
+}
+
+@test "gprof reads gmon, from export and from opgprof with its options" {
+	mkdir -p oprofile_data/samples
+	record_faults -o oprofile_data/samples/current -- "$SHAPE"
+	dcprof export oprofile_data/samples/current --format gmon -o first.gmon
+	run -0 gprof -b -p "$SHAPE" first.gmon
+	assert_line --regexp '^ *66\.[56][0-9] .* hot$'
+	assert_line --regexp '^ *33\.[23][0-9] .* cold$'
+	run -0 gprof -b -q "$SHAPE" first.gmon
+	assert_line --regexp ' 450/600 +left '
+	dcprof opgprof -t 50 "$SHAPE"
+	run -0 gprof -b -p "$SHAPE"
+	assert_line --regexp '^100\.00 .* hot$'
+	dcprof opgprof -o named "$SHAPE"
+	cmp named first.gmon
+}
+
+@test "aux writes the raw trace" {
+	"$TESTS/perfdata/story.py" aux perf.data
+	dcprof export perf.data --format aux --stream 0 -o trace
+	cmp trace <(printf '\0trace\0\0' && head -c 70000 /dev/zero)
+	run -1 dcprof export perf.data --format aux --stream 1
+	assert_output --partial 'there is no stream 1'
+}
+
+@test "hostile names stay text on the terminal and in every format" {
+	record_hostile
+	local words
+	for words in 'report -l' 'report -c' 'report --group-by thread' 'report -l --format csv' 'report -X' \
+		'annotate -a' 'diff dcprof.data dcprof.data' info 'export -f '{folded,script,callgrind,svg,html,speedscope,firefox}; do
+		# shellcheck disable=SC2086 # They are words.
+		dcprof $words >out 2>&1
+		refute env LC_ALL=C grep -aP "\\x1b|\\xff|^</script><img|^$words never" out
+	done
+	shows report -l -n
+	assert_line -n 0 --partial "hostile $HOSTILE_SHOWN"
+	run -0 awk -F';' '/onerror/ { print $1 "|" $(NF - 1) }' <(dcprof export -f folded)
+	assert_output $'</script>:"\\x0a\\x1b\\xff|left\n</script>:"\\x0a\\x1b\\xff|right'
+	dcprof report -l --format csv >out.csv
+	run -0 python3 -c 'import csv; print(list(csv.reader(open("out.csv")))[1][2])'
+	assert_output "'$HOSTILE_SHOWN"
+	assert_equal "$(dcprof report -l --format json | jq -r '.events[0].rows[0].symbol')" "${HOSTILE_FUNCTION/$'\xff'/\\xff}"
+	dcprof report -X | xmllint --noout -
+	dcprof export -f svg | xmllint --noout -
+	assert_equal "$(dcprof export -f html | grep -o '</script' | wc -l)" 2
+}
+
+@test "an option that the format has no use for is refused" {
+	local words
+	record_faults -- true
+	for words in '' '-f folded --title x' '-f svg --label a=b' '-f pprof --weight period' '-f svg --no-source' \
+		'-f folded --diff dcprof.data dcprof.data'; do
+		# shellcheck disable=SC2086 # They are words.
+		run -2 dcprof export $words
+	done
+}
