@@ -93,6 +93,23 @@ assert_unnamed_by_range() {
 	assert_named
 }
 
+@test "inlined lambdas are functions of their own, though they share a name" {
+	cat >app.cpp <<-'END'
+		#include <sys/mman.h>
+		int main() {
+		    auto* page = static_cast<volatile char*>(mmap(nullptr, 1, 3, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+		    const auto one = [&] { *page = 1; madvise((void*)page, 1, MADV_DONTNEED); };
+		    const auto two = [&] { *page = 2; madvise((void*)page, 1, MADV_DONTNEED); };
+		    for (int i = 0; i < 100; i++) { one(); two(); two(); }
+		}
+	END
+	g++ -O2 -g -o app app.cpp
+	record_faults -- ./app
+	shows report -l --inline -n -i main
+	assert_line -n 0 --regexp '^200 .* operator\(\) \(inlined\)$'
+	assert_line -n 1 --regexp '^100 .* operator\(\) \(inlined\)$'
+}
+
 @test "debug information that dwz shares between programs" {
 	build gcc -g -fPIE
 	mv app other

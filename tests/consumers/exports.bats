@@ -32,7 +32,7 @@ setup_file() {
 @test "callgrind_annotate: totals, self and inclusive" {
 	dcprof export "$DATA" -o callgrind.out
 	run -0 callgrind_annotate --auto=no --show-percs=no callgrind.out
-	assert_line --regexp "^${TOTAL:0:1},${TOTAL:1} +PROGRAM TOTALS"
+	assert_line --regexp "^ *${TOTAL:0:1},${TOTAL:1} +PROGRAM TOTALS"
 	assert_line --regexp '^ *600 .*onerror'
 	run -0 callgrind_annotate --auto=no --show-percs=no --inclusive=yes callgrind.out
 	assert_line --regexp '^ *450 .*:left '

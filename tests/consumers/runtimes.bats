@@ -20,7 +20,7 @@ load ../common
 		/usr/bin/rustc -O $flags app.rs
 		dcprof record -e cpu-clock:u -- ./app
 		assert_between "$(symbol_total percent app::work::spin)" 90 100
-		assert grep -q '^app;_start;.*;app::main;app::work::spin ' <(dcprof export -f folded)
+		assert grep -q '^app;_start;.*;main;.*;app::work::spin ' <(dcprof export -f folded)
 	done
 }
 

@@ -66,7 +66,7 @@ struct Functions::State {
         return static_cast<FunctionId>(functions.size() - 1);
     }
 
-    FunctionId intern(ImageId image, const Symbol& symbol, bool inlined);
+    FunctionId intern(ImageId image, const Symbol& symbol, bool inlined, uint64_t namesake = 0);
     FunctionId unknown_in(ImageId image, Unnamed reason);
     SourceFileId intern_file(const std::string& path);
     Binary& binary_of(ImageId image);
@@ -75,13 +75,17 @@ struct Functions::State {
     void forget_renamed_locations();
 };
 
-FunctionId Functions::State::intern(ImageId image, const Symbol& symbol, bool inlined) {
+FunctionId Functions::State::intern(ImageId image, const Symbol& symbol, bool inlined,
+                                    uint64_t namesake) {
     // In a file, two static functions of one name are two functions. Elsewhere the address means
     // little: a JIT compiles a function again, and the kernel moves at each boot.
     const ImageInfo& info = catalog[image];
     const bool by_address = has_file_offsets(info) || symbol.name.empty();
     std::string key = fmt::format("{} {:d} {} {}", index_of(image), inlined,
-                                  by_address ? symbol.start : 0, symbol.name);
+                                  inlined      ? namesake
+                                  : by_address ? symbol.start
+                                               : 0,
+                                  symbol.name);
     const auto [entry, is_new] = function_ids.try_emplace(std::move(key));
     if (is_new) {
         const bool stripped = symbol.name.empty();
@@ -243,8 +247,9 @@ std::vector<Place> Functions::places_in(FunctionId function, Offset offset) {
     for (const binary::SourceFrame& frame : frames) {
         const bool inlined = &frame != &frames.back();
         if (!inlined || !frame.function.empty()) {
-            places.push_back({inlined ? state.intern(image, {frame.function}, true) : function,
-                              state.intern_file(frame.file), frame.line});
+            places.push_back(
+                {inlined ? state.intern(image, {frame.function}, true, frame.namesake) : function,
+                 state.intern_file(frame.file), frame.line});
         }
     }
     if (places.empty()) {

@@ -168,6 +168,7 @@ std::vector<SourceFrame> DebugInfo::at(uint64_t address) {
     for (size_t i = chain.size(); i-- > 0;) {
         const Scopes::Scope& scope = *chain[i];
         frame.function = scope.name == nullptr ? "" : scope.name;
+        frame.namesake = scope.namesake;
         frames.push_back(
             std::exchange(frame, {.file = scope.call_file ? unit->lines.path(*scope.call_file) : "",
                                   .line = scope.call_line}));

@@ -21,6 +21,8 @@ struct SourceFrame {
     std::string function;  ///< Mangled where the debug information has a linkage name.
     std::string file;
     uint32_t line = 0;
+    /// Tells apart functions that have the same plain name and no linkage name, as lambdas do.
+    uint64_t namesake = 0;
 };
 
 /// It holds no descriptor. A malformed file gives fewer names, never an exception.

@@ -12,16 +12,18 @@ namespace {
 
 constexpr size_t kDeepestScope = 256;
 
-const char* function_name(Dwarf_Die entry) {
+void identify(Dwarf_Die entry, Scopes::Scope& scope) {
     constexpr int kLongestChain = 8;
-    const char* plain = nullptr;
+    std::optional<uint64_t> line;
     for (int step = 0; step < kLongestChain; step++) {
         for (const unsigned name : {DW_AT_linkage_name, DW_AT_MIPS_linkage_name}) {
             if (const char* linkage = text_attribute(entry, name)) {
-                return linkage;
+                scope.name = linkage;
+                return;
             }
         }
-        plain = plain != nullptr ? plain : text_attribute(entry, DW_AT_name);
+        scope.name = scope.name != nullptr ? scope.name : text_attribute(entry, DW_AT_name);
+        line = line ? line : number_attribute(entry, DW_AT_decl_line);
         Dwarf_Attribute link;
         if ((dwarf_attr(&entry, DW_AT_abstract_origin, &link) == nullptr &&
              dwarf_attr(&entry, DW_AT_specification, &link) == nullptr) ||
@@ -29,7 +31,7 @@ const char* function_name(Dwarf_Die entry) {
             break;
         }
     }
-    return plain;
+    scope.namesake = line.value_or(dwarf_dieoffset(&entry));
 }
 
 }  // namespace
@@ -117,9 +119,10 @@ const Scopes::Scope& Scopes::scope(Dwarf_Off offset) {
     Dwarf_Die entry;
     if (is_new && dwarf_offdie(dwarf_cu_getdwarf(unit_.cu), offset, &entry) != nullptr) {
         known->second = {
-            function_name(entry), number_attribute(entry, DW_AT_call_file),
+            nullptr, 0, number_attribute(entry, DW_AT_call_file),
             static_cast<uint32_t>(number_attribute(entry, DW_AT_call_line).value_or(0)),
             search(entry, Search::inlined)};
+        identify(entry, known->second);
     }
     return known->second;
 }

@@ -32,6 +32,7 @@ class Scopes {
 public:
     struct Scope {
         const char* name = nullptr;  ///< Its linkage name, if it has one.
+        uint64_t namesake = 0;       ///< As in SourceFrame.
         std::optional<uint64_t> call_file;
         uint32_t call_line = 0;
         std::vector<CodeRange> inlined;

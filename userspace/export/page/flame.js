@@ -15,6 +15,18 @@ function contextOf(canvas, width, height) {
   return context;
 }
 
+// A name in at most `room` letters. A C++ name first loses its parameters and template arguments,
+// and then its outer scopes.
+function fitted(name, room) {
+  if (name.length > room && name.includes('::')) {
+    name = name.replaceAll('(anonymous namespace)::', '');
+    for (let longer; name !== longer;) [longer, name] = [name, name.replace(/(?<!operator)(<[^<>]*>|\([^()]*\))/g, '')];
+    name = name.replace(/ (const|\[clone .*)$/, '').replace(/^[^{]*(?<!operator) /, '');
+    while (name.length > room && name.includes('::')) name = name.slice(name.indexOf('::') + 2);
+  }
+  return name.length > room ? `${name.slice(0, room - 1)}…` : name;
+}
+
 class Flame {
   matches = null;
 
@@ -89,10 +101,10 @@ class Flame {
       context.fillRect(x, y, size > 3 ? size - 1 : size, ROW - 1);
       context.globalAlpha = 1;
       if (box === this.cursor && box.parent) context.strokeRect(x + 0.5, y + 0.5, size - 2, ROW - 2);
-      const room = Math.floor((size - 7) / letter), text = this.model.name(box.frame);
+      const room = Math.floor((size - 7) / letter);
       if (room < 3) continue;
       context.fillStyle = colour('text');
-      context.fillText(text.length > room ? `${text.slice(0, room - 1)}…` : text, x + 3, y + 12.5, size - 5);
+      context.fillText(fitted(this.model.name(box.frame), room), x + 3, y + 12.5, size - 5);
     }
   }
 
