@@ -163,7 +163,8 @@ static void finish_switched(struct dcprof_cpu *cpu, struct dcprof_sample *sample
 
 static void finish_staged(struct dcprof_cpu *cpu, struct dcprof_staged *staged)
 {
-	const bool same_task = staged->task == current && staged->exec_id == current->self_exec_id &&
+	const bool same_task = staged->task == current &&
+			       staged->exec_id == current->self_exec_id &&
 			       staged->start_time == current->start_time;
 	struct dcprof_sample *sample = dcprof_ring_next(&cpu->ring);
 	const u32 room = dcprof_ring_room(&cpu->ring);

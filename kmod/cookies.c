@@ -22,6 +22,7 @@
 #define MAX_NAME_BYTES	(32UL << 20)
 #define DELETED_SUFFIX	" (deleted)"
 
+/* Guards the lists of cookies, and each one's pins and flags. */
 DEFINE_MUTEX(dcprof_table_mutex);
 LIST_HEAD(dcprof_live_cookies);
 unsigned long dcprof_cookie_epoch __read_mostly;

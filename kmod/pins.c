@@ -20,7 +20,7 @@
 #define HARMLESS_FACTOR		30
 /* Beyond these, idle pins go at once, and deleted ones unacknowledged if need be. */
 #define CROWDED_PINS		(DCPROF_MAX_PINS / 2)
-#define MAX_DELETED_BYTES	(1LL << 30)
+#define MAX_DELETED_BYTES	((s64)SZ_1G)
 
 /* Held from a cookie's unhashing until it has retired. */
 static DEFINE_MUTEX(retire_mutex);

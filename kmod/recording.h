@@ -14,7 +14,7 @@
 
 #define DCPROF_MAX_EVENTS	16
 #define DCPROF_MAX_FREQUENCY	100000
-#define DCPROF_MAX_RING_BYTES	(1U << 28)
+#define DCPROF_MAX_RING_BYTES	SZ_256M
 #define DCPROF_NR_STAGED	8
 
 struct dcprof_deferred;

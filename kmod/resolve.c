@@ -140,8 +140,8 @@ static void drop_page(struct dcprof_resolver *resolver, struct page *page)
 static struct page *get_page_at(struct dcprof_resolver *resolver, unsigned long address)
 {
 	/* Pairs with the release in put_orphans(). */
-	const unsigned int orphans = resolver->orphans_head -
-				     smp_load_acquire(&resolver->orphans_tail);
+	const unsigned int tail = smp_load_acquire(&resolver->orphans_tail);
+	const unsigned int orphans = resolver->orphans_head - tail;
 	struct page *page;
 
 	if (orphans + resolver->nr_held >= ARRAY_SIZE(resolver->orphans) ||

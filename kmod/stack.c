@@ -89,7 +89,8 @@ static void add_mapping(struct dcprof_stack *stack, const struct dcprof_span *sp
 		if (span->start - mapping->start < mapping->end - mapping->start)
 			return;
 		/* Pages of one file at one displacement; the gap between them is unproven. */
-		if (span->cookie && span->cookie == mapping->cookie && span->start == mapping->end &&
+		if (span->cookie && span->cookie == mapping->cookie &&
+		    span->start == mapping->end &&
 		    place - mapping->place == span->start - mapping->start) {
 			mapping->end += span->size;
 			return;

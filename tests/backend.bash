@@ -41,7 +41,8 @@ start_recorder() {
 
 # wait_until CMD...
 wait_until() {
-	local deadline=$((SECONDS + ${DCPROF_GUEST:+90 +} 30))
+	local deadline=$((SECONDS + 30))
+	[[ ! ${DCPROF_GUEST:-} ]] || deadline=$((SECONDS + 120))
 	until "$@"; do
 		((SECONDS < deadline)) || fail "still not true: $*" || return
 		sleep 0.1

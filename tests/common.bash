@@ -4,6 +4,7 @@
 
 bats_require_minimum_version 1.5.0
 # These libraries call dirname for each of their files, which takes seconds in an emulated guest.
+# shellcheck disable=SC2317
 dirname() { echo "${1%/*}"; }
 bats_load_library bats-support
 bats_load_library bats-assert

@@ -21,7 +21,6 @@ same_top_line() {
 best_perf 1 same_top_line report -i perf.data --stdio --inline --no-children -n --sort srcline
 for cache in cold warm; do
 	# perf's one report has both the lines and the chains; here they take two.
-	# shellcheck disable=SC2016 # For that shell.
 	measure 3 sh -c '[ $1 = warm ] || rm -rf "$DCPROF_CACHE_DIR"
 		dcprof report --group-by line perf.data && dcprof report -c perf.data' - "$cache"
 	ratio "lines and inline frames, $cache cache: wall time / the faster perf" "$WALL" "$PERF_WALL" s 0.2

@@ -23,7 +23,6 @@ if samply=$("$ROOT/scripts/peer" samply); then
 fi
 
 for cache in cold warm; do
-	# shellcheck disable=SC2016 # For that shell.
 	measure 3 sh -c '[ $1 = warm ] || rm -rf "$DCPROF_CACHE_DIR"; exec dcprof report -c "$2"' \
 		- "$cache" "$data"
 	ratio "stack samples, $cache cache: CPU / the faster perf" "$CPU" "$PERF_CPU" s 0.05

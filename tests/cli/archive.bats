@@ -79,7 +79,7 @@ assert_annotates() {
 @test "an archive that is cut says so" {
 	record_faults -- "$SHAPE"
 	dcprof archive -x -o whole
-	head -c -100 whole >cut
-	run -1 dcprof report cut
+	head -c -100 whole >short
+	run -1 dcprof report short
 	assert_output --partial 'is cut short'
 }

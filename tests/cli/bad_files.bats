@@ -73,7 +73,7 @@ ruin() {
 	for i in 1 2 3 4; do
 		assert_equal "$(stacks_below_main "run$i/dcprof.data")" "$SHAPE_STACKS"
 	done
-	for i in $(find cache -type f -size +1); do
+	find cache -type f -size +1 | while read -r i; do
 		chmod u+w "$i"
 		yes | dd of="$i" bs=64 seek=2 count=$(($(stat -c %s "$i") / 64 - 2)) iflag=fullblock conv=notrunc status=none
 	done

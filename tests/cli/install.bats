@@ -32,7 +32,6 @@ complete_bash() {
 
 # complete_zsh LINE: LINE after a tab, as a real line editor leaves it.
 complete_zsh() {
-	# shellcheck disable=SC2016 # for zsh to expand
 	timeout 60 zsh -fc '
 		zmodload zsh/zpty
 		zpty shell zsh -fi

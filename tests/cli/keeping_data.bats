@@ -33,7 +33,6 @@ now_ms() {
 	needs_mounts
 	mkdir disk
 	# The command goes on until the recorder has complained.
-	# shellcheck disable=SC2016  # The inner shell expands it.
 	run -1 unshare --mount bash -c 'mount -t tmpfs -o size=12k none disk
 		"${@:2}" -o disk/full.data -- sh -c "until grep -q space log; do $1 300; done; touch finished" 2>log
 		status=$?; cp disk/full.data .; exit $status' bash "$WORKLOADS/split" "${RECORD[@]}"
@@ -57,7 +56,6 @@ now_ms() {
 }
 
 @test "a small ring and a stopped reader: the report has what was lost" {
-	# shellcheck disable=SC2016  # The inner shell expands it.
 	"${RECORD[@]}" --call-graph none --ring-size 4k -- \
 		sh -c 'kill -STOP $PPID; "$1" 1000; kill -CONT $PPID' sh "$WORKLOADS/split" 2>log
 	dcprof report --format json >report.json

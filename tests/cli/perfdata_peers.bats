@@ -97,7 +97,6 @@ build_other_app() {
 @test "samples that a full ring lost are counted once" {
 	for perf in "${perfs[@]}"; do
 		# The workload stops its parent, which is the recorder.
-		# shellcheck disable=SC2016
 		"$perf" record -q -N --no-bpf-event -e cpu-clock -F 5000 -m 1 -- sh -c \
 			'kill -STOP $PPID; "$0" 150; kill -CONT $PPID; "$0" 50' "$WORKLOADS/split"
 		lost=$("$perf" report -D 2>/dev/null | awk -F: '/PERF_RECORD_LOST_SAMPLES:/ { n += $NF } END { print n }')
@@ -108,7 +107,6 @@ build_other_app() {
 
 @test "a killed recorder's file gives its samples, named, and a warning" {
 	for perf in "${perfs[@]}"; do
-		# shellcheck disable=SC2016
 		run "$perf" record -q -N --no-bpf-event -e cpu-clock:u -F 5000 -m 8 -o perf.data -- sh -c \
 			'for _ in $(seq 100); do
 				"$0" 100

@@ -6,7 +6,6 @@ load ../common
 load ../backend
 
 @test "a command is sampled in its shape, and its exit status passed on" {
-	# shellcheck disable=SC2016  # The inner shell expands it.
 	run --separate-stderr -7 "${RECORD[@]}" -- sh -c '"$1" 1000; echo done; exit 7' sh "$WORKLOADS/split"
 	assert_output 'done'
 	assert_regex "${stderr:?}" "recording cpu-clock at 999 Hz with (the )?$BACKEND"
@@ -68,7 +67,6 @@ load ../backend
 }
 
 @test "--duration ends the command, and -o - keeps its output out of the recording" {
-	# shellcheck disable=SC2016  # The inner shell expands it.
 	"${RECORD[@]}" --duration 1.5s -o - -- sh -c 'echo $$; exec "$1" 1000000' sh "$WORKLOADS/split" >piped 2>log
 	assert [ ! -d "/proc/$(grep -x '[0-9]\+' log)" ]
 	run --separate-stderr -0 dcprof report -l - <piped
@@ -78,7 +76,6 @@ load ../backend
 
 @test "the flight recorder keeps the recent past, and writes it on a signal and at the end" {
 	mkfifo go
-	# shellcheck disable=SC2016  # The inner shell expands it.
 	start_recorder --flight-recorder 2k -- sh -c '"$1/alpha" 500; touch ready; read -r _ <go; "$1/omega" 500' \
 		sh "$WORKLOADS/twins/plain"
 	wait_until test -e ready
@@ -120,7 +117,6 @@ load ../backend
 	mountpoint -q /sys/fs/cgroup || mount -t cgroup2 none /sys/fs/cgroup
 	mkdir -p /sys/fs/cgroup/box/inner
 	in_background "$WORKLOADS/twins/plain/omega" 1000000
-	# shellcheck disable=SC2016  # The inner shell expands it.
 	"${RECORD[@]}" --cgroup box -- sh -c 'echo $$ >/sys/fs/cgroup/box/inner/cgroup.procs; exec "$1" 300' \
 		sh "$WORKLOADS/twins/plain/alpha"
 	rmdir /sys/fs/cgroup/box{/inner,}

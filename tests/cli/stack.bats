@@ -100,7 +100,7 @@ teardown() {
 
 @test "no signal is lost or doubled, even if dcprof dies while it has the thread stopped" {
 	start "$WORKLOADS/parked-nofp" signals
-	receiver=$pid received=$log
+	receiver=$pid received=${log:?}
 	start "$WORKLOADS/parked-nofp" send "$receiver"
 	for _ in {1..40}; do
 		dcprof stack --no-lines "$receiver" >/dev/null

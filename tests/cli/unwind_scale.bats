@@ -78,7 +78,6 @@ record_many() {
 		open(F, ">", "image$i"); print F $_, "\0" x $i; close(F); chmod(0755, "image$i") }' program
 	# Each CPU's ring takes a descriptor.
 	ulimit -n "$(sized $((100 + $(nproc --all))) 1024)"
-	# shellcheck disable=SC2016 # For the script.
 	record_many "$count" './image$i'
 
 	dcprof report -l --format json >report.json

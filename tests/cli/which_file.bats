@@ -81,7 +81,6 @@ assert_share() {
 	needs_mounts
 	mkdir box
 	cp "$TWINS/plain/omega" box/app
-	# shellcheck disable=SC2016  # The inner shell expands it.
 	record unshare --mount sh -c 'mount -t tmpfs none box && cp "$1" box/app && box/app 300' sh \
 		"$TWINS/plain/alpha"
 	assert_only_alpha app

@@ -9,9 +9,9 @@ teardown() {
 	[[ ! ${SERVER:-} ]] || { kill -KILL "$SERVER" && wait "$SERVER"; } 2>/dev/null || true
 }
 
-# assert_named [PROGRAM]: its stacks, with inline frames, and its lines.
+# Of ./app: its stacks, with inline frames, and its lines.
 assert_named() {
-	record_faults -- "${1:-./app}"
+	record_faults -- ./app
 	# Static code may also fault on itself, or on a page of the stack that is new.
 	assert_equal "$(stacks_below_main | grep -v ' [12]$' | sed 's/[12]$/0/')" "$SHAPE_STACKS"
 	shows report --group-by line --no-inline -n -i hot

@@ -22,7 +22,6 @@ setup_file() {
 	[[ -z ${DCPROF_GUEST:-} ]] || insmod "$DCPROF_KO"
 
 	for backend in $BACKENDS; do
-		# shellcheck disable=SC2016 # For the inner shell.
 		dcprof record --backend "$backend" -e cpu-clock -F 499 -o "$backend.data" -- sh -c '
 			"$0/stacks-nofp" "$1" 150 && "$0/go-dwarf" && "$0/go-nodwarf"' "$WORKLOADS" "$shapes"
 		dcprof export "$backend.data" --format folded |
@@ -121,6 +120,7 @@ assert_beyond_copy() {
 	command -v zstd >/dev/null || skip "this guest has no zstd"
 	for backend in $BACKENDS; do
 		recording=$BATS_FILE_TMPDIR/$backend.data
+		# shellcheck disable=SC2013 # They are numbers.
 		for at in $(LC_ALL=C grep -obaF $'\x28\xb5\x2f\xfd' "$recording" | cut -d: -f1); do
 			# It stops, with an error, at the next chunk's header.
 			tail -c +$((at + 1)) "$recording" | zstd -dc 2>/dev/null || true

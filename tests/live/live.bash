@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034 # The variables are for the tests.
 # What the tests of the perf back end, count and doctor share.
 
 need_root() {

@@ -38,7 +38,6 @@ setup() {
 	cp clone/build/module/kmod/dcprof.ko "$WORKLOADS/split" .
 	rm -rf clone
 
-	# shellcheck disable=SC2016 # the guest expands it
 	run -0 env DCPROF_VM_BUILD=none "$TOP/scripts/vm-run" --share . -- env -i \
 		PATH="$PWD/prefix/bin:/usr/bin" HOME=/tmp DCPROF_KO="$PWD/dcprof.ko" \
 		sh -ec 'dcprof-start; ./split; dcprof report -l "$(dcprof-stop --unload)"'

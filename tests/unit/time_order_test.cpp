@@ -19,8 +19,8 @@ class OrderedStream {
 public:
     OrderedStream() {
         layout.add({.sample_type = perf::field::kIp | perf::field::kTime,
-                     .flags = perf::flag::kSampleIdAll},
-                    0);
+                    .flags = perf::flag::kSampleIdAll},
+                   0);
     }
 
     /// The records lie one after another, in a block that only the time order holds.

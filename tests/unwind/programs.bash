@@ -21,7 +21,6 @@ for _ in range($1):
 
 # sh_job ROUNDS: a few milliseconds each, and a process.
 sh_job() {
-	# shellcheck disable=SC2016 # For that shell.
 	echo 'down() { [ "$1" -eq 0 ] || { word=$(($1 * $1))x; : "${word%x}"; down $(($1 - 1)); }; }
 		for i in $(seq '"$1"'); do for j in 1 2 3 4 5 6 7 8 9; do down 50; done; ls / >/dev/null; done'
 }

@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154 # bats sets $lines and $output.
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Runs single_step from bats.
 

@@ -21,7 +21,8 @@ int main(int argc, char** argv) {
     }
     const unsigned verdict =
         strncmp(argv[1], "refuse", 6) == 0 ? SECCOMP_RET_ERRNO | EPERM : SECCOMP_RET_KILL_PROCESS;
-const unsigned call = strcmp(argv[1], "refuse-perf") == 0 ? SYS_perf_event_open : SYS_process_vm_readv;
+    const unsigned call =
+        strcmp(argv[1], "refuse-perf") == 0 ? SYS_perf_event_open : SYS_process_vm_readv;
     struct sock_filter filter[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1),

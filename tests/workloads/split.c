@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// split [MILLISECONDS [MORE]]: spends 70% of that CPU time in seventy(), and 30% and MORE in thirty().
+// split [MILLISECONDS [MORE]]: spends 70% of that CPU time in seventy(), and 30% and MORE in
+// thirty().
 #include "burn.h"
 
 DISTINCT void seventy(double milliseconds) {

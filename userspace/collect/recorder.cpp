@@ -138,7 +138,7 @@ void Recorder::count_time() {
 
 size_t Recorder::catalog_rows() const {
     return catalog_.stacks().size() + catalog_.locations().size() +
-               kRowsForSymbol * catalog_.symbols().size() + kRowsForTask * catalog_.tasks().size();
+           kRowsForSymbol * catalog_.symbols().size() + kRowsForTask * catalog_.tasks().size();
 }
 
 bool Recorder::is_catalog_large() const {

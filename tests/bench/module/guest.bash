@@ -10,7 +10,6 @@ insmod "$DCPROF_KO"
 
 # Runs a job twice, and notes the microseconds of the second time. The first, and the pause, let a
 # profiler finish its start and read the files, which is no cost of each sample.
-# shellcheck disable=SC2016 # for the inner shell
 timed=(bash -c '"$@"; sleep 0.5; from=${EPOCHREALTIME/.}; "$@"; echo $((${EPOCHREALTIME/.} - from)) >"$0"')
 
 # alone JOB COMMAND...
@@ -63,7 +62,6 @@ compiler() {
 }
 
 keeping_up() {
-	# shellcheck disable=SC2016 # for the inner shell
 	/usr/bin/time -f %M -o "$results/busy.memory" \
 		dcprof record -a --backend module -e "$event" -c "$period" -o "$results/busy.data" -- \
 		sh -c '"$0" 5000 & "$0" 5000; wait' "$workloads/split-nofp" 2>log || { cat log >&2 && exit 1; }

@@ -21,7 +21,7 @@ teardown() {
 
 @test "dcprof stack" {
 	start "$WORKLOADS/parked-nofp" threads 2 30
-	run -0 dcprof stack --no-lines "$pid"
+	run -0 dcprof stack --no-lines "${pid:?}"
 	assert_equal "$(grep -c ' nest+' <<<"$output")" 60
 	refute_line --partial '[truncated]'
 }

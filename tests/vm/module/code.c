@@ -56,7 +56,8 @@ __u64 sample_code(struct session* session, int fd, size_t offset) {
         run_loop(code + offset, 2);
         session_drain(session);
         for (; next < session->nr_samples; next++) {
-            const struct dcprof_frame* leaf = leaf_in(session->samples[next], code, CODE_FILE_BYTES);
+            const struct dcprof_frame* leaf =
+                leaf_in(session->samples[next], code, CODE_FILE_BYTES);
             if (leaf && is_file(leaf)) {
                 COMPARE(DCPROF_PLACE_OFFSET(leaf->place), ==, leaf->address - (uintptr_t)code);
                 cookie = leaf->cookie;

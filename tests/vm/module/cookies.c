@@ -125,7 +125,7 @@ CASE(overwritten_with_old_mtime) {
         COMPARE(unlink("lib"), ==, 0);
         FAILS_WITH(cookie_op(fd, DCPROF_IOC_OPEN, old), ESTALE);
         const __u64 new = sample_code(session, file, NEW);
-        EXPECT(new != old && has_loop_at(fd, new, NEW));
+        EXPECT(new != old&& has_loop_at(fd, new, NEW));
     }
 }
 
@@ -136,7 +136,8 @@ CASE(overlay_copy_up) {
     COMPARE(mkdir("lower", 0755) || mkdir("upper", 0755) || mkdir("work", 0755), ==, 0);
     close(create_code("lower/lib", LOOP, OLD));
     mkdir("merged", 0755);
-    COMPARE(mount("o", "merged", "overlay", 0, "lowerdir=lower,upperdir=upper,workdir=work"), ==, 0);
+    COMPARE(mount("o", "merged", "overlay", 0, "lowerdir=lower,upperdir=upper,workdir=work"), ==,
+            0);
 
     const __u64 below = sample_code(session, open("merged/lib", O_RDONLY), OLD);
     const int copied = open("merged/lib", O_RDWR);

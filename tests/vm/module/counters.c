@@ -53,7 +53,8 @@ CASE(identity) {
     make_loop();
     run_on_cpu(1);
     spin_as("main");
-    COMPARE(pthread_create(&thread, NULL, spin_in_thread, &tid) || pthread_join(thread, NULL), ==, 0);
+    COMPARE(pthread_create(&thread, NULL, spin_in_thread, &tid) || pthread_join(thread, NULL), ==,
+            0);
 
     mkdir("/sys/fs/cgroup/drive", 0755);
     COMPARE(stat("/sys/fs/cgroup/drive", &cgroup) || unshare(CLONE_NEWPID), ==, 0);

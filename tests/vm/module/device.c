@@ -66,15 +66,15 @@ CASE(argument_sizes) {
     FAILS_WITH(mmap(NULL, PAGE, PROT_READ, MAP_SHARED, fd, 0), EINVAL);
 }
 
-#define REFUSES(change, error, event)                                                \
-    do {                                                                             \
-        struct session* s = session_open(DCPROF_CALL_GRAPH_FP);                      \
-        s->events[1] = s->events[0];                                                 \
-        s->config.nr_events = 2;                                                     \
-        (change);                                                                    \
-        FAILS_WITH(ioctl(s->fd, DCPROF_IOC_CONFIGURE, &s->config), error);           \
-        COMPARE(s->config.failed_event, ==, event);                                  \
-        session_close(s);                                                            \
+#define REFUSES(change, error, event)                                      \
+    do {                                                                   \
+        struct session* s = session_open(DCPROF_CALL_GRAPH_FP);            \
+        s->events[1] = s->events[0];                                       \
+        s->config.nr_events = 2;                                           \
+        (change);                                                          \
+        FAILS_WITH(ioctl(s->fd, DCPROF_IOC_CONFIGURE, &s->config), error); \
+        COMPARE(s->config.failed_event, ==, event);                        \
+        session_close(s);                                                  \
     } while (0)
 
 CASE(bad_configurations) {
@@ -204,8 +204,7 @@ CASE(locked_down) {
     size_t in_kernel = 0;
 
     COMPARE(session->config.state, ==, DCPROF_STATE_LOCKED_DOWN);
-    FOR_TICKS(100) {
-    }
+    FOR_TICKS(100) {}
     session_stop(session);
     EACH_SAMPLE(sample, session) {
         COMPARE(sample->nr_kernel, ==, 0);

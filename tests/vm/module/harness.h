@@ -26,12 +26,12 @@ void add_case(const char* name, void (*run)(void));
 
 __attribute__((noreturn)) void fail_at(const char* file, int line, const char* what, long long a,
                                        long long b);
-#define COMPARE(a, op, b)                                                   \
-    do {                                                                    \
-        const long long left_ = (long long)(a), right_ = (long long)(b);    \
-        if (!(left_ op right_)) {                                           \
-            fail_at(__FILE__, __LINE__, #a " " #op " " #b, left_, right_);  \
-        }                                                                   \
+#define COMPARE(a, op, b)                                                  \
+    do {                                                                   \
+        const long long left_ = (long long)(a), right_ = (long long)(b);   \
+        if (!(left_ op right_)) {                                          \
+            fail_at(__FILE__, __LINE__, #a " " #op " " #b, left_, right_); \
+        }                                                                  \
     } while (0)
 #define EXPECT(condition) ((condition) ? (void)0 : fail_at(__FILE__, __LINE__, #condition, 0, 0))
 #define FAILS_WITH(call, error) COMPARE((long)(call) == -1 ? errno : 0, ==, error)
@@ -51,8 +51,8 @@ struct session {
     struct dcprof_stats stats;
 };
 
-#define EACH_SAMPLE(sample, session)                                            \
-    for (struct dcprof_sample** at_ = (session)->samples, *sample;              \
+#define EACH_SAMPLE(sample, session)                               \
+    for (struct dcprof_sample** at_ = (session)->samples, *sample; \
          at_ < (session)->samples + (session)->nr_samples && (sample = *at_); at_++)
 
 // The steps, in order. The defaults record this process's tree, and can be changed after the first.

@@ -175,14 +175,12 @@ static int try_everything(void) {
     trial.control = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     trial.ring = mmap(NULL, PAGE, PROT_READ, MAP_SHARED, fd, (off_t)DCPROF_RING_OFFSET(&config, 0));
     trial.file = cookie_op(fd, DCPROF_IOC_OPEN, trial.cookie);
-    const bool failed = trial.control == MAP_FAILED || trial.ring == MAP_FAILED || trial.file < 0 ||
-                        ioctl(fd, DCPROF_IOC_START, &start) ||
-                        read(fd, buffer, sizeof(struct dcprof_notice)) < 0 ||
-                        dcprof_lookup_dcookie(fd, trial.cookie, buffer, sizeof(buffer)) < 0 ||
-                        add_rows(fd, rows, 2, &handle) ||
-                        rows_op(fd, DCPROF_IOC_ROWS_BIND, handle, trial.cookie) ||
-                        rows_op(fd, DCPROF_IOC_ROWS_RELEASE, handle, 0) ||
-                        ioctl(fd, DCPROF_IOC_STATS, &stats);
+    const bool failed =
+        trial.control == MAP_FAILED || trial.ring == MAP_FAILED || trial.file < 0 ||
+        ioctl(fd, DCPROF_IOC_START, &start) || read(fd, buffer, sizeof(struct dcprof_notice)) < 0 ||
+        dcprof_lookup_dcookie(fd, trial.cookie, buffer, sizeof(buffer)) < 0 ||
+        add_rows(fd, rows, 2, &handle) || rows_op(fd, DCPROF_IOC_ROWS_BIND, handle, trial.cookie) ||
+        rows_op(fd, DCPROF_IOC_ROWS_RELEASE, handle, 0) || ioctl(fd, DCPROF_IOC_STATS, &stats);
     return failed ? errno : 0;
 }
 

@@ -281,8 +281,8 @@ CASE(stack_copy) {
 
     // Too many mappings to list.
     for (int i = 0; i < 300; i++) {
-        EXPECT(mmap(NULL, PAGE, i % 2 ? PROT_EXEC : PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) !=
-               MAP_FAILED);
+        EXPECT(mmap(NULL, PAGE, i % 2 ? PROT_EXEC : PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1,
+                    0) != MAP_FAILED);
     }
     check_copy(&scene, sample_during(&scene, descend, 100), 100);
 }

@@ -56,7 +56,8 @@ FileKey Binaries::file_of(const perf::MappedFile& file) {
     const Version version{to_hex(file.build_id), file.major,  file.minor, file.inode,
                           file.inode_generation, file.deleted};
     Path& path = path_named(name);
-    if (name == "[vdso]" && is_this_kernel_ && version.build_id.empty() && path.listed_ids.empty()) {
+    if (name == "[vdso]" && is_this_kernel_ && version.build_id.empty() &&
+        path.listed_ids.empty()) {
         return kNoFile;
     }
     FileKey& key = path.versions[version];

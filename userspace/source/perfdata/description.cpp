@@ -260,8 +260,10 @@ bool Description::add_build_id(uint16_t misc, Bytes body) {
     if (!id.empty() && mode != perf::misc::kGuestKernel && mode != perf::misc::kGuestUser) {
         // perf lists the kernel under the path of its vmlinux, if it found one.
         const std::string_view path = perf::text_in(in.rest());
-        const bool is_kernel = mode == perf::misc::kKernel &&
-            (path.starts_with("[kernel.") || (path.starts_with('/') && base_name(path).find(".ko") == std::string_view::npos));
+        const bool is_kernel =
+            mode == perf::misc::kKernel &&
+            (path.starts_with("[kernel.") ||
+             (path.starts_with('/') && base_name(path).find(".ko") == std::string_view::npos));
         build_ids_.emplace_back(is_kernel ? kKernelName : path, to_hex(id));
     }
     return true;
