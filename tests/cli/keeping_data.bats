@@ -33,8 +33,10 @@ now_ms() {
 	needs_mounts
 	mkdir disk
 	# The command goes on until the recorder has complained.
-	run -1 unshare --mount bash -c 'mount -t tmpfs -o size=12k none disk
-		"${@:2}" -o disk/full.data -- sh -c "until grep -q space log; do $1 300; done; touch finished" 2>log
+	run -1 unshare --mount bash -c 'mount -t tmpfs -o size=1M none disk
+		"${@:2}" -o disk/full.data -- sh -c "$1 300
+			until dcprof report -l disk/full.data 2>&1 | grep -q seventy; do sleep 0.2; done
+			cat /dev/zero >disk/filler 2>/dev/null; until grep -q space log; do $1 300; done; touch finished" 2>log
 		status=$?; cp disk/full.data .; exit $status' bash "$WORKLOADS/split" "${RECORD[@]}"
 	assert grep -q 'cannot write disk/full.data: no space left' log
 	assert [ -e finished ]

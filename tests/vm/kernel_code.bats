@@ -10,9 +10,8 @@ load ../backend
 	local backend
 	for backend in module perf; do
 		dcprof record --backend $backend -e cpu-clock -F 499 --call-graph fp -- sh -ec "
-			modprobe brd rd_nr=1; timeout 1 sh -c 'while :; do dd if=/dev/zero of=/dev/ram0 bs=1M count=8 oflag=direct
-				done' 2>/dev/null || rmmod brd
-			modprobe null_blk; timeout 1 dd if=/dev/nullb0 of=/dev/null iflag=direct || rmmod null_blk
+			modprobe brd rd_nr=1 rd_size=65536; dd if=/dev/zero of=/dev/ram0 bs=1M count=64 oflag=direct; rmmod brd
+			modprobe null_blk; dd if=/dev/nullb0 of=/dev/null count=5000 iflag=direct; rmmod null_blk
 			$WORKLOADS/bpf early late"
 		dcprof export --format folded >folded
 		assert grep -q '^dd;.*blkdev_write_iter.*;brd_submit_bio_\[k\]' folded

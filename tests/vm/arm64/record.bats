@@ -11,10 +11,7 @@ share_of_seventy() {
 }
 
 @test "with cycles, a 70/30 workload reads 70/30" {
-	# The emulated PMU counts the host's time, which a busy host gives out unevenly.
-	# shellcheck disable=SC2034  # bats reads it.
-	BATS_TEST_RETRIES=2
-	dcprof record --backend module -e cycles -F 499 -- "$WORKLOADS/split" 3000
+	dcprof record --backend module -e cycles -F 1999 -- "$WORKLOADS/split" 1000
 	assert_between "$(share_of_seventy)" 67 73
 	run dcprof report -l --format json
 	assert_equal "$(jq -r '.events[0].name' <<<"$output")" cycles
@@ -24,10 +21,20 @@ share_of_seventy() {
 	assert_between "$(jq '.events[0].rows | map(.period / .samples) | unique | length' <<<"$output")" 2 100000
 }
 
+@test "through perf events: a group of counters, and counts that are multiplexed" {
+	dcprof record --backend perf -e '{cycles,instructions}:u' -F 1999 -- "$WORKLOADS/split" 300
+	assert_between "$(share_of_seventy 0)" 60 80
+	assert_between "$(share_of_seventy 1)" 60 80
+	dcprof count -b -f counts -e "$(printf 'instructions,%.0s' {1..9})instructions" -- "$WORKLOADS/split" 500
+	# An instruction takes a nanosecond, and six counters serve ten events.
+	assert_between "$(awk -F, 'END { print $2 }' counts)" 4e8 6.5e8
+	assert_between "$(awk -F, 'END { print $3 }' counts)" 20 90
+}
+
 @test "the default is cycles, and several events are sampled at once" {
 	run -0 dcprof record -F 99 -- true
 	assert_line --partial 'recording cycles at 99 Hz with the module'
-	dcprof record --backend module -e cycles:u -e cpu-clock:u -c 2000000 -- "$WORKLOADS/split" 1500
+	dcprof record --backend module -e cycles:u -e cpu-clock:u -c 1000000 -- "$WORKLOADS/split" 500
 	assert_between "$(share_of_seventy 0)" 55 85
 	assert_between "$(share_of_seventy 1)" 55 85
 }

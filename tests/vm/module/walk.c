@@ -3,8 +3,13 @@
 #include "harness.h"
 
 // descend(levels, loop, rounds) recurses, keeping no frame pointer, and then calls loop(rounds).
+// The labels are local, and arm64's linker gets those wrong in a GOT.
+#pragma GCC visibility push(hidden)
 void descend(long levels, const void* loop, long rounds);
 extern const char descend_body[], descend_leave[], descend_end[];
+// Calls the loop with the frame pointer at `record`.
+void with_frame_pointer(long record, const void* loop, long rounds);
+#pragma GCC visibility pop
 enum { FRAME_BYTES = 48 };
 #ifdef __aarch64__
 enum { SP = DCPROF_UNWIND_ARM64_SP };
@@ -136,8 +141,6 @@ CASE(frame_pointers) {
     COMPARE(sample->end, ==, DCPROF_END_DEPTH);
 }
 
-// Calls the loop with the frame pointer at `record`.
-void with_frame_pointer(long record, const void* loop, long rounds);
 #ifdef __aarch64__
 __asm__(
     "with_frame_pointer: stp x29, x30, [sp, #-16]!\n mov x29, x0\n mov x0, x2\n blr x1\n"
