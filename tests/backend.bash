@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash
-# For files that stand in both tests/cli and tests/vm: they record through perf events on the host
+# For files that run on the host and in guests: they record through perf events on the host
 # and through the module in a guest, unless $DCPROF_TEST_BACKEND says otherwise.
 
 BACKEND=${DCPROF_TEST_BACKEND:-${DCPROF_GUEST:+module}}

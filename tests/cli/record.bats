@@ -76,17 +76,17 @@ load ../backend
 
 @test "the flight recorder keeps the recent past, and writes it on a signal and at the end" {
 	mkfifo go
-	start_recorder --flight-recorder 2k -- sh -c '"$1/alpha" 500; touch ready; read -r _ <go; "$1/omega" 500' \
+	start_recorder --flight-recorder 8k -- sh -c '"$1/alpha" 500; touch ready; read -r _ <go; "$1/omega" 1200' \
 		sh "$WORKLOADS/twins/plain"
 	wait_until test -e ready
 	assert [ ! -e dcprof.data ]
 	kill -USR2 "$RECORDER"
 	wait_until grep -q 'wrote the last' log
-	assert_between "$(symbol_total samples alpha)" 1 64
+	assert_between "$(symbol_total samples alpha)" 1 256
 	echo >go
 	wait "$RECORDER"
-	assert_equal "$(dcprof report --format json | jq .samples)" 64
-	assert_between "$(symbol_total samples omega)" 1 64
+	assert_equal "$(dcprof report --format json | jq .samples)" 256
+	assert_between "$(symbol_total samples omega)" 1 256
 	assert_equal "$(symbol_total samples alpha)" 0
 }
 

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # opcontrol, as OProfile's scripts use it.
 
-load ../common
+load ../../common
 
 teardown() {
 	dcprof-stop --unload 2>/dev/null

@@ -2,8 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Kernel modules and BPF programs that come and go during a recording.
 
-load ../common
-load ../backend
+load ../../common
+load ../../backend
 
 @test "modules and BPF programs that are gone again keep their own names, on both back ends" {
 	modprobe -n brd 2>/dev/null || skip "this kernel has no such modules"

@@ -3,7 +3,7 @@
 # dcprof-start and dcprof-stop.
 # shellcheck disable=SC2154 # bats sets $stderr
 
-load ../common
+load ../../common
 
 setup() {
 	enter_scratch

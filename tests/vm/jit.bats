@@ -1,1 +1,0 @@
-../cli/jit.bats

@@ -1,1 +1,0 @@
-../cli/keeping_data.bats

@@ -1,1 +1,0 @@
-../cli/record.bats

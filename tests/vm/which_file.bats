@@ -1,1 +1,0 @@
-../cli/which_file.bats
