@@ -2,9 +2,9 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # The unwinder on arm64, against a shadow stack. Return addresses are signed if the CPU can do so.
 
-load ../../common
-load ../../unwind/steps
-load ../../unwind/parked
+load ../../../common
+load ../../../unwind/steps
+load ../../../unwind/parked
 
 teardown() {
 	end_started
