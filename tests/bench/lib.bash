@@ -36,6 +36,19 @@ measure() {
 		END { print cpu, wall, memory }' "$SCRATCH/runs")
 }
 
+# tree_memory COMMAND...: sets MEMORY to the most that it and its children held together, in KiB.
+# perf 6.1 does not wait for the addr2line that it starts, so `measure` misses that.
+tree_memory() {
+	local now
+	MEMORY=0
+	"$@" &>/dev/null &
+	while now=$(ps -o rss= -p $! --ppid $! | awk '{ n += $1 } END { print n; exit !n }'); do
+		MEMORY=$((now > MEMORY ? now : MEMORY))
+		sleep 0.2
+	done
+	wait $!
+}
+
 # least A B; B may be empty.
 least() {
 	awk -v a="$1" -v b="$2" 'BEGIN { print b == "" || a + 0 < b + 0 ? a : b }'
@@ -49,14 +62,14 @@ agree() {
 	}
 }
 
-# best_perf RUNS CHECK ARGUMENT...: measures Debian 12's perf and the newest, calling CHECK after
-# each. Sets PERF_CPU, PERF_WALL and PERF_MEMORY, each the lesser.
+# best_perf RUNS CHECK ARGUMENT...: measures Debian 12's perf and the newest, calling CHECK with
+# the command after each. Sets PERF_CPU, PERF_WALL and PERF_MEMORY, each the lesser.
 best_perf() {
 	local perf
 	PERF_CPU='' PERF_WALL='' PERF_MEMORY=''
 	for perf in perf "$("$ROOT/scripts/peer" perf-7.3)"; do
 		measure "$1" "$perf" "${@:3}"
-		"$2"
+		"$2" "$perf" "${@:3}"
 		PERF_CPU=$(least "$CPU" "$PERF_CPU") PERF_WALL=$(least "$WALL" "$PERF_WALL")
 		PERF_MEMORY=$(least "$MEMORY" "$PERF_MEMORY")
 	done
@@ -64,7 +77,7 @@ best_perf() {
 
 # top_function FILE: sets SAMPLES, and SYMBOL and SHARE of its hottest function with a plain name.
 top_function() {
-	dcprof report -l -m lib --format json "$1" >report.json
+	dcprof report -l --format json "$1" >report.json
 	SAMPLES=$(jq .samples report.json)
 	read -r SHARE SYMBOL < <(jq -r 'first(.events[0].rows[] | select(.unnamed | not) |
 		select(.symbol | test("^\\w+$"))) | "\(.percent) \(.symbol)"' report.json)
@@ -73,7 +86,7 @@ top_function() {
 # A CHECK: the last column of shares in perf's report has that of top_function.
 same_top_function() {
 	agree "the share of $SYMBOL" "$(printf %.2f%% "$SHARE")" \
-		"$(awk -v s="$SYMBOL" '$NF == s && $1 ~ /%$/ { print $2 ~ /%$/ ? $2 : $1; exit }' stdout)"
+		"$(awk -v s="$SYMBOL" '$1 ~ /%$/ && index($0 " ", "] " s " ") { print $2 ~ /%$/ ? $2 : $1; exit }' stdout)"
 }
 
 # ratio WHAT OURS PEERS UNIT [AT_MOST]

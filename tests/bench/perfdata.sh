@@ -14,7 +14,7 @@ record() {
 
 record flat.data 22 "$(gxx_job 1)"
 top_function flat.data
-best_perf 3 same_top_function report -i flat.data --stdio
+best_perf 3 same_top_function report -i flat.data --stdio --sort dso,symbol
 measure 5 dcprof report -l flat.data
 ratio "perf.data, $SAMPLES flat samples of g++: CPU / the faster perf" "$CPU" "$PERF_CPU" s 0.2
 

@@ -11,7 +11,7 @@ data=${PERF_DATA:-$SCRATCH/perf.data}
 	perf record -q -e cpu-clock -F 4000 --call-graph dwarf -o "$data" -- sh -c "$(gxx_job 8)"
 
 top_function "$data"
-best_perf 1 same_top_function report -i "$data" --stdio --no-inline
+best_perf 1 same_top_function report -i "$data" --stdio --no-inline --sort dso,symbol
 echo "stack samples: $SAMPLES of g++"
 
 samply_cpu=''

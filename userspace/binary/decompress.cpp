@@ -3,8 +3,8 @@
 #include "binary/decompress.h"
 
 #include <elf.h>
+#include <isa-l/igzip_lib.h>
 #include <lzma.h>
-#include <zlib.h>
 #include <zstd.h>
 
 #include <algorithm>
@@ -89,19 +89,19 @@ bool decompress(const ElfFile& file, const CompressedSection& section,
                    return Step{in.pos, out.pos, failed};
                });
     }
-    z_stream stream{};
-    if (inflateInit(&stream) != Z_OK) {
-        return false;
-    }
-    const std::unique_ptr<z_stream, decltype(&inflateEnd)> cleanup(&stream, inflateEnd);
+    // ISA-L takes under half of zlib's time, which is most of a first report on a large program.
+    const auto state = std::make_unique<inflate_state>();
+    inflate_state& stream = *state;
+    isal_inflate_init(&stream);
+    stream.crc_flag = ISAL_ZLIB;
     return pump(file, section, write, [&](Bytes from, std::span<std::byte> to) {
-        stream.next_in = reinterpret_cast<const Bytef*>(from.data());
-        stream.avail_in = static_cast<uInt>(from.size());
-        stream.next_out = reinterpret_cast<Bytef*>(to.data());
-        stream.avail_out = static_cast<uInt>(to.size());
-        const int status = inflate(&stream, Z_NO_FLUSH);
+        stream.next_in = reinterpret_cast<uint8_t*>(const_cast<std::byte*>(from.data()));
+        stream.avail_in = static_cast<uint32_t>(from.size());
+        stream.next_out = reinterpret_cast<uint8_t*>(to.data());
+        stream.avail_out = static_cast<uint32_t>(to.size());
+        const int status = isal_inflate(&stream);
         return Step{from.size() - stream.avail_in, to.size() - stream.avail_out,
-                    status != Z_OK && status != Z_STREAM_END};
+                    status != ISAL_DECOMP_OK};
     });
 }
 
