@@ -36,8 +36,8 @@ WARNINGS := -Wall -Wextra $(WERROR) -Wno-missing-field-initializers
 TARGET_FLAGS := $(if $(SYSROOT),--sysroot=$(SYSROOT)) \
 	$(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
 TOOL_FLAGS := -std=c++20 -pthread -Iuserspace -Iinclude -DFMT_SHARED -DZLIB_CONST $(WARNINGS) $(TARGET_FLAGS)
-LIBS := -Wl,--as-needed -ldw -lelf -lzstd -lz -lisal -llzma -lxxhash -lfmt -liberty -lZydis -lcapstone \
-	-lpfm -lncursesw -ltinfo
+LIBS := -Wl,--as-needed -ldw -lelf -lzstd -lz -lisal -llzma -lxxhash -lfmt -liberty -lZydis \
+	-lncursesw -ltinfo
 
 # The C++ runtime is linked statically, which saves its relocations at every start.
 LINK_FLAGS := -pthread $(if $(SANITIZE),,-static-libstdc++ -static-libgcc) $(TARGET_FLAGS) $(LDFLAGS)

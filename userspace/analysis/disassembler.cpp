@@ -9,6 +9,8 @@
 #include <algorithm>
 #include <array>
 
+#include "base/error.h"
+#include "base/shared_library.h"
 #include "base/text.h"
 
 namespace dcprof::analysis {
@@ -64,22 +66,37 @@ private:
     ZydisFormatter formatter_;
 };
 
+struct Capstone : SharedLibrary {
+    DCPROF_BOUND(cs_open);
+    DCPROF_BOUND(cs_close);
+    DCPROF_BOUND(cs_disasm);
+    DCPROF_BOUND(cs_free);
+};
+
+const Capstone& capstone() {
+    static const Capstone library{SharedLibrary(fmt::format("libcapstone.so.{}", CS_API_MAJOR))};
+    if (!library.is_complete()) {
+        fail("disassembling arm64 needs Capstone; install libcapstone{}", CS_API_MAJOR);
+    }
+    return library;
+}
+
 class Arm64Disassembler final : public Disassembler {
 public:
     explicit Arm64Disassembler(csh handle) : handle_(handle) {}
     Arm64Disassembler(const Arm64Disassembler&) = delete;
-    ~Arm64Disassembler() override { cs_close(&handle_); }
+    ~Arm64Disassembler() override { capstone().cs_close(&handle_); }
 
     Decoded decode(Bytes code, uint64_t address) override {
         constexpr size_t kLength = 4;
         cs_insn* instruction = nullptr;
-        if (cs_disasm(handle_, reinterpret_cast<const uint8_t*>(code.data()), code.size(), address,
-                      1, &instruction) != 1) {
+        if (capstone().cs_disasm(handle_, reinterpret_cast<const uint8_t*>(code.data()),
+                                 code.size(), address, 1, &instruction) != 1) {
             return undecodable(code, kLength);
         }
         const std::string name = instruction->mnemonic;
         const std::string operands = instruction->op_str;
-        cs_free(instruction, 1);
+        capstone().cs_free(instruction, 1);
         Decoded decoded{kLength, std::string(trim(name + " " + operands))};
         const bool branches = name == "b" || name == "bl" || name.starts_with("b.") ||
                               name == "cbz" || name == "cbnz" || name == "tbz" || name == "tbnz";
@@ -101,7 +118,7 @@ std::unique_ptr<Disassembler> Disassembler::make(Architecture architecture, Synt
     }
     csh handle = 0;
     if (architecture == Architecture::arm64 &&
-        cs_open(CS_ARCH_ARM64, CS_MODE_LITTLE_ENDIAN, &handle) == CS_ERR_OK) {
+        capstone().cs_open(CS_ARCH_ARM64, CS_MODE_LITTLE_ENDIAN, &handle) == CS_ERR_OK) {
         return std::make_unique<Arm64Disassembler>(handle);
     }
     return nullptr;

@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Loads libdebuginfod only when it is wanted: it brings curl and some thirty more libraries,
-// which would slow every start.
+// Downloads through libdebuginfod, with a time-out of its own.
 #include "binary/debuginfod.h"
 
-#include <dlfcn.h>
 #include <fmt/core.h>
 
 #include <cerrno>
 
+#include "base/shared_library.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -20,12 +19,9 @@ namespace {
 constexpr uint64_t kDefaultTimeoutSeconds = 10;
 constexpr uint64_t kLongestTimeoutSeconds = 86'400;
 
-struct Library {
+struct Library : SharedLibrary {
     using Find = int(debuginfod_client*, const unsigned char* id, int id_size, char** path);
     using Progress = int(debuginfod_client*, long done, long total);
-
-    void* handle = ::dlopen("libdebuginfod.so.1", RTLD_LAZY | RTLD_LOCAL);
-    bool complete = handle != nullptr;
 
     debuginfod_client* (*begin)() = bind<debuginfod_client*()>("debuginfod_begin");
     void (*end)(debuginfod_client*) = bind<void(debuginfod_client*)>("debuginfod_end");
@@ -38,17 +34,10 @@ struct Library {
     void* (*data)(debuginfod_client*) = bind<void*(debuginfod_client*)>("debuginfod_get_user_data");
     const char* (*url)(debuginfod_client*) =
         bind<const char*(debuginfod_client*)>("debuginfod_get_url");
-
-    template <typename Function>
-    Function* bind(const char* name) {
-        void* address = complete ? ::dlsym(handle, name) : nullptr;
-        complete = address != nullptr;
-        return reinterpret_cast<Function*>(address);
-    }
 };
 
 const Library& library() {
-    static const Library loaded;
+    static const Library loaded{SharedLibrary("libdebuginfod.so.1")};
     return loaded;
 }
 
@@ -92,7 +81,7 @@ Fd Debuginfod::fetch(Kind kind, const std::string& build_id, const std::string& 
     if (trim(urls).empty() || build_id.empty() || given_up_) {
         return {};
     }
-    debuginfod_client* client = library().complete ? library().begin() : nullptr;
+    debuginfod_client* client = library().is_complete() ? library().begin() : nullptr;
     if (client == nullptr) {
         given_up_ = true;
         notices_.warning(

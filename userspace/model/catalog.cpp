@@ -52,6 +52,9 @@ struct Catalog::Indexes {
     HashIndex<ImageId> images;
     HashIndex<SymbolId> symbols;
     HashIndex<LocationId> locations;
+    /// Most stacks have one longer stack on top of them at most. That one is found by its caller's
+    /// number, which is near at hand, and only the others by hashing.
+    std::vector<StackId> first_callees{kEmptyStack};
     HashIndex<StackId> stacks;
     HashIndex<TaskId> tasks;
     std::map<Unnamed, ImageId> unknown_images;
@@ -117,12 +120,25 @@ LocationId Catalog::intern(const Location& location) {
 }
 
 StackId Catalog::intern(Stack stack) {
+    std::vector<StackId>& first_callees = indexes_->first_callees;
+    const auto add = [&] {
+        first_callees.push_back(kEmptyStack);
+        return stacks_.add(stack);
+    };
+    const StackId first = first_callees[index_of(stack.caller)];
+    if (first == kEmptyStack) {
+        const StackId added = add();
+        return first_callees[index_of(stack.caller)] = added;
+    }
+    if (stacks_[first].location == stack.location) {
+        return first;
+    }
     return indexes_->stacks.intern(
         hash_pair(pack(stack.caller, stack.location), 0),
         [&](StackId id) {
             return stacks_[id].caller == stack.caller && stacks_[id].location == stack.location;
         },
-        [&] { return stacks_.add(stack); });
+        add);
 }
 
 TaskId Catalog::intern(const Task& task) {

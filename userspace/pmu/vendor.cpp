@@ -6,13 +6,33 @@
 
 #include <algorithm>
 
+#include "base/error.h"
+#include "base/shared_library.h"
 #include "base/text.h"
 
 namespace dcprof::pmu {
 namespace {
 
+struct Pfm : SharedLibrary {
+    DCPROF_BOUND(pfm_get_event_attr_info);
+    DCPROF_BOUND(pfm_get_event_info);
+    DCPROF_BOUND(pfm_get_event_next);
+    DCPROF_BOUND(pfm_get_os_event_encoding);
+    DCPROF_BOUND(pfm_get_pmu_info);
+    DCPROF_BOUND(pfm_initialize);
+    DCPROF_BOUND(pfm_strerror);
+};
+
+const Pfm& pfm() {
+    static const Pfm library{SharedLibrary("libpfm.so.4")};
+    if (!library.is_complete()) {
+        fail("the names of the processor's own events need libpfm.so.4; install libpfm4");
+    }
+    return library;
+}
+
 bool library_is_ready() {
-    static const bool ready = pfm_initialize() == PFM_SUCCESS;
+    static const bool ready = pfm().pfm_initialize() == PFM_SUCCESS;
     return ready;
 }
 
@@ -27,7 +47,7 @@ std::vector<pfm_pmu_info_t> all_tables() {
     constexpr int kMostTables = 4096;
     for (int number = 1; library_is_ready() && number < kMostTables; number++) {
         pfm_pmu_info_t info{.size = sizeof info};
-        if (pfm_get_pmu_info(static_cast<pfm_pmu_t>(number), &info) == PFM_SUCCESS &&
+        if (pfm().pfm_get_pmu_info(static_cast<pfm_pmu_t>(number), &info) == PFM_SUCCESS &&
             info.type != PFM_PMU_TYPE_OS_GENERIC) {
             tables.push_back(info);
         }
@@ -39,7 +59,8 @@ VendorEvent describe_event(const char* table, const pfm_event_info_t& info) {
     VendorEvent event{table, info.name, text_or_empty(info.desc), info.code, {}};
     for (int index = 0; index < info.nattrs; index++) {
         pfm_event_attr_info_t attribute{.size = sizeof attribute};
-        if (pfm_get_event_attr_info(info.idx, index, PFM_OS_NONE, &attribute) == PFM_SUCCESS &&
+        if (pfm().pfm_get_event_attr_info(info.idx, index, PFM_OS_NONE, &attribute) ==
+                PFM_SUCCESS &&
             attribute.type == PFM_ATTR_UMASK) {
             event.masks.push_back({attribute.name, text_or_empty(attribute.desc), attribute.code,
                                    attribute.is_dfl != 0});
@@ -80,9 +101,9 @@ std::vector<VendorEvent> vendor_events(const std::string& table) {
     std::vector<VendorEvent> events;
     for (const pfm_pmu_info_t& pmu : all_tables()) {
         for (int index = table == pmu.name ? pmu.first_event : -1; index != -1;
-             index = pfm_get_event_next(index)) {
+             index = pfm().pfm_get_event_next(index)) {
             pfm_event_info_t info{.size = sizeof info};
-            if (pfm_get_event_info(index, PFM_OS_NONE, &info) == PFM_SUCCESS) {
+            if (pfm().pfm_get_event_info(index, PFM_OS_NONE, &info) == PFM_SUCCESS) {
                 events.push_back(describe_event(pmu.name, info));
             }
         }
@@ -108,14 +129,14 @@ std::optional<Event> find_vendor_event(const std::string& spec, std::string& pro
     perf_event_attr attr{};
     char* full_name = nullptr;
     pfm_perf_encode_arg_t argument{.attr = &attr, .fstr = &full_name, .size = sizeof argument};
-    const int status = pfm_get_os_event_encoding(spec.c_str(), PFM_PLM0 | PFM_PLM3,
-                                                 PFM_OS_PERF_EVENT_EXT, &argument);
+    const int status = pfm().pfm_get_os_event_encoding(spec.c_str(), PFM_PLM0 | PFM_PLM3,
+                                                       PFM_OS_PERF_EVENT_EXT, &argument);
     const std::string spelling = text_or_empty(full_name);
     free(full_name);
     pfm_event_info_t info{.size = sizeof info};
     if (status != PFM_SUCCESS ||
-        pfm_get_event_info(argument.idx, PFM_OS_NONE, &info) != PFM_SUCCESS) {
-        problem = status == PFM_ERR_NOTFOUND ? "" : pfm_strerror(status);
+        pfm().pfm_get_event_info(argument.idx, PFM_OS_NONE, &info) != PFM_SUCCESS) {
+        problem = status == PFM_ERR_NOTFOUND ? "" : pfm().pfm_strerror(status);
         return std::nullopt;
     }
     Event event{.name = spec,

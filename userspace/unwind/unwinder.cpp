@@ -251,6 +251,12 @@ Unwinder::~Unwinder() = default;
 
 StackEnd Unwinder::unwind(const UserState& state, std::span<const Mapping> mappings,
                           std::vector<Frame>& frames, process::MemoryReader* live) {
+    // A copy is cold, and each step would wait for a load that the one before has asked for.
+    constexpr size_t kCacheLine = 64;
+    constexpr size_t kMostPrefetched = 4096;
+    for (size_t at = 0; at < std::min(state.stack.size(), kMostPrefetched); at += kCacheLine) {
+        __builtin_prefetch(state.stack.data() + at);
+    }
     Walk walk(state_->cache, state, mappings, live, frames, state_->max_frames);
     Walk::End end;
     if (state.architecture == Architecture::x86_64) {
