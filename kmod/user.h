@@ -16,8 +16,14 @@ static __always_inline bool dcprof_user_read(unsigned long address, u64 *values,
 
 	if (!user_access_begin(source, count * sizeof(*source)))
 		return false;
-	for (i = 0; i < count; i++)
-		unsafe_get_user(values[i], &source[i], fault);
+	if (__builtin_constant_p(count) && count == 2) {
+		/* A frame record. As a loop it would be kept in memory, not in registers. */
+		unsafe_get_user(values[0], &source[0], fault);
+		unsafe_get_user(values[1], &source[1], fault);
+	} else {
+		for (i = 0; i < count; i++)
+			unsafe_get_user(values[i], &source[i], fault);
+	}
 	user_access_end();
 	return true;
 fault:

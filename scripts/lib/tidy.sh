@@ -8,7 +8,7 @@
 
 # Sets $flags for the language of FILE.
 tidy_flags() {
-	flags=(-I"$top/userspace" -I"$top/include" -w)
+	flags=(-I"$top/userspace" -I"$top/include" -D_GNU_SOURCE= -w)
 	[[ $1 == *.c ]] || flags+=(-std=c++20 -DFMT_SHARED -DZLIB_CONST)
 }
 

@@ -2,6 +2,7 @@
 // An ELF file whose CFI is compiled to rows, and by which a stack is then walked from each row.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstring>
 #include <random>
 
@@ -53,7 +54,7 @@ FUZZ_TARGET(input) {
 
     const Mapping mapping{0, input.size(), 0, FileKey{1}, CodeKind::file};
     unwind::Unwinder unwinder(
-        cache, [&](const Mapping&) { return image; }, kMostWalkedFrames);
+        cache, [&](const Mapping&) { return std::shared_ptr(image); }, kMostWalkedFrames);
     for (size_t walk = 0; walk < kMostWalks; walk++) {
         state.pc = some_code();
         state.registers.fill(kCfiStackAddress + random() % 16 * 8);

@@ -26,7 +26,8 @@ bool enroll(const char* file, const TTest* test) noexcept;
 /// Compares anything that a std::string can be made from.
 #define ASSERT_TEXT(actual, expected)                                 \
     do {                                                              \
-        const std::string actual_text{actual};                        \
+        std::string actual_text;                                      \
+        actual_text = (actual);                                       \
         const std::string expected_text{expected};                    \
         ck_assert_str_eq(actual_text.c_str(), expected_text.c_str()); \
     } while (false)

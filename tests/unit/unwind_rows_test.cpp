@@ -157,7 +157,7 @@ TEST(a_hole_in_the_copy_is_not_the_end_of_the_stack) {
     Images images;
     const auto image = images.from(as_bytes(workload()));
     unwind::CfiCache cache;
-    unwind::Unwinder unwinder(cache, [&](const Mapping&) { return image; });
+    unwind::Unwinder unwinder(cache, [&](const Mapping&) { return std::shared_ptr(image); });
     const Mapping mapping{0, 1 << 20, 0, FileKey{1}, CodeKind::file};
     const std::vector<std::byte> zeros(8192);
     UserState state{.architecture = kNativeArchitecture, .known = ~0U, .stack = zeros};
@@ -199,7 +199,7 @@ TEST(damaged_cfi_gives_valid_rows_and_bounded_walks) {
         }
         const Mapping mapping{0, 1 << 20, 0, FileKey{1}, CodeKind::file};
         unwind::Unwinder unwinder(
-            cache, [&](const Mapping&) { return image; }, 50);
+            cache, [&](const Mapping&) { return std::shared_ptr(image); }, 50);
         UserState state{kNativeArchitecture, 0, false, ~0U};
         state.stack = std::as_bytes(std::span(stack));
         state.registers.fill(state.stack_address = 1 << 30);

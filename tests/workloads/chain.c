@@ -8,7 +8,7 @@ enum { INSTRUCTIONS_A_ROUND = 250 };
 
 DISTINCT void leaf(long rounds) {
     // The array gives the function a frame.
-    volatile char frame[16];
+    volatile unsigned char frame[16];
 
     frame[0] = 0;
     for (long i = frame[0]; i < rounds; i++) {

@@ -50,13 +50,13 @@ struct Row {
     std::vector<Row> children;
 };
 
-/// Rows by the first of `levels`, each with its children by the next, and so on. Heaviest first.
+/// Rows by the first of `groupings`, each with its children by the next, and so on. Heaviest first.
 std::vector<Row> make_rows(Profile& profile, const Columns& columns,
-                           std::span<const Grouping> levels);
+                           std::span<const Grouping> groupings);
 std::vector<Row> make_rows(Profile& profile, const Columns& columns, const Grouping& grouping);
 
 /// The row of one function, without weights.
-Row row_of_function(const Profile& profile, FunctionId function);
+Row row_of_function(const Profile& profile, FunctionId id);
 
 /// Gives each symbol that has no line the one where it begins.
 void add_first_lines(Profile& profile, std::span<Row> rows);

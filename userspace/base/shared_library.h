@@ -33,5 +33,6 @@ private:
 }  // namespace dcprof
 
 /// The member for a function that the library's header declares.
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it is a name.
 #define DCPROF_BOUND(function) \
     decltype(&::function) function = bind<decltype(::function)>(#function)

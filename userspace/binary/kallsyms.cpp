@@ -11,10 +11,13 @@
 namespace dcprof::binary {
 namespace {
 
-constexpr std::array<std::string_view, 4> kTextMarks = {"_text", "_stext", "_etext", "_edata"};
+constexpr std::array<std::string_view, 6> kTextMarks = {"_text",  "_stext",     "_etext",
+                                                        "_edata", "_sinittext", "_einittext"};
 constexpr size_t kStartMark = 1;
 constexpr size_t kEndMark = 2;
-constexpr const char* kTextEntry = "kallsyms-1";
+constexpr size_t kInitStartMark = 4;
+constexpr size_t kInitEndMark = 5;
+constexpr const char* kTextEntry = "kallsyms-2";
 
 struct TextHeader {
     std::array<uint64_t, kTextMarks.size()> marks;
@@ -133,6 +136,11 @@ std::optional<uint64_t> KernelText::mark(std::string_view name) const {
                : std::nullopt;
 }
 
+bool KernelText::is_init_text(uint64_t distance) const {
+    const auto header = ByteReader(bytes()).read<TextHeader>();
+    return distance >= header.marks[kInitStartMark] && distance < header.marks[kInitEndMark];
+}
+
 std::optional<Symbol> KernelText::at(uint64_t distance) const {
     ByteReader table(bytes());
     const auto header = table.read<TextHeader>();
@@ -141,7 +149,7 @@ std::optional<Symbol> KernelText::at(uint64_t distance) const {
                             stored.size() / sizeof(TextEntry));
     // Of several names for one function this takes the last, as perf does.
     const auto next = std::ranges::upper_bound(entries, distance, {}, &TextEntry::distance);
-    uint64_t end = header.marks[kEndMark];
+    uint64_t end = header.marks[is_init_text(distance) ? kInitEndMark : kEndMark];
     if (next == entries.begin() || distance >= end) {
         return std::nullopt;
     }

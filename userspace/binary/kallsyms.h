@@ -30,6 +30,8 @@ public:
     explicit operator bool() const { return !bytes().empty(); }
     /// The distance of _text, _stext, _etext or _edata.
     std::optional<uint64_t> mark(std::string_view name) const;
+    /// The code that ran at boot is freed, but the first CPU's idle task still has frames in it.
+    bool is_init_text(uint64_t distance) const;
     /// Its `start` is a distance too.
     std::optional<Symbol> at(uint64_t distance) const;
 

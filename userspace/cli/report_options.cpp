@@ -44,6 +44,7 @@ constexpr auto kGroupKeys = std::to_array<Choice<bool Grouping::*>>({
 
 std::vector<std::string> names_in(const auto& choices) {
     std::vector<std::string> names;
+    names.reserve(choices.size());
     for (const auto& choice : choices) {
         names.emplace_back(choice.first);
     }

@@ -15,6 +15,7 @@ namespace dcprof::collect {
 namespace {
 
 constexpr size_t kBatchSize = 512;
+constexpr Kinship kNoKin;
 
 class Pipeline final : public Collector {
 public:
@@ -162,7 +163,7 @@ void Pipeline::on_sample(const SampleRecord& record) {
 }
 
 /// Returns false if the sample is to be left out.
-bool Pipeline::describe_from_perf(const SampleRecord& record, Sample& sample) {
+[[gnu::noinline]] bool Pipeline::describe_from_perf(const SampleRecord& record, Sample& sample) {
     const process::Thread& thread = processes_.thread(record.pid, record.tid);
     process::Process& process = *thread.process;
     // Neither the idle task nor a thread that leaves the CPU for good is waiting for anything.
@@ -200,7 +201,8 @@ bool Pipeline::is_in_exec(const SampleRecord& record) {
     return false;
 }
 
-void Pipeline::set_stack(const SampleRecord& record, const UserStack& user, Sample& sample) {
+[[gnu::always_inline]] inline void Pipeline::set_stack(const SampleRecord& record,
+                                                       const UserStack& user, Sample& sample) {
     if (record.mode == CpuMode::guest) [[unlikely]] {
         const auto chain = record.kernel_chain.empty() ? record.user_chain : record.kernel_chain;
         sample.stack = catalog_.intern(Stack{
@@ -208,10 +210,11 @@ void Pipeline::set_stack(const SampleRecord& record, const UserStack& user, Samp
         return;
     }
     sample.end = user.end;
-    sample.stack = naming_->stacks.build(sample, user.frames, record.kernel_chain);
+    sample.stack = naming_->stacks.build(sample, user.frames, record.kernel_chain,
+                                         record.user_state == nullptr ? record.kinship : kNoKin);
 }
 
-void Pipeline::emit(const Sample& sample) {
+[[gnu::always_inline]] inline void Pipeline::emit(const Sample& sample) {
     batch_[batched_++] = sample;
     if (batched_ == batch_.size()) {
         pass_batch();

@@ -51,7 +51,8 @@ struct JitCode::State {
 JitCode::JitCode(Catalog& catalog, const Session& session, bool live) {
     utsname system{};
     ::uname(&system);
-    state_.reset(new State{catalog, live, session.host.empty() || session.host == system.nodename});
+    state_ = std::make_unique<State>(
+        State{catalog, live, session.host.empty() || session.host == system.nodename});
 }
 
 JitCode::~JitCode() = default;

@@ -110,9 +110,10 @@ void KernelWatch::read_modules() {
     const std::optional<uint64_t> uevents = uevent_count();
     const Nanoseconds finished = now();
 
-    const auto gone = std::ranges::partition(modules_, [&](const Module& known) {
-        return std::ranges::count(loaded, known.loaded) > 0;
-    });
+    const auto first_gone = std::partition(
+        modules_.begin(), modules_.end(),
+        [&](const Module& known) { return std::ranges::count(loaded, known.loaded) > 0; });
+    const std::span<Module> gone(first_gone, modules_.end());
     std::vector<Module> come;
     for (const binary::LoadedModule& module : loaded) {
         if (std::ranges::count(modules_, module, &Module::loaded) == 0) {
@@ -133,7 +134,7 @@ void KernelWatch::read_modules() {
             timeline_.end(*module.life, all_seen ? finished : polled_at_);
         }
     }
-    modules_.erase(gone.begin(), gone.end());
+    modules_.erase(first_gone, modules_.end());
     modules_.insert(modules_.end(), come.begin(), come.end());
     uevents_ = uevents;
     modules_read_at_ = started;

@@ -27,7 +27,9 @@ struct PlacedKernel {
 
     /// Sets the range, and with it the image's segment.
     void place(uint64_t text_start, uint64_t text_size);
-    bool holds(uint64_t address) const { return address - start < size; }
+    bool holds(uint64_t address) const {
+        return address - start < size || text.is_init_text(address - start);
+    }
     std::optional<Symbol> at(uint64_t address) const;
 
     /// `owned_lines` gets the rest of /proc/kallsyms if that had to be read.

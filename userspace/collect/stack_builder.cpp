@@ -14,49 +14,66 @@ bool has_image(const Frame& frame) {
 
 }  // namespace
 
-StackId StackBuilder::build(const Sample& sample, std::span<const Frame> user,
-                            std::span<const uint64_t> kernel) {
-    std::vector<Step>& path = paths_[sample.cpu % paths_.size()];
+[[gnu::noinline]] StackId StackBuilder::step_anew(StackId caller, const Place& place) {
+    const LocationId location = locate(place);
+    return location == kNoLocation ? kEmptyStack : push(caller, location);
+}
 
-    // The frames that this stack shares with the last one.
-    const size_t comparable = std::min(user.size(), path.size());
-    auto frame = user.rbegin();
-    size_t depth = 0;
-    while (depth < comparable && has_image(*frame) &&
-           path[depth].place == Place{frame->file, frame->offset - frame->back_step()}) {
-        ++depth;
-        ++frame;
+[[gnu::noinline]] StackId StackBuilder::build_whole(const Sample& sample,
+                                                    std::span<const Frame> user,
+                                                    std::span<const uint64_t> kernel,
+                                                    const Kinship& kinship) {
+    Path& path = paths_[sample.cpu % paths_.size()];
+    if (path.steps.size() < user.size()) [[unlikely]] {
+        path.steps.resize(user.size());
     }
+    Step* steps = path.steps.data();
+    size_t known = path.depth;
+    size_t depth = path.record == kinship.earlier ? std::min(kinship.shared, known) : 0;
+    StackId stack = depth > 0 ? steps[depth - 1].stack : kEmptyStack;
 
-    StackId stack = depth > 0 ? path[depth - 1].stack : kEmptyStack;
-    const auto push = [&](const Place& place, LocationId location) {
-        if (depth == path.size() || path[depth].place != place) {
-            path.resize(depth);
-            path.push_back({place, catalog_.intern(Stack{stack, location})});
+    for (; depth < user.size(); ++depth) {
+        const Frame& frame = user[user.size() - 1 - depth];
+        const Place place{frame.file, frame.offset - frame.back_step()};
+        if (!has_image(frame)) [[unlikely]] {
+            break;
         }
-        stack = path[depth++].stack;
-    };
-    const auto push_located = [&](LocationId location) {
-        push({kLocated, index_of(location)}, location);
-    };
+        if (depth >= known || steps[depth].place != place) {
+            known = 0;
+            steps[depth] = {place, step(stack, place)};
+            if (steps[depth].stack == kEmptyStack) [[unlikely]] {
+                break;
+            }
+        }
+        stack = steps[depth].stack;
+    }
+    path.depth = depth;
+    path.record = kinship.number;
 
-    for (; frame != user.rend(); ++frame) {
-        const uint64_t address = frame->address - frame->back_step();
-        const Place place{frame->file, frame->offset - frame->back_step()};
-        if (frame->kind == CodeKind::unknown) {
-            push_located(catalog_.intern_unknown(frame->problem, address));
-        } else if (const LocationId location = has_image(*frame) ? locate(place) : kNoLocation;
-                   location != kNoLocation) {
-            push(place, location);
-        } else {
-            push_located(jit_.locate(catalog_[sample.task], address, sample.time));
-        }
+    if (depth < user.size()) [[unlikely]] {
+        stack = push_unusual(stack, sample, user.first(user.size() - depth));
     }
     for (size_t i = kernel.size(); i-- > 0;) {
-        push_located(kernel_.locate(kernel[i] - (i > 0 ? 1 : 0), sample.time));
+        stack = push(stack, kernel_.locate(kernel[i] - (i > 0 ? 1 : 0), sample.time));
     }
-    if (stack == kEmptyStack) {
-        push_located(catalog_.intern_unknown(Unnamed::no_address, 0));
+    return stack != kEmptyStack ? stack
+                                : push(stack, catalog_.intern_unknown(Unnamed::no_address, 0));
+}
+
+StackId StackBuilder::push_unusual(StackId stack, const Sample& sample,
+                                   std::span<const Frame> user) {
+    for (auto frame = user.rbegin(); frame != user.rend(); ++frame) {
+        const uint64_t address = frame->address - frame->back_step();
+        const StackId in_file = has_image(*frame)
+                                    ? step(stack, {frame->file, frame->offset - frame->back_step()})
+                                    : kEmptyStack;
+        if (in_file != kEmptyStack) {
+            stack = in_file;
+        } else if (frame->kind == CodeKind::unknown) {
+            stack = push(stack, catalog_.intern_unknown(frame->problem, address));
+        } else {
+            stack = push(stack, jit_.locate(catalog_[sample.task], address, sample.time));
+        }
     }
     return stack;
 }
@@ -84,6 +101,7 @@ LocationId StackBuilder::locate(const Place& place) {
 void StackBuilder::forget_ids() {
     locations_ = {};
     paths_ = {};
+    recent_.assign(kRecentSteps, {});
 }
 
 }  // namespace dcprof::collect

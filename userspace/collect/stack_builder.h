@@ -22,25 +22,55 @@ public:
 
     /// Both lists have their innermost frame first. `sample` gives the task, CPU and time.
     StackId build(const Sample& sample, std::span<const Frame> user,
-                  std::span<const uint64_t> kernel);
+                  std::span<const uint64_t> kernel, const Kinship& kinship) {
+        // Most often the leaf alone is new.
+        Path& path = paths_[sample.cpu % paths_.size()];
+        const size_t callers = kinship.shared;
+        if (callers + 1 == user.size() && kernel.empty() && user[0].kind == CodeKind::file &&
+            (callers == 0 || (path.record == kinship.earlier && path.depth >= callers))) {
+            const StackId caller = callers > 0 ? path.steps[callers - 1].stack : kEmptyStack;
+            const StackId stack =
+                step(caller, {user[0].file, user[0].offset - user[0].back_step()});
+            if (stack != kEmptyStack) {
+                path.depth = callers;
+                path.record = kinship.number;
+                return stack;
+            }
+        }
+        return build_whole(sample, user, kernel, kinship);
+    }
 
     /// The catalog was emptied.
     void forget_ids();
 
 private:
-    /// A place in a file; or, with kLocated, a location that had to be looked up to be known.
+    /// A place in a file or the vDSO.
     struct Place {
         FileKey file = kNoFile;
         uint64_t offset = 0;
 
         bool operator==(const Place&) const = default;
     };
-    static constexpr FileKey kLocated{UINT64_MAX};
 
     struct Step {
         Place place;
         StackId stack = kEmptyStack;
     };
+
+    /// The outer frames of a CPU's last stack, from its root, as far as they lie in files.
+    struct Path {
+        std::vector<Step> steps;
+        size_t depth = 0;  ///< The steps beyond it are spare.
+        uint64_t record = 0;
+    };
+
+    /// A step on top of `caller`. It is empty if it has no stack.
+    struct RecentStep {
+        Place place;
+        StackId caller = kEmptyStack;
+        StackId stack = kEmptyStack;
+    };
+    static constexpr size_t kRecentSteps = 4096;
 
     struct PlaceHash {
         size_t operator()(const Place& place) const {
@@ -50,6 +80,23 @@ private:
 
     /// kNoLocation if the file is a JIT compiler's, such as a memfd, whose code goes by address.
     LocationId locate(const Place& place);
+    /// The same, with kEmptyStack.
+    StackId step(StackId caller, const Place& place) {
+        RecentStep& recent = recent_[hash_pair(place.offset, index_of(caller)) % kRecentSteps];
+        if (recent.place != place || recent.caller != caller || recent.stack == kEmptyStack)
+            [[unlikely]] {
+            recent = {place, caller, step_anew(caller, place)};
+        }
+        return recent.stack;
+    }
+    StackId step_anew(StackId caller, const Place& place);
+    StackId build_whole(const Sample& sample, std::span<const Frame> user,
+                        std::span<const uint64_t> kernel, const Kinship& kinship);
+    StackId push(StackId caller, LocationId location) {
+        return catalog_.intern(Stack{caller, location});
+    }
+    /// Frames in the order of build(), from the first that lies in no file.
+    StackId push_unusual(StackId stack, const Sample& sample, std::span<const Frame> user);
 
     Catalog& catalog_;
     Files& files_;
@@ -57,9 +104,9 @@ private:
     JitCode& jit_;
     tsl::robin_map<Place, LocationId, PlaceHash> locations_;
 
-    /// The last stack of each CPU, from its root. The next one mostly starts the same way, and
-    /// that far it takes a comparison for each frame in place of two hash lookups.
-    std::array<std::vector<Step>, 64> paths_;
+    // Two short cuts round the two hash lookups that a frame takes otherwise.
+    std::array<Path, 64> paths_;
+    std::vector<RecentStep> recent_{kRecentSteps};
 };
 
 }  // namespace dcprof::collect

@@ -22,15 +22,9 @@ public:
 
     /// kNoTask if the sample is to be left out.
     TaskId find(const SampleRecord& record, const ThreadState& thread) {
-        Known& known = known_[record.tid % known_.size()];
-        if (known.tid != record.tid || known.generation != thread.generation ||
-            known.executable != thread.executable || known.cgroup_id != record.cgroup_id ||
-            known.pid != record.pid || known.name != thread.name) [[unlikely]] {
-            known = {record.pid,           record.tid,       thread.generation,
-                     thread.executable,    record.cgroup_id, std::string(thread.name),
-                     enter(record, thread)};
-        }
-        return known.task;
+        Known& known = known_[record.tid % kKnownThreads];
+        return thread.number != 0 && known.number == thread.number ? known.task
+                                                                   : update(known, record, thread);
     }
 
     process::Cgroups& cgroups() { return cgroups_; }
@@ -47,9 +41,11 @@ private:
         uint64_t cgroup_id = 0;
         std::string name;
         TaskId task = kNoTask;
+        uint64_t number = 0;
     };
     static constexpr size_t kKnownThreads = 1024;
 
+    TaskId update(Known& known, const SampleRecord& record, const ThreadState& thread);
     TaskId enter(const SampleRecord& record, const ThreadState& thread);
 
     Catalog& catalog_;

@@ -88,7 +88,7 @@ public:
 
 private:
     uint32_t string(std::string_view text) { return strings_(printable(text)); }
-    std::string period_name(EventId event) const;
+    std::string period_name(EventId id) const;
     void write_value_type(ProfileField field, std::string_view type, bool is_time);
     void write_sample_types();
     std::vector<std::string> encode_labels(const Task& task);

@@ -26,12 +26,22 @@ struct ThreadState {
     FileKey executable = kNoFile;
     uint64_t generation = 0;
     uint32_t namespace_pid = 0;
+    /// Unless it is 0, records with the same number agree in all this, their ids and their cgroup.
+    uint64_t number = 0;
 };
 
 /// What another member of the group counted since the previous sample.
 struct GroupValue {
     uint32_t event = 0;
     uint64_t delta = 0;
+};
+
+/// A CPU's stacks mostly begin as its last one did. A source that has compared them says so here,
+/// which spares the later stages that work.
+struct Kinship {
+    uint64_t number = 0;   ///< Of this record, from 1; 0 if the source does not compare.
+    uint64_t earlier = 0;  ///< The record that has the same outermost frames.
+    size_t shared = 0;     ///< How many.
 };
 
 struct SampleRecord {
@@ -52,6 +62,7 @@ struct SampleRecord {
     std::span<const uint64_t> user_chain;  ///< From perf events.
     std::span<const Frame> user_frames;    ///< From the module.
 
+    Kinship kinship;  ///< Of `user_frames`.
     /// The stack goes on from here, beyond `user_frames` and in place of `user_chain`.
     const UserState* user_state = nullptr;
     /// From the module: the mappings to unwind `user_state` with.

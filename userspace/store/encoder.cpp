@@ -140,41 +140,50 @@ void Encoder::encode_samples(std::span<const Sample> samples, SectionWriters& ou
     ByteWriter& changes = out[Section::sample_changes];
     std::vector<SampleContext> contexts(SampleContext::kSlots);
     uint64_t cpu = 0;
-    size_t next_tip = 0;
+    // No stack has the number that ends this list.
+    run_tips_.push_back(UINT64_MAX);
+    auto next_tip = run_tips_.cbegin();
+    std::byte* heads = out[Section::sample_heads].open(samples.size());
+    std::byte* stacks = out[Section::sample_stacks].open(samples.size() * kLongestVarint);
+    std::byte* times = out[Section::sample_times].open(samples.size() * kLongestVarint);
     for (const Sample& sample : samples) {
         SampleContext& last = contexts[sample.cpu % SampleContext::kSlots];
         unsigned head = sample.from_group ? kFromGroup : 0;
-        const auto note = [&](SampleHead flag, uint64_t& known, uint64_t value,
-                              ByteWriter& section) {
-            if (known != value) {
+        const auto note = [&](SampleHead flag, uint64_t& known, uint64_t value) {
+            if (known != value) [[unlikely]] {
                 head |= flag;
-                section.varint(known = value);
+                changes.varint(known = value);
             }
         };
-        note(kOtherCpu, cpu, sample.cpu, changes);
-        note(kOtherTask, last.task, index_of(sample.task), changes);
-        note(kOtherEvent, last.event, index_of(sample.event), changes);
-        note(kOtherEnd, last.end, static_cast<uint64_t>(sample.end), changes);
+        note(kOtherCpu, cpu, sample.cpu);
+        note(kOtherTask, last.task, index_of(sample.task));
+        note(kOtherEvent, last.event, index_of(sample.event));
+        note(kOtherEnd, last.end, static_cast<uint64_t>(sample.end));
 
         if (last.period != sample.period) {
             head |= kOtherPeriod;
             out[Section::sample_periods].varint(
                 zigzag(sample.period - std::exchange(last.period, sample.period)));
         }
-        if (next_tip < run_tips_.size() && run_tips_[next_tip] == index_of(sample.stack)) {
+        if (*next_tip == index_of(sample.stack)) {
             head |= kNextNewStack;
-            last.stack = run_tips_[next_tip++];
+            last.stack = *next_tip++;
         } else {
-            note(kOtherStack, last.stack, index_of(sample.stack), out[Section::sample_stacks]);
-            while (next_tip < run_tips_.size() && run_tips_[next_tip] <= last.stack) {
+            if (last.stack != index_of(sample.stack)) {
+                head |= kOtherStack;
+                stacks = put_varint(stacks, last.stack = index_of(sample.stack));
+            }
+            while (*next_tip <= last.stack) {
                 ++next_tip;
             }
         }
         const uint64_t interval = sample.time - std::exchange(last.time, sample.time);
-        out[Section::sample_times].varint(
-            zigzag(interval - std::exchange(last.interval, interval)));
-        out[Section::sample_heads].byte(static_cast<uint8_t>(head));
+        times = put_varint(times, zigzag(interval - std::exchange(last.interval, interval)));
+        *heads++ = static_cast<std::byte>(head);
     }
+    out[Section::sample_heads].close(heads);
+    out[Section::sample_stacks].close(stacks);
+    out[Section::sample_times].close(times);
 }
 
 }  // namespace dcprof::store

@@ -47,26 +47,33 @@ constexpr uint64_t unzigzag(uint64_t code) {
     return code >> 1 ^ (0 - (code & 1));
 }
 
+constexpr size_t kLongestVarint = 10;
+
+/// Returns the end of what it wrote.
+inline std::byte* put_varint(std::byte* at, uint64_t value) {
+    for (; value >= 0x80; value >>= 7) {
+        *at++ = static_cast<std::byte>(value | 0x80);
+    }
+    *at++ = static_cast<std::byte>(value);
+    return at;
+}
+
 /// The counterpart of ByteReader.
 class ByteWriter {
 public:
     Bytes bytes() const { return {buffer_.data(), size_}; }
     void clear() { size_ = 0; }
 
+    // For a loop that writes much: room for `most` bytes, to be filled through put_varint().
+    std::byte* open(size_t most) { return room_for(most); }
+    void close(const std::byte* end) { size_ = static_cast<size_t>(end - buffer_.data()); }
+
     void byte(uint8_t value) {
         *room_for(1) = std::byte{value};
         ++size_;
     }
 
-    void varint(uint64_t value) {
-        constexpr size_t kLongest = 10;
-        std::byte* at = room_for(kLongest);
-        for (; value >= 0x80; value >>= 7) {
-            *at++ = static_cast<std::byte>(value | 0x80);
-        }
-        *at++ = static_cast<std::byte>(value);
-        size_ = static_cast<size_t>(at - buffer_.data());
-    }
+    void varint(uint64_t value) { close(put_varint(open(kLongestVarint), value)); }
 
     void append(Bytes bytes) {
         if (!bytes.empty()) {

@@ -101,6 +101,8 @@ Writer::Writer(const Catalog& catalog, int fd, std::string name)
     if (!state_->compressor) {
         throw std::bad_alloc();
     }
+    // The sections are coded so that little repeats, and searching harder for matches gains little.
+    ZSTD_CCtx_setParameter(state_->compressor.get(), ZSTD_c_compressionLevel, 1);
     // This second checksum exposes a chunk that verify() has "mended" by chance.
     ZSTD_CCtx_setParameter(state_->compressor.get(), ZSTD_c_checksumFlag, 1);
 }

@@ -51,9 +51,11 @@ struct session {
     struct dcprof_stats stats;
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `sample` is a name.
 #define EACH_SAMPLE(sample, session)                               \
     for (struct dcprof_sample** at_ = (session)->samples, *sample; \
          at_ < (session)->samples + (session)->nr_samples && (sample = *at_); at_++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 // The steps, in order. The defaults record this process's tree, and can be changed after the first.
 // The event is cpu-clock, or cycles if $DRIVE_CYCLES is set.

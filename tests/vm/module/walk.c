@@ -224,7 +224,13 @@ CASE(rows_walk) {
 
     // No rows at all: by frame pointer.
     give_rows(fd, scene.own_cookie, NULL, 0);
-    COMPARE(sample_during(&scene, recurse, 100)->nr_user, >, 100);
+    sample = sample_during(&scene, recurse, 100);
+#ifdef __aarch64__
+    // A frame record does not give sp here, so at libc, which has no rows, the reader starts over.
+    EXPECT(sample->end == DCPROF_END_NO_ROWS && sample->nr_user == 1 && stack_of(sample));
+#else
+    COMPARE(sample->nr_user, >, 100);
+#endif
 }
 
 static void below_large_array(long levels, const void* loop, long rounds) {

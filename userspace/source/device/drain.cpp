@@ -21,6 +21,7 @@ namespace {
 constexpr size_t kLeastQueueBytes = 20 * kMiB;
 constexpr size_t kQueueBytesPerCpu = 1 * kMiB;
 constexpr size_t kLeastBlockBytes = 512 * kKiB;
+constexpr uint32_t kRunBytes = 16 * kKiB;
 constexpr size_t kSpareBlocks = 3;
 constexpr Nanoseconds kDrainInterval = 200 * kMillisecond;
 /// A cookie is announced a moment before its first sample is written, and that sample is what
@@ -42,7 +43,8 @@ DeviceDrain::DeviceDrain(const Device& device, const dcprof_config& config)
     : device_(device),
       config_(config),
       // A ring's spare room is for the longest record.
-      block_bytes_(std::max<size_t>(kLeastBlockBytes, config.ring_map_bytes - config.ring_bytes)),
+      block_bytes_(std::max<size_t>(kLeastBlockBytes,
+                                    config.ring_map_bytes - config.ring_bytes + kRunBytes)),
       most_blocks_(std::max(kLeastQueueBytes, kQueueBytesPerCpu * device.info().nr_cpus) /
                    block_bytes_),
       controls_(
@@ -170,13 +172,19 @@ void DeviceDrain::drain_ring(uint32_t cpu, uint32_t head) {
     const std::atomic_ref shared_tail(
         reinterpret_cast<dcprof_ring_control*>(controls_.data())[cpu].tail);
     for (uint32_t tail = shared_tail.load(std::memory_order_relaxed); tail != head;) {
-        const std::byte* record = ring + (tail & (config_.ring_bytes - 1));
-        const uint32_t size = load<dcprof_record>(record).size;
-        if (size < sizeof(dcprof_record) || size > head - tail || size > block_bytes_) {
+        // A run of records ends with the first that reaches its limit, and is copied at once.
+        const uint32_t start = tail & (config_.ring_bytes - 1);
+        const uint32_t limit = std::min({head - tail, config_.ring_bytes - start, kRunBytes});
+        uint32_t run = 0;
+        uint32_t size = 0;
+        do {
+            run += size = load<dcprof_record>(ring + start + run).size;
+        } while (run < limit && size >= sizeof(dcprof_record));
+        if (size < sizeof(dcprof_record) || size > run || run > head - tail || run > block_bytes_) {
             fail("the module wrote a record of {} bytes on CPU {}; please report this", size, cpu);
         }
-        append(record, size);
-        tail += size;
+        append(ring + start, run);
+        tail += run;
         shared_tail.store(tail, std::memory_order_release);
     }
 }

@@ -19,7 +19,7 @@ Unnamed why_unresolved(uint64_t reason) {
     }
 }
 
-void read_place(uint64_t cookie, uint64_t place, Frame& frame) {
+[[gnu::always_inline]] inline void read_place(uint64_t cookie, uint64_t place, Frame& frame) {
     frame.offset = DCPROF_PLACE_OFFSET(place);
     frame.file = FileKey{cookie};
     frame.is_return_address = (DCPROF_PLACE_FLAGS(place) & DCPROF_FRAME_RETURN) != 0;
@@ -38,6 +38,31 @@ void read_place(uint64_t cookie, uint64_t place, Frame& frame) {
         frame.problem =
             kind == DCPROF_FRAME_UNRESOLVED ? why_unresolved(frame.offset) : Unnamed::other;
     }
+}
+
+[[gnu::always_inline]] inline void read_frame(const dcprof_frame& raw, Frame& frame) {
+    frame.address = raw.address;
+    read_place(raw.cookie, raw.place, frame);
+}
+
+bool are_same(const dcprof_frame* a, const dcprof_frame* b, size_t count) {
+    return std::memcmp(a, b, count * sizeof(dcprof_frame)) == 0;
+}
+
+/// In all that follows the time and the period.
+bool have_same_header(const dcprof_sample& a, const dcprof_sample& b) {
+    uint64_t difference = 0;
+#pragma GCC unroll 16
+    for (size_t at = offsetof(dcprof_sample, cpu); at < sizeof a; at += sizeof difference) {
+        difference |= load<uint64_t>(reinterpret_cast<const std::byte*>(&a) + at) ^
+                      load<uint64_t>(reinterpret_cast<const std::byte*>(&b) + at);
+    }
+    return difference == 0;
+}
+
+const uint64_t* kernel_chain_of(const dcprof_sample& sample) {
+    return reinterpret_cast<const uint64_t*>(reinterpret_cast<const std::byte*>(&sample) +
+                                             sample.frames_at);
 }
 
 /// A chain of frame pointers ends wherever code keeps none, so its end proves nothing.
@@ -74,50 +99,88 @@ StackEnd to_stack_end(uint16_t end, bool by_frame_pointer) {
 
 }  // namespace
 
-const SampleRecord& DeviceSampleReader::read(const dcprof_sample& sample) {
-    const dcprof_task& task = sample.task;
-    thread_ = {.name = {task.comm, ::strnlen(task.comm, sizeof task.comm)},
-               .executable = FileKey{task.exe},
-               .generation = task.generation,
-               .namespace_pid = task.ns_pid};
+void DeviceSampleReader::read_frames(std::span<const dcprof_frame> raw, Last& last) {
+    size_t comparable = std::min(raw.size(), last.record.user_frames.size());
+    if (last.raw.size() < raw.size()) [[unlikely]] {
+        last.raw.assign(2 * raw.size(), {});
+        last.frames.assign(2 * raw.size(), {});
+        comparable = 0;
+    }
+    const size_t first = last.raw.size() - raw.size();
+    last.raw_leaf = last.raw.data() + first;
+    last.leaf = last.frames.data() + first;
 
-    const auto* kernel = reinterpret_cast<const uint64_t*>(
-        reinterpret_cast<const std::byte*>(&sample) + sample.frames_at);
-    const auto* user = reinterpret_cast<const dcprof_frame*>(kernel + sample.nr_kernel);
-    if (frames_.size() < sample.nr_user) {
-        frames_.resize(sample.nr_user);
+    size_t fresh = raw.size();
+    while (fresh > raw.size() - comparable &&
+           are_same(last.raw_leaf + fresh - 1, &raw[fresh - 1], 1)) {
+        --fresh;
     }
-    Frame* frame = frames_.data();
-    for (const dcprof_frame& raw : std::span(user, sample.nr_user)) {
-        frame->address = raw.address;
-        read_place(raw.cookie, raw.place, *frame++);
+    for (size_t i = 0; i < fresh; ++i) {
+        read_frame(last.raw_leaf[i] = raw[i], last.leaf[i]);
     }
-
-    record_.time = sample.time;
-    record_.period = sample.period;
-    record_.cgroup_id = task.cgroup;
-    record_.event = sample.event;
-    record_.cpu = sample.cpu;
-    record_.pid = task.pid;
-    record_.tid = task.tid;
-    record_.mode = (sample.flags & DCPROF_SAMPLE_KERNEL) != 0 ? CpuMode::kernel : CpuMode::user;
-    record_.end = to_stack_end(sample.end, call_graph_ == DCPROF_CALL_GRAPH_FP ||
-                                               (sample.flags & DCPROF_SAMPLE_32BIT) != 0);
-    record_.kernel_chain = {kernel, sample.nr_kernel};
-    record_.user_frames = {frames_.data(), sample.nr_user};
-    record_.thread = &thread_;
-    record_.user_state = nullptr;
-    if ((sample.flags & DCPROF_SAMPLE_STACK) != 0 && sample.nr_user > 0) {
-        read_stack(*reinterpret_cast<const dcprof_stack*>(user + sample.nr_user));
-    }
-    return record_;
+    last.record.user_frames = {last.leaf, raw.size()};
+    last.record.kinship.shared = raw.size() - fresh;
 }
 
-void DeviceSampleReader::read_stack(const dcprof_stack& stack) {
+const SampleRecord& DeviceSampleReader::read(const dcprof_sample& sample) {
+    Last& last = last_[sample.cpu % last_.size()];
+    SampleRecord& record = last.record;
+    record.time = sample.time;
+    record.period = sample.period;
+    record.kinship.earlier = std::exchange(record.kinship.number, ++count_);
+
+    // Where the time goes, a sample mostly differs from the one before in its leaf alone.
+    const auto* user = reinterpret_cast<const dcprof_frame*>(kernel_chain_of(sample));
+    const size_t callers = sample.nr_user - size_t{1};
+    if (last.is_plain && have_same_header(sample, last.header) &&
+        (callers == 0 || are_same(last.raw_leaf + 1, user + 1, callers))) {
+        read_frame(*last.raw_leaf = *user, *last.leaf);
+        record.kinship.shared = callers;
+    } else {
+        read_whole(sample, last);
+    }
+    return record;
+}
+
+[[gnu::noinline]] void DeviceSampleReader::read_whole(const dcprof_sample& sample, Last& last) {
+    const bool is_same_thread =
+        std::memcmp(&sample.task, &last.header.task, sizeof sample.task) == 0;
+    last.header = sample;
+    const dcprof_task& task = last.header.task;
+    if (!is_same_thread || last.thread.number == 0) {
+        last.thread = {.name = {task.comm, ::strnlen(task.comm, sizeof task.comm)},
+                       .executable = FileKey{task.exe},
+                       .generation = task.generation,
+                       .namespace_pid = task.ns_pid,
+                       .number = count_};
+    }
+    const uint64_t* kernel = kernel_chain_of(sample);
+    const auto* user = reinterpret_cast<const dcprof_frame*>(kernel + sample.nr_kernel);
+    read_frames({user, sample.nr_user}, last);
+
+    SampleRecord& record = last.record;
+    record.cgroup_id = task.cgroup;
+    record.event = sample.event;
+    record.cpu = sample.cpu;
+    record.pid = task.pid;
+    record.tid = task.tid;
+    record.mode = (sample.flags & DCPROF_SAMPLE_KERNEL) != 0 ? CpuMode::kernel : CpuMode::user;
+    record.end = to_stack_end(sample.end, call_graph_ == DCPROF_CALL_GRAPH_FP ||
+                                              (sample.flags & DCPROF_SAMPLE_32BIT) != 0);
+    record.kernel_chain = {kernel, sample.nr_kernel};
+    record.thread = &last.thread;
+    record.user_state = nullptr;
+    if ((sample.flags & DCPROF_SAMPLE_STACK) != 0 && sample.nr_user > 0) {
+        read_stack(*reinterpret_cast<const dcprof_stack*>(user + sample.nr_user), record);
+    }
+    last.is_plain = sample.nr_kernel == 0 && sample.nr_user > 0 && record.user_state == nullptr;
+}
+
+void DeviceSampleReader::read_stack(const dcprof_stack& stack, SampleRecord& record) {
     const std::byte* bytes = reinterpret_cast<const std::byte*>(&stack) + stack.size;
     state_.architecture = kNativeArchitecture;
-    state_.pc = record_.user_frames.back().address;
-    state_.pc_is_return_address = record_.user_frames.back().is_return_address;
+    state_.pc = record.user_frames.back().address;
+    state_.pc_is_return_address = record.user_frames.back().is_return_address;
     state_.known = static_cast<uint32_t>(stack.regs_known);
     std::copy_n(stack.regs, state_.registers.size(), state_.registers.begin());
     state_.stack_address = stack.base;
@@ -134,8 +197,8 @@ void DeviceSampleReader::read_stack(const dcprof_stack& stack) {
             mappings_.push_back({raw.start, raw.end, first.offset, first.file, first.kind});
         }
     }
-    record_.user_state = &state_;
-    record_.mappings = mappings_;
+    record.user_state = &state_;
+    record.mappings = mappings_;
 }
 
 }  // namespace dcprof::source

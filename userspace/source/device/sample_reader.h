@@ -20,13 +20,27 @@ public:
     const SampleRecord& read(const dcprof_sample& sample);
 
 private:
-    void read_stack(const dcprof_stack& stack);
+    /// A CPU's last sample. Its user frames lie at the end of both tables, so that the outer frames
+    /// of the next one fall on the same places.
+    struct Last {
+        dcprof_sample header{};
+        bool is_plain = false;  ///< It has user frames and nothing else.
+        SampleRecord record;
+        ThreadState thread;
+        std::vector<dcprof_frame> raw;
+        std::vector<Frame> frames;
+        dcprof_frame* raw_leaf = nullptr;
+        Frame* leaf = nullptr;
+    };
+
+    void read_whole(const dcprof_sample& sample, Last& last);
+    static void read_frames(std::span<const dcprof_frame> raw, Last& last);
+    void read_stack(const dcprof_stack& stack, SampleRecord& record);
 
     uint32_t call_graph_;
-    SampleRecord record_;
-    ThreadState thread_;
+    uint64_t count_ = 0;
+    std::array<Last, 64> last_;
     UserState state_;
-    std::vector<Frame> frames_;
     std::vector<Mapping> mappings_;
 };
 

@@ -14,7 +14,7 @@
 namespace dcprof::source::live {
 
 /// For the side band's Drainer: catches the file of a mapping, and leaves its key in the record.
-void catch_file(std::span<std::byte> record, const perf::Layout& layout, MappedFiles& files);
+void catch_file(std::span<std::byte> bytes, const perf::Layout& layout, MappedFiles& files);
 
 class Feed final : private perf::DecoderHost {
 public:

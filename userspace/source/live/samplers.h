@@ -61,7 +61,7 @@ private:
 
     bool add_ring(Group::Output output, uint32_t cpu, int fd, Descriptor owner);
     const Descriptor* ring_owner(const Group& group, uint32_t cpu);
-    bool open_group(size_t group, Place place);
+    bool open_group(size_t index, Place place);
     static bool has_ended(Cpu& cpu);
     static const Opened* find_group(const std::vector<Opened>& all, size_t group);
     void add_totals(const Opened& opened, std::vector<Totals>& totals) const;

@@ -75,6 +75,7 @@ bool load_registers(Architecture machine, RegisterAbi abi, uint64_t mask, Bytes 
     for (ByteReader in(values); mask != 0 && in.remaining() != 0; mask &= mask - 1) {
         const size_t bit = std::countr_zero(mask);
         const uint64_t value = in.read<uint64_t>() & width;
+        // NOLINTNEXTLINE(bugprone-signed-char-misuse): they are small numbers, and kNo is -1.
         const int number = bit < numbers.dwarf.size() ? numbers.dwarf[bit] : kNo;
         if (number == kPc) {
             state.pc = value;
