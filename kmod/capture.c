@@ -94,7 +94,7 @@ static __always_inline void finish_user(struct dcprof_cpu *cpu, struct dcprof_sa
 	if (unlikely(is_32bit))
 		sample->flags |= DCPROF_SAMPLE_32BIT;
 
-	dcprof_resolve_begin(resolver, current->mm, is_32bit);
+	dcprof_resolve_begin(resolver, current->mm, cpu->task.refreshes, is_32bit);
 	if (leaf_only)
 		dcprof_walk_leaf(resolver, sample, instruction_pointer(regs));
 	else

@@ -47,14 +47,6 @@ static struct hlist_head *path_bucket(const struct path *path)
 				  HASH_ORDER)];
 }
 
-static __always_inline bool is_current(const struct dcprof_cookie *cookie)
-{
-	const struct dcprof_stamps now = dcprof_stamps_of(cookie->inode);
-
-	return now.size == cookie->stamps.size && now.mtime == cookie->stamps.mtime &&
-	       now.ctime == cookie->stamps.ctime;
-}
-
 static __always_inline struct dcprof_cookie *find(const struct path *path,
 						  const struct inode *inode)
 {
@@ -62,7 +54,7 @@ static __always_inline struct dcprof_cookie *find(const struct path *path,
 
 	hlist_for_each_entry_rcu(cookie, path_bucket(path), by_path, irqs_disabled())
 		if (cookie->inode == inode && cookie->path.dentry == path->dentry &&
-		    cookie->path.mnt == path->mnt && is_current(cookie))
+		    cookie->path.mnt == path->mnt && dcprof_cookie_is_current(cookie))
 			return cookie;
 	return NULL;
 }
@@ -139,7 +131,7 @@ struct dcprof_cookie *dcprof_cookie_of_mapping(const struct address_space *mappi
 	dcprof_assert_sampler();
 	hash_for_each_possible_rcu(by_mapping, cookie, by_mapping, (unsigned long)mapping,
 				   irqs_disabled())
-		if (cookie->mapping == mapping && is_current(cookie))
+		if (cookie->mapping == mapping && dcprof_cookie_is_current(cookie))
 			return cookie;
 	return NULL;
 }

@@ -96,6 +96,15 @@ static inline struct dcprof_stamps dcprof_stamps_of(const struct inode *inode)
 	};
 }
 
+/* Whether the file is still the version that @cookie stands for. */
+static __always_inline bool dcprof_cookie_is_current(const struct dcprof_cookie *cookie)
+{
+	const struct dcprof_stamps now = dcprof_stamps_of(cookie->inode);
+
+	return now.size == cookie->stamps.size && now.mtime == cookie->stamps.mtime &&
+	       now.ctime == cookie->stamps.ctime;
+}
+
 /* Note that a sample carries @cookie. Reading first keeps the cache line shared. */
 static inline u64 dcprof_cookie_use(struct dcprof_cookie *cookie)
 {

@@ -66,10 +66,12 @@ static void set_vdso(struct dcprof_resolver *resolver, struct dcprof_span *span)
 	span->rows = rcu_dereference_sched(resolver->reader->vdso_rows[span->cookie]);
 }
 
-static __always_inline void describe_vma(struct dcprof_resolver *resolver,
-					 struct vm_area_struct *vma, struct dcprof_span *span)
+/* Returns the cookie, if the mapping is of a file that has one. */
+static __always_inline struct dcprof_cookie *
+describe_vma(struct dcprof_resolver *resolver, struct vm_area_struct *vma, struct dcprof_span *span)
 {
 	const u64 offset = (u64)vma->vm_pgoff << PAGE_SHIFT;
+	struct dcprof_cookie *cookie = NULL;
 	struct file *file = vma->vm_file;
 
 	span->start = vma->vm_start;
@@ -79,8 +81,7 @@ static __always_inline void describe_vma(struct dcprof_resolver *resolver,
 		set_unresolved(resolver, span, DCPROF_UNRESOLVED_NO_MAPPING);
 	} else if (likely(file && S_ISREG(file_inode(file)->i_mode) &&
 			  (offset | span->size) < MAX_OFFSET / 2)) {
-		struct dcprof_cookie *cookie = dcprof_cookie_of_file(file);
-
+		cookie = dcprof_cookie_of_file(file);
 		if (likely(cookie))
 			set_file(resolver, span, cookie, 0, offset);
 		else
@@ -92,6 +93,7 @@ static __always_inline void describe_vma(struct dcprof_resolver *resolver,
 	} else {
 		set_anon(span, DCPROF_SPAN_TRAMPOLINE);
 	}
+	return cookie;
 }
 
 /* Describe @vma, which the mmap lock keeps as it is. */
@@ -238,12 +240,54 @@ static noinline void compare_tiers(struct dcprof_resolver *resolver, unsigned lo
 		     ~DCPROF_PLACE(0, DCPROF_FRAME_ALIAS, 0));
 }
 
+/* Look @address up in the mappings, which are locked. */
+static noinline void describe_mapping(struct dcprof_resolver *resolver, unsigned long address,
+				      struct dcprof_span *span)
+{
+	/* Not find_vma(), which gives the next mapping for an address in a hole. */
+	struct vm_area_struct *vma = vma_lookup(resolver->mm, address);
+	struct dcprof_cookie *cookie;
+
+	if (unlikely(!vma)) {
+		span->start = address & PAGE_MASK;
+		span->size = PAGE_SIZE;
+		set_unresolved(resolver, span, DCPROF_UNRESOLVED_NO_MAPPING);
+		return;
+	}
+
+	cookie = describe_vma(resolver, vma, span);
+	if (cookie && resolver->nr_known < DCPROF_NR_KNOWN)
+		resolver->known[resolver->nr_known++] = (struct dcprof_known_mapping) {
+			span->start, span->size, (u64)vma->vm_pgoff << PAGE_SHIFT, cookie
+		};
+}
+
+/* The same without a search, if an earlier sample has made it and the file has not changed. */
+static __always_inline bool recall_mapping(struct dcprof_resolver *resolver, unsigned long address,
+					   struct dcprof_span *span)
+{
+	const struct dcprof_known_mapping *known = resolver->known;
+
+	for (; known < resolver->known + resolver->nr_known; known++) {
+		if (address - known->start >= known->size)
+			continue;
+		if (unlikely(!dcprof_cookie_is_current(known->cookie))) {
+			resolver->nr_known = 0;
+			return false;
+		}
+		span->start = known->start;
+		span->size = known->size;
+		set_file(resolver, span, known->cookie, 0, known->offset);
+		return true;
+	}
+	return false;
+}
+
 /* The span that holds @address. It is good until the next call. */
 const struct dcprof_span *dcprof_resolve(struct dcprof_resolver *resolver, unsigned long address)
 {
 	struct dcprof_span *span = resolver->spans;
 	struct dcprof_span *end = span + min_t(unsigned int, resolver->nr_lookups, DCPROF_NR_SPANS);
-	struct vm_area_struct *vma;
 
 	for (; span < end; span++)
 		if (dcprof_span_has(span, address))
@@ -255,15 +299,8 @@ const struct dcprof_span *dcprof_resolve(struct dcprof_resolver *resolver, unsig
 		return span;
 	}
 
-	/* Not find_vma(), which gives the next mapping for an address in a hole. */
-	vma = vma_lookup(resolver->mm, address);
-	if (unlikely(!vma)) {
-		span->start = address & PAGE_MASK;
-		span->size = PAGE_SIZE;
-		set_unresolved(resolver, span, DCPROF_UNRESOLVED_NO_MAPPING);
-		return span;
-	}
-	describe_vma(resolver, vma, span);
+	if (!recall_mapping(resolver, address, span))
+		describe_mapping(resolver, address, span);
 	if (unlikely(READ_ONCE(dcprof_debug) & DCPROF_DEBUG_COMPARE))
 		compare_tiers(resolver, address, span);
 	return span;

@@ -6,10 +6,12 @@
 #include <linux/mm.h>
 #include <linux/workqueue.h>
 
+#include "compat/mm.h"
 #include "params.h"
 #include "rows.h"
 
 #define DCPROF_NR_SPANS		8
+#define DCPROF_NR_KNOWN		4
 #define DCPROF_MAX_HELD		16
 
 /* A run of addresses that resolve alike: a mapping, a page, or a stretch of no code. */
@@ -37,6 +39,14 @@ struct dcprof_held_page {
 	unsigned long address;
 };
 
+/* An executable mapping of a file, as an earlier sample found it. */
+struct dcprof_known_mapping {
+	unsigned long start;
+	unsigned long size;
+	u64 offset;
+	struct dcprof_cookie *cookie;
+};
+
 /* One CPU's. Between dcprof_resolve_begin() and _end(), interrupts stay off. */
 struct dcprof_resolver {
 	struct dcprof_reader *reader;
@@ -49,6 +59,12 @@ struct dcprof_resolver {
 	unsigned int nr_held;
 	struct dcprof_span spans[DCPROF_NR_SPANS];
 	struct dcprof_held_page held[DCPROF_MAX_HELD];
+
+	/* These hold while the task is the same and has not locked its mappings for writing. */
+	unsigned long known_task;
+	unsigned int known_version;
+	unsigned int nr_known;
+	struct dcprof_known_mapping known[DCPROF_NR_KNOWN];
 
 	/* Last references to pages, which an interrupt may not drop on PREEMPT_RT. */
 	struct page *orphans[2 * DCPROF_MAX_HELD];
@@ -78,11 +94,15 @@ static inline u64 dcprof_span_place(const struct dcprof_span *span, unsigned lon
 
 /*
  * The wrapper, mmap_read_trylock(), has tracepoints that take locks of their own.
- * On PREEMPT_RT even a trylock is not for interrupts.
+ * On PREEMPT_RT even a trylock is not for interrupts. @task is the task cache's
+ * count of refreshes.
  */
 static __always_inline void dcprof_resolve_begin(struct dcprof_resolver *resolver,
-						 struct mm_struct *mm, bool is_32bit)
+						 struct mm_struct *mm, unsigned long task,
+						 bool is_32bit)
 {
+	unsigned int version;
+
 	resolver->mm = mm;
 	resolver->unusual = false;
 	resolver->may_hold = true;
@@ -91,6 +111,15 @@ static __always_inline void dcprof_resolve_begin(struct dcprof_resolver *resolve
 	resolver->locked = !IS_ENABLED(CONFIG_PREEMPT_RT) &&
 			   likely(!(READ_ONCE(dcprof_debug) & DCPROF_DEBUG_BY_PAGE)) &&
 			   down_read_trylock(&mm->mmap_lock);
+	if (unlikely(!resolver->locked))
+		return;
+
+	if (!dcprof_compat_mmap_version(mm, &version) || version != resolver->known_version ||
+	    task != resolver->known_task) {
+		resolver->known_version = version;
+		resolver->known_task = task;
+		resolver->nr_known = 0;
+	}
 }
 
 /* Pages may still be held: defer the sample, or drop them. */

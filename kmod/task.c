@@ -123,6 +123,7 @@ void dcprof_task_refresh(const struct dcprof_task_filter *filter, struct dcprof_
 
 	/* Before the lookup. Pairs with dcprof_cookie_unhash(). */
 	cache->epoch = smp_load_acquire(&dcprof_cookie_epoch);
+	cache->refreshes++;
 	cache->exe = NULL;
 	cache->wanted = dcprof_task_wanted(filter);
 	if (cache->wanted) {

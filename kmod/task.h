@@ -24,6 +24,7 @@ struct dcprof_task_cache {
 	u64 start_time;
 	u64 exec_id;
 	unsigned long epoch;
+	unsigned long refreshes;	/* while it stays, so do the mm and the cookies' pointers */
 	bool wanted;
 	struct dcprof_cookie *exe;
 	struct dcprof_task identity;

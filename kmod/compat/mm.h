@@ -23,4 +23,20 @@ static inline void dcprof_compat_vm_flags_mod(struct vm_area_struct *vma, unsign
 #endif
 }
 
+/*
+ * A number that changes whenever @mm's mmap lock is taken for writing, which every
+ * change of its mappings needs. Returns false if the kernel keeps none. The caller
+ * holds that lock.
+ */
+static inline bool dcprof_compat_mmap_version(struct mm_struct *mm, unsigned int *version)
+{
+#ifdef DCPROF_HAVE_MM_LOCK_SEQCOUNT
+	*version = READ_ONCE(mm->mm_lock_seq.sequence);
+	return true;
+#else
+	*version = 0;
+	return false;
+#endif
+}
+
 #endif /* DCPROF_COMPAT_MM_H */

@@ -16,5 +16,7 @@ static inline void probe(struct file *file, struct vm_area_struct *vma)
 	inode_get_mtime(file_inode(file));
 #elif defined(PROBE_VM_FLAGS_MOD)
 	vm_flags_mod(vma, 0, 0);
+#elif defined(PROBE_MM_LOCK_SEQCOUNT)
+	raw_read_seqcount(&vma->vm_mm->mm_lock_seq);
 #endif
 }
