@@ -24,19 +24,22 @@ guest() {
 
 # cost NAME: sets COST, the instructions for each sample, from the job's times with and without.
 cost() {
-	local alone recorded
-	alone=$(<"${1%%.*}.alone.time") recorded=$(<"$1.time")
-	COST=$(((recorded - alone) * PERIOD / recorded))
+	local alone took busy
+	read -r _ alone <"${1%%.*}.alone.time"
+	read -r took busy <"$1.time"
+	COST=$(((busy - alone) * PERIOD / took))
 }
 
 # expect NAME FRAMES: nothing was lost, and most samples have at least so many user frames.
 expect() {
-	local wanted=$(($(<"$1.time") * 1000 / PERIOD))
+	local wanted
+	read -r _ wanted <"$1.time"
+	wanted=$((wanted * 1000 / PERIOD))
 	dcprof report "$1.data" --format json | jq -e ".lost == 0 and .samples > $wanted" >/dev/null &&
-		dcprof export "$1.data" --format folded | awk -F';' -v frames="$2" -v wanted="$wanted" '
+		dcprof export "$1.data" --format folded 2>/dev/null | awk -F';' -v frames="$2" -v wanted="$wanted" '
 			NF > frames && !/\[truncated\]/ { count = $NF; sub(/.* /, "", count); deep += count }
 			END { exit deep < 0.9 * wanted }' && return
-	echo "$1: samples or frames are missing" >&2
+	echo "$1: samples or frames are missing: $(dcprof report "$1.data" | grep -E '^(Samples|Lost|Cut)')" >&2
 	exit 1
 }
 
@@ -83,7 +86,7 @@ for part in "${parts[@]}"; do
 		compare "g++, whole stacks / perf -g, which has none" g++.dwarf 5 g++.graph 1.5
 		;;
 	keeping-up)
-		guest --cpus 2 -- keeping_up cpu-clock
+		guest --icount --cpus 2 -- keeping_up cpu-clock
 		dcprof report busy.data --format json |
 			jq -r '"module: 10 kHz on both CPUs, whole stacks: \(.samples) samples kept, \(.lost) lost"'
 		ratio "module: the recorder's peak memory / 64 MB" "$(<busy.memory)" 62500 KiB 1.0

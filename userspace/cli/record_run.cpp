@@ -19,10 +19,14 @@ public:
     Totals(const Catalog& catalog, SampleSink& next) : catalog_(catalog), next_(next) {}
 
     void on_samples(std::span<const Sample> batch) override {
+        uint64_t from_groups = 0;
+        uint64_t period = 0;
         for (const Sample& sample : batch) {
-            samples += sample.from_group ? 0 : 1;
-            first_event_period += sample.event == EventId{} ? sample.period : 0;
+            from_groups += sample.from_group ? 1 : 0;
+            period += sample.event == EventId{} ? sample.period : 0;
         }
+        samples += batch.size() - from_groups;
+        first_event_period += period;
         next_.on_samples(batch);
     }
     void on_aux(const AuxData& data) override { next_.on_aux(data); }

@@ -8,9 +8,16 @@ workloads=$DCPROF_BUILD/workloads
 cd /tmp
 insmod "$DCPROF_KO"
 
-# Runs a job twice, and notes the microseconds of the second time. The first, and the pause, let a
-# profiler finish its start and read the files, which is no cost of each sample.
-timed=(bash -c '"$@"; sleep 0.5; from=${EPOCHREALTIME/.}; "$@"; echo $((${EPOCHREALTIME/.} - from)) >"$0"')
+# Runs a job twice, and notes for the second time its microseconds, and those in which the CPU was
+# not idle. The first, and the pause, let a profiler finish its start and read the files, which is
+# no cost of each sample.
+timed=(bash -c '
+	idle() { awk "/(idle|iowait)_sleeptime/ { n += \$(NF - 1) } END { printf \"%.0f\", n / 1000 }" /proc/timer_list; }
+	"$@"; idle >/dev/null; sleep 2
+	idled=$(idle) from=${EPOCHREALTIME/.}
+	"$@"
+	took=$((${EPOCHREALTIME/.} - from))
+	echo $took $((took - $(idle) + idled)) >"$0"')
 
 # alone JOB COMMAND...
 alone() {
@@ -64,7 +71,7 @@ compiler() {
 keeping_up() {
 	/usr/bin/time -f %M -o "$results/busy.memory" \
 		dcprof record -a --backend module -e "$event" -c "$period" -o "$results/busy.data" -- \
-		sh -c '"$0" 5000 & "$0" 5000; wait' "$workloads/split-nofp" 2>log || { cat log >&2 && exit 1; }
+		sh -c '"$0" 3000 & "$0" 3000; wait' "$workloads/chain-nofp" 2>log || { cat log >&2 && exit 1; }
 }
 
 "$3"

@@ -135,7 +135,8 @@ void DeviceSource::acknowledge_unneeded(Nanoseconds now) {
 }
 
 void DeviceSource::pass_counts(RecordSink& sink) {
-    const dcprof_stats stats = device_.stats();
+    dcprof_stats stats = device_.stats();
+    stats.stacks_trimmed += drain_.copies_dropped();
     const auto pass = [&](Counter counter, auto total_of) {
         if (const uint64_t added = total_of(stats) - total_of(counted_); added > 0) {
             sink.on_count(counter, added, 0);

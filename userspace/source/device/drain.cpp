@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Empties the module's rings. When the queue is full the thread waits and the rings fill, so it is
-// always the module that trims stacks, drops samples and counts both.
+// Empties the module's rings. Once the queue is half full, samples go in without their stack
+// copies. When it is full the thread waits and the rings fill, so it is always the module that
+// drops samples and counts them.
 #include "source/device/drain.h"
 
 #include <poll.h>
@@ -18,7 +19,7 @@
 namespace dcprof::source {
 namespace {
 
-constexpr size_t kLeastQueueBytes = 20 * kMiB;
+constexpr size_t kLeastQueueBytes = 16 * kMiB;
 constexpr size_t kQueueBytesPerCpu = 1 * kMiB;
 constexpr size_t kLeastBlockBytes = 512 * kKiB;
 constexpr uint32_t kRunBytes = 16 * kKiB;
@@ -183,9 +184,32 @@ void DeviceDrain::drain_ring(uint32_t cpu, uint32_t head) {
         if (size < sizeof(dcprof_record) || size > run || run > head - tail || run > block_bytes_) {
             fail("the module wrote a record of {} bytes on CPU {}; please report this", size, cpu);
         }
-        append(ring + start, run);
+        if (is_behind_ && config_.stack_bytes != 0) [[unlikely]] {
+            append_without_copies(ring + start, run);
+        } else {
+            append(ring + start, run);
+        }
         tail += run;
         shared_tail.store(tail, std::memory_order_release);
+    }
+}
+
+void DeviceDrain::append_without_copies(const std::byte* records, size_t size) {
+    for (const std::byte* at = records; at < records + size; at += load<dcprof_record>(at).size) {
+        const auto record = load<dcprof_record>(at);
+        auto sample =
+            record.type == DCPROF_RECORD_SAMPLE ? load<dcprof_sample>(at) : dcprof_sample{};
+        if ((sample.flags & DCPROF_SAMPLE_STACK) == 0) {
+            append(at, record.size);
+            continue;
+        }
+        sample.flags &= ~DCPROF_SAMPLE_STACK;
+        sample.record.size = sample.frames_at + sample.nr_kernel * sizeof(uint64_t) +
+                             sample.nr_user * sizeof(dcprof_frame);
+        append(at, sample.record.size);
+        std::memcpy(filling_.memory.data() + filling_.used - sample.record.size, &sample,
+                    sizeof sample);
+        ++copies_dropped_;
     }
 }
 
@@ -211,6 +235,7 @@ void DeviceDrain::hand_over() {
         return;
     }
     const std::lock_guard lock(mutex_);
+    is_behind_ = full_.size() >= most_blocks_ / 2;
     // While the recorder is behind, small rounds share a block, or they would fill the queue.
     if (!full_.empty() && full_.back().used + filling_.used <= block_bytes_) {
         std::memcpy(full_.back().memory.data() + full_.back().used, filling_.memory.data(),

@@ -3,6 +3,7 @@
 // drained while the recorder reads a large image or waits for the disk.
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <exception>
@@ -37,6 +38,8 @@ public:
     /// After the device has stopped: drains what is left, and ends the thread.
     void finish();
 
+    uint64_t copies_dropped() const { return copies_dropped_; }
+
 private:
     void run();
     void wait_for_work(Nanoseconds timeout) const;
@@ -44,6 +47,7 @@ private:
     bool drain_once();
     bool read_notices();
     void drain_ring(uint32_t cpu, uint32_t head);
+    void append_without_copies(const std::byte* records, size_t size);
     void append(const std::byte* record, size_t size);
     void hand_over();
     void end_thread();
@@ -61,6 +65,8 @@ private:
     std::vector<uint32_t> heads_;
     std::vector<dcprof_notice> retired_;
     RecordBlock filling_;
+    bool is_behind_ = false;
+    std::atomic<uint64_t> copies_dropped_ = 0;
 
     std::mutex mutex_;
     std::condition_variable has_room_;

@@ -86,6 +86,7 @@ StackEnd to_stack_end(uint16_t end, bool by_frame_pointer) {
         return StackEnd::unknown_code;
     case DCPROF_END_NO_ROWS:
     case DCPROF_END_COMPLEX_RULE:
+        return StackEnd::trimmed;  // These count only if the copy to go on from was left out.
     case DCPROF_END_NO_RULE:
         return StackEnd::no_unwind_info;
     case DCPROF_END_SWITCHED:
