@@ -94,6 +94,14 @@ static __always_inline void finish_user(struct dcprof_cpu *cpu, struct dcprof_sa
 	if (unlikely(is_32bit))
 		sample->flags |= DCPROF_SAMPLE_32BIT;
 
+	if (leaf_only && dcprof_resolve_known(resolver, current->mm, cpu->task.refreshes,
+					      instruction_pointer(regs),
+					      dcprof_sample_frames(sample))) {
+		sample->nr_user = 1;
+		keep(cpu, sample, room);
+		return;
+	}
+
 	dcprof_resolve_begin(resolver, current->mm, cpu->task.refreshes, is_32bit);
 	if (leaf_only)
 		dcprof_walk_leaf(resolver, sample, instruction_pointer(regs));

@@ -117,13 +117,20 @@ static void patch(struct dcprof_sample *sample, unsigned long address, u64 cooki
 /* With interrupts off, the worker is the one producer of whichever CPU it is on. */
 static void deliver(struct dcprof_recording *recording, struct dcprof_sample *sample)
 {
-	const u32 size = sample->record.size;
+	u32 size = sample->record.size;
 	struct dcprof_cpu *cpu;
 	u32 room;
 
 	local_irq_disable();
 	cpu = this_cpu_ptr(recording->cpus);
 	room = READ_ONCE(cpu->ring.data) ? dcprof_ring_room(&cpu->ring) : 0;
+	/* The ring may have filled meanwhile. The stack copy goes before the sample does. */
+	if (room < size && (sample->flags & DCPROF_SAMPLE_STACK)) {
+		sample->flags &= ~DCPROF_SAMPLE_STACK;
+		size = dcprof_sample_size(sample);
+		sample->record.size = size;
+		local64_inc(&cpu->counts.stacks_trimmed);
+	}
 	if (room >= size) {
 		memcpy(dcprof_ring_next(&cpu->ring), sample, size);
 		dcprof_ring_commit(&cpu->ring, size, room);

@@ -262,25 +262,18 @@ static noinline void describe_mapping(struct dcprof_resolver *resolver, unsigned
 		};
 }
 
-/* The same without a search, if an earlier sample has made it and the file has not changed. */
+/* The same without a search, if an earlier sample has made it. */
 static __always_inline bool recall_mapping(struct dcprof_resolver *resolver, unsigned long address,
 					   struct dcprof_span *span)
 {
-	const struct dcprof_known_mapping *known = resolver->known;
+	const struct dcprof_known_mapping *known = dcprof_known_mapping(resolver, address);
 
-	for (; known < resolver->known + resolver->nr_known; known++) {
-		if (address - known->start >= known->size)
-			continue;
-		if (unlikely(!dcprof_cookie_is_current(known->cookie))) {
-			resolver->nr_known = 0;
-			return false;
-		}
-		span->start = known->start;
-		span->size = known->size;
-		set_file(resolver, span, known->cookie, 0, known->offset);
-		return true;
-	}
-	return false;
+	if (!known)
+		return false;
+	span->start = known->start;
+	span->size = known->size;
+	set_file(resolver, span, known->cookie, 0, known->offset);
+	return true;
 }
 
 /* The span that holds @address. It is good until the next call. */

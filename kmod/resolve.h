@@ -7,6 +7,7 @@
 #include <linux/workqueue.h>
 
 #include "compat/mm.h"
+#include "cookies.h"
 #include "params.h"
 #include "rows.h"
 
@@ -90,6 +91,46 @@ static inline bool dcprof_span_has(const struct dcprof_span *span, unsigned long
 static inline u64 dcprof_span_place(const struct dcprof_span *span, unsigned long address)
 {
 	return span->base + (address & span->step);
+}
+
+/* NULL if no known mapping holds @address, or its file has changed. */
+static __always_inline const struct dcprof_known_mapping *
+dcprof_known_mapping(struct dcprof_resolver *resolver, unsigned long address)
+{
+	const struct dcprof_known_mapping *known = resolver->known;
+
+	for (; known < resolver->known + resolver->nr_known; known++) {
+		if (address - known->start >= known->size)
+			continue;
+		if (likely(dcprof_cookie_is_current(known->cookie)))
+			return known;
+		resolver->nr_known = 0;
+	}
+	return NULL;
+}
+
+/*
+ * Resolve one address by a known mapping alone, in place of all that follows. It
+ * needs no lock: a writer changes the version before it changes a mapping.
+ */
+static __always_inline bool dcprof_resolve_known(struct dcprof_resolver *resolver,
+						 struct mm_struct *mm, unsigned long task,
+						 unsigned long address, struct dcprof_frame *frame)
+{
+	const struct dcprof_known_mapping *known;
+	unsigned int version;
+
+	if (!dcprof_compat_mmap_version(mm, &version) || version != resolver->known_version ||
+	    task != resolver->known_task || unlikely(READ_ONCE(dcprof_debug)))
+		return false;
+	known = dcprof_known_mapping(resolver, address);
+	if (!known)
+		return false;
+
+	frame->address = address;
+	frame->cookie = dcprof_cookie_use(known->cookie);
+	frame->place = DCPROF_PLACE(DCPROF_FRAME_FILE, 0, known->offset + address - known->start);
+	return true;
 }
 
 /*

@@ -25,8 +25,7 @@ static inline void dcprof_compat_vm_flags_mod(struct vm_area_struct *vma, unsign
 
 /*
  * A number that changes whenever @mm's mmap lock is taken for writing, which every
- * change of its mappings needs. Returns false if the kernel keeps none. The caller
- * holds that lock.
+ * change of its mappings needs. Returns false if the kernel keeps none.
  */
 static inline bool dcprof_compat_mmap_version(struct mm_struct *mm, unsigned int *version)
 {
