@@ -82,6 +82,8 @@ qemu_describe_machine() {
 		watchdog_thresh=30 rcupdate.rcu_cpu_stall_timeout=120 tsc=reliable no_timer_check
 		mitigations=off cryptomgr.notests audit=0 apparmor=0 "${DCPROF_VM_APPEND:-}"
 	)
+	# Under KASAN, ACPI takes minutes to route the devices' interrupts.
+	[[ $arch-$kernel != amd64-debug ]] || parameters+=(pci=noacpi)
 	machine+=(
 		-nodefaults -no-user-config -no-reboot -display none -smp "$cpus" -m "${DCPROF_VM_MEMORY:-2G}"
 		-kernel "$kernel_dir/vmlinuz" -initrd "$cache/$initramfs/initramfs" -append "${parameters[*]}"

@@ -86,10 +86,13 @@ for part in "${parts[@]}"; do
 		compare "g++, whole stacks / perf -g, which has none" g++.dwarf 5 g++.graph 1.5
 		;;
 	keeping-up)
-		guest --icount --cpus 2 -- keeping_up cpu-clock
-		dcprof report busy.data --format json |
-			jq -r '"module: 10 kHz on both CPUs, whole stacks: \(.samples) samples kept, \(.lost) lost"'
-		ratio "module: the recorder's peak memory / 64 MB" "$(<busy.memory)" 62500 KiB 1.0
+		# Not under --icount, where one of two processors can go seconds without a turn.
+		guest --cpus 2 -- keeping_up cpu-clock
+		for kind in none fp dwarf; do
+			dcprof report "$kind.data" --format json | jq -r --arg kind $kind \
+				'"module: 10 kHz on both CPUs, \($kind): \(.samples) samples kept, \(.lost) lost, \(.truncated) cut"'
+			ratio "module: that recorder's peak memory / 64 MB" "$(<$kind.memory)" 62500 KiB 1.0
+		done
 		;;
 	*) echo "module.sh: unknown part '$part'" >&2 && exit 2 ;;
 	esac

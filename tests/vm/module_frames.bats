@@ -11,6 +11,7 @@ load module/common
 
 @test "no address is named from a file mapped there later" {
 	drive swapped_mappings:0,5,7
+	CHURN=0 drive swapped_mappings
 }
 
 @test "a sample never shows another task's files or stack" {

@@ -69,9 +69,13 @@ compiler() {
 }
 
 keeping_up() {
-	/usr/bin/time -f %M -o "$results/busy.memory" \
-		dcprof record -a --backend module -e "$event" -c "$period" -o "$results/busy.data" -- \
-		sh -c '"$0" 3000 & "$0" 3000; wait' "$workloads/chain-nofp" 2>log || { cat log >&2 && exit 1; }
+	local kind
+	for kind in none fp dwarf; do
+		/usr/bin/time -f %M -o "$results/$kind.memory" \
+			dcprof record -a --backend module -e "$event" -c "$period" --call-graph $kind -o data -- \
+			sh -c '"$0" 5000 & "$0" 5000; wait' "$workloads/split" 2>log || { cat log >&2 && exit 1; }
+		mv data "$results/$kind.data"
+	done
 }
 
 "$3"

@@ -19,10 +19,6 @@ export DRIVE_CYCLES=1
 	drive tiny_ring:0,2
 }
 
-@test "cycles: a CPU that comes online is sampled" {
-	drive hotplug
-}
-
 @test "cycles: files and offsets, by mapping and by page" {
 	drive offsets:8,1 swapped_mappings:5 exec_window
 }

@@ -62,7 +62,10 @@ CASE(swapped_mappings) {
     size_t named = 0, unnamed = 0;
     pthread_t thread;
 
-    COMPARE(pthread_create(&thread, NULL, churn, NULL), ==, 0);
+    // Without the churn, the module remembers a mapping from one sample to the next.
+    if (setting("CHURN", 1)) {
+        COMPARE(pthread_create(&thread, NULL, churn, NULL), ==, 0);
+    }
     for (int round = 0; round < 60; round++) {
         const int fd = memfd_create(round % 2 ? "1" : "0", 0);
         write_code(fd, LOOP, offsets[round % 2]);
@@ -94,7 +97,7 @@ CASE(swapped_mappings) {
     }
     COMPARE(counted, >=, unnamed);
     COMPARE(named, >, 20);
-    COMPARE(session->stats.by_page, >, 0);
+    EXPECT(session->stats.by_page > 0 || !setting("CHURN", 1));
     if (get_parameter("debug") & DEBUG_DELAY) {
         COMPARE(session->stats.deferred, >, 0);
         COMPARE(session->stats.unresolved[DCPROF_UNRESOLVED_CHANGED], >, 0);

@@ -37,6 +37,11 @@ fails_with() {
 	fails_with 'expected DCPROF_PLACE_OFFSET\(leaf->place\) - offsets' 'drive swapped_mappings:5'
 }
 
+@test "2: remembering a mapping that has changed" {
+	without compat/mm.h 's/READ_ONCE(mm->mm_lock_seq.sequence)/0/'
+	fails_with 'expected DCPROF_PLACE_OFFSET\(leaf->place\) - offsets' 'CHURN=0 drive swapped_mappings'
+}
+
 @test "3: locks and references in an NMI" {
 	without capture.c 's/if (in_nmi() || unlikely/if (unlikely/'
 	WORKLOADS=$DCPROF_BUILD/arm64/workloads fails_with 'WARNING: .*dcprof' \
