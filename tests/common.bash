@@ -12,7 +12,7 @@ unset -f dirname
 
 TESTS=$(cd "${BASH_SOURCE[0]%/*}" && pwd)
 : "${DCPROF_BUILD:=${TESTS%/*}/build}"
-export TESTS WORKLOADS=$DCPROF_BUILD/workloads PATH=$DCPROF_BUILD/bin:$PATH
+export TESTS DCPROF_BUILD WORKLOADS=$DCPROF_BUILD/workloads PATH=$DCPROF_BUILD/bin:$PATH
 unset DEBUGINFOD_URLS
 
 # Each test runs in a folder of its own. The tests of one run share a cache, but not the user's.

@@ -215,6 +215,30 @@ in_its_network() {
 	done
 }
 
+@test "a sample in a PLT stub has its callers" {
+	# The stub's page is dropped before each call, so the call faults there.
+	cat >app.c <<-'END'
+		#include <sys/mman.h>
+		#include <unistd.h>
+		extern char _init[];
+		__attribute__((noipa, aligned(4096))) void caller(void) {
+		    for (int i = 0; i < 100; i++) {
+		        madvise((void*)((long)_init & -4096), 4096, MADV_DONTNEED);
+		        getpid();
+		    }
+		}
+		int main(void) { caller(); return 0; }
+	END
+	local flags
+	for flags in '' '-fcf-protection -Wl,-z,ibtplt'; do
+		# shellcheck disable=SC2086 # They are words.
+		gcc -O2 $flags -o app app.c
+		record_faults -- ./app
+		run -0 dcprof export --format folded
+		assert_line --regexp '^app;_start;.*;main;caller;getpid@plt 100$'
+	done
+}
+
 @test "C++ and both of Rust's manglings are demangled, whatever their suffix" {
 	local pair
 	for pair in '_ZN2ns3BoxIiE4openEl=ns::Box<int>::open(long)' '_Z3hotl.llvm.123=hot(long)' \

@@ -77,7 +77,8 @@ assert_beyond_copy() {
 @test "the vDSO and PLT stubs have their callers" {
 	assert_stacks in_vdso 'clock_gettime[^;]*;(\[vdso\]|__vdso_|__kernel_)' \
 		"$START;(in_vdso|in_vdso;time_is_up)$LIBC"
-	assert_stacks through_plt ';strlen@plt$' "$START;through_plt;strlen@plt"
+	# Some processors never take the timer's interrupt in a stub; which_name.bats forces a sample there.
+	assert_stacks through_plt ';through_plt;(strlen@plt|__strlen[^;]*|libc\.so[^;]*)$' "$START;through_plt;[^;]+"
 }
 
 @test "realigned and dynamically sized frames, and a rule that no row can hold" {
