@@ -18,7 +18,7 @@ ratio "record -- true: wall time / with --no-bpf-event" "$ours" "$PERF_WALL" s
 # around_compiler RECORDER...: sets OWN, the recorder's CPU time without its command's, and TAIL,
 # the time from the command's exit to the recorder's.
 around_compiler() {
-	measure 1 "$@" -- bash -c "TIMEFORMAT='%3U %3S'; { time $(gxx_job 4); } 2>job.times; echo \$EPOCHREALTIME >job.end"
+	measure 1 "$@" -- bash -c "TIMEFORMAT='%3U %3S'; { time $(gxx_job 8); } 2>job.times; echo \$EPOCHREALTIME >job.end"
 	TAIL=$(awk -v now="$EPOCHREALTIME" '{ printf "%.3f", now - $1 }' job.end)
 	OWN=$(awk -v all="$CPU" '{ print all - $1 - $2 }' job.times)
 }

@@ -10,8 +10,9 @@
 //     popped       libdw ends early, after looking below sp for a register that is popped already
 //     no-cfi       they part at a frame for which libdw has no CFI, and dcprof has a rule of
 //                  its own or takes the frame pointer on other terms
-//     not-code     libdw goes on to an address in no executable mapping
-//     unexplained  any other difference
+//     lost-rbx     libdw ends at a frame based on rbx, which it forgets where a callee has no rule
+//     for it not-code     libdw goes on to an address in no executable mapping unexplained  any
+//     other difference
 #include <elfutils/libdwfl.h>
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -78,10 +79,10 @@ public:
 
     bool looked_below_sp() const { return looked_below_sp_; }
 
-    bool has_cfi(uint64_t address) {
+    std::optional<unwind::FrameRules> rules_at(uint64_t address) {
         Dwarf_Addr bias = 0;
         Dwarf_CFI* cfi = dwfl_module_eh_cfi(dwfl_addrmodule(dwfl_.get(), address), &bias);
-        return unwind::FrameRules::at(cfi, address - bias).has_value();
+        return unwind::FrameRules::at(cfi, address - bias);
     }
 
 private:
@@ -199,14 +200,22 @@ private:
         if (their_next == theirs.end() && reference.looked_below_sp()) {
             return "popped";
         }
-        if (!reference.has_cfi(address_of(last))) {
+        const auto rules = reference.rules_at(address_of(last));
+        if (!rules) {
             return "no-cfi";
+        }
+        const auto base =
+            rules->cfa().empty() ? std::nullopt : unwind::as_register_offset(rules->cfa()[0]);
+        if (their_next == theirs.end() && base && base->reg == DCPROF_UNWIND_X86_64_BX) {
+            return "lost-rbx";
         }
         if (our_next == ours.end() && space.find(*their_next) == nullptr) {
             return "not-code";
         }
-        return fmt::format("unexplained after {}+0x{:x}", files_.open(last.file).record.path,
-                           last.offset);
+        return fmt::format("unexplained after {}+0x{:x}, from {}+0x{:x}: {} frames against {}",
+                           files_.open(last.file).record.path, last.offset,
+                           files_.open(ours[0].file).record.path, ours[0].offset, ours.size(),
+                           theirs.size());
     }
 
     Notices notices_;
