@@ -35,10 +35,13 @@ done
 wait $copy_stdout $copy_stderr
 ./busybox sync
 
+read -r taint </proc/sys/kernel/tainted
+
 # kmemleak overlooks what is under five seconds old, and reports a block only
-# once a second scan has found it unchanged.
+# once a second scan has found it unchanged. Each takes a minute, so they are made
+# only if a module from outside the tree was loaded.
 leaks=/sys/kernel/debug/kmemleak
-if [ -e $leaks ]; then
+if [ -e $leaks ] && [ $((taint & 4096)) != 0 ]; then
 	./busybox sleep 6
 	echo scan >$leaks
 	echo scan >$leaks
