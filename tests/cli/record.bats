@@ -98,6 +98,10 @@ load ../backend
 	gzip -t "${files[0]}.pb.gz"
 	total=$(dcprof report --format json "it's here" | jq .samples)
 	assert grep -q "dcprof: $total samples" log
+	local middle
+	middle=@$(stat -c %.9Y "${files[1]}")
+	assert_equal "$(($(dcprof report --format json "it's here" --until "$middle" | jq .samples) +
+		$(dcprof report --format json "it's here" --since "$middle" | jq .samples)))" "$total"
 	run dcprof export --format script "it's here"
 	assert_equal "$(grep -c cpu-clock <<<"$output")" "$total"
 	assert_equal "$(grep cpu-clock <<<"$output" | sort | uniq -d)" ''
@@ -120,6 +124,8 @@ load ../backend
 	"${RECORD[@]}" --cgroup box -- sh -c 'echo $$ >/sys/fs/cgroup/box/inner/cgroup.procs; exec "$1" 300' \
 		sh "$WORKLOADS/twins/plain/alpha"
 	rmdir /sys/fs/cgroup/box{/inner,}
+	run dcprof report --group-by cgroup --cgroup /box
+	assert_line --regexp ' 100.000 +/box/inner$'
 	run dcprof report -l
 	assert_line --partial alpha
 	refute_line --partial omega

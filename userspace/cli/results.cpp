@@ -19,11 +19,6 @@
 namespace dcprof::cli {
 namespace {
 
-std::string_view variable(const char* name) {
-    const char* value = std::getenv(name);
-    return value == nullptr ? "" : value;
-}
-
 /// Empty for none.
 std::string pager_command() {
     for (const char* name : {"DCPROF_PAGER", "PAGER"}) {
@@ -45,8 +40,8 @@ Results::Results(const std::string& path, bool may_page) {
         if (!file_) {
             fail("cannot write {}: {}", path, error_text(errno));
         }
-    } else if (::isatty(STDOUT_FILENO) != 0 && variable("TERM") != "dumb") {
-        colour_ = variable("NO_COLOR").empty();
+    } else if (::isatty(STDOUT_FILENO) != 0 && environment("TERM") != "dumb") {
+        colour_ = environment("NO_COLOR").empty();
         if (may_page) {
             start_pager();
         }

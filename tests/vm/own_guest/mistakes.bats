@@ -11,6 +11,11 @@ setup_file() {
 	cp -r "$TESTS"/../{include,scripts} "$COPY"
 }
 
+# The guests' kernels are in the user's cache, which the usual set-up would hide.
+setup() {
+	:
+}
+
 # without FILE SED-SCRIPT
 without() {
 	rm -rf "$COPY/kmod"

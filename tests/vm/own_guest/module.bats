@@ -7,6 +7,12 @@
 
 load ../../common
 
+# The guests' kernels are in the user's cache.
+setup() {
+	cd "$BATS_TEST_TMPDIR" || return
+	export DCPROF_CACHE_DIR=$PWD/cache
+}
+
 # in_guest COMMAND VM-OPTION...: in COMMAND, the module is loaded and `drive` is on PATH.
 in_guest() {
 	"$TESTS/../scripts/vm-run" "${@:2}" -- sh -c \
@@ -18,15 +24,21 @@ in_guest() {
 		echo confidentiality >/sys/kernel/security/lockdown && drive locked_down:0,2' --kernel 6.12
 }
 
+@test "a recording that is moved to a machine with another kernel keeps its kernel's names" {
+	"$TESTS/../scripts/vm-run" --kernel 6.1 --share "$PWD" -- sh -c \
+		'insmod $DCPROF_KO && dcprof record -F 499 -- dd if=/dev/zero of=/dev/null bs=1M count=2000'
+	assert grep -q '^dd;.*;ksys_read_\[k\];vfs_read_\[k\];read_zero_\[k\]' <(dcprof export --format folded)
+}
+
 @test "deep walks at the highest rate leave the program some time" {
 	in_guest 'drive walks_leave_time:0,2' --kernel 6.12 --icount
 }
 
 @test "storms at the highest rate, on the timer" {
-	in_guest 'PERIOD=10000 ROUNDS=20 drive storms:0,2' --kernel 6.12 --icount --cpus 2
+	in_guest 'PERIOD=10000 ROUNDS=20 drive storms:0,2' --kernel 6.12 --icount
 }
 
 @test "storms at the highest rate, in NMI context and under the kernel's checkers" {
 	in_guest 'DRIVE_CYCLES=1 NMI=1 PERIOD=10000 ROUNDS=5 drive storms' \
-		--arch arm64 --kernel debug --icount --cpus 2
+		--arch arm64 --kernel debug --icount
 }

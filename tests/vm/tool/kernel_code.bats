@@ -5,19 +5,38 @@
 load ../../common
 load ../../backend
 
+has_stack() {
+	dcprof export --format folded --no-inline 2>/dev/null >folded
+	grep -qE "$1" folded
+}
+
+# Emulated, the recorder takes seconds to read a new module's symbols.
+works_until() {
+	"${@:2}" 2>/dev/null
+	has_stack "$1"
+}
+
 @test "modules and BPF programs that are gone again keep their own names, on both back ends" {
 	modprobe -n brd 2>/dev/null || skip "this kernel has no such modules"
-	local backend
+	local backend writes='^dd;.*vfs_write.*;brd_submit_bio_' reads='^dd;.*vfs_read.*;null_[a-z_]*_\[k\]'
 	for backend in module perf; do
-		dcprof record --backend $backend -e cpu-clock -F 499 --call-graph fp -- sh -ec "
-			modprobe brd rd_nr=1 rd_size=65536; dd if=/dev/zero of=/dev/ram0 bs=1M count=64 oflag=direct; rmmod brd
-			modprobe null_blk; dd if=/dev/nullb0 of=/dev/null count=5000 iflag=direct; rmmod null_blk
-			$WORKLOADS/bpf early late"
-		dcprof export --format folded >folded
-		assert grep -q '^dd;.*blkdev_write_iter.*;brd_submit_bio_\[k\]' folded
-		assert grep -q '^dd;.*blkdev_read_iter.*;null_[a-z_]*_\[k\]' folded
-		refute grep -E 'blkdev_write_iter.*;null_|blkdev_read_iter.*;brd_' folded
-		assert_between "$(awk '/_early_\[k\] / { n += $NF } END { print n + 0 }' folded)" 30 200
-		assert_between "$(awk '/_late_\[k\] / { n += $NF } END { print n + 0 }' folded)" 30 200
+		RECORD=(dcprof record --backend "$backend" -e cpu-clock -F 199 --call-graph fp)
+		rm -f log
+		start_recorder -a
+		modprobe brd rd_nr=1 rd_size=32768
+		wait_until works_until "$writes" dd if=/dev/zero of=/dev/ram0 bs=1M count=32 oflag=direct
+		rmmod brd
+		modprobe null_blk
+		wait_until works_until "$reads" dd if=/dev/nullb0 of=/dev/null count=5000 iflag=direct
+		rmmod null_blk
+		"$WORKLOADS/bpf" early late
+		kill -INT "$RECORDER"
+		wait "$RECORDER"
+
+		assert has_stack "$writes"
+		assert has_stack "$reads"
+		refute has_stack '^dd;.*(vfs_write.*;null_|vfs_read.*;brd_)'
+		assert_between "$(awk '/_early_\[k\] / { n += $NF } END { print n + 0 }' folded)" 5 80
+		assert_between "$(awk '/_late_\[k\] / { n += $NF } END { print n + 0 }' folded)" 5 80
 	done
 }

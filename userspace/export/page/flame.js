@@ -21,7 +21,7 @@ function fitted(name, room) {
   if (name.length > room && name.includes('::')) {
     name = name.replaceAll('(anonymous namespace)::', '');
     for (let longer; name !== longer;) [longer, name] = [name, name.replace(/(?<!operator)(<[^<>]*>|\([^()]*\))/g, '')];
-    name = name.replace(/ (const|\[clone .*)$/, '').replace(/^[^{]*(?<!operator) /, '');
+    name = name.replace(/( const| &+| \[clone .*)+$/, '').replace(/^[^{]*(?<!operator) /, '');
     while (name.length > room && name.includes('::')) name = name.slice(name.indexOf('::') + 2);
   }
   return name.length > room ? `${name.slice(0, room - 1)}…` : name;
