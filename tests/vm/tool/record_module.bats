@@ -2,8 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # How dcprof record chooses the module, and what it says when it cannot have it.
 
-load ../common
-load ../backend
+load ../../common
+load ../../backend
 
 # one_line PATTERN COMMAND...
 one_line() {
