@@ -37,5 +37,19 @@ teardown() {
 @test "the workers survive failures of their allocations" {
 	only_on_debug_kernels
 	insmod "$DCPROF_KO"
-	drive faults_in_workers
+	# Only in the kernel's threads, and there only below the module's code.
+	local injector=/sys/kernel/debug/failslab start thread
+	start=$(</sys/module/dcprof/sections/.text)
+	echo "$start" >$injector/require-start
+	printf '%#x\n' $((start + $(</sys/module/dcprof/coresize))) >$injector/require-end
+	echo 32 >$injector/stacktrace-depth
+	echo 1 >$injector/task-filter
+	for thread in 2 $(pgrep -P 2); do
+		echo 1 >"/proc/$thread/make-it-fail" || true
+	done
+	echo -1 >$injector/times
+	echo 15 >$injector/probability
+	LIMIT=300 run drive faults_in_workers
+	echo 0 >$injector/probability
+	assert_success
 }
