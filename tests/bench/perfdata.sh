@@ -6,26 +6,31 @@
 . "$(dirname "$0")/lib.bash"
 . "$ROOT/tests/unwind/programs.bash"
 
-# record FILE SECONDS JOB OPTION...: two copies of JOB, over and over, at 25 kHz each.
+# record FILE JOB OPTION...: two copies of JOB, over and over, for 20 s of CPU time at 50 kHz.
 record() {
-	perf record -q -N --no-bpf-event -e cpu-clock -c 40000 -m 8M "${@:4}" -o "$1" -- \
-		timeout "$2" sh -c "again() { while $3; do :; done; }; again & again" || (($? == 124))
+	perf record -q -N --no-bpf-event -e cpu-clock -c 20000 -m 8M "${@:3}" -o "$1" -- bash -c "
+		again() {
+			local me=\$BASHPID
+			until (($(getconf CLK_TCK) * 21 / 2 <= \$(cut -d' ' -f16,17 /proc/\$me/stat | tr ' ' +))); do
+				$2
+			done
+		}
+		again & again; wait" &>/dev/null
 }
 
-record flat.data 22 "$(gxx_job 1)"
+record flat.data "$(gxx_job 1)"
 top_function flat.data
 best_perf 3 same_top_function report -i flat.data --stdio --sort dso,symbol
 measure 5 dcprof report -l flat.data
 ratio "perf.data, $SAMPLES flat samples of g++: CPU / the faster perf" "$CPU" "$PERF_CPU" s 0.2
 
-# Debian's g++ has no frame pointers, and Go's compiler has.
-export GOCACHE=$SCRATCH/go
-record chains.data 22 'GOMAXPROCS=1 go build -a -p 1 sort' -g
+# Debian's g++ has no frame pointers, and Java's compilers have.
+"$ROOT/scripts/setup" --minimal openjdk-17-jre-headless
+record chains.data "$(echo /usr/lib/jvm/java-17-openjdk-*/bin/java) -Xcomp -version" -g
 top_function chains.data
-SYMBOL=$(jq -r '.events[0].rows[0].symbol' report.json) SHARE=$(jq '.events[0].rows[0].percent' report.json)
 best_perf 1 same_top_function report -i chains.data --stdio --no-inline --sort dso,symbol
 measure 3 dcprof report -c --no-inline chains.data
-ratio "perf.data, $SAMPLES chains of Go: CPU / the faster perf" "$CPU" "$PERF_CPU" s 0.333
+ratio "perf.data, $SAMPLES chains of Java's compilers: CPU / the faster perf" "$CPU" "$PERF_CPU" s 0.333
 
 # grown WHAT TENTH-OPTIONS WHOLE-OPTIONS
 grown() {

@@ -5,12 +5,15 @@
 #include <tsl/robin_map.h>
 
 #include <algorithm>
+#include <map>
 
 #include "base/error.h"
 #include "base/hash.h"
 
 namespace dcprof::analysis {
 namespace {
+
+constexpr size_t kMostPrefetched = 512;
 
 struct BucketHash {
     size_t operator()(const BucketKey& key) const {
@@ -116,6 +119,9 @@ private:
 struct Profile::Index {
     std::vector<uint32_t> first_of_stack;
     tsl::robin_map<BucketKey, uint32_t, BucketHash> others;
+    /// For each task, the one that its buckets have.
+    std::vector<TaskId> stand_ins;
+    std::map<std::tuple<std::string, ImageId, std::string>, TaskId> first_of_kind;
 };
 
 Profile::Profile(std::shared_ptr<binary::ImageCache> images, Settings settings)
@@ -140,6 +146,20 @@ inline Bucket& Profile::bucket_for(const BucketKey& key) {
         *number = static_cast<uint32_t>(buckets_.size());
     }
     return buckets_[*number - 1];
+}
+
+void Profile::find_stand_ins() {
+    const bool by_thread = settings_.by_thread || !settings_.filter.pids.empty() ||
+                           !settings_.filter.tids.empty() || recorded_with("--separate-thread");
+    for (size_t index = index_->stand_ins.size(); index < catalog_.tasks().size(); ++index) {
+        const auto id = static_cast<TaskId>(index);
+        const Task& task = catalog_[id];
+        index_->stand_ins.push_back(
+            by_thread
+                ? id
+                : index_->first_of_kind.try_emplace({task.name, task.executable, task.cgroup}, id)
+                      .first->second);
+    }
 }
 
 /// Both ranges of the filter as one, on the clock of the session that is being read.
@@ -174,13 +194,24 @@ void Profile::on_samples(std::span<const Sample> samples) {
     settings_.by_cpu = settings_.by_cpu || recorded_with("--separate-cpu");
     const TimeRange times = wanted_times(samples.front());
     const bool any_time = times == TimeRange{};
+    find_stand_ins();
+
+    // Each sample takes two loads that depend on each other and miss the cache. Apart, they
+    // overlap.
+    const uint32_t* first_of_stack = index_->first_of_stack.data();
+    for (const Sample& sample : samples.first(std::min(samples.size(), kMostPrefetched))) {
+        __builtin_prefetch(buckets_.data() + std::max(first_of_stack[index_of(sample.stack)], 1U) -
+                           1);
+    }
     for (const Sample& sample : samples) {
         const Weight weight{.period = sample.period, .samples = 1};
         recorded_[index_of(sample.event)] += weight;
         recorded_samples_ += sample.from_group ? 0 : 1;
         if ((any_time || times.contains(sample.time)) &&
             listed(settings_.filter.cpus, sample.cpu)) {
-            bucket_for(key_of(sample, settings_.by_cpu)).weight += weight;
+            BucketKey key = key_of(sample, settings_.by_cpu);
+            key.task = index_->stand_ins[index_of(key.task)];
+            bucket_for(key).weight += weight;
             if (settings_.keep_samples) {
                 samples_.push_back(sample);
             }

@@ -39,6 +39,8 @@ public:
         binary::Demangling demangling = binary::Demangling::normal;
         bool by_cpu = false;  ///< A session that was recorded with CPUs apart turns it on.
         bool keep_samples = false;
+        /// If false, tasks that differ in their ids alone may share buckets, under the first one's.
+        bool by_thread = true;
         std::function<void(const AuxData&)> on_aux;
     };
 
@@ -86,6 +88,7 @@ private:
     struct Index;
 
     Bucket& bucket_for(const BucketKey& key);
+    void find_stand_ins();
     TimeRange wanted_times(const Sample& first);
 
     std::shared_ptr<binary::ImageCache> images_;

@@ -248,6 +248,8 @@ report::Request ReportOptions::request(Selection& selection, Console& console) {
         request_.entries = std::exchange(selection.symbols, {});
     }
     selection.settings.by_cpu = has_word(separate_, "cpu") || request_.grouping.cpu;
+    selection.settings.by_thread = !separate_.empty() || request_.grouping.thread ||
+                                   request_.grouping.process || request_.format == Format::xml;
     return request_;
 }
 

@@ -15,8 +15,17 @@ bool has_image(const Frame& frame) {
 }  // namespace
 
 [[gnu::noinline]] StackId StackBuilder::step_anew(StackId caller, const Place& place) {
-    const LocationId location = locate(place);
-    return location == kNoLocation ? kEmptyStack : push(caller, location);
+    Located* located = locate(place);
+    if (located == nullptr) {
+        return kEmptyStack;
+    }
+    if (caller != kEmptyStack) {
+        return push(caller, located->location);
+    }
+    if (located->alone == kEmptyStack) {
+        located->alone = push(caller, located->location);
+    }
+    return located->alone;
 }
 
 [[gnu::noinline]] StackId StackBuilder::build_whole(const Sample& sample,
@@ -78,13 +87,13 @@ StackId StackBuilder::push_unusual(StackId stack, const Sample& sample,
     return stack;
 }
 
-LocationId StackBuilder::locate(const Place& place) {
-    if (const auto known = locations_.find(place); known != locations_.end()) [[likely]] {
-        return known->second;
+StackBuilder::Located* StackBuilder::locate(const Place& place) {
+    if (auto known = locations_.find(place); known != locations_.end()) [[likely]] {
+        return &known.value();
     }
     Files::File& file = files_.open(place.file);
     if (file.found.problem == Unnamed::not_elf && file.record.deleted) {
-        return kNoLocation;
+        return nullptr;
     }
     Location location{.offset = place.offset, .image = files_.image_id(file)};
     if (file.found.image) {
@@ -95,7 +104,7 @@ LocationId StackBuilder::locate(const Place& place) {
     if (locations_.size() == kMostRememberedPlaces) {
         locations_.clear();
     }
-    return locations_[place] = catalog_.intern(location);
+    return &(locations_[place] = {catalog_.intern(location)});
 }
 
 void StackBuilder::forget_ids() {

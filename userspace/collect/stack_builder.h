@@ -78,9 +78,14 @@ private:
         }
     };
 
-    /// kNoLocation if the file is a JIT compiler's, such as a memfd, whose code goes by address.
-    LocationId locate(const Place& place);
-    /// The same, with kEmptyStack.
+    struct Located {
+        LocationId location = kNoLocation;
+        StackId alone = kEmptyStack;  ///< The stack of just this frame, as in a flat profile.
+    };
+
+    /// Null if the file is a JIT compiler's, such as a memfd, whose code goes by address.
+    Located* locate(const Place& place);
+    /// kEmptyStack for such a file.
     StackId step(StackId caller, const Place& place) {
         RecentStep& recent = recent_[hash_pair(place.offset, index_of(caller)) % kRecentSteps];
         if (recent.place != place || recent.caller != caller || recent.stack == kEmptyStack)
@@ -102,7 +107,7 @@ private:
     Files& files_;
     KernelCode& kernel_;
     JitCode& jit_;
-    tsl::robin_map<Place, LocationId, PlaceHash> locations_;
+    tsl::robin_map<Place, Located, PlaceHash> locations_;
 
     // Two short cuts round the two hash lookups that a frame takes otherwise.
     std::array<Path, 64> paths_;
