@@ -35,7 +35,7 @@ usage_after() {
 	needs_whole_system
 	touch handed
 	in_background churn
-	start_recorder -a --rotate 150ms --keep 1M -o folder --exec 'echo >>handed'
+	start_recorder -a --rotate 70ms --keep 1M -o folder --exec 'echo >>handed'
 	local early late
 	read -ra early < <(usage_after 400)
 	read -ra late < <(usage_after 1000)

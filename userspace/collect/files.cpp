@@ -6,7 +6,7 @@ namespace dcprof::collect {
 namespace {
 
 /// Images outlive their files for a while, since a program that has run tends to run again.
-constexpr size_t kForgottenBeforeTrim = 256;
+constexpr size_t kForgottenBeforeTrim = 128;
 
 }  // namespace
 

@@ -17,7 +17,7 @@ using Sighting = MappedFiles::Sighting;
 
 constexpr Nanoseconds kHoldTime = 2 * kSecond;
 constexpr size_t kMostHeldFiles = 2048;
-constexpr size_t kFilesBetweenSweeps = 2048;
+constexpr size_t kFilesBetweenSweeps = 128;
 
 Nanoseconds nanoseconds_of(const timespec& time) {
     return static_cast<Nanoseconds>(time.tv_sec) * kSecond + static_cast<Nanoseconds>(time.tv_nsec);
