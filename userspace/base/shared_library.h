@@ -33,6 +33,7 @@ private:
 }  // namespace dcprof
 
 /// The member for a function that the library's header declares.
-// NOLINTNEXTLINE(bugprone-macro-parentheses): it is a name.
+// NOLINTBEGIN(bugprone-macro-parentheses): it is a name.
 #define DCPROF_BOUND(function) \
     decltype(&::function) function = bind<decltype(::function)>(#function)
+// NOLINTEND(bugprone-macro-parentheses)

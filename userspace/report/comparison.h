@@ -12,8 +12,8 @@ namespace dcprof::report {
 
 struct Compared {
     /// Drops the changes whose shares are both below the request's threshold.
-    Compared(analysis::Profile& before, analysis::Profile& after, const analysis::Comparison& comparison,
-             const Request& asked);
+    Compared(analysis::Profile& before, analysis::Profile& after,
+             const analysis::Comparison& comparison, const Request& asked);
 
     std::array<analysis::Profile*, 2> profiles;
     analysis::Comparison how;

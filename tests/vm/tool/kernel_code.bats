@@ -20,6 +20,7 @@ works_until() {
 	modprobe -n brd 2>/dev/null || skip "this kernel has no such modules"
 	local backend writes='^dd;.*vfs_write.*;brd_submit_bio_' reads='^dd;.*vfs_read.*;null_[a-z_]*_\[k\]'
 	for backend in module perf; do
+		# shellcheck disable=SC2034 # start_recorder reads it.
 		RECORD=(dcprof record --backend "$backend" -e cpu-clock -F 199 --call-graph fp)
 		rm -f log
 		start_recorder -a
