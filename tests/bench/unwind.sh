@@ -23,7 +23,7 @@ if samply=$("$ROOT/scripts/peer" samply); then
 fi
 
 for cache in cold warm; do
-	measure 3 sh -c '[ $1 = warm ] || rm -rf "$DCPROF_CACHE_DIR"; exec dcprof report -c "$2"' \
+	measure 3 sh -c '[ $1 = warm ] || rm -rf "$DCPROF_CACHE_DIR"; exec dcprof report -c --no-inline "$2"' \
 		- "$cache" "$data"
 	ratio "stack samples, $cache cache: CPU / the faster perf" "$CPU" "$PERF_CPU" s 0.05
 	ratio "stack samples, $cache cache: memory / the smaller perf" "$MEMORY" "$PERF_MEMORY" KiB 0.1
@@ -32,5 +32,5 @@ for cache in cold warm; do
 done
 
 dcprof import -o dcprof.data "$data" 2>/dev/null
-measure 3 dcprof report -c
+measure 3 dcprof report -c --no-inline
 ratio "the same as a recording: CPU / the faster perf" "$CPU" "$PERF_CPU" s 0.02

@@ -53,6 +53,7 @@ CASE(identity) {
     make_loop();
     run_on_cpu(1);
     spin_as("main");
+    prctl(PR_SET_NAME, "parent");  // What it starts has its name at first.
     COMPARE(pthread_create(&thread, NULL, spin_in_thread, &tid) || pthread_join(thread, NULL), ==,
             0);
 

@@ -65,6 +65,7 @@ static pid_t start_storms(void) {
     if (child != 0) {
         return child;
     }
+    unlink("next");  // The last storm may have ended before a rename.
     for (int i = 0; i < 4; i++) {
         COMPARE(pthread_create(&thread, NULL, blow, &storms[i]), ==, 0);
     }
