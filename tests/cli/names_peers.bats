@@ -10,7 +10,7 @@ agrees_on() {
 	library=$(realpath "$1") id=$(eu-readelf -n "$1" | sed -n 's/.*Build ID: //p')
 	local debug=/usr/lib/debug/.build-id/${id:0:2}/${id:2}.debug
 	[[ -e $debug ]] || debug=$library
-	nm -S -t d --defined-only "$debug" | awk '$3 ~ /^[tTwWi]$/ && $2 > 0' >functions
+	nm -S -t d --defined-only "$debug" | awk '$3 ~ /^[tTwWi]$/ && $1 > 4096 && $2 > 0' >functions
 	awk -v count="$2" '{ start[NR] = $1; size[NR] = $2 } END {
 		srand(1)
 		while (count-- > 0) { n = 1 + int(rand() * NR); printf "%x\n", start[n] + int(rand() * size[n]) }

@@ -11,15 +11,19 @@ LIBC='(;[^;]+){1,4}'
 
 setup_file() {
 	enter_scratch
-	local shapes=deep,in_handler,alternate_stack,first_instruction,in_vdso,through_plt,in_kernel
-	shapes+=,realigned,in_thread,in_clone,no_cfi,jit,decoy,inexpressible,secret,deeper,big_array
+	local shapes=deep,in_handler,first_instruction,in_vdso,through_plt,in_kernel
+	shapes+=,realigned,in_thread,in_clone,no_cfi,jit,decoy,inexpressible,secret,deeper,big_array,alternate_stack
 	case ${DCPROF_GUEST:-} in
 	'') BACKENDS=perf ;;
 	arm64-*) BACKENDS='module perf' ;;
 	*) BACKENDS=module ;;
 	esac
 	export BACKENDS
-	[[ -z ${DCPROF_GUEST:-} ]] || insmod "$DCPROF_KO"
+	if [[ ${DCPROF_GUEST:-} ]]; then
+		insmod "$DCPROF_KO"
+		# Leaves libc's rows in the cache. The last shapes need them uploaded by their turn.
+		dcprof record --backend module -e cpu-clock -F 199 -- "$WORKLOADS/stacks-nofp" deep 300
+	fi
 
 	for backend in $BACKENDS; do
 		dcprof record --backend "$backend" -e cpu-clock -F 499 -o "$backend.data" -- sh -c '

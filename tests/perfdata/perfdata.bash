@@ -33,13 +33,13 @@ word_at() {
 our_counts() {
 	dcprof report -l --format json "$1" | jq -r '.events[] | .name as $event | .rows[] |
 		select(.image | test("^(split|stacks)")) | "\($event) \(.image) \(.symbol) \(.samples)"' |
-		grep -vE '\+0x|@plt' | sort
+		grep -vE '\+0x|@plt| _init ' | sort
 }
 
-# perf_counts PERF FILE: the same, by perf.
+# perf_counts PERF FILE: the same, by perf, which takes some PLT stubs for _init.
 perf_counts() {
 	"$1" script -i "$2" -G -F event,ip,sym,dso 2>/dev/null | awk '
 		{ sub(/:$/, "", $1); gsub(/^.*\/|\)$/, "", $4) }
-		$4 ~ /^(split|stacks)/ && $3 !~ /unknown|@plt/ { count[$1 " " $4 " " $3]++ }
+		$4 ~ /^(split|stacks)/ && $3 !~ /unknown|@plt|^_init$/ { count[$1 " " $4 " " $3]++ }
 		END { for (row in count) print row, count[row] }' | sort
 }
