@@ -6,7 +6,7 @@ namespace dcprof::collect {
 namespace {
 
 /// Files come and go in a long recording, and the places in them would stay.
-constexpr size_t kMostRememberedPlaces = 1 << 18;
+constexpr size_t kMostRememberedPlaces = 1 << 19;
 
 bool has_image(const Frame& frame) {
     return frame.kind == CodeKind::file || frame.kind == CodeKind::vdso;
@@ -98,7 +98,12 @@ StackBuilder::Located* StackBuilder::locate(const Place& place) {
     Location location{.offset = place.offset, .image = files_.image_id(file)};
     if (file.found.image) {
         if (const auto symbol = file.found.image->symbol_at(place.offset)) {
-            location.symbol = catalog_.intern(location.image, *symbol);
+            // An image has one symbol at each start, so its name need be compared only once.
+            SymbolId& known = symbols_[{FileKey{index_of(location.image)}, symbol->start}];
+            if (known == kNoSymbol || catalog_[known].size != symbol->size) {
+                known = catalog_.intern(location.image, *symbol);
+            }
+            location.symbol = known;
         }
     }
     if (locations_.size() == kMostRememberedPlaces) {
@@ -109,6 +114,7 @@ StackBuilder::Located* StackBuilder::locate(const Place& place) {
 
 void StackBuilder::forget_ids() {
     locations_ = {};
+    symbols_ = {};
     paths_ = {};
     recent_.assign(kRecentSteps, {});
 }

@@ -109,6 +109,8 @@ private:
     JitCode& jit_;
     tsl::robin_map<Place, Located, PlaceHash> locations_;
 
+    tsl::robin_map<Place, SymbolId, PlaceHash>
+        symbols_;  ///< By the image's number and their start.
     // Two short cuts round the two hash lookups that a frame takes otherwise.
     std::array<Path, 64> paths_;
     std::vector<RecentStep> recent_{kRecentSteps};
