@@ -10,7 +10,7 @@ id=$(readelf -n "${java%/bin/*}/lib/server/libjvm.so" | sed -n 's/.*Build ID: //
 echo "lines: libjvm.so has $(($(stat -c %s "/usr/lib/debug/.build-id/${id:0:2}/${id:2}.debug") >> 20)) MiB of debug information, compressed"
 
 # -Xcomp keeps it in its compilers, which are C++.
-perf record -q -N --no-bpf-event -e cpu-clock:u -F 4000 -g -o perf.data -- "$java" -Xcomp -version 2>/dev/null
+perf record -q -N --no-bpf-event -e cpu-clock:u -F 999 -g -o perf.data -- "$java" -Xcomp -version 2>/dev/null
 read -r count line < <(dcprof report --group-by line -m lib -n lib-image:libjvm.so perf.data 2>/dev/null |
 	awk '$3 ~ /:[0-9]+$/ { top = top ? top : $3; n[$3] += $1 } END { print n[top], top }')
 

@@ -12,7 +12,7 @@ export NODE_PATH PYTHONDONTWRITEBYTECODE=1
 for ((i = 0; i < 128; i++)); do
 	echo "__attribute__((aligned(64))) void function$i(void) { __asm__ volatile(\".skip 32, 0x90\"); }"
 done >large.c
-gcc -O1 -nostdlib -shared -Wl,-Ttext=0x1000 -o large large.c
+gcc -O1 -nostdlib -static -Wl,-e,function0,-Ttext=0x401000 -o large large.c
 "$ROOT/tests/perfdata/large.py" --samples 1000000 --stacks 100000 --processes 100 --image "$PWD/large" perf.data
 agree "the distinct stacks" "$(dcprof export perf.data --format folded | wc -l)" 100000
 measure 1 dcprof export perf.data -o page.html

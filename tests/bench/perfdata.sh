@@ -6,19 +6,19 @@
 . "$(dirname "$0")/lib.bash"
 . "$ROOT/tests/unwind/programs.bash"
 
-# record FILE JOB OPTION...: two copies of JOB, over and over, for 20 s of CPU time at 50 kHz.
+# record FILE JOB OPTION...: two copies of JOB, each for $SPIN s of CPU time, at 50 kHz.
 record() {
 	perf record -q -N --no-bpf-event -e cpu-clock -c 20000 -m 8M "${@:3}" -o "$1" -- bash -c "
 		again() {
 			local me=\$BASHPID
-			until (($(getconf CLK_TCK) * 21 / 2 <= \$(cut -d' ' -f16,17 /proc/\$me/stat | tr ' ' +))); do
+			until (($(getconf CLK_TCK) * $SPIN <= \$(cut -d' ' -f16,17 /proc/\$me/stat | tr ' ' +))); do
 				$2
 			done
 		}
 		again & again; wait" &>/dev/null
 }
 
-record flat.data "$(gxx_job 1)"
+SPIN=12 record flat.data "$(gxx_job 1)"
 top_function flat.data
 best_perf 3 same_top_function report -i flat.data --stdio --sort dso,symbol
 measure 5 dcprof report -l flat.data
@@ -26,7 +26,7 @@ ratio "perf.data, $SAMPLES flat samples of g++: CPU / the faster perf" "$CPU" "$
 
 # Debian's g++ has no frame pointers, and Java's compilers have.
 "$ROOT/scripts/setup" --minimal openjdk-17-jre-headless
-record chains.data "$(echo /usr/lib/jvm/java-17-openjdk-*/bin/java) -Xcomp -version" -g
+SPIN=27 record chains.data "$(echo /usr/lib/jvm/java-17-openjdk-*/bin/java) -Xcomp -version" -g
 top_function chains.data
 best_perf 1 same_top_function report -i chains.data --stdio --no-inline --sort dso,symbol
 measure 3 dcprof report -c --no-inline chains.data
@@ -45,10 +45,10 @@ grown() {
 }
 
 export PYTHONDONTWRITEBYTECODE=1
+"$ROOT/tests/perfdata/large.py" --samples 170000 --padding 60000 whole.data
+measure 1 dcprof report whole.data
+ratio "perf.data, $(($(stat -c %s whole.data) / 10 ** 9)) GB: memory / 256 MB" "$MEMORY" 250000 KiB 1.0
+
 grown '10M samples' '--samples 1000000' '--samples 10000000'
 grown '10M samples, 100k processes, 1M stacks' '--samples 1000000 --processes 10000 --stacks 100000' \
 	'--samples 10000000 --processes 100000 --stacks 1000000'
-
-"$ROOT/tests/perfdata/large.py" --samples 1250000 --padding 8000 whole.data
-measure 1 dcprof report whole.data
-ratio "perf.data, $(($(stat -c %s whole.data) / 10 ** 9)) GB: memory / 256 MB" "$MEMORY" 250000 KiB 1.0
