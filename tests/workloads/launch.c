@@ -51,10 +51,18 @@ DISTINCT __attribute__((aligned(64))) void in_many_processes(long rounds) {
 }
 
 DISTINCT long rounds_in_half_a_millisecond(void) {
-    const long rounds = 20000000;
-    const double start = thread_milliseconds();
-    burn_rounds(rounds);
-    return (long)((double)rounds * 0.5 / (thread_milliseconds() - start));
+    const long rounds = 1000000;
+    // A guest is charged for time that its host takes away, so the fastest try is the truest.
+    double fastest = 0;
+    for (int i = 0; i < 20; i++) {
+        const double start = thread_milliseconds();
+        burn_rounds(rounds);
+        const double took = thread_milliseconds() - start;
+        if (i == 0 || took < fastest) {
+            fastest = took;
+        }
+    }
+    return (long)((double)rounds * 0.5 / fastest);
 }
 
 static int run_many(long count) {
