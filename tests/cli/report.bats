@@ -101,6 +101,22 @@ OWN=(-n -i 'hot,cold')
 	assert_line --regexp '^20[0-9] .* libc.so.6 [^ ]*memset'
 }
 
+@test "events that differ only in their unit mask are apart, until --merge unitmask" {
+	unshare -rm true || skip "no user namespace in which to describe a PMU"
+	# Page faults again, with a unit mask in a word that the kernel ignores for them.
+	mkdir -p pmus/masked/format
+	echo 1 >pmus/masked/type
+	echo config:0-7 >pmus/masked/format/event
+	echo config1:0-7 >pmus/masked/format/umask
+	unshare -rm sh -c 'mount --bind pmus /sys/bus/event_source/devices && exec "$@"' - \
+		dcprof record --backend perf -c 1 --call-graph none --ring-size 256k -o masks.data \
+		-e masked/event=2,umask=1/u -e masked/event=2,umask=2/u -- "$SHAPE"
+	shows report masks.data -l -n -i cold
+	assert_line --regexp '^300 100.000 300 100.000 .*cold$'
+	shows report masks.data -l -n -i cold -m unitmask
+	assert_output '600 100.000 shape-nofp cold'
+}
+
 @test "--separate gives columns, which --merge joins again" {
 	local what
 	for what in thread:tid process:tgid cpu:cpu; do
