@@ -34,7 +34,13 @@ __attribute__((noreturn)) void fail_at(const char* file, int line, const char* w
         }                                                                  \
     } while (0)
 #define EXPECT(condition) ((condition) ? (void)0 : fail_at(__FILE__, __LINE__, #condition, 0, 0))
-#define FAILS_WITH(call, error) COMPARE((long)(call) == -1 ? errno : 0, ==, error)
+#define FAILS_WITH(call, error)                                                        \
+    do {                                                                               \
+        const int got_ = (long)(call) == -1 ? errno : 0;                               \
+        if (got_ != (error)) {                                                         \
+            fail_at(__FILE__, __LINE__, #call " to fail with " #error, got_, (error)); \
+        }                                                                              \
+    } while (0)
 
 enum { PAGE = 4096, MAX_CPUS = 64, MAX_TEST_EVENTS = 16 };
 
