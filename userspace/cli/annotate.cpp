@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/output_file.h"
 #include "cli/report_options.h"
 #include "cli/results.h"
 #include "report/listing.h"
@@ -25,16 +26,30 @@ bool is_same_file(int fd, const std::string& path) {
 }
 
 /// The path comes from debug information, so none of its ".." may lead out of the folder.
-std::string path_below(const std::string& folder, const std::string& path) {
-    std::vector<std::string> parts{folder};
+std::vector<std::string> names_below_folder(const std::string& path) {
+    std::vector<std::string> names;
     for (const std::string_view part : split(path, '/')) {
-        if (part == ".." && parts.size() > 1) {
-            parts.pop_back();
+        if (part == ".." && !names.empty()) {
+            names.pop_back();
         } else if (part != "." && part != "..") {
-            parts.emplace_back(part);
+            names.emplace_back(part);
         }
     }
-    return join(parts, "/");
+    return names;
+}
+
+/// Makes the folders on the way, and follows no link below `folder`. Does not empty the file.
+Fd create_below(const std::string& folder, const std::vector<std::string>& names) {
+    Fd here = open_output_folder(folder, 0777);
+    for (size_t i = 0; here && i < names.size(); ++i) {
+        const bool is_file = i + 1 == names.size();
+        if (!is_file && ::mkdirat(here.get(), names[i].c_str(), 0777) != 0 && errno != EEXIST) {
+            return {};
+        }
+        const int flags = is_file ? O_WRONLY | O_CREAT | O_NONBLOCK : O_PATH | O_DIRECTORY;
+        here = Fd(::openat(here.get(), names[i].c_str(), flags | O_NOFOLLOW | O_CLOEXEC, 0666));
+    }
+    return here;
 }
 
 class AnnotateCommand {
@@ -191,11 +206,10 @@ private:
             if (source.empty()) {
                 continue;
             }
-            const std::string path = path_below(folder_, profile.functions()[file.file]);
-            const Fd copy =
-                make_folders(path.substr(0, path.rfind('/') + 1), 0777)
-                    ? open_file(path, O_WRONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK, 0666)
-                    : Fd();
+            const std::vector<std::string> names =
+                names_below_folder(profile.functions()[file.file]);
+            const std::string path = folder_ + "/" + join(names, "/");
+            const Fd copy = create_below(folder_, names);
             if (copy && is_same_file(copy.get(), source)) {
                 fail("{} is the source file itself; give another --output-dir", path);
             }

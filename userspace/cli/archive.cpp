@@ -2,7 +2,6 @@
 // dcprof archive, and oparchive: a recording together with the files that ran.
 #include "binary/archive.h"
 
-#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
@@ -12,6 +11,7 @@
 #include "base/text.h"
 #include "binary/image_cache.h"
 #include "cli/commands.h"
+#include "cli/output_file.h"
 #include "cli/results.h"
 #include "cli/selection.h"
 #include "store/recording_file.h"
@@ -121,7 +121,7 @@ void pack_folder(const Packer& packer, const std::string& path) {
     if (!list_folder(path).empty() && !binary::Archive::is_at(path)) {
         fail("{} holds other files; give a new folder", path);
     }
-    const Fd folder = make_folders(path, S_IRWXU) ? open_file(path, O_RDONLY | O_DIRECTORY) : Fd();
+    const Fd folder = open_output_folder(path, S_IRWXU);
     if (!folder) {
         fail("cannot make the folder {}: {}", path, error_text(errno));
     }

@@ -1,17 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // dcprof count, and ocount
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
-#include <cerrno>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/commands.h"
 #include "cli/count_table.h"
+#include "cli/results.h"
 #include "cli/sampling_options.h"
 #include "pmu/events.h"
 #include "process/child.h"
@@ -167,8 +164,7 @@ private:
     std::optional<process::Child> command_;
     std::vector<uint32_t> watched_;
     std::optional<source::live::Counting> counting_;
-    Fd file_;
-    Output out_{STDOUT_FILENO, "standard output"};
+    std::optional<Results> results_;
     Nanoseconds dumped_ = 0;
     bool was_interrupted_ = false;
 };
@@ -184,13 +180,7 @@ CountRun::CountRun(const CountOptions& options, CountRequest request, Notices& n
         watched_ = request.ids;
     }
     counting_.emplace(std::move(request), notices);
-    if (!options.output.empty() && options.output != "-") {
-        file_ = open_file(options.output, O_WRONLY | O_CREAT | O_TRUNC, 0666);
-        if (!file_) {
-            fail("cannot write {}: {}", options.output, error_text(errno));
-        }
-        out_ = Output(file_.get(), options.output);
-    }
+    results_.emplace(options.output);
     counting_->start();
     dumped_ = monotonic_now();
     if (command_) {
@@ -227,22 +217,23 @@ bool CountRun::wait_until(Nanoseconds deadline) {
 }
 
 void CountRun::dump() {
+    Output& out = results_->output();
     const std::vector<source::live::Count> counts = counting_->read();
     const Nanoseconds now = monotonic_now();
     const Nanoseconds duration = now - std::exchange(dumped_, now);
     if (options_.interval != 0) {
         const uint64_t seconds = wall_clock_now() / kSecond;
-        out_.write(options_.brief
-                       ? fmt::format("timestamp,{}\n", seconds)
-                       : fmt::format("\nCurrent time (seconds since epoch): {}", seconds));
+        out.write(options_.brief
+                      ? fmt::format("timestamp,{}\n", seconds)
+                      : fmt::format("\nCurrent time (seconds since epoch): {}", seconds));
     }
     if (options_.brief) {
-        write_count_csv(counts, out_);
+        write_count_csv(counts, out);
     } else {
         write_count_table({options_.subject(), options_.by_cpu ? "CPU" : "Thread", duration},
-                          counts, out_);
+                          counts, out);
     }
-    out_.flush();
+    out.flush();
 }
 
 int CountRun::go() {

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // opcontrol: dcprof-start and dcprof-stop with OProfile's options and its session folder.
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -12,6 +11,7 @@
 #include "base/version.h"
 #include "cli/commands.h"
 #include "cli/opcontrol_settings.h"
+#include "cli/output_file.h"
 #include "pmu/events.h"
 #include "process/child.h"
 #include "store/recording_file.h"
@@ -173,10 +173,7 @@ bool Opcontrol::is_recording() const {
 }
 
 void Opcontrol::start() const {
-    if (!make_folders(session(""), S_IRWXU)) {
-        fail("cannot make the folder {}: {}; choose another with --session-dir", session(""),
-             error_text(errno));
-    }
+    make_samples_folder(settings_.session_dir);
     std::vector<std::string> words = {
         "dcprof-start", "--backend=auto", "--append", "--output=" + session("current"),
         settings_.call_graph ? "--call-graph=dwarf" : "--call-graph=none"};

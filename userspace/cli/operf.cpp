@@ -10,6 +10,7 @@
 #include "base/output.h"
 #include "base/version.h"
 #include "cli/commands.h"
+#include "cli/output_file.h"
 #include "cli/record_run.h"
 #include "cli/sampling_options.h"
 #include "pmu/events.h"
@@ -121,10 +122,7 @@ int run_operf(const Arguments& arguments, Console& console) {
     plan.sampling = given.sampling(plan);
     plan.sample_command = !plan.command.empty();
     plan.open_destination = [&](const Catalog& catalog, HandOff& /*next*/) {
-        if (!make_folders(samples, S_IRWXU)) {
-            fail("cannot make the folder {}: {}; choose another with --session-dir", samples,
-                 error_text(errno));
-        }
+        make_samples_folder(given.session_dir);
         return store::single_file(
             catalog, given.append
                          ? store::RecordingFile::appending(samples + "/current")

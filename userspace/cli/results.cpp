@@ -15,6 +15,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/input.h"
+#include "cli/output_file.h"
 
 namespace dcprof::cli {
 namespace {
@@ -36,7 +37,7 @@ Results::Results(const std::string& path, bool may_page) {
         if (is_input_file(path)) {
             fail("{} is a recording, and would be overwritten; give another name", path);
         }
-        file_ = open_file(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOCTTY, 0666);
+        file_ = open_output(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOCTTY, 0666);
         if (!file_) {
             fail("cannot write {}: {}", path, error_text(errno));
         }
