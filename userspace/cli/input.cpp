@@ -2,9 +2,6 @@
 // Tells what an input is, and hands it to its reader.
 #include "cli/input.h"
 
-#include "binary/archive.h"
-#include "binary/file_finder.h"
-
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -13,6 +10,8 @@
 #include <cerrno>
 
 #include "base/error.h"
+#include "binary/archive.h"
+#include "binary/file_finder.h"
 #include "collect/collector.h"
 #include "source/perfdata/reader.h"
 #include "store/chunk.h"
@@ -110,7 +109,8 @@ bool is_input_file(const std::string& path) {
     std::array<std::byte, store::kMagic.size()> magic{};
     const Fd file = open_regular_file(path);
     return file && read_fully(file.get(), magic) > 0 &&
-           (store::is_recording(magic) || source::is_perf_data(magic));
+           (store::is_recording(magic) || source::is_perf_data(magic) ||
+            binary::Archive::is_at(path));
 }
 
 void read_input(const std::string& path, binary::ImageCache& images, Catalog& catalog,

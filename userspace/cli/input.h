@@ -19,7 +19,7 @@ struct InputOptions {
     bool keep_copies = false;  ///< Put the binaries that a perf.data refers to into the cache.
 };
 
-/// Whether the path is of a regular file that is a recording or a perf.data.
+/// Whether the path is of a regular file that is a recording, an archive or a perf.data.
 bool is_input_file(const std::string& path);
 
 /// Adds what the input defines to `catalog`, and passes its samples to `sink`. Reading several
