@@ -145,6 +145,20 @@ void compare_with(analysis::Profile& baseline, const analysis::Profile& profile,
     }
 }
 
+/// For a command that the user may paste.
+std::string shell_word(const std::string& text) {
+    constexpr std::string_view kPlain =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+,-./:@_";
+    if (text.find_first_not_of(kPlain) == std::string::npos) {
+        return text;
+    }
+    std::string quoted = "'";
+    for (const char c : text) {
+        quoted += c == '\'' ? R"('\'')" : std::string_view(&c, 1);
+    }
+    return quoted += '\'';
+}
+
 void export_gmon(const ExportRequest& request, analysis::Profile& profile, Console& console) {
     std::vector<std::string> images = profile.filter().libraries.include;
     const exports::Gmon gmon(profile, request.settings,
@@ -154,8 +168,9 @@ void export_gmon(const ExportRequest& request, analysis::Profile& profile, Conso
     gmon.write(results.output());
     results.output().flush();
     console.notice(fmt::format("{} samples in one binary; read them with: gprof {}{} {}",
-                               gmon.samples(), gmon.has_calls() ? "" : "-p ", gmon.image().path,
-                               request.path.empty() ? "FILE" : request.path));
+                               gmon.samples(), gmon.has_calls() ? "" : "-p ",
+                               shell_word(gmon.image().path),
+                               request.path.empty() ? "FILE" : shell_word(request.path)));
 }
 
 bool is_narrowed(analysis::Profile& profile) {
