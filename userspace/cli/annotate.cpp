@@ -12,6 +12,7 @@
 #include "cli/output_file.h"
 #include "cli/report_options.h"
 #include "cli/results.h"
+#include "cli/values.h"
 #include "report/listing.h"
 #include "report/record.h"
 

@@ -9,7 +9,7 @@
 #include "cli/commands.h"
 #include "cli/count_table.h"
 #include "cli/results.h"
-#include "cli/sampling_options.h"
+#include "cli/values.h"
 #include "pmu/events.h"
 #include "process/child.h"
 #include "process/cpu_time.h"
@@ -65,14 +65,7 @@ void CountOptions::declare(Options& options) {
     options.value(
         "-i,--time-interval", "LENGTH[:TIMES]", [this](Text text) { set_interval(text); },
         "Print the counts of each interval; a bare number is milliseconds");
-    options.value(
-        "--duration", "SECONDS",
-        [this](Text text) {
-            if ((duration = parse_duration(text)) == 0) {
-                fail_usage("it must be more than 0");
-            }
-        },
-        "Stop after this long, and end the command");
+    add_duration_option(options, duration);
     options.flag("-b,--brief-format", brief, "CSV: [cpu or thread,]event,count,percent");
     options.value("-f,-o,--output-file", "FILE", output, "Write the counts to a file");
     options.flag("-V,--verbose", verbose, "Show how each event is encoded");

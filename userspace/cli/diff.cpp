@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/report_options.h"
 #include "cli/results.h"
+#include "cli/values.h"
 #include "report/comparison.h"
 
 namespace dcprof::cli {

@@ -8,12 +8,13 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/report_options.h"
 #include "cli/results.h"
 #include "cli/selection.h"
+#include "cli/values.h"
 #include "export/aux_trace.h"
 #include "export/formats.h"
 #include "export/gmon.h"
+#include "report/contents.h"
 
 namespace dcprof::cli {
 namespace {
@@ -210,9 +211,8 @@ void export_aux(const ExportRequest& request, Selection& selection, Console& con
 }
 
 void warn_of_gaps(analysis::Profile& profile, bool verbose, Console& console) {
-    constexpr size_t kMostImages = 3;
     const analysis::Trust trust = analysis::assess(profile);
-    for (const auto& line : describe(trust, profile, verbose ? SIZE_MAX : kMostImages)) {
+    for (const auto& line : report::trust_lines(profile, trust, {.every_image = verbose})) {
         if (line.is_warning) {
             console.warning(line.text);
         }

@@ -12,7 +12,7 @@
 #include "cli/commands.h"
 #include "cli/output_file.h"
 #include "cli/record_run.h"
-#include "cli/sampling_options.h"
+#include "cli/values.h"
 #include "pmu/events.h"
 #include "process/cpu_time.h"
 

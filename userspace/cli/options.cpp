@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "cli/values.h"
 
 namespace dcprof::cli {
 
@@ -119,11 +120,7 @@ void Options::list(const std::string& names, const std::string& placeholder,
 void Options::choice(const std::string& names, const std::vector<std::string>& choices,
                      std::string& value, const std::string& help) {
     const auto choose = [choices, &value](const std::string& text) {
-        value = lower_case(text);
-        if (std::find(choices.begin(), choices.end(), value) == choices.end()) {
-            fail_usage("'{}' is not one of {}{}", text, join(choices, ", "),
-                       suggestion(text, choices));
-        }
+        value = parse_choice(text, choices);
     };
     this->value(names, join(choices, "|"), choose, help);
 }

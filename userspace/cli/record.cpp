@@ -5,6 +5,7 @@
 #include "cli/input.h"
 #include "cli/record_run.h"
 #include "cli/sampling_options.h"
+#include "cli/values.h"
 #include "store/flight_recorder.h"
 #include "store/rotating_folder.h"
 
@@ -105,14 +106,7 @@ int run_record(const Arguments& arguments, Console& console) {
     RecordOutput output;
     RecordPlan plan;
     sampling.declare(options);
-    options.value(
-        "--duration", "SECONDS",
-        [&plan](const std::string& text) {
-            if ((plan.duration = parse_duration(text)) == 0) {
-                fail_usage("it must be more than 0");
-            }
-        },
-        "Stop after this long, and end the command");
+    add_duration_option(options, plan.duration);
     output.declare(options);
     options.command(plan.command, "The command to run, and to sample with its descendants");
     if (!options.parse(arguments)) {

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "cli/values.h"
 
 namespace dcprof::cli {
 namespace {
@@ -101,29 +101,6 @@ void tell_unless_shown(const std::vector<analysis::TrustLine>& lines,
             console.notice(line.text);
         }
     }
-}
-
-double parse_percent(std::string_view text, double most) {
-    std::string_view digits = trim(text);
-    digits.remove_suffix(digits.ends_with('%') ? 1 : 0);
-    double value = -1;
-    const char* end = digits.data() + digits.size();
-    if (std::from_chars(digits.data(), end, value).ptr != end || !(value >= 0 && value <= most)) {
-        fail_usage("'{}' is no percentage from 0 to {}", text, most);
-    }
-    return value;
-}
-
-Options::Handler list_of(std::vector<std::string> choices, std::vector<std::string>& values) {
-    return [choices = std::move(choices), &values](const std::string& list) {
-        for (const std::string_view part : split(list, ',')) {
-            values.push_back(lower_case(trim(part)));
-            if (!has_word(choices, values.back())) {
-                fail_usage("'{}' is not one of {}{}", part, join(choices, ", "),
-                           suggestion(part, choices));
-            }
-        }
-    };
 }
 
 ReportOptions::ReportOptions(Options& options, bool as_oprofile) : as_oprofile_(as_oprofile) {

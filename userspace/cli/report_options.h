@@ -56,10 +56,4 @@ report::Format format_named(std::string_view name);
 void tell_unless_shown(const std::vector<analysis::TrustLine>& lines,
                        const report::Request& request, Console& console);
 
-/// "5", "2.5%".
-double parse_percent(std::string_view text, double most = 100);
-
-/// A handler for Options::value() that takes a list out of `choices`.
-Options::Handler list_of(std::vector<std::string> choices, std::vector<std::string>& values);
-
 }  // namespace dcprof::cli

@@ -2,10 +2,9 @@
 // The options that say what to sample and how.
 #include "cli/sampling_options.h"
 
-#include <climits>
-
 #include "base/error.h"
 #include "base/text.h"
+#include "cli/values.h"
 #include "pmu/events.h"
 #include "process/cgroups.h"
 #include "process/cpu_time.h"
@@ -34,14 +33,6 @@ uint64_t parse_frequency(const std::string& text) {
 }
 
 }  // namespace
-
-int parse_pid(const std::string& text) {
-    const auto pid = parse_unsigned(trim(text));
-    if (!pid || *pid == 0 || *pid > INT_MAX) {
-        fail_usage("'{}' is not one process id; find it with ps or pgrep", text);
-    }
-    return static_cast<int>(*pid);
-}
 
 void SamplingOptions::declare(Options& options) {
     using Text = const std::string&;

@@ -29,7 +29,4 @@ private:
     bool wants_call_graph_ = false;
 };
 
-/// A usage error unless `text` is a process id.
-int parse_pid(const std::string& text);
-
 }  // namespace dcprof::cli

@@ -15,6 +15,7 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/input.h"
+#include "cli/values.h"
 
 namespace dcprof::cli {
 namespace {
@@ -161,10 +162,7 @@ void Selection::add_name_options() {
         "-D,--demangle", "none|normal|smart",
         [this](const std::string& text) {
             using enum binary::Demangling;
-            const std::string how = lower_case(text);
-            if (how != "none" && how != "normal" && how != "smart") {
-                fail_usage("'{}' is not one of none, normal, smart", text);
-            }
+            const std::string how = parse_choice(text, {"none", "normal", "smart"});
             settings.demangling = how == "none" ? none : how == "smart" ? smart : normal;
         },
         "How to show C++ and Rust names; smart shortens the standard library's");

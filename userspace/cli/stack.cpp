@@ -2,7 +2,6 @@
 // dcprof stack: prints the stack of each thread of a live process.
 #include <unistd.h>
 
-#include <climits>
 #include <map>
 
 #include "base/error.h"
@@ -10,6 +9,7 @@
 #include "base/text.h"
 #include "binary/demangle.h"
 #include "cli/commands.h"
+#include "cli/values.h"
 #include "collect/snapshot.h"
 
 namespace dcprof::cli {
@@ -122,17 +122,16 @@ int run_stack(const Arguments& arguments, Console& console) {
     if (!options.parse(arguments)) {
         return 0;
     }
-    const auto pid = words.size() == 1 ? parse_unsigned(trim(words[0])) : std::nullopt;
-    if (!pid || *pid == 0 || *pid > INT_MAX) {
+    if (words.size() != 1) {
         fail_usage("stack takes one process id, as in: dcprof stack 1234");
     }
+    const int pid = parse_pid(words.front());
     if (max_frames == 0) {
         fail_usage("--max-frames takes a number from 1 up");
     }
 
     binary::ImageCache images({}, console);
-    const collect::Snapshot snapshot =
-        collect::take_snapshot(static_cast<pid_t>(*pid), images, max_frames);
+    const collect::Snapshot snapshot = collect::take_snapshot(pid, images, max_frames);
 
     Output out(STDOUT_FILENO, "standard output");
     StackPrinter printer(snapshot, !no_lines, out);
@@ -144,7 +143,7 @@ int run_stack(const Arguments& arguments, Console& console) {
     }
     out.flush();
     if (snapshot.exited && incomplete) {
-        console.warning(fmt::format("process {} exited before all its stacks were read", *pid));
+        console.warning(fmt::format("process {} exited before all its stacks were read", pid));
     }
     return 0;
 }

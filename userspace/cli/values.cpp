@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The values of options.
+#include "cli/values.h"
+
+#include <algorithm>
+#include <charconv>
+#include <climits>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace dcprof::cli {
+
+int parse_pid(const std::string& text) {
+    const auto pid = parse_unsigned(trim(text));
+    if (!pid || *pid == 0 || *pid > INT_MAX) {
+        fail_usage("'{}' is not one process id; find it with ps or pgrep", text);
+    }
+    return static_cast<int>(*pid);
+}
+
+double parse_percent(std::string_view text, double most) {
+    std::string_view digits = trim(text);
+    digits.remove_suffix(digits.ends_with('%') ? 1 : 0);
+    double value = -1;
+    const char* end = digits.data() + digits.size();
+    if (std::from_chars(digits.data(), end, value).ptr != end || !(value >= 0 && value <= most)) {
+        fail_usage("'{}' is no percentage from 0 to {}", text, most);
+    }
+    return value;
+}
+
+std::string parse_choice(std::string_view text, const std::vector<std::string>& choices) {
+    std::string choice = lower_case(text);
+    if (std::ranges::find(choices, choice) == choices.end()) {
+        fail_usage("'{}' is not one of {}{}", text, join(choices, ", "), suggestion(text, choices));
+    }
+    return choice;
+}
+
+Options::Handler list_of(std::vector<std::string> choices, std::vector<std::string>& values) {
+    return [choices = std::move(choices), &values](const std::string& list) {
+        for (const std::string_view part : split(list, ',')) {
+            values.push_back(parse_choice(trim(part), choices));
+        }
+    };
+}
+
+void add_duration_option(Options& options, Nanoseconds& duration) {
+    options.value(
+        "--duration", "SECONDS",
+        [&duration](const std::string& text) {
+            if ((duration = parse_duration(text)) == 0) {
+                fail_usage("it must be more than 0");
+            }
+        },
+        "Stop after this long, and end the command");
+}
+
+}  // namespace dcprof::cli
