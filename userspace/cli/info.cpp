@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // dcprof info: what a recording or a perf.data holds.
-#include <unistd.h>
-
 #include "base/error.h"
 #include "cli/commands.h"
 #include "cli/input.h"
+#include "cli/results.h"
 #include "report/inventory_view.h"
 
 namespace dcprof::cli {
@@ -33,10 +32,11 @@ int run_info(const Arguments& arguments, Console& console) {
     read_input(inputs.empty() ? kDefaultRecording : inputs.front(), images, catalog, inventory,
                console);
 
-    Output out(STDOUT_FILENO, "standard output");
-    (format == "json" ? report::write_inventory_json : report::write_inventory_text)(inventory,
-                                                                                     out);
-    out.flush();
+    const auto write =
+        format == "json" ? report::write_inventory_json : report::write_inventory_text;
+    Results results("");
+    write(inventory, results.output());
+    results.output().flush();
     return 0;
 }
 

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // dcprof list, and ophelp
-#include <unistd.h>
-
 #include <algorithm>
 #include <cerrno>
 
@@ -11,6 +9,7 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/commands.h"
+#include "cli/results.h"
 #include "pmu/listing.h"
 #include "source/live/abilities.h"
 
@@ -268,9 +267,9 @@ int list_named_events(const std::string& program, const Arguments& arguments, Co
     if (!chosen.call_graph.empty()) {
         console.notice("--callgraph has no effect: the kernel throttles a count that is too small");
     }
-    Output out(STDOUT_FILENO, "standard output");
-    answer_listing(chosen, is_ophelp, out);
-    out.flush();
+    Results results("");
+    answer_listing(chosen, is_ophelp, results.output());
+    results.output().flush();
     return 0;
 }
 

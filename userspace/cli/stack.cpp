@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // dcprof stack: prints the stack of each thread of a live process.
-#include <unistd.h>
-
 #include <map>
 
 #include "base/error.h"
@@ -9,6 +7,7 @@
 #include "base/text.h"
 #include "binary/demangle.h"
 #include "cli/commands.h"
+#include "cli/results.h"
 #include "cli/values.h"
 #include "collect/snapshot.h"
 
@@ -133,7 +132,8 @@ int run_stack(const Arguments& arguments, Console& console) {
     binary::ImageCache images({}, console);
     const collect::Snapshot snapshot = collect::take_snapshot(pid, images, max_frames);
 
-    Output out(STDOUT_FILENO, "standard output");
+    Results results("");
+    Output& out = results.output();
     StackPrinter printer(snapshot, !no_lines, out);
     bool incomplete = false;
     for (const collect::ThreadStack& thread : snapshot.threads) {
