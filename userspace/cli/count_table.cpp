@@ -2,6 +2,8 @@
 // The results of dcprof count, in ocount's two layouts.
 #include "cli/count_table.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "base/quoting.h"
@@ -11,14 +13,6 @@ namespace dcprof::cli {
 namespace {
 
 using source::live::Count;
-
-std::string with_thousands(uint64_t number) {
-    std::string digits = std::to_string(number);
-    for (size_t end = digits.size(); end > 3; end -= 3) {
-        digits.insert(end - 3, 1, ',');
-    }
-    return digits;
-}
 
 /// What the bare number comes to.
 std::string count_remark(const Count& count) {
@@ -50,8 +44,9 @@ void write_count_table(const CountHeading& heading, const std::vector<Count>& co
               has_parts ? fmt::format("{:>8}", heading.part_name) : "", "Count");
     for (const Count& count : counts) {
         out.print("\t{:<{}}  {}{:>20}  {:>14.2f}{}\n", printable(count.event->name), width,
-                  count.part ? fmt::format("{:>8}", *count.part) : "", with_thousands(count.value),
-                  100 * count.share, count_remark(count));
+                  count.part ? fmt::format("{:>8}", *count.part) : "",
+                  fmt::to_string(fmt::group_digits(count.value)), 100 * count.share,
+                  count_remark(count));
     }
 }
 
