@@ -7,6 +7,7 @@
 
 #include "base/quoting.h"
 #include "base/text.h"
+#include "report/record.h"
 
 namespace dcprof::report {
 namespace {
@@ -151,46 +152,47 @@ std::string number_or_null(uint64_t number) {
     return number == 0 ? "null" : std::to_string(number);
 }
 
-std::string array_of_strings(const std::vector<std::string>& texts) {
-    std::vector<std::string> items;
-    items.reserve(texts.size());
-    for (const std::string& text : texts) {
-        items.push_back(json_string(text));
-    }
-    return "[" + join(items, ", ") + "]";
-}
-
 std::string object_of_counters(const Catalog& catalog, Counted which) {
-    std::vector<std::string> members;
+    Record record(Format::json);
     for (const CounterTotal& total : counter_totals(catalog, which)) {
-        members.push_back(fmt::format("\"{}\": {}", total.reason.key, total.amount));
+        record.number(total.reason.key, total.amount);
     }
-    return "{" + join(members, ", ") + "}";
+    return record.object();
 }
 
 std::string session_object(const Inventory& inventory, const Session& session) {
-    return fmt::format(
-        R"({{"backend": {}, "recorder": {}, "command": {}, "started": {}, "host": {}, )"
-        R"("kernel": {}, "architecture": "{}", "cpus": {}, "cpu_model": {}, "call_graph": "{}"}})",
-        json_string(session.backend), json_string(session.producer),
-        array_of_strings(session.command_line),
-        string_or_null(utc_date(inventory.start_of(session))), string_or_null(session.host),
-        string_or_null(session.kernel_release), architecture_key(session.architecture),
-        number_or_null(session.cpu_count), string_or_null(session.cpu_model),
-        call_graph_key(session.call_graph));
+    return Record(Format::json)
+        .text("backend", session.backend)
+        .text("recorder", session.producer)
+        .texts("command", session.command_line)
+        .raw("started", string_or_null(utc_date(inventory.start_of(session))))
+        .raw("host", string_or_null(session.host))
+        .raw("kernel", string_or_null(session.kernel_release))
+        .text("architecture", architecture_key(session.architecture))
+        .raw("cpus", number_or_null(session.cpu_count))
+        .raw("cpu_model", string_or_null(session.cpu_model))
+        .text("call_graph", call_graph_key(session.call_graph))
+        .object();
 }
 
 std::string event_object(const Event& event, Inventory::EventTotal total) {
-    return fmt::format(
-        R"({{"name": {}, "samples": {}, "period": {}, "frequency": {}, "count": {}, "group": {}}})",
-        json_string(event.name), total.samples, total.period, number_or_null(event.frequency),
-        number_or_null(event.period), number_or_null(event.group));
+    return Record(Format::json)
+        .text("name", event.name)
+        .number("samples", total.samples)
+        .number("period", total.period)
+        .raw("frequency", number_or_null(event.frequency))
+        .raw("count", number_or_null(event.period))
+        .raw("group", number_or_null(event.group))
+        .object();
 }
 
 std::string image_object(const ImageInfo& image, uint64_t samples) {
-    return fmt::format(R"({{"path": {}, "build_id": {}, "samples": {}, "problem": {}}})",
-                       json_string(image.path), string_or_null(image.build_id), samples,
-                       string_or_null(problem_of(image).key));
+    return Record(Format::json)
+        .text("path", image.path)
+        .raw("build_id", string_or_null(image.build_id))
+        .number("samples", samples)
+        .raw("problem", string_or_null(problem_of(image).key))
+        .object();
 }
 
 }  // namespace
@@ -224,10 +226,10 @@ void write_inventory_json(const Inventory& inventory, Output& out) {
     out.print(" \"truncated\": {}, \"processes\": {}, \"threads\": {}, \"aux_bytes\": {},\n",
               inventory.truncated(), inventory.process_count(), inventory.thread_count(),
               inventory.aux_bytes());
-    out.print(" \"elapsed_ns\": {}, \"cpu_time_used_ns\": {}, \"notes\": {},\n",
+    out.print(" \"elapsed_ns\": {}, \"cpu_time_used_ns\": {}, {},\n",
               number_or_null(catalog.total(Counter::elapsed_ns)),
               number_or_null(catalog.total(Counter::cpu_time_used_ns)),
-              array_of_strings(catalog.notes()));
+              Record(Format::json).texts("notes", catalog.notes()).values());
     out.print(" \"sessions\": [\n  {}],\n \"events\": [\n  {}],\n \"images\": [\n  {}]}}\n",
               join(sessions, ",\n  "), join(events, ",\n  "), join(images, ",\n  "));
 }

@@ -2,6 +2,8 @@
 // The values of JSON and CSV.
 #include "report/record.h"
 
+#include <fmt/core.h>
+
 #include "base/quoting.h"
 
 namespace dcprof::report {
@@ -64,6 +66,14 @@ Record& Record::raw(std::string_view key, std::string_view value) {
 
 Record& Record::text(std::string_view key, std::string_view value) {
     return raw(key, is_json_ ? json_string(value) : csv_field(value));
+}
+
+Record& Record::texts(std::string_view key, const std::vector<std::string>& values) {
+    std::string items;
+    for (const std::string& value : values) {
+        items += (items.empty() ? "" : ", ") + json_string(value);
+    }
+    return raw(key, "[" + items + "]");
 }
 
 Record& Record::number(std::string_view key, uint64_t value) {
@@ -155,11 +165,7 @@ void add_trust(Record& record, const analysis::Profile& profile, const analysis:
                }));
     record.raw("unnamed_images", json_problems(profile, trust.unnamed_images));
     record.raw("images_without_lines", json_problems(profile, trust.missing_sources));
-    std::string notes;
-    for (const std::string& note : trust.notes) {
-        notes += (notes.empty() ? "" : ", ") + json_string(note);
-    }
-    record.raw("notes", "[" + notes + "]");
+    record.texts("notes", trust.notes);
 }
 
 }  // namespace dcprof::report

@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "base/output.h"
 #include "report/contents.h"
 
 namespace dcprof::report {
@@ -19,6 +18,8 @@ public:
 
     /// The value is untrusted.
     Record& text(std::string_view key, std::string_view value);
+    /// An array of such values, for JSON alone.
+    Record& texts(std::string_view key, const std::vector<std::string>& values);
     Record& number(std::string_view key, uint64_t value);
     Record& real(std::string_view key, double value);
     Record& truth(std::string_view key, bool value);
