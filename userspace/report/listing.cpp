@@ -29,6 +29,15 @@ std::string printable_code(std::string_view line) {
     return shown + printable(line);
 }
 
+/// Printable, and unable to end the comment that it stands in.
+std::string comment(std::string_view text) {
+    std::string shown = printable(text);
+    for (size_t at = shown.find("*/"); at != std::string::npos; at = shown.find("*/", at)) {
+        shown.insert(at + 1, " ");
+    }
+    return shown;
+}
+
 std::string_view line_in(const SourceText& source, uint32_t line) {
     return line - 1 < source.lines.size() ? source.lines[line - 1] : std::string_view();
 }
@@ -137,15 +146,6 @@ std::string Listing::margin(const Cells& cells) const {
     return cells.empty() ? std::string(kWidth * section_.columns.size(), ' ') : figures(cells);
 }
 
-/// Printable, and unable to end the comment that it stands in.
-std::string Listing::comment(const std::string& text) const {
-    std::string shown = printable(text);
-    for (size_t at = shown.find("*/"); at != std::string::npos; at = shown.find("*/", at)) {
-        shown.insert(at + 1, " ");
-    }
-    return shown;
-}
-
 void Listing::write_heading(const analysis::Trust& trust, Output& out) const {
     out.write("/*\n");
     for (const analysis::TrustLine& line :
@@ -207,8 +207,8 @@ void Listing::write_function(const Row& function, Output& out) {
         if (request_.source && place.line != 0 &&
             (place.file != last.file || place.line != last.line)) {
             last = place;
-            const std::string where = fmt::format(
-                "/* {}:{} */", comment(std::string(base_name(functions[place.file]))), place.line);
+            const std::string where =
+                fmt::format("/* {}:{} */", comment(base_name(functions[place.file])), place.line);
             TextLine line(request_.style);
             line.field(margin({}) + ":" + printable_code(line_in(text_of(place.file), place.line)));
             line.field(where, 0, Colour::faint).end(out);

@@ -52,7 +52,6 @@ private:
     std::string margin(const analysis::Cells& cells) const;
     void write_source_line(const analysis::SourceText& source, uint32_t line, Output& out) const;
     void write_function(const analysis::Row& function, Output& out);
-    std::string comment(const std::string& text) const;
 
     analysis::Profile& profile_;
     const ListingRequest& request_;

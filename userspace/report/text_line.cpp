@@ -30,6 +30,10 @@ std::string describe_column(const analysis::Column& column) {
     return join(parts, ", ");
 }
 
+Colour colour_of_share(double percent) {
+    return percent >= 5 ? Colour::red : percent >= 0.5 ? Colour::green : Colour::plain;
+}
+
 }  // namespace
 
 std::string format_percent(double percent) {
@@ -50,10 +54,6 @@ std::string format_percent(double percent) {
         text[index] = static_cast<char>('0' + digits % 10);
     }
     return text;
-}
-
-Colour colour_of_share(double percent) {
-    return percent >= 5 ? Colour::red : percent >= 0.5 ? Colour::green : Colour::plain;
 }
 
 TextLine& TextLine::field(std::string_view text, size_t width, Colour colour) {

@@ -23,7 +23,6 @@ constexpr size_t kNameWidth = 25;
 
 /// Seven characters: " 5.0000", "100.000", "      0", "1.0e-04".
 std::string format_percent(double percent);
-Colour colour_of_share(double percent);
 
 /// A field is never cut, at least one space follows it, and nothing follows the last.
 class TextLine {
