@@ -15,6 +15,8 @@ namespace {
 
 // Large files are read in steps, and each step's pages are let go again.
 constexpr size_t kStep = kMiB;
+// Anyone can put a sparse file of any size beside a program.
+constexpr uint64_t kLargestChecksummed = 4 * kGiB;
 
 Bytes step_at(Bytes bytes, size_t at) {
     return bytes.subspan(at, std::min(kStep, bytes.size() - at));
@@ -89,7 +91,8 @@ bool describes(const ElfFile& candidate, const ElfFile& image, const DebugLink& 
     if (!image.build_id().empty() && !candidate.build_id().empty()) {
         return image.build_id() == candidate.build_id() && is_same_program(image, candidate);
     }
-    return !link.name.empty() && is_same_program(image, candidate) && crc_of(candidate) == link.crc;
+    return !link.name.empty() && candidate.bytes().size() <= kLargestChecksummed &&
+           is_same_program(image, candidate) && crc_of(candidate) == link.crc;
 }
 
 std::tuple<bool, bool, size_t> richness(const ElfFile& file) {

@@ -20,6 +20,8 @@ constexpr std::array<std::string_view, kDebugSections> kNames = {
     "line", "aranges", "ranges", "rnglists", "frame"};
 constexpr uint64_t kWorthCaching = 64 * kKiB;
 constexpr uint64_t kLargestInMemory = 4 * kGiB;
+// The one section that a recorder inflates, for any user's program.
+constexpr uint64_t kLargestDebugFrame = 256 * kMiB;
 
 uint64_t hash_of(Bytes bytes) {
     return XXH3_64bits(bytes.data(), bytes.size());
@@ -63,6 +65,9 @@ Bytes DebugSections::contents(const Section& section) {
     const std::optional<CompressedSection> packed = compression_of(*file_, section);
     if (!packed) {
         return section.bytes;
+    }
+    if (section.name.ends_with("debug_frame") && packed->size > kLargestDebugFrame) {
+        return {};
     }
     if (packed->size >= kWorthCaching) {
         const std::string hash = fmt::format("{:016x}", identity(*file_, *packed));

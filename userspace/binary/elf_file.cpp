@@ -8,6 +8,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "base/units.h"
 #include "binary/file_parts.h"
 
 namespace dcprof::binary {
@@ -16,9 +17,32 @@ namespace {
 constexpr size_t kLongestBuildId = 64;
 constexpr size_t kLongestSectionName = 256;
 constexpr size_t kMostSegments = 1024;
+constexpr size_t kMostSections = 1 << 18;
+constexpr size_t kMostNoteBytes = 64 * kKiB;
 
 uint64_t padded(uint32_t size) {
     return (uint64_t{size} + 3) & ~uint64_t{3};
+}
+
+// libelf allocates for each section as it opens a file, and a sparse file can hold billions.
+template <typename Header, typename SectionHeader>
+bool has_too_many_headers(Bytes file) {
+    const auto header = ByteReader(file).read<Header>();
+    ByteReader table(file);
+    table.take(header.e_shoff);
+    // A number that does not fit the file's header is in that of the first section.
+    const bool is_extended = header.e_shnum == 0 && header.e_shoff != 0;
+    return header.e_phnum > kMostSegments ||
+           (is_extended && table.read<SectionHeader>().sh_size > kMostSections);
+}
+
+bool is_worth_opening(Bytes file) {
+    const std::string_view text = as_text(file);
+    if (text.size() < EI_NIDENT || !text.starts_with(ELFMAG) || text[EI_DATA] != ELFDATA2LSB) {
+        return false;
+    }
+    return text[EI_CLASS] == ELFCLASS64 ? !has_too_many_headers<Elf64_Ehdr, Elf64_Shdr>(file)
+                                        : !has_too_many_headers<Elf32_Ehdr, Elf32_Shdr>(file);
 }
 
 }  // namespace
@@ -45,13 +69,12 @@ std::shared_ptr<ElfFile> ElfFile::copy_of(Bytes bytes) {
 
 ElfFile::ElfFile(int fd) : mapping_(fd) {
     [[maybe_unused]] static const unsigned version = elf_version(EV_CURRENT);
-    if (!as_text(bytes()).starts_with(ELFMAG)) {
+    if (!is_worth_opening(bytes())) {
         return;
     }
     elf_ = elf_memory(mapping_.writable(), bytes().size());
     GElf_Ehdr header;
-    if (elf_ == nullptr || gelf_getehdr(elf_, &header) == nullptr ||
-        header.e_ident[EI_DATA] != ELFDATA2LSB || header.e_type == ET_CORE) {
+    if (elf_ == nullptr || gelf_getehdr(elf_, &header) == nullptr || header.e_type == ET_CORE) {
         return;
     }
     machine_ = header.e_machine;
@@ -104,8 +127,7 @@ void ElfFile::read_sections() {
 
 void ElfFile::read_segments() {
     GElf_Phdr header;
-    for (int i = 0; segments_.size() < kMostSegments && gelf_getphdr(elf_, i, &header) != nullptr;
-         i++) {
+    for (int i = 0; gelf_getphdr(elf_, i, &header) != nullptr; i++) {
         if (header.p_type == PT_LOAD && header.p_filesz > 0) {
             segments_.push_back({header.p_offset, header.p_filesz, header.p_vaddr});
         } else if (header.p_type == PT_NOTE && build_id_.empty()) {
@@ -188,7 +210,7 @@ bool ElfFile::has_code() const {
 }
 
 std::string build_id_in_notes(Bytes notes) {
-    ByteReader reader(notes);
+    ByteReader reader(notes.first(std::min(notes.size(), kMostNoteBytes)));
     while (reader.remaining() > 0) {
         const auto note = reader.read<Elf64_Nhdr>();
         const Bytes owner = reader.take(padded(note.n_namesz));

@@ -26,6 +26,8 @@ constexpr uint64_t kWorthRemembering = 128 * kKiB;
 constexpr uint64_t kMemoryForOne = 16 * kMiB;
 constexpr uint64_t kMemoryForAll = 128 * kMiB;
 constexpr size_t kMostInFolder = 64;
+// A sparse file can claim tables of any size, and a recorder waits while they are hashed.
+constexpr uint64_t kLargestNames = 2 * kGiB;
 
 // What is hashed, and what is copied. A copy of these ranges has the same key as its original.
 std::vector<FileRange> kept_ranges(const ElfFile& file) {
@@ -127,7 +129,11 @@ KeyedFile FileStore::identify(int fd) {
     if (!file) {
         return {.problem = Unnamed::not_elf};
     }
-    const std::optional<uint64_t> hash = hash_once(fd, kept_ranges(*file));
+    const std::vector<FileRange> ranges = kept_ranges(*file);
+    if (total_size(ranges) > kLargestNames) {
+        return {.problem = Unnamed::not_kept};
+    }
+    const std::optional<uint64_t> hash = hash_once(fd, ranges);
     if (!hash || !file->intact()) {
         return {.problem = Unnamed::file_changed};
     }

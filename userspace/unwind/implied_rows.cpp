@@ -132,8 +132,10 @@ void add_section(dcprof_unwind_arch arch, ImageKind kind, std::string_view name,
 }
 
 bool needs_libraries(Elf* elf, const GElf_Phdr& dynamic) {
+    // libelf may copy what is asked for. Linkers put DT_NEEDED first.
+    constexpr uint64_t kMostBytes = 4096;
     Elf_Data* data = elf_getdata_rawchunk(elf, static_cast<int64_t>(dynamic.p_offset),
-                                          dynamic.p_filesz, ELF_T_DYN);
+                                          std::min(dynamic.p_filesz, kMostBytes), ELF_T_DYN);
     GElf_Dyn entry;
     for (int i = 0; gelf_getdyn(data, i, &entry) != nullptr && entry.d_tag != DT_NULL; i++) {
         if (entry.d_tag == DT_NEEDED) {
