@@ -117,11 +117,23 @@ void Archive::read_index() {
         if (header.name_size == 0) {
             return;
         }
-        const std::string name =
-            header.name_size > kLongestMemberName ? "" : take(header.name_size);
-        if (!is_member_name(name) || header.size > kLargestMember ||
-            members_.size() == kMostMembers) {
-            fail("the archive {} has a bad member at byte {}; copy or make it again", path_, start);
+        const auto refuse = [&](const std::string& cause) {
+            fail("the archive {} has a bad member at byte {}: {}; copy or make it again", path_,
+                 start, cause);
+        };
+        if (header.name_size > kLongestMemberName) {
+            refuse(fmt::format("its name is longer than {} bytes", kLongestMemberName));
+        }
+        if (header.size > kLargestMember) {
+            refuse("it is larger than " + format_size(kLargestMember));
+        }
+        const std::string name = take(header.name_size);
+        if (!is_member_name(name)) {
+            refuse("its name is not allowed");
+        }
+        if (members_.size() == kMostMembers) {
+            fail("the archive {} has more than {} members; archive fewer samples", path_,
+                 kMostMembers);
         }
         members_[name] = {at, header.packed_size, header.size};
         at += std::min(uint64_t{header.packed_size}, end);
