@@ -204,6 +204,10 @@ bool ElfFile::has_debug_info() const {
     return section(".debug_info") != nullptr || section(".zdebug_info") != nullptr;
 }
 
+bool ElfFile::has_debug_frame() const {
+    return section(".debug_frame") != nullptr || section(".zdebug_frame") != nullptr;
+}
+
 bool ElfFile::has_code() const {
     return std::ranges::none_of(
         sections_, [](const Section& s) { return s.name == ".text" && s.type == SHT_NOBITS; });

@@ -14,7 +14,6 @@ struct Elf;
 
 namespace dcprof::binary {
 
-/// A section as the file first described it: libelf changes its own when it decompresses.
 struct Section {
     std::string name;
     uint32_t index = 0;
@@ -77,6 +76,7 @@ public:
 
     bool has_symbol_table() const;
     bool has_debug_info() const;
+    bool has_debug_frame() const;
     /// False for a separate debug file.
     bool has_code() const;
 

@@ -192,37 +192,16 @@ FrameSection eh_frame(Elf* elf) {
     return elf_nextscn(elf, nullptr) == nullptr ? eh_frame_by_segments(elf) : FrameSection{};
 }
 
-FrameSection debug_frame(Elf* elf) {
-    GElf_Shdr header;
-    Elf_Scn* scn = find_section(elf, ".debug_frame", header);
-    if (scn != nullptr && (header.sh_flags & SHF_COMPRESSED) != 0 && elf_compress(scn, 0, 0) < 0) {
-        return {};
-    }
-    if (scn == nullptr) {
-        scn = find_section(elf, ".zdebug_frame", header);
-        if (scn == nullptr) {
-            return {};
-        }
-        // This fails, harmlessly, if libdw has already decompressed it.
-        elf_compress_gnu(scn, 0, 0);
-    }
-    return {elf_getdata(scn, nullptr), 0, false};
-}
-
 }  // namespace
 
 std::vector<FdeRange> eh_frame_ranges(Elf* elf) {
     return ranges_in(elf, eh_frame(elf));
 }
 
-std::vector<FdeRange> debug_frame_ranges(Elf* elf) {
-    return ranges_in(elf, debug_frame(elf));
-}
-
-bool has_debug_frame(Elf* elf) {
+std::vector<FdeRange> debug_frame_ranges(Dwarf* view) {
+    Elf* elf = dwarf_getelf(view);
     GElf_Shdr header;
-    return find_section(elf, ".debug_frame", header) != nullptr ||
-           find_section(elf, ".zdebug_frame", header) != nullptr;
+    return ranges_in(elf, {elf_getdata(find_section(elf, ".debug_frame", header), nullptr)});
 }
 
 }  // namespace dcprof::binary

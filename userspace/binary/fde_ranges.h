@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <vector>
 
+struct Dwarf;
 struct Elf;
 
 namespace dcprof::binary {
@@ -17,10 +18,7 @@ struct FdeRange {
 
 /// Sorted by start. Entries that are corrupt are left out.
 std::vector<FdeRange> eh_frame_ranges(Elf* elf);
-/// The same for .debug_frame, which it may decompress in place.
-std::vector<FdeRange> debug_frame_ranges(Elf* elf);
-
-/// Whether `elf` has a .debug_frame with contents.
-bool has_debug_frame(Elf* elf);
+/// The same for the .debug_frame of a DwarfView, which is inflated already.
+std::vector<FdeRange> debug_frame_ranges(Dwarf* view);
 
 }  // namespace dcprof::binary

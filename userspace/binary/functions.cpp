@@ -2,7 +2,7 @@
 // Puts together all that a file says about where its functions begin and end.
 #include "binary/functions.h"
 
-#include <elfutils/libdw.h>
+#include <elf.h>
 
 #include <algorithm>
 
@@ -82,7 +82,7 @@ std::optional<Symbol> Functions::unsized_at(uint64_t address, const Section* sec
     if (!frames_) {
         frames_ = eh_frame_ranges(image_->elf());
         if (Dwarf* view = debug_frame_()) {
-            const std::vector<FdeRange> more = debug_frame_ranges(dwarf_getelf(view));
+            const std::vector<FdeRange> more = debug_frame_ranges(view);
             frames_->insert(frames_->end(), more.begin(), more.end());
         }
         std::ranges::stable_sort(*frames_, {}, &FdeRange::start);

@@ -50,7 +50,7 @@ DebugInfo* Image::Parts::debug_info() {
 
 Dwarf* Image::Parts::frames() {
     for (const std::shared_ptr<ElfFile>& holder : {file, first_debug}) {
-        if (!frame_view && holder && holder->is_64_bit() && has_debug_frame(holder->elf())) {
+        if (!frame_view && holder && holder->is_64_bit() && holder->has_debug_frame()) {
             frame_section.emplace(holder, finder->store(), "", Debug::frame);
             frame_view.emplace(frame_section->all(), *holder);
         }
@@ -125,12 +125,9 @@ std::unique_lock<std::recursive_mutex> Image::lock() {
     return std::unique_lock(parts_->mutex);
 }
 
-Elf* Image::elf() {
-    return parts_->file->elf();
-}
-
-Elf* Image::debug_elf() {
-    return parts_->first_debug ? parts_->first_debug->elf() : nullptr;
+bool Image::has_debug_frame() const {
+    return parts_->file->has_debug_frame() ||
+           (parts_->first_debug && parts_->first_debug->has_debug_frame());
 }
 
 Dwarf* Image::dwarf() {

@@ -11,7 +11,6 @@
 #include "base/bytes.h"
 #include "model/image.h"
 
-struct Elf;
 struct Dwarf;
 
 namespace dcprof::binary {
@@ -56,12 +55,11 @@ public:
     /// The image itself, then all the files of its debug information. Call it once.
     std::vector<File> files();
 
-    Elf* elf();
-    /// Nothing but the .debug_frame, its own or that of its debug file. Null if there is none.
+    /// Its own, or that of a debug file that is on this machine.
+    bool has_debug_frame() const;
+    /// Nothing but that .debug_frame. Null if there is none, or the image is of 32 bits.
     Dwarf* dwarf();
-    /// Its separate debug file, if one is on this machine; else null.
-    Elf* debug_elf();
-    /// Hold it while using these three handles, if other threads use the image.
+    /// Hold it while using dwarf(), if other threads use the image.
     std::unique_lock<std::recursive_mutex> lock();
 
 private:

@@ -98,7 +98,7 @@ public:
         std::vector<binary::FdeRange> all = binary::eh_frame_ranges(elf_.get());
         if (debug_frame().cfi() != nullptr) {
             const auto lock = image_.lock();
-            const auto more = binary::debug_frame_ranges(dwarf_getelf(image_.dwarf()));
+            const auto more = binary::debug_frame_ranges(image_.dwarf());
             all.insert(all.end(), more.begin(), more.end());
         }
         for (const Run& run : implied()) {
@@ -108,11 +108,6 @@ public:
         return all;
     }
 
-    bool has_debug_frame() {
-        const auto lock = image_.lock();
-        return binary::has_debug_frame(elf_.get()) || binary::has_debug_frame(image_.debug_elf());
-    }
-
 private:
     static Elf* open_elf(binary::Image& image) {
         const Bytes bytes = image.bytes(0, image.info().size);
@@ -120,11 +115,11 @@ private:
         return elf_memory(const_cast<char*>(as_text(bytes).data()), bytes.size());
     }
 
-    /// Opening DWARF decompresses all of it, so that waits until it is known to help.
+    /// It may have to be inflated, so it is opened only when it is needed.
     RowTranslator& debug_frame() {
         if (!debug_frame_) {
             const auto lock = image_.lock();
-            debug_frame_.emplace(arch_, has_debug_frame() ? dwarf_getcfi(image_.dwarf()) : nullptr);
+            debug_frame_.emplace(arch_, dwarf_getcfi(image_.dwarf()));
         }
         return *debug_frame_;
     }
@@ -204,11 +199,6 @@ std::optional<dcprof_unwind_end> ImageCfi::step_by_dwarf(Offset offset, const St
         end = dwarf_step(info.architecture, rules, stack, registers);
     });
     return end;
-}
-
-bool ImageCfi::has_debug_frame() {
-    const std::lock_guard lock(mutex_);
-    return sources_->has_debug_frame();
 }
 
 std::shared_ptr<ImageCfi> CfiCache::get(const std::shared_ptr<binary::Image>& image) {

@@ -34,8 +34,6 @@ public:
     /// Steps by libdw's rules. Nothing if there are none for the offset.
     std::optional<dcprof_unwind_end> step_by_dwarf(Offset offset, const Stack& stack,
                                                    Registers& registers);
-    /// Whether there is a .debug_frame, in the image or in its debug file.
-    bool has_debug_frame();
 
 private:
     class Sources;
