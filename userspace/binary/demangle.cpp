@@ -53,7 +53,8 @@ std::string without_unique_suffixes(std::string name) {
     return name;
 }
 
-std::string demangle_with(std::string_view name, int options) {
+std::string demangle_in_full(std::string_view name) {
+    constexpr int kOptions = DMGL_PARAMS | DMGL_ANSI;
     const size_t version = std::min(name.find('@'), name.size());
     if ((!name.starts_with("_Z") && !name.starts_with("_R")) || version > kLongestMangled) {
         return without_unique_suffixes(std::string(name));
@@ -62,8 +63,8 @@ std::string demangle_with(std::string_view name, int options) {
     BoundedText out;
     // Rust goes first, because its legacy names are valid C++ names too. libiberty refuses C++
     // names over 1,024 characters unless told otherwise; kLongestMangled bounds its stack instead.
-    if (run(rust_demangle_callback, mangled.c_str(), options, out) ||
-        run(cplus_demangle_v3_callback, mangled.c_str(), options | DMGL_NO_RECURSE_LIMIT, out)) {
+    if (run(rust_demangle_callback, mangled.c_str(), kOptions, out) ||
+        run(cplus_demangle_v3_callback, mangled.c_str(), kOptions | DMGL_NO_RECURSE_LIMIT, out)) {
         return out.text.append(name.substr(version));
     }
     return std::string(name);
@@ -137,13 +138,9 @@ std::string demangle(std::string_view name, Demangling how) {
         return std::string(name);
     }
     // A symbol's default version tells the reader nothing; an old one, after a single @, does.
-    std::string text = demangle_with(name.substr(0, name.find("@@", 1)), DMGL_PARAMS | DMGL_ANSI);
+    std::string text = demangle_in_full(name.substr(0, name.find("@@", 1)));
     const bool is_cxx = name.starts_with("_Z") && text.find('(') != kNowhere;
     return how == Demangling::smart && is_cxx ? shortened(std::move(text)) : text;
-}
-
-std::string demangle_brief(std::string_view name) {
-    return demangle_with(name, DMGL_NO_OPTS);
 }
 
 }  // namespace dcprof::binary

@@ -19,7 +19,4 @@ enum class Demangling : uint8_t {
 /// that differ from build to build, such as ".llvm.123" and Rust's hashes, are not.
 std::string demangle(std::string_view name, Demangling how = Demangling::normal);
 
-/// Without parameters and return type, as perf shows names: "ns::f".
-std::string demangle_brief(std::string_view name);
-
 }  // namespace dcprof::binary
