@@ -110,9 +110,14 @@ std::string read_first_line(const std::string& path) {
     return std::string(trim(std::string_view(text).substr(0, text.find('\n'))));
 }
 
-std::vector<std::string> list_folder(const std::string& path) {
+std::vector<std::string> list_folder(const std::string& path, int base) {
     std::vector<std::string> names;
-    const std::unique_ptr<DIR, int (*)(DIR*)> folder(::opendir(path.c_str()), ::closedir);
+    Fd opened(::openat(base, path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    const std::unique_ptr<DIR, int (*)(DIR*)> folder(opened ? ::fdopendir(opened.get()) : nullptr,
+                                                     ::closedir);
+    if (folder) {
+        opened.release();
+    }
     while (const dirent* entry = folder ? ::readdir(folder.get()) : nullptr) {
         const std::string_view name = entry->d_name;
         if (name != "." && name != "..") {

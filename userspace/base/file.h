@@ -2,6 +2,7 @@
 // File descriptors and memory mappings that close themselves, and whole reads and writes.
 #pragma once
 
+#include <fcntl.h>
 #include <sys/types.h>
 
 #include <cstddef>
@@ -76,8 +77,9 @@ std::optional<std::string> read_text_file(const std::string& path);
 /// The first line of such a file without the space around it; empty if it cannot be read.
 std::string read_first_line(const std::string& path);
 
-/// The sorted names in a folder, without "." and "..". Empty if it cannot be read.
-std::vector<std::string> list_folder(const std::string& path);
+/// The sorted names in a folder, without "." and "..". Empty if it cannot be read. A relative path
+/// starts at the open folder `base`.
+std::vector<std::string> list_folder(const std::string& path, int base = AT_FDCWD);
 
 /// Makes a folder and its missing parents. Returns false, with errno set, on failure.
 [[nodiscard]] bool make_folders(const std::string& path, mode_t mode);

@@ -82,7 +82,7 @@ bool disk_has_room(int folder, uint64_t size) {
 
 void remove_older(int root, const char* name, time_t limit) {
     const Fd folder = open_subfolder(root, name);
-    for (const std::string& entry : names_in(folder.get())) {
+    for (const std::string& entry : list_folder(".", folder.get())) {
         if (status_at(folder.get(), entry).st_mtime < limit) {
             ::unlinkat(folder.get(), entry.c_str(), 0);
         }
@@ -141,8 +141,7 @@ Fd DiskCache::open(const std::string& folder, const std::string& name) {
 }
 
 std::vector<std::string> DiskCache::list(const std::string& folder) {
-    const Fd home = open_subfolder(root(), "images/" + folder);
-    return home ? names_in(home.get()) : std::vector<std::string>{};
+    return list_folder(".", open_subfolder(root(), "images/" + folder).get());
 }
 
 void DiskCache::remove(const std::string& folder, const std::string& name) {
@@ -214,10 +213,10 @@ uint64_t DiskCache::evict(uint64_t at_most) {
     const Fd images = open_subfolder(root(), "images");
     std::vector<Folder> folders;
     uint64_t total = 0;
-    for (std::string& name : names_in(images.get())) {
+    for (std::string& name : list_folder(".", images.get())) {
         const Fd folder = open_subfolder(images.get(), name);
         uint64_t size = kBlock;
-        for (const std::string& entry : names_in(folder.get())) {
+        for (const std::string& entry : list_folder(".", folder.get())) {
             size += static_cast<uint64_t>(status_at(folder.get(), entry).st_blocks) * 512;
         }
         const timespec used = status_at(images.get(), name).st_mtim;
@@ -227,7 +226,7 @@ uint64_t DiskCache::evict(uint64_t at_most) {
     std::ranges::sort(folders, {}, &Folder::used);
     for (auto oldest = folders.begin(); oldest != folders.end() && total > at_most; ++oldest) {
         const Fd folder = open_subfolder(images.get(), oldest->name);
-        for (const std::string& entry : names_in(folder.get())) {
+        for (const std::string& entry : list_folder(".", folder.get())) {
             ::unlinkat(folder.get(), entry.c_str(), 0);
         }
         ::unlinkat(images.get(), oldest->name.c_str(), AT_REMOVEDIR);
@@ -248,7 +247,7 @@ void DiskCache::remember(const std::string& stamp, const std::string& fact) {
     ::unlinkat(root(), path.c_str(), 0);
     // Stamps are hashes, so this counts them once in 256 times. All of them can be learnt again.
     if (::symlinkat(fact.c_str(), root(), path.c_str()) == 0 && stamp.starts_with("00") &&
-        names_in(open_subfolder(root(), "seen").get()).size() > kMostStamps) {
+        list_folder(".", open_subfolder(root(), "seen").get()).size() > kMostStamps) {
         remove_older(root(), "seen", ::time(nullptr));
     }
 }

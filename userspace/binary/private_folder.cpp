@@ -2,7 +2,6 @@
 // Walks a path one name at a time, so that each symlink's owner can be checked.
 #include "binary/private_folder.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -77,24 +76,6 @@ Fd open_private_folder(const std::string& path) {
 
 Fd open_subfolder(int parent, const std::string& name) {
     return Fd(::openat(parent, name.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
-}
-
-std::vector<std::string> names_in(int folder) {
-    std::vector<std::string> names;
-    Fd own = open_subfolder(folder, ".");
-    DIR* stream = own ? ::fdopendir(own.get()) : nullptr;
-    if (stream == nullptr) {
-        return names;
-    }
-    own.release();
-    while (const dirent* entry = ::readdir(stream)) {
-        const std::string_view name = entry->d_name;
-        if (name != "." && name != "..") {
-            names.emplace_back(name);
-        }
-    }
-    ::closedir(stream);
-    return names;
 }
 
 }  // namespace dcprof::binary

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "base/file.h"
 
@@ -15,8 +14,5 @@ Fd open_private_folder(const std::string& path);
 
 /// A folder directly inside another, which is no symlink.
 Fd open_subfolder(int parent, const std::string& name);
-
-/// The names in a folder, without "." and "..".
-std::vector<std::string> names_in(int folder);
 
 }  // namespace dcprof::binary
