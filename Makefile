@@ -70,10 +70,14 @@ all: tool $(if $(wildcard $(KERNEL_DIR)/Makefile),module)
 
 tool: $(TOOL)
 
-$(TOOL): $(CLI_OBJECTS) $(LIBRARY)
+# The linker keeps the first copy that it meets of an inline function, so the unoptimised go last.
+UNOPTIMISED := $(call file_objects,$(APART))
+TOOL_OBJECTS := $(filter-out $(UNOPTIMISED),$(CLI_OBJECTS)) $(LIBRARY) $(UNOPTIMISED) $(LIBRARY)
+
+$(TOOL): $(TOOL_OBJECTS)
 	$(call say,LD)
 	@mkdir -p $(@D)
-	$(Q)$(CXX) $(LINK_FLAGS) -o $@ $^ $(LIBS)
+	$(Q)$(CXX) $(LINK_FLAGS) -o $@ $+ $(LIBS)
 
 $(LIBRARY): $(filter-out $(CLI_OBJECTS),$(OBJECTS))
 	$(call say,AR)
@@ -98,7 +102,7 @@ $(BUILD)/obj/%.unit.cpp: FORCE
 		echo "$$list" | cmp -s - $@ || echo "$$list" >$@
 
 # Parsing options takes microseconds, and optimising CLI11 takes most of a minute.
-$(BUILD)/obj/userspace/cli/options.o: override CXXFLAGS += -O0
+$(UNOPTIMISED): override CXXFLAGS += -O0
 
 $(call objects,userspace/export/html.cpp): $(wildcard userspace/export/page/*)
 
