@@ -17,6 +17,7 @@ struct dcprof_reader {
 	u64 pins_stalled;
 	struct xarray rows;		/* by handle */
 	u32 last_handle;
+	u64 rows_serial;
 	size_t rows_bytes;
 	struct dcprof_rows __rcu *vdso_rows[DCPROF_COOKIE_VDSO32 + 1];	/* by cookie */
 };

@@ -58,6 +58,7 @@ struct dcprof_cpu {
 	struct dcprof_staged staged[DCPROF_NR_STAGED];
 
 	struct dcprof_counter counters[DCPROF_MAX_EVENTS];
+	struct dcprof_recent_rows recent_rows;
 };
 
 struct dcprof_recording {

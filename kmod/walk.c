@@ -158,12 +158,52 @@ static __always_inline enum dcprof_end vet(struct dcprof_unwind_thread *thread,
 	return refusal(span, callee, guessed);
 }
 
+/*
+ * Most callers have the simplest rule, and were called from their own image.
+ * Keep those, from @frame on, in a loop that is small enough for the registers. It
+ * stops short of any other frame, and of the last one for which there is room.
+ */
+static noinline void keep_plain_callers(struct dcprof_recent_rows *recent,
+					const struct dcprof_span *span, struct output *out,
+					struct dcprof_unwind_frame *frame)
+{
+	const u64 place = span->base + DCPROF_PLACE(0, DCPROF_FRAME_RETURN, 0);
+	const u64 to_offset = DCPROF_PLACE_OFFSET(span->base + span->start) - span->start;
+	const struct dcprof_rows *rows = span->rows;
+	struct dcprof_frame *next = out->next, *last = out->limit - 1;
+	u64 pc = frame->pc, sp = frame->sp;
+
+	for (; next < last; next++) {
+		const struct dcprof_unwind_row *row;
+		u64 cfa, anchor, caller;
+
+		row = dcprof_rows_find(recent, rows, pc - 1 + to_offset);
+		if (row->rule != DCPROF_RULE_SP)
+			break;
+		cfa = sp + row->cfa_offset;
+		anchor = cfa + row->ra_offset;
+		if (unlikely(!dcprof_user_read(anchor, &caller, 1)))
+			break;
+		caller &= dcprof_arch_code_mask();
+		if (!dcprof_span_has(span, caller - 1))
+			break;
+
+		*next = (struct dcprof_frame) { pc, span->cookie, place + pc };
+		dcprof_unwind_note_slots(DCPROF_ARCH, frame, row, anchor);
+		pc = caller;
+		sp = cfa;
+	}
+	frame->pc = pc;
+	frame->sp = sp;
+	out->next = next;
+}
+
 /* Leaves in @frame the last frame kept, where a stack copy can go on from it. */
-static __always_inline enum dcprof_end walk_rows(struct dcprof_resolver *resolver,
-						 struct output *out,
+static __always_inline enum dcprof_end walk_rows(struct dcprof_cpu *cpu, struct output *out,
 						 struct dcprof_unwind_thread *thread,
 						 struct dcprof_unwind_frame *frame)
 {
+	struct dcprof_resolver *resolver = &cpu->resolver;
 	const struct dcprof_span *span = dcprof_resolve(resolver, frame->pc);
 
 	for (;;) {
@@ -175,8 +215,8 @@ static __always_inline enum dcprof_end walk_rows(struct dcprof_resolver *resolve
 
 		dcprof_frame_set(out->next++, span, frame->pc, flags);
 		if (likely(span->rows))
-			row = dcprof_unwind_find(&span->rows->table,
-						 DCPROF_PLACE_OFFSET(span->base + address));
+			row = dcprof_rows_find(&cpu->recent_rows, span->rows,
+					       DCPROF_PLACE_OFFSET(span->base + address));
 		else if (span->kind == DCPROF_SPAN_IMAGE)
 			return DCPROF_END_NO_ROWS;
 		else if (span->kind >= DCPROF_SPAN_UNKNOWN)
@@ -196,6 +236,8 @@ static __always_inline enum dcprof_end walk_rows(struct dcprof_resolver *resolve
 		}
 		if (unlikely(out->next == out->limit))
 			return DCPROF_END_DEPTH;
+		if (likely(span->rows && !frame->flags))
+			keep_plain_callers(&cpu->recent_rows, span, out, frame);
 	}
 }
 
@@ -248,7 +290,7 @@ static noinline void sample_rows(struct dcprof_cpu *cpu, struct dcprof_sample *s
 	struct dcprof_unwind_frame frame;
 
 	start_at(&frame, regs);
-	sample->end = walk_rows(&cpu->resolver, &out, &thread, &frame);
+	sample->end = walk_rows(cpu, &out, &thread, &frame);
 	sample->nr_user = out.next - frames;
 
 	/* An unresolved frame may yet be named, by the worker that gets its page. */
