@@ -181,6 +181,7 @@ public:
     void on_file_forgotten(FileKey /*key*/) override {}
     void on_kernel_code(const KernelCodeRecord& /*record*/) override {}
     void on_cgroup(uint64_t /*id*/, std::string_view /*path*/) override {}
+    void on_siblings(std::span<const Sibling> /*siblings*/) override {}
     void on_mappings_lost() override { processes_.forget_mappings(); }
     void on_switch_in(uint32_t /*tid*/, Nanoseconds /*time*/) override {}
     void on_aux(const AuxData& /*data*/) override {}

@@ -14,7 +14,7 @@
 namespace dcprof::collect {
 namespace {
 
-constexpr size_t kBatchSize = 512;
+constexpr size_t kBatchSize = 4 * Sibling::kMostAtOnce;
 constexpr Kinship kNoKin;
 
 class Pipeline final : public Collector {
@@ -32,6 +32,7 @@ public:
 
     void on_session(const Session& session, const std::vector<Event>& events) override;
     void on_sample(const SampleRecord& record) override;
+    void on_siblings(std::span<const Sibling> siblings) override;
     void on_switch_in(uint32_t tid, Nanoseconds time) override;
 
     void on_file(FileRecord record) override { files_.announce(std::move(record)); }
@@ -112,7 +113,7 @@ private:
 
     std::vector<KnownEvent> events_;
     std::unordered_map<uint32_t, Sample> blocked_;  ///< By tid: where and since when.
-    Nanoseconds last_time_ = 0;
+    Sample last_;  ///< Of the last record. It has no task if it was left out.
     std::array<Sample, kBatchSize> batch_;
     size_t batched_ = 0;
 };
@@ -130,12 +131,12 @@ void Pipeline::on_session(const Session& session, const std::vector<Event>& even
 void Pipeline::on_sample(const SampleRecord& record) {
     if (record.event >= events_.size()) [[unlikely]] {
         catalog_.count(Counter::lost_undecodable, 1);
+        last_.task = kNoTask;
         return;
     }
     const KnownEvent event = events_[record.event];
-    Sample sample{
-        .time = record.time, .period = record.period, .cpu = record.cpu, .event = event.id};
-    last_time_ = record.time;
+    Sample& sample = last_;
+    sample = {.time = record.time, .period = record.period, .cpu = record.cpu, .event = event.id};
 
     if (record.thread != nullptr) {
         sample.task = tasks_.find(record, *record.thread);
@@ -160,6 +161,26 @@ void Pipeline::on_sample(const SampleRecord& record) {
             emit(sample);
         }
     }
+}
+
+void Pipeline::on_siblings(std::span<const Sibling> siblings) {
+    if (last_.task == kNoTask) {
+        return;
+    }
+    if (batched_ + siblings.size() >= batch_.size()) {
+        pass_batch();
+    }
+    StackBuilder& stacks = naming_->stacks;
+    const Sample first = last_;
+    const StackId callers = catalog_[first.stack].caller;
+    Sample* next = batch_.data() + batched_;
+    for (const Sibling& sibling : siblings) {
+        *next = first;
+        next->time = sibling.time;
+        next->period = sibling.period;
+        next++->stack = stacks.build(callers, sibling, first.task);
+    }
+    batched_ += siblings.size();
 }
 
 /// Returns false if the sample is to be left out.
@@ -253,7 +274,7 @@ void Pipeline::settle() {
 
 void Pipeline::finish(Nanoseconds now) {
     for (auto& [tid, sample] : blocked_) {
-        emit_blocked_time(sample, now != 0 ? now : last_time_);
+        emit_blocked_time(sample, now != 0 ? now : last_.time);
     }
     settle();
 }

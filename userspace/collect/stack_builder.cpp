@@ -28,10 +28,16 @@ bool has_image(const Frame& frame) {
     return located->alone;
 }
 
-[[gnu::noinline]] StackId StackBuilder::build_whole(const Sample& sample,
-                                                    std::span<const Frame> user,
-                                                    std::span<const uint64_t> kernel,
-                                                    const Kinship& kinship) {
+StackId StackBuilder::build(const Sample& sample, std::span<const Frame> user,
+                            std::span<const uint64_t> kernel, const Kinship& kinship) {
+    // A flat profile has no path to follow.
+    if (user.size() == 1 && kernel.empty() && has_image(user[0])) {
+        const StackId alone =
+            step(kEmptyStack, {user[0].file, user[0].offset - user[0].back_step()});
+        if (alone != kEmptyStack) {
+            return alone;
+        }
+    }
     Path& path = paths_[sample.cpu % paths_.size()];
     if (path.steps.size() < user.size()) [[unlikely]] {
         path.steps.resize(user.size());

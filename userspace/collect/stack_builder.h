@@ -22,22 +22,14 @@ public:
 
     /// Both lists have their innermost frame first. `sample` gives the task, CPU and time.
     StackId build(const Sample& sample, std::span<const Frame> user,
-                  std::span<const uint64_t> kernel, const Kinship& kinship) {
-        // Most often the leaf alone is new.
-        Path& path = paths_[sample.cpu % paths_.size()];
-        const size_t callers = kinship.shared;
-        if (callers + 1 == user.size() && kernel.empty() && user[0].kind == CodeKind::file &&
-            (callers == 0 || (path.record == kinship.earlier && path.depth >= callers))) {
-            const StackId caller = callers > 0 ? path.steps[callers - 1].stack : kEmptyStack;
-            const StackId stack =
-                step(caller, {user[0].file, user[0].offset - user[0].back_step()});
-            if (stack != kEmptyStack) {
-                path.depth = callers;
-                path.record = kinship.number;
-                return stack;
-            }
-        }
-        return build_whole(sample, user, kernel, kinship);
+                  std::span<const uint64_t> kernel, const Kinship& kinship);
+
+    /// The stack of `sibling`, whose task is `task`, on top of `callers`.
+    StackId build(StackId callers, const Sibling& sibling, TaskId task) {
+        const StackId stack = step(callers, {sibling.file, sibling.offset});
+        return stack != kEmptyStack
+                   ? stack
+                   : push(callers, jit_.locate(catalog_[task], sibling.address, sibling.time));
     }
 
     /// The catalog was emptied.
@@ -95,8 +87,6 @@ private:
         return recent.stack;
     }
     StackId step_anew(StackId caller, const Place& place);
-    StackId build_whole(const Sample& sample, std::span<const Frame> user,
-                        std::span<const uint64_t> kernel, const Kinship& kinship);
     StackId push(StackId caller, LocationId location) {
         return catalog_.intern(Stack{caller, location});
     }

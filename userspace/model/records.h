@@ -71,6 +71,18 @@ struct SampleRecord {
     std::span<const GroupValue> group;
 };
 
+/// A sample that has nothing of its own but these. Where the time goes, most samples are such.
+struct Sibling {
+    static constexpr size_t kMostAtOnce = 256;
+
+    Nanoseconds time;
+    uint64_t period;
+    // Its innermost frame, which lies in a file.
+    uint64_t address;
+    FileKey file;
+    Offset offset;
+};
+
 struct OpenedFile {
     Fd fd;
     Unnamed problem = Unnamed::named;  ///< Why there is no descriptor.
@@ -132,6 +144,8 @@ public:
     /// Comes first. It comes again, with the earlier events in their places, if more turn up.
     virtual void on_session(const Session& session, const std::vector<Event>& events) = 0;
     virtual void on_sample(const SampleRecord& record) = 0;
+    /// Straight after a record that has `user_frames` and no other stack: more samples like it.
+    virtual void on_siblings(std::span<const Sibling> siblings) = 0;
 
     virtual void on_file(FileRecord record) = 0;
     /// The source is about to lose its hold on the file, so it must be opened now or never.

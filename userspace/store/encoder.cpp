@@ -146,9 +146,14 @@ void Encoder::encode_samples(std::span<const Sample> samples, SectionWriters& ou
     std::byte* heads = out[Section::sample_heads].open(samples.size());
     std::byte* stacks = out[Section::sample_stacks].open(samples.size() * kLongestVarint);
     std::byte* times = out[Section::sample_times].open(samples.size() * kLongestVarint);
-    for (const Sample& sample : samples) {
-        SampleContext& last = contexts[sample.cpu % SampleContext::kSlots];
+    // Copies, because a store of a byte makes the compiler load all else again.
+    SampleContext last;
+    for (const Sample sample : samples) {
         unsigned head = sample.from_group ? kFromGroup : 0;
+        if (sample.cpu != cpu) [[unlikely]] {
+            contexts[cpu % SampleContext::kSlots] = last;
+            last = contexts[sample.cpu % SampleContext::kSlots];
+        }
         const auto note = [&](SampleHead flag, uint64_t& known, uint64_t value) {
             if (known != value) [[unlikely]] {
                 head |= flag;

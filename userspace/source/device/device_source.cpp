@@ -100,7 +100,12 @@ void DeviceSource::pass_block(RecordSink& sink) {
     for (const std::byte* at = block_.memory.data(); at < end;) {
         const auto record = load<dcprof_record>(at);
         if (record.type == DCPROF_RECORD_SAMPLE) [[likely]] {
-            sink.on_sample(reader_.read(*reinterpret_cast<const dcprof_sample*>(at)));
+            const auto& sample = *reinterpret_cast<const dcprof_sample*>(at);
+            sink.on_sample(reader_.read(sample));
+            if (const auto siblings = reader_.siblings_after(sample, end); !siblings.empty()) {
+                sink.on_siblings(siblings);
+                at += siblings.size() * record.size;
+            }
         } else if (record.type == DCPROF_RECORD_COOKIE_NEW) {
             announce(load<dcprof_notice>(at).cookie, sink);
         } else if (record.type == DCPROF_RECORD_COOKIE_RETIRED) {

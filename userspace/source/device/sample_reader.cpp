@@ -51,13 +51,14 @@ bool are_same(const dcprof_frame* a, const dcprof_frame* b, size_t count) {
 
 /// In all that follows the time and the period.
 bool have_same_header(const dcprof_sample& a, const dcprof_sample& b) {
-    uint64_t difference = 0;
 #pragma GCC unroll 16
-    for (size_t at = offsetof(dcprof_sample, cpu); at < sizeof a; at += sizeof difference) {
-        difference |= load<uint64_t>(reinterpret_cast<const std::byte*>(&a) + at) ^
-                      load<uint64_t>(reinterpret_cast<const std::byte*>(&b) + at);
+    for (size_t at = offsetof(dcprof_sample, cpu); at < sizeof a; at += sizeof(uint64_t)) {
+        if (load<uint64_t>(reinterpret_cast<const std::byte*>(&a) + at) !=
+            load<uint64_t>(reinterpret_cast<const std::byte*>(&b) + at)) {
+            return false;
+        }
     }
-    return difference == 0;
+    return true;
 }
 
 const uint64_t* kernel_chain_of(const dcprof_sample& sample) {
@@ -108,18 +109,17 @@ void DeviceSampleReader::read_frames(std::span<const dcprof_frame> raw, Last& la
         comparable = 0;
     }
     const size_t first = last.raw.size() - raw.size();
-    last.raw_leaf = last.raw.data() + first;
-    last.leaf = last.frames.data() + first;
+    dcprof_frame* raw_leaf = last.raw.data() + first;
+    Frame* leaf = last.frames.data() + first;
 
     size_t fresh = raw.size();
-    while (fresh > raw.size() - comparable &&
-           are_same(last.raw_leaf + fresh - 1, &raw[fresh - 1], 1)) {
+    while (fresh > raw.size() - comparable && are_same(raw_leaf + fresh - 1, &raw[fresh - 1], 1)) {
         --fresh;
     }
     for (size_t i = 0; i < fresh; ++i) {
-        read_frame(last.raw_leaf[i] = raw[i], last.leaf[i]);
+        read_frame(raw_leaf[i] = raw[i], leaf[i]);
     }
-    last.record.user_frames = {last.leaf, raw.size()};
+    last.record.user_frames = {leaf, raw.size()};
     last.record.kinship.shared = raw.size() - fresh;
 }
 
@@ -130,25 +130,9 @@ const SampleRecord& DeviceSampleReader::read(const dcprof_sample& sample) {
     record.period = sample.period;
     record.kinship.earlier = std::exchange(record.kinship.number, ++count_);
 
-    // Where the time goes, a sample mostly differs from the one before in its leaf alone.
-    const auto* user = reinterpret_cast<const dcprof_frame*>(kernel_chain_of(sample));
-    const size_t callers = sample.nr_user - size_t{1};
-    if (last.is_plain && have_same_header(sample, last.header) &&
-        (callers == 0 || are_same(last.raw_leaf + 1, user + 1, callers))) {
-        read_frame(*last.raw_leaf = *user, *last.leaf);
-        record.kinship.shared = callers;
-    } else {
-        read_whole(sample, last);
-    }
-    return record;
-}
-
-[[gnu::noinline]] void DeviceSampleReader::read_whole(const dcprof_sample& sample, Last& last) {
-    const bool is_same_thread =
-        std::memcmp(&sample.task, &last.header.task, sizeof sample.task) == 0;
-    last.header = sample;
-    const dcprof_task& task = last.header.task;
-    if (!is_same_thread || last.thread.number == 0) {
+    const dcprof_task& task = last.task;
+    if (std::memcmp(&sample.task, &task, sizeof task) != 0 || last.thread.number == 0) {
+        last.task = sample.task;
         last.thread = {.name = {task.comm, ::strnlen(task.comm, sizeof task.comm)},
                        .executable = FileKey{task.exe},
                        .generation = task.generation,
@@ -159,7 +143,6 @@ const SampleRecord& DeviceSampleReader::read(const dcprof_sample& sample) {
     const auto* user = reinterpret_cast<const dcprof_frame*>(kernel + sample.nr_kernel);
     read_frames({user, sample.nr_user}, last);
 
-    SampleRecord& record = last.record;
     record.cgroup_id = task.cgroup;
     record.event = sample.event;
     record.cpu = sample.cpu;
@@ -174,7 +157,33 @@ const SampleRecord& DeviceSampleReader::read(const dcprof_sample& sample) {
     if ((sample.flags & DCPROF_SAMPLE_STACK) != 0 && sample.nr_user > 0) {
         read_stack(*reinterpret_cast<const dcprof_stack*>(user + sample.nr_user), record);
     }
-    last.is_plain = sample.nr_kernel == 0 && sample.nr_user > 0 && record.user_state == nullptr;
+    return record;
+}
+
+std::span<const Sibling> DeviceSampleReader::siblings_after(const dcprof_sample& sample,
+                                                            const std::byte* end) {
+    if (sample.nr_kernel != 0 || sample.nr_user == 0 || (sample.flags & DCPROF_SAMPLE_STACK) != 0) {
+        return {};
+    }
+    constexpr uint64_t kKindAndReturn = DCPROF_PLACE(0xff, DCPROF_FRAME_RETURN, 0);
+    const dcprof_sample header = sample;
+    const auto* own = reinterpret_cast<const dcprof_frame*>(kernel_chain_of(sample));
+    const std::byte* at = reinterpret_cast<const std::byte*>(&sample) + header.record.size;
+    const size_t most = std::min<size_t>((end - at) / header.record.size, siblings_.size());
+    size_t count = 0;
+    for (; count < most; ++count, at += header.record.size) {
+        const auto& next = *reinterpret_cast<const dcprof_sample*>(at);
+        const auto* frames = reinterpret_cast<const dcprof_frame*>(at + header.frames_at);
+        if (std::memcmp(at, &header.record, sizeof header.record) != 0 ||
+            !have_same_header(next, header) ||
+            (frames->place & kKindAndReturn) != DCPROF_PLACE(DCPROF_FRAME_FILE, 0, 0) ||
+            (header.nr_user > 1 && !are_same(frames + 1, own + 1, header.nr_user - 1))) {
+            break;
+        }
+        siblings_[count] = {next.time, next.period, frames->address, FileKey{frames->cookie},
+                            DCPROF_PLACE_OFFSET(frames->place)};
+    }
+    return std::span(siblings_).first(count);
 }
 
 void DeviceSampleReader::read_stack(const dcprof_stack& stack, SampleRecord& record) {

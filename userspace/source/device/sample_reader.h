@@ -19,27 +19,28 @@ public:
     /// The result refers to `sample`, and lasts until the next call.
     const SampleRecord& read(const dcprof_sample& sample);
 
+    /// The siblings of `sample` among the records that follow it directly, before `end`. Each of
+    /// those records is as long as `sample`. The result lasts until the next call.
+    std::span<const Sibling> siblings_after(const dcprof_sample& sample, const std::byte* end);
+
 private:
     /// A CPU's last sample. Its user frames lie at the end of both tables, so that the outer frames
     /// of the next one fall on the same places.
     struct Last {
-        dcprof_sample header{};
-        bool is_plain = false;  ///< It has user frames and nothing else.
+        dcprof_task task{};
         SampleRecord record;
         ThreadState thread;
         std::vector<dcprof_frame> raw;
         std::vector<Frame> frames;
-        dcprof_frame* raw_leaf = nullptr;
-        Frame* leaf = nullptr;
     };
 
-    void read_whole(const dcprof_sample& sample, Last& last);
     static void read_frames(std::span<const dcprof_frame> raw, Last& last);
     void read_stack(const dcprof_stack& stack, SampleRecord& record);
 
     uint32_t call_graph_;
     uint64_t count_ = 0;
     std::array<Last, 64> last_;
+    std::array<Sibling, Sibling::kMostAtOnce> siblings_;
     UserState state_;
     std::vector<Mapping> mappings_;
 };
