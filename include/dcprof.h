@@ -384,7 +384,8 @@ struct dcprof_stats {
 #define DCPROF_COOKIE_RETIRED	(1U << 1)	/* the pin has gone */
 /*
  * While pinned, the file was written to, or had its times, mode or owner set. Its
- * bytes may not be those that ran. Renaming, linking and unlinking do not count.
+ * bytes may not be those that ran. Renaming, linking and unlinking do not count,
+ * unless they race with the file's first sample or with each other.
  */
 #define DCPROF_COOKIE_OVERWRITTEN (1U << 2)
 

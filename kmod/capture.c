@@ -120,8 +120,11 @@ static struct pt_regs *saved_user_regs(struct dcprof_sample *sample)
 {
 	struct pt_regs *regs = task_pt_regs(current);
 
-	/* For part of exec, the old program's registers sit beside the new one's mappings. */
-	if (current->in_execve) {
+	/*
+	 * For part of exec, the old program's registers sit beside the new one's mappings.
+	 * If it then fails, they stay until the task has died. end_code is set last.
+	 */
+	if (current->in_execve || (current->mm && !READ_ONCE(current->mm->end_code))) {
 		sample->end = DCPROF_END_IN_EXEC;
 		return NULL;
 	}
@@ -169,7 +172,7 @@ static void finish_switched(struct dcprof_cpu *cpu, struct dcprof_sample *sample
 	keep(cpu, sample, room);
 }
 
-static void finish_staged(struct dcprof_cpu *cpu, struct dcprof_staged *staged)
+static void finish_staged(struct dcprof_cpu *cpu, struct dcprof_staged *staged, bool may_walk)
 {
 	const bool same_task = staged->task == current &&
 			       staged->exec_id == current->self_exec_id &&
@@ -188,6 +191,11 @@ static void finish_staged(struct dcprof_cpu *cpu, struct dcprof_staged *staged)
 
 	if (!same_task || !dcprof_task_lookup(&cpu->recording->filter, &cpu->task)) {
 		finish_switched(cpu, sample, room, staged->ip);
+	} else if (!may_walk && cpu->recording->config.call_graph != DCPROF_CALL_GRAPH_NONE &&
+		   (sample->flags & DCPROF_SAMPLE_KERNEL) && saved_user_regs(sample)) {
+		sample->end = DCPROF_END_TIME;
+		dcprof_task_fill(&cpu->task, &sample->task);
+		keep(cpu, sample, room);
 	} else if ((sample->flags & DCPROF_SAMPLE_KERNEL) ||
 		   (instruction_pointer(regs) == staged->ip &&
 		    user_stack_pointer(regs) == staged->sp && current->mm && !current->in_execve)) {
@@ -209,14 +217,20 @@ static void finish_staged(struct dcprof_cpu *cpu, struct dcprof_staged *staged)
 	}
 }
 
-/* Hard interrupt context, on PREEMPT_RT too. NMIs on this CPU may add to the queue. */
+/*
+ * Hard interrupt context, on PREEMPT_RT too. NMIs on this CPU may add to the queue,
+ * and if a walk outlasts the period, each would cause the next with interrupts
+ * still off. So of the samples that come meanwhile, only the first is walked.
+ */
 static void drain_staged(struct irq_work *work)
 {
 	struct dcprof_cpu *cpu = container_of(work, struct dcprof_cpu, staged_work);
+	const unsigned int last_walked = READ_ONCE(cpu->staged_head);
 
 	while (cpu->staged_tail != READ_ONCE(cpu->staged_head)) {
 		barrier();
-		finish_staged(cpu, &cpu->staged[cpu->staged_tail % DCPROF_NR_STAGED]);
+		finish_staged(cpu, &cpu->staged[cpu->staged_tail % DCPROF_NR_STAGED],
+			      (int)(cpu->staged_tail - last_walked) <= 0);
 		barrier();
 		WRITE_ONCE(cpu->staged_tail, cpu->staged_tail + 1);
 	}

@@ -73,7 +73,8 @@ static int probe(const struct dcprof_event *event)
 				err = PTR_ERR(counter);
 			continue;
 		}
-		served = counter->pmu->task_ctx_nr == perf_hw_context && !has_aux(counter);
+		served = counter->pmu->task_ctx_nr == perf_hw_context && !has_aux(counter) &&
+			 !(counter->pmu->capabilities & PERF_PMU_CAP_NO_INTERRUPT);
 		perf_event_release_kernel(counter);
 		return served ? 0 : -EOPNOTSUPP;
 	}

@@ -14,6 +14,7 @@
  */
 #include <linux/compat.h>
 #include <linux/hugetlb.h>
+#include <linux/uaccess.h>
 
 #include "arch.h"
 #include "resolve.h"
@@ -145,11 +146,15 @@ static struct page *get_page_at(struct dcprof_resolver *resolver, unsigned long 
 	const unsigned int tail = smp_load_acquire(&resolver->orphans_tail);
 	const unsigned int orphans = resolver->orphans_head - tail;
 	struct page *page;
+	bool found;
 
-	if (orphans + resolver->nr_held >= ARRAY_SIZE(resolver->orphans) ||
-	    !get_user_page_fast_only(address, 0, &page))
+	if (orphans + resolver->nr_held >= ARRAY_SIZE(resolver->orphans))
 		return NULL;
-	return page;
+	/* Nothing faults, but the access_ok() of Linux 6.1 warns in an interrupt without this. */
+	pagefault_disable();
+	found = get_user_page_fast_only(address, 0, &page);
+	pagefault_enable();
+	return found ? page : NULL;
 }
 
 /* Returns false if the caller still has its reference to @page. */

@@ -8,6 +8,7 @@
  */
 #include <linux/fsnotify_backend.h>
 #include <linux/slab.h>
+#include <linux/wait_bit.h>
 
 #include "watch.h"
 
@@ -22,6 +23,7 @@ struct dcprof_watch {
 };
 
 static struct fsnotify_group *group;
+static atomic_t nr_watches;
 
 /*
  * Writes through a shared mapping raise no event, nor do some through overlayfs.
@@ -42,6 +44,8 @@ static int handle_event(struct fsnotify_mark *mark, u32 mask, struct inode *inod
 static void free_mark(struct fsnotify_mark *mark)
 {
 	kfree(container_of(mark, struct dcprof_watch, mark));
+	if (atomic_dec_and_test(&nr_watches))
+		wake_up_var(&nr_watches);
 }
 
 static const struct fsnotify_ops operations = {
@@ -56,6 +60,7 @@ struct dcprof_watch *dcprof_watch_create(struct inode *inode, unsigned int links
 
 	if (!watch)
 		return NULL;
+	atomic_inc(&nr_watches);
 	watch->links = links;
 	fsnotify_init_mark(&watch->mark, group);
 	watch->mark.mask = FS_MODIFY | FS_ATTRIB;
@@ -88,7 +93,9 @@ int __init dcprof_watches_init(void)
 
 void dcprof_watches_exit(void)
 {
-	/* A worker frees the marks, through free_mark(). */
+	/* An open that waits for a fanotify listener holds every mark of its file, ours too. */
+	wait_var_event(&nr_watches, !atomic_read(&nr_watches));
+	/* The worker that freed the last one may still be in free_mark(). */
 	fsnotify_wait_marks_destroyed();
 	fsnotify_put_group(group);
 }

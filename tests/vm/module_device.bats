@@ -56,6 +56,13 @@ load module/common
 	insmod "$DCPROF_KO"
 }
 
+@test "unloading waits for a fanotify listener that holds one of the module's watches" {
+	[[ -d /proc/sys/fs/fanotify ]] || skip "this kernel has no fanotify"
+	unload_module
+	drive --here unload_beside_fanotify
+	insmod "$DCPROF_KO"
+}
+
 @test "the manual's reader works, built for 64 and for 32 bits" {
 	local reader
 	cp "$WORKLOADS/split" .

@@ -6,7 +6,7 @@ load ../common
 load module/common
 
 @test "no frame is named from the program that exec is loading" {
-	drive exec_window:0,2
+	drive exec_window:0,2 exec_that_fails_late
 }
 
 @test "no address is named from a file mapped there later" {

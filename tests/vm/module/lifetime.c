@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Cases that load and unload the module themselves: killed readers, and failing allocations.
 #include <limits.h>
+#include <sched.h>
 #include <signal.h>
+#include <sys/fanotify.h>
+#include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
@@ -93,6 +96,43 @@ CASE(load_and_kill) {
         close(ready[1]);
         COMPARE(pipe(ready), ==, 0);
     }
+}
+
+// An open that waits for a fanotify listener holds the module's watch on that file.
+CASE(unload_beside_fanotify) {
+    const int listener = fanotify_init(FAN_CLASS_CONTENT, O_RDONLY);
+    struct fanotify_event_metadata question;
+    int go[2];
+
+    COMPARE(pipe(go) || unshare(CLONE_NEWNS) || mkdir("disk", 0755), ==, 0);
+    COMPARE(mount("disk", "disk", "tmpfs", 0, NULL) || load_module(), ==, 0);
+    const pid_t opener = fork();
+    if (opener == 0) {
+        _exit(read(go[0], &(char){0}, 1) != 1 || open("disk/code", O_RDONLY) < 0);
+    }
+    set_parameter("stall_ms", 3600000);
+    struct session* session = session_begin(DCPROF_CALL_GRAPH_NONE);
+    cookie_name(session->fd, sample_code(session, create_code("disk/code", LOOP, 0), 0));
+    COMPARE(fanotify_mark(listener, FAN_MARK_ADD | FAN_MARK_MOUNT, FAN_OPEN_PERM, AT_FDCWD, "disk"),
+            ==, 0);
+    COMPARE(write(go[1], "", 1), ==, 1);
+    COMPARE(read(listener, &question, sizeof(question)), ==, sizeof(question));
+    session_close(session);
+
+    const pid_t unloader = fork();
+    if (unloader == 0) {
+        unload_module();
+        _exit(0);
+    }
+    while (access(DCPROF_DEVICE, F_OK) == 0) {
+        usleep(10000);
+    }
+    usleep(500000);
+    const struct fanotify_response answer = {question.fd, FAN_ALLOW};
+    COMPARE(write(listener, &answer, sizeof(answer)), ==, sizeof(answer));
+    await_child(opener);
+    await_child(unloader);
+    usleep(500000);  // For the worker that frees marks.
 }
 
 // Makes this thread's nth allocation or user copy fail; 0 for none. Returns how many were still to

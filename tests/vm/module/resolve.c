@@ -16,7 +16,7 @@
 #include "harness.h"
 
 // Two programs at one address exec each other. Where either runs, the other has padding.
-CASE(exec_window) {
+static void check_execs(const char* count) {
     const char *low = fetch_workload("drive-hop-low"), *high = fetch_workload("drive-hop-high");
     struct session* session = session_begin(DCPROF_CALL_GRAPH_FP);
     const __u64 padding = 0xccccccccccccccccULL;
@@ -24,7 +24,7 @@ CASE(exec_window) {
 
     const pid_t child = fork();
     if (child == 0) {
-        execl(low, low, high, "60", NULL);
+        execl(low, low, high, count, NULL);
         _exit(1);
     }
     await_child(child);
@@ -43,6 +43,14 @@ CASE(exec_window) {
     }
     COMPARE(in_exec, >, 0);
     COMPARE(checked, >, 0);
+}
+
+CASE(exec_window) {
+    check_execs("60");
+}
+
+CASE(exec_that_fails_late) {
+    check_execs("-150");
 }
 
 static void* churn(void* unused) {

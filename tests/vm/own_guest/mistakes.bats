@@ -33,8 +33,13 @@ fails_with() {
 }
 
 @test "1: old registers resolved against the mappings that exec is making" {
-	without capture.c 's/if (current->in_execve) {/if (false) {/'
+	without capture.c 's/if (current->in_execve || .*) {/if (false) {/'
 	fails_with 'expected !cookie_has_bytes' 'drive exec_window'
+}
+
+@test "1: the same after an exec that has failed" {
+	without capture.c 's/if (current->in_execve || .*) {/if (current->in_execve) {/'
+	fails_with 'expected !cookie_has_bytes' 'drive exec_that_fails_late'
 }
 
 @test "2: resolving late without proof" {
@@ -51,6 +56,12 @@ fails_with() {
 	without capture.c 's/if (in_nmi() || unlikely/if (unlikely/'
 	WORKLOADS=$DCPROF_BUILD/arm64/workloads fails_with 'WARNING: .*dcprof' \
 		'DRIVE_CYCLES=1 drive storms' --arch arm64 --kernel debug
+}
+
+@test "3: walks that cause walks, with interrupts off" {
+	without capture.c 's/(int)(cpu->staged_tail - last_walked) <= 0/last_walked | 1/'
+	WORKLOADS=$DCPROF_BUILD/arm64/workloads fails_with 'expected in_a_row <=' \
+		'DRIVE_CYCLES=1 drive walks_do_not_cause_walks' --arch arm64 --kernel debug --icount
 }
 
 @test "4: trusting the saved registers of a task that has none" {
@@ -72,6 +83,11 @@ fails_with() {
 	without recording.c '/^\tdcprof_counters_stop(recording);/d'
 	fails_with "the guest's kernel reported a fault" \
 		'rmmod dcprof && ROUNDS=20 drive --here load_and_kill' --cpus 2
+}
+
+@test "7: unloading while another holds a watch" {
+	without watch.c '/wait_var_event/d'
+	fails_with "the guest's kernel reported a fault" 'rmmod dcprof && drive --here unload_beside_fanotify'
 }
 
 @test "8: trusting the reader's tail" {

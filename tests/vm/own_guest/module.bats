@@ -34,6 +34,10 @@ in_guest() {
 	in_guest 'drive walks_leave_time:0,2' --kernel 6.12 --icount
 }
 
+@test "walks that outlast the period do not keep interrupts off" {
+	in_guest 'DRIVE_CYCLES=1 drive walks_do_not_cause_walks' --arch arm64 --kernel debug --icount
+}
+
 @test "storms at the highest rate, on the timer" {
 	in_guest 'PERIOD=10000 ROUNDS=20 drive storms:0,2' --kernel 6.12 --icount
 }
