@@ -88,7 +88,8 @@ ruin() {
 	assert_equal "$(find dcprof.data folder cache/dcprof ! -type l -perm /077)" ''
 }
 
-@test "another user's symlink is followed neither for a recording nor for the cache" {
+@test "another user's symlink is followed neither for a recording, nor for results, nor for the cache" {
+	local words
 	needs_root 'making links as another user'
 	mkdir -m 1777 public
 	mkdir victims
@@ -99,6 +100,12 @@ ruin() {
 	run dcprof record -o public/out.data -- true
 	run dcprof record --append -o public/out.data -- true
 	XDG_CACHE_HOME=$PWD/public record_faults -- "$SHAPE"
+	for words in 'report -o public/out.data' 'export --format folded -o public/out.data' \
+		'count -o public/out.data -- true' 'annotate -o public/dcprof' 'operf -d public/dcprof true'; do
+		# shellcheck disable=SC2086 # They are words.
+		run -1 dcprof $words
+		assert_output --partial "another user's symbolic link"
+	done
 	assert_equal "$(ls -A victims) $(<victims/file)" 'file precious'
 	assert_equal "$(symbol_total samples hot)" 600
 }

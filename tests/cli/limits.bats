@@ -121,6 +121,18 @@ record_beside() {
 	refused 1 'the list of events .* the limit is 64.0 MiB' report large.data
 }
 
+@test "the records that describe a piped perf.data" {
+	described() {
+		PYTHONPATH=$TESTS/perfdata python3 -B - <<-'END' 2>/dev/null
+			import sys
+			from perf_file import Event, Format
+			form = Format([Event("event", 0, 1)])
+			form.write_pipe(sys.stdout.buffer, (form.build_id(f"{i:060000}", "ab") for i in range(2000)))
+		END
+	}
+	refused 1 'build ids take more than 64.0 MiB' report - < <(described)
+}
+
 @test "the members of an archive" {
 	archive_of long 1 513 0
 	refused 1 'bad member at byte 12: its name is longer than 512 bytes' report long

@@ -34,6 +34,20 @@ assert_story() {
 	done
 }
 
+@test "off-CPU samples, which perf dates at the end of time, do not stretch the recording" {
+	PYTHONPATH=$TESTS/perfdata python3 - <<-'END'
+		from perf_file import Event, Format, Where
+		form = Format([Event("event", 0, 1)])
+		times = [10**9, 3 * 10**9, 2**64 - 2**32]
+		records = [form.sample(Where(time, 1), 0x1000) + form.round() for time in times]
+		with open("data", "wb") as out:
+		    form.write_file(out, records, form.features())
+	END
+	run -0 dcprof info data
+	assert_line --regexp '^Duration: +2\.0+ s$'
+	assert_equal "$(dcprof export --format script data | awk '/event/ { print int($4) }' | sort -n | sed -n '1p;$p' | xargs)" '1 3'
+}
+
 @test "standard input may be a file or a pipe, in either mode" {
 	for form in plain pipe pipe,zstd,big-endian; do
 		story "$form" data

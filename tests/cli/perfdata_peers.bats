@@ -155,6 +155,17 @@ build_other_app() {
 	done
 }
 
+@test "nor does one that is replaced during the recording, and then never runs" {
+	for perf in "${perfs[@]}"; do
+		cp "$WORKLOADS/split" app
+		build_other_app other
+		"$perf" record -q --no-bpf-event -e cpu-clock:u -o perf.data -- sh -c './app 100; mv other app'
+		run -0 dcprof report -l perf.data
+		assert_line --regexp ' app '
+		refute_output --partial other_
+	done
+}
+
 @test "a binary that is gone is found in perf's cache" {
 	for perf in "${perfs[@]}"; do
 		rm -rf .debug

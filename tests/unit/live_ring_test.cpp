@@ -156,8 +156,21 @@ TEST(a_ring_loses_nothing_to_a_producer_on_another_thread) {
     ck_assert_uint_eq(wrong, 0);
 }
 
+TEST(a_ring_takes_records_whose_size_is_no_multiple_of_eight) {
+    SimulatedRing ring(live::page_size());
+    for (uint64_t round = 0; round < live::page_size(); round++) {
+        const std::string record = bytes_of_words({20ULL << 48, round, ~round}).substr(0, 20);
+        ck_assert(ring.write(as_bytes(record)));
+        std::string read;
+        ring.reader().drain([&](wire::RawRecord raw) {
+            read.append(reinterpret_cast<const char*>(raw.begin()), raw.size());
+        });
+        ck_assert(read == record);
+    }
+}
+
 TEST(a_ring_with_an_impossible_record_is_an_error) {
-    for (const uint64_t size : {0, 12, 64}) {
+    for (const uint64_t size : {0, 4, 64}) {
         SimulatedRing ring(live::page_size());
         ring.write(as_bytes(bytes_of_words({size << 48, 0})));
         std::string message;

@@ -69,9 +69,7 @@ SourceText read_source(const std::string& path, const SourceSearch& search) {
             return {.problem = error_text(errno)};
         }
         text.resize(static_cast<size_t>(count));
-        return {candidate, lines_of(text),
-                static_cast<Nanoseconds>(status.st_mtim.tv_sec) * kSecond +
-                    static_cast<Nanoseconds>(status.st_mtim.tv_nsec)};
+        return {candidate, lines_of(text), nanoseconds_of(status.st_mtim)};
     }
     return source;
 }

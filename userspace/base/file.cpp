@@ -4,6 +4,8 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <linux/fs.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -56,6 +58,12 @@ Fd open_regular_file(const std::string& path, int extra_flags) {
     }
     errno = EINVAL;
     return {};
+}
+
+bool is_other_generation(const Fd& file, uint64_t generation) {
+    long now = 0;
+    return generation != 0 && ::ioctl(file.get(), FS_IOC_GETVERSION, &now) == 0 &&
+           static_cast<uint32_t>(now) != generation;
 }
 
 ssize_t read_fully(int fd, std::span<std::byte> buffer) {

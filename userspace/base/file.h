@@ -65,6 +65,10 @@ Fd open_file(const std::string& path, int flags, mode_t mode = 0);
 /// nor waited for: anything but a regular file gives EINVAL.
 Fd open_regular_file(const std::string& path, int extra_flags = 0);
 
+/// A file system that gives out inode numbers again counts how often it has. False if that count
+/// is not known, here or as `generation`.
+bool is_other_generation(const Fd& file, uint64_t generation);
+
 /// Reads until `buffer` is full or the input ends. Returns the count, or -1 with errno set.
 ssize_t read_fully(int fd, std::span<std::byte> buffer);
 

@@ -83,7 +83,7 @@ std::optional<uint64_t> parse_quantity(std::string_view text, std::span<const Un
 Nanoseconds now(clockid_t clock) {
     timespec time{};
     ::clock_gettime(clock, &time);
-    return static_cast<uint64_t>(time.tv_sec) * kSecond + static_cast<uint64_t>(time.tv_nsec);
+    return nanoseconds_of(time);
 }
 
 }  // namespace

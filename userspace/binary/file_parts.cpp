@@ -15,10 +15,6 @@
 namespace dcprof::binary {
 namespace {
 
-Nanoseconds nanoseconds(const timespec& time) {
-    return static_cast<Nanoseconds>(time.tv_sec) * kSecond + static_cast<Nanoseconds>(time.tv_nsec);
-}
-
 bool is_needed(const Section& section, Extent extent) {
     const std::string_view name = section.name;
     if (name.starts_with(".debug_") || name.starts_with(".zdebug_") ||
@@ -71,7 +67,7 @@ Stamp Stamp::of(int fd) {
     struct stat status {};
     ::fstat(fd, &status);
     return {status.st_dev, status.st_ino, static_cast<uint64_t>(status.st_size),
-            nanoseconds(status.st_mtim), nanoseconds(status.st_ctim)};
+            nanoseconds_of(status.st_mtim), nanoseconds_of(status.st_ctim)};
 }
 
 bool Stamp::has_settled() const {

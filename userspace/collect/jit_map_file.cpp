@@ -29,7 +29,7 @@ std::optional<uint64_t> start_ticks_of(uint32_t pid) {
 Nanoseconds age_of(uint64_t start_ticks) {
     timespec now{};
     ::clock_gettime(CLOCK_BOOTTIME, &now);
-    return static_cast<Nanoseconds>(now.tv_sec) * kSecond + static_cast<Nanoseconds>(now.tv_nsec) -
+    return nanoseconds_of(now) -
            start_ticks * (kSecond / static_cast<uint64_t>(::sysconf(_SC_CLK_TCK)));
 }
 
@@ -137,8 +137,7 @@ bool JitMapFile::read_into(JitMap& map, Nanoseconds now) {
         complain("is not used: it belongs to another user");
         return false;
     }
-    if (static_cast<Nanoseconds>(status.st_mtim.tv_sec) * kSecond + status.st_mtim.tv_nsec <
-        not_before_) {
+    if (nanoseconds_of(status.st_mtim) < not_before_) {
         complain("is not used: it is older than its process");
         return false;
     }

@@ -107,9 +107,8 @@ LocationId KernelCode::State::locate_new(uint64_t address, Nanoseconds time) {
     if (recorded && answer.problem == Unnamed::unlisted_kernel_code) {
         answer = recorded->module_at(address);
     }
-    const ImageInfo unknown{.kind = ImageKind::kernel,
-                            .path = std::string(PlacedKernel::kName),
-                            .problem = answer.problem};
+    const ImageInfo unknown{
+        .kind = ImageKind::kernel, .path = std::string(kKernelImage), .problem = answer.problem};
     const LocationId location =
         answer.image != nullptr
             ? location_in(*answer.image, address, answer.symbol)

@@ -17,6 +17,8 @@
 namespace dcprof::collect {
 namespace {
 
+using source::live::record_clock_now;
+
 constexpr size_t kListenerPages = 4;
 /// The longest record of a symbol. With less room than this, one may have been lost.
 constexpr size_t kLongestSymbolRecord = 600;
@@ -28,17 +30,13 @@ std::optional<uint64_t> uevent_count() {
 }  // namespace
 
 KernelWatch::KernelWatch(KernelTimeline& timeline, binary::FileStore& store)
-    : timeline_(timeline), store_(store), clock_offset_(source::live::time_namespace_offset()) {
+    : timeline_(timeline), store_(store) {
     listen();
     uevents_ = uevent_count();
     for (binary::LoadedModule& loaded : binary::loaded_modules()) {
         modules_.push_back({std::move(loaded)});
     }
-    polled_at_ = modules_read_at_ = now();
-}
-
-Nanoseconds KernelWatch::now() const {
-    return monotonic_now() - static_cast<uint64_t>(clock_offset_);
+    polled_at_ = modules_read_at_ = record_clock_now();
 }
 
 // The module has no such records, and perf events on a process have only those that it caused.
@@ -78,7 +76,7 @@ void KernelWatch::drain() {
         }) < kLongestSymbolRecord;
     }
     if (lost) {
-        timeline_.restart_generated({polled_at_, now()});
+        timeline_.restart_generated({polled_at_, record_clock_now()});
         has_generated_ = false;
         return;
     }
@@ -96,7 +94,7 @@ void KernelWatch::on_generated(const KernelCodeRecord& record) {
 }
 
 void KernelWatch::poll() {
-    const Nanoseconds started = now();
+    const Nanoseconds started = record_clock_now();
     drain();
     if (!uevents_ || uevent_count() != uevents_) {
         read_modules();
@@ -105,10 +103,10 @@ void KernelWatch::poll() {
 }
 
 void KernelWatch::read_modules() {
-    const Nanoseconds started = now();
+    const Nanoseconds started = record_clock_now();
     const std::vector<binary::LoadedModule> loaded = binary::loaded_modules();
     const std::optional<uint64_t> uevents = uevent_count();
-    const Nanoseconds finished = now();
+    const Nanoseconds finished = record_clock_now();
 
     const auto first_gone = std::partition(
         modules_.begin(), modules_.end(),

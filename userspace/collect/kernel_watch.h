@@ -42,7 +42,6 @@ private:
         source::live::Ring ring;
     };
 
-    Nanoseconds now() const;
     void listen();
     void drain();
     void read_modules();
@@ -50,7 +49,6 @@ private:
 
     KernelTimeline& timeline_;
     binary::FileStore& store_;
-    int64_t clock_offset_;
     Nanoseconds polled_at_ = 0;
 
     std::vector<Module> modules_;

@@ -78,7 +78,7 @@ void RecordedKernel::on_record(const KernelCodeRecord& record) {
     if (record.kind == ImageKind::kernel_module) {
         modules_[record.start] = {std::move(mapped)};
     } else if (!kernel_) {
-        mapped.name.erase(0, PlacedKernel::kName.size());
+        mapped.name.erase(0, kKernelImage.size());
         mapped_ = std::move(mapped);
     }
 }

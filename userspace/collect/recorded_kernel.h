@@ -16,9 +16,7 @@ namespace dcprof::collect {
 
 /// The kernel itself, at the place where one boot put it.
 struct PlacedKernel {
-    static constexpr std::string_view kName = "[kernel.kallsyms]";
-
-    ImageInfo image{.kind = ImageKind::kernel, .path = std::string(kName)};
+    ImageInfo image{.kind = ImageKind::kernel, .path = std::string(kKernelImage)};
     uint64_t start = 0;  ///< Of _stext.
     uint64_t size = 0;
     binary::KernelText text;

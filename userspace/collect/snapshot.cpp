@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "process/address_space.h"
 #include "process/proc_maps.h"
+#include "process/process_list.h"
 #include "process/remote_memory.h"
 #include "unwind/unwinder.h"
 
@@ -35,8 +36,7 @@ using process::ThreadStatus;
 
 std::vector<ThreadStack> list_threads(pid_t pid) {
     std::vector<ThreadStack> threads;
-    for (const std::string& name : list_folder(fmt::format("/proc/{}/task", pid))) {
-        const auto tid = static_cast<pid_t>(parse_unsigned(name).value_or(0));
+    for (const pid_t tid : process::threads_of(pid)) {
         if (std::optional<ThreadStatus> status = process::read_thread_status(tid)) {
             threads.push_back({.tid = tid, .status = std::move(*status)});
         }
@@ -45,11 +45,6 @@ std::vector<ThreadStack> list_threads(pid_t pid) {
         return std::pair(thread.tid != pid, thread.tid);
     });
     return threads;
-}
-
-/// Such a process has another vDSO than ours.
-bool is_32_bit(const Mapping& vdso) {
-    return vdso.start <= UINT32_MAX;
 }
 
 OpenedFile copy_from_memory(pid_t tid, const Mapping& mapping) {
@@ -101,8 +96,7 @@ public:
 private:
     /// Nothing once the process has exited.
     std::optional<process::AddressSpace> read_mappings() {
-        for (const std::string& name : list_folder(fmt::format("/proc/{}/task", snapshot_.pid))) {
-            const auto tid = static_cast<pid_t>(parse_unsigned(name).value_or(0));
+        for (const pid_t tid : process::threads_of(snapshot_.pid)) {
             const auto entries = process::read_maps(tid);
             if (!entries && errno == EACCES) {
                 fail_no_rights(snapshot_.pid);
@@ -131,7 +125,7 @@ private:
     }
 
     binary::FoundImage open_image(pid_t tid, const process::ProcMapping& entry) {
-        if (entry.mapping.kind == CodeKind::vdso && !is_32_bit(entry.mapping)) {
+        if (entry.mapping.kind == CodeKind::vdso && !is_vdso_of_32_bits(entry.mapping.start)) {
             return images_.vdso();
         }
         OpenedFile file = entry.mapping.kind == CodeKind::vdso

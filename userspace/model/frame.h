@@ -26,6 +26,11 @@ struct Mapping {
     CodeKind kind = CodeKind::unknown;
 };
 
+/// On a 64-bit kernel, a vDSO that starts here is a 32-bit process's, and another than ours.
+constexpr bool is_vdso_of_32_bits(uint64_t start) {
+    return start <= UINT32_MAX;
+}
+
 /// One frame of a user stack.
 struct Frame {
     uint64_t address = 0;

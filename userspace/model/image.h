@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "model/reasons.h"
@@ -23,6 +24,9 @@ enum class ImageKind : uint8_t { unknown, file, vdso, anonymous, kernel, kernel_
 constexpr bool is_kernel(ImageKind kind) {
     return kind >= ImageKind::kernel;
 }
+
+/// The path of the kernel's image, as perf has it.
+constexpr std::string_view kKernelImage = "[kernel.kallsyms]";
 
 /// Where a range of offsets lies among the addresses of the ELF file, which are those that its
 /// symbols, its debug information and objdump use.

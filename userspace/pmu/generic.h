@@ -20,6 +20,10 @@ constexpr uint32_t kRawType = 4;
 /// A hardware or cache event names the PMU of one type of core in the top half of its config.
 constexpr unsigned kPmuTypeShift = 32;
 
+inline bool is_generic_hardware(const Event& event) {
+    return event.type == kHardwareType || event.type == kCacheType;
+}
+
 struct GenericEvent {
     Event event;
     std::string alias;

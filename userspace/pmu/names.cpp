@@ -21,10 +21,6 @@ std::optional<uint64_t> raw_code(std::string_view name) {
     return parse_unsigned(std::string_view(text).substr(text.starts_with("r0x") ? 3 : 1), 16);
 }
 
-bool is_generic_hardware(const Event& event) {
-    return event.type == kHardwareType || event.type == kCacheType;
-}
-
 /// "imc" and "uncore_imc" both stand for uncore_imc_0, uncore_imc_1 and so on.
 bool is_called(const Pmu& pmu, const std::string& wanted) {
     const std::string name = lower_case(pmu.name());

@@ -111,17 +111,6 @@ std::vector<VendorEvent> vendor_events(const std::string& table) {
     return events;
 }
 
-std::vector<VendorEvent> vendor_events() {
-    std::vector<VendorEvent> events;
-    for (const VendorTable& table : vendor_tables()) {
-        if (table.is_present) {
-            const std::vector<VendorEvent> more = vendor_events(table.name);
-            events.insert(events.end(), more.begin(), more.end());
-        }
-    }
-    return events;
-}
-
 std::optional<Event> find_vendor_event(const std::string& spec, std::string& problem) {
     if (!library_is_ready()) {
         return std::nullopt;

@@ -37,8 +37,6 @@ struct VendorTable {
 /// Those of every machine of this architecture; this machine's most exact one comes first.
 std::vector<VendorTable> vendor_tables();
 std::vector<VendorEvent> vendor_events(const std::string& table);
-/// Of all the tables that are present.
-std::vector<VendorEvent> vendor_events();
 
 /// "[table::]NAME[:MASK...][:attribute=value...]". Empty if the name is unknown; a known name
 /// with a wrong mask or attribute gives `problem` as well.

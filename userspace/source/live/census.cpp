@@ -6,7 +6,8 @@
 
 #include <algorithm>
 
-#include "source/live/family.h"
+#include "process/process_list.h"
+#include "source/live/clocks.h"
 
 namespace dcprof::source::live {
 
@@ -14,7 +15,7 @@ std::vector<process::ProcMapping> mappings_of(pid_t pid, pid_t& tid) {
     tid = pid;
     auto mappings = process::read_maps(pid);
     if (mappings && mappings->empty()) {
-        if (const std::vector<pid_t> tids = threads_of(pid); tids.size() > 1) {
+        if (const std::vector<pid_t> tids = process::threads_of(pid); tids.size() > 1) {
             tid = tids[tids.front() == pid ? 1 : 0];
             mappings = process::read_maps(tid);
         }
@@ -22,18 +23,14 @@ std::vector<process::ProcMapping> mappings_of(pid_t pid, pid_t& tid) {
     return std::move(mappings).value_or(std::vector<process::ProcMapping>{});
 }
 
-bool is_foreign_vdso(uint64_t address) {
-    return address <= UINT32_MAX;
-}
-
-Census::Census(const std::vector<pid_t>& pids, MappedFiles& files) : time_(monotonic_now()) {
+Census::Census(const std::vector<pid_t>& pids, MappedFiles& files) : time_(record_clock_now()) {
     for (const pid_t pid : pids) {
         add(pid, files);
     }
 }
 
 void Census::add(pid_t pid, MappedFiles& files) {
-    for (const pid_t tid : threads_of(pid)) {
+    for (const pid_t tid : process::threads_of(pid)) {
         if (auto name = read_text_file(fmt::format("/proc/{}/task/{}/comm", pid, tid));
             name && !name->empty()) {
             name->pop_back();
@@ -52,7 +49,7 @@ void Census::add(pid_t pid, MappedFiles& files) {
         Mapping mapping = entry.mapping;
         if (mapping.kind == CodeKind::anonymous) {
             mapping.offset = mapping.start;
-        } else if (mapping.kind == CodeKind::file || is_foreign_vdso(mapping.start)) {
+        } else if (mapping.kind == CodeKind::file || is_vdso_of_32_bits(mapping.start)) {
             mapping.file = files.identify({.tid = tid, .mapped = entry});
         }
         mappings_.push_back({static_cast<uint32_t>(pid), mapping});

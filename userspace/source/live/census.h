@@ -12,9 +12,6 @@ namespace dcprof::source::live {
 /// Those of whichever thread still has them.
 std::vector<process::ProcMapping> mappings_of(pid_t pid, pid_t& tid);
 
-/// A 32-bit process has another vDSO than ours, and always has it below 4 GiB.
-bool is_foreign_vdso(uint64_t address);
-
 class Census {
 public:
     /// Reads /proc, and catches the files.

@@ -34,4 +34,10 @@ std::string describe_trace_clock();
 /// How far this process's CLOCK_MONOTONIC is ahead of the kernel's, which records have.
 int64_t time_namespace_offset();
 
+/// The time that a record would get now.
+inline Nanoseconds record_clock_now() {
+    static const int64_t offset = time_namespace_offset();
+    return monotonic_now() - static_cast<uint64_t>(offset);
+}
+
 }  // namespace dcprof::source::live

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "process/cpu_time.h"
+#include "process/process_list.h"
 #include "source/live/family.h"
 
 namespace dcprof::source::live {
@@ -30,8 +31,8 @@ std::vector<Place> places_for(const CountRequest& request) {
             continue;
         }
         const pid_t process = process::process_of(number);
-        for (const pid_t tid :
-             request.scope == Scope::processes ? threads_of(process) : std::vector{number}) {
+        for (const pid_t tid : request.scope == Scope::processes ? process::threads_of(process)
+                                                                 : std::vector{number}) {
             if (threads.insert(tid).second) {
                 places.push_back({.tid = tid});
             }

@@ -9,19 +9,10 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "process/process_list.h"
 
 namespace dcprof::source::live {
 namespace {
-
-std::vector<pid_t> numbers_in(const std::string& folder) {
-    std::vector<pid_t> numbers;
-    for (const std::string& name : list_folder(folder)) {
-        if (const std::optional<uint64_t> number = parse_unsigned(name)) {
-            numbers.push_back(static_cast<pid_t>(*number));
-        }
-    }
-    return numbers;
-}
 
 /// In the unit of a process's start time.
 uint64_t ticks_since_boot() {
@@ -32,14 +23,6 @@ uint64_t ticks_since_boot() {
 }
 
 }  // namespace
-
-std::vector<pid_t> all_processes() {
-    return numbers_in("/proc");
-}
-
-std::vector<pid_t> threads_of(pid_t pid) {
-    return numbers_in(fmt::format("/proc/{}/task", pid));
-}
 
 Family::Family(const Target& target)
     : is_everyone_(target.kind == Target::Kind::system),
@@ -70,7 +53,7 @@ void Family::catch_up() {
     constexpr size_t kParent = 1;
     constexpr size_t kStartTime = 19;
     std::vector<std::pair<uint32_t, uint32_t>> newcomers;
-    for (const pid_t pid : is_everyone_ ? std::vector<pid_t>{} : all_processes()) {
+    for (const pid_t pid : is_everyone_ ? std::vector<pid_t>{} : process::all_processes()) {
         const std::string line = read_text_file(fmt::format("/proc/{}/stat", pid)).value_or("");
         const auto fields = split(std::string_view(line).substr(line.rfind(')') + 1), ' ');
         if (fields.size() > kStartTime && parse_unsigned(fields[kStartTime]) >= start_ticks_) {
@@ -89,7 +72,7 @@ void Family::catch_up() {
 }
 
 std::vector<pid_t> Family::processes() const {
-    std::vector<pid_t> pids = all_processes();
+    std::vector<pid_t> pids = process::all_processes();
     std::erase_if(pids, [&](pid_t pid) { return !contains(pid); });
     return pids;
 }
@@ -97,7 +80,7 @@ std::vector<pid_t> Family::processes() const {
 std::vector<pid_t> Family::threads() const {
     std::vector<pid_t> tids;
     for (const pid_t pid : processes()) {
-        const std::vector<pid_t> more = threads_of(pid);
+        const std::vector<pid_t> more = process::threads_of(pid);
         tids.insert(tids.end(), more.begin(), more.end());
     }
     return tids;

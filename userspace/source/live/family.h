@@ -10,9 +10,6 @@
 
 namespace dcprof::source::live {
 
-std::vector<pid_t> all_processes();
-std::vector<pid_t> threads_of(pid_t pid);
-
 class Family {
 public:
     explicit Family(const Target& target);

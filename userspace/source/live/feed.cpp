@@ -36,7 +36,7 @@ void catch_file(std::span<std::byte> bytes, const perf::Layout& layout, MappedFi
         return;
     }
     FileKey key = kNoFile;
-    if (file->is_file() || (file->path == "[vdso]" && is_foreign_vdso(file->start))) {
+    if (file->is_file() || (file->path == "[vdso]" && is_vdso_of_32_bits(file->start))) {
         key = files.identify({.tid = static_cast<pid_t>(file->tid),
                               .mapped = {.mapping = {file->start, file->start + file->size},
                                          .device = makedev(file->major, file->minor),

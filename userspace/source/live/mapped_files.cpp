@@ -3,12 +3,12 @@
 #include "source/live/mapped_files.h"
 
 #include <fcntl.h>
-#include <linux/fs.h>
-#include <sys/ioctl.h>
 #include <sys/resource.h>
 
 #include <algorithm>
 #include <ctime>
+
+#include "source/live/clocks.h"
 
 namespace dcprof::source::live {
 namespace {
@@ -18,10 +18,6 @@ using Sighting = MappedFiles::Sighting;
 constexpr Nanoseconds kHoldTime = 2 * kSecond;
 constexpr size_t kMostHeldFiles = 2048;
 constexpr size_t kFilesBetweenSweeps = 128;
-
-Nanoseconds nanoseconds_of(const timespec& time) {
-    return static_cast<Nanoseconds>(time.tv_sec) * kSecond + static_cast<Nanoseconds>(time.tv_nsec);
-}
 
 bool is_same_inode(const struct stat& a, const struct stat& b) {
     return a.st_dev == b.st_dev && a.st_ino == b.st_ino;
@@ -36,7 +32,7 @@ bool has_same_content(const struct stat& a, const struct stat& b) {
 bool is_untouched_since(const struct stat& status, Nanoseconds time) {
     timespec tick{};
     ::clock_getres(CLOCK_REALTIME_COARSE, &tick);
-    return nanoseconds_of(status.st_ctim) + nanoseconds_of(tick) + monotonic_now() <
+    return nanoseconds_of(status.st_ctim) + nanoseconds_of(tick) + record_clock_now() <
            time + wall_clock_now();
 }
 
@@ -49,18 +45,10 @@ bool is_still_mapped(const Sighting& sighting) {
            });
 }
 
-/// A file system that gives out inode numbers again counts how often it has.
-bool is_later_generation(const Fd& fd, const Sighting& sighting) {
-    long generation = 0;
-    return sighting.inode_generation != 0 &&
-           ::ioctl(fd.get(), FS_IOC_GETVERSION, &generation) == 0 &&
-           static_cast<uint32_t>(generation) != sighting.inode_generation;
-}
-
 /// For a file that opened under the right inode number.
 bool is_what_ran(const Fd& fd, const struct stat& status, const Sighting& sighting) {
     return sighting.time == 0 || is_untouched_since(status, sighting.time) ||
-           (is_still_mapped(sighting) && !is_later_generation(fd, sighting));
+           (is_still_mapped(sighting) && !is_other_generation(fd, sighting.inode_generation));
 }
 
 }  // namespace
@@ -121,7 +109,7 @@ FileKey MappedFiles::identify(const Sighting& sighting) {
     }
     if (opened.fd || key == kNoFile || versions_[key].problem != opened.problem) {
         key = FileKey{++keys_};
-        versions_[key] = {.since = sighting.time != 0 ? sighting.time : monotonic_now(),
+        versions_[key] = {.since = sighting.time != 0 ? sighting.time : record_clock_now(),
                           .status = status,
                           .problem = opened.problem};
     }

@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "pmu/events.h"
+#include "pmu/generic.h"
 #include "source/live/ring.h"
 #include "source/perf/layout.h"
 #include "source/perf/registers.h"
@@ -102,6 +103,8 @@ void Plan::choose_events(Notices& notices) {
         }
         has_group |= event.group != 0;
     }
+    // The read of an inherited group gives the losses of its last live child, which has none.
+    can_.lost_totals &= !has_group || can_.whole_cpus || !can_.inherited_reads;
     if (has_group && !can_.whole_cpus && !can_.inherited_reads) {
         notices.notice(
             "each event of a group takes its own samples: to read them together needs "
@@ -236,6 +239,11 @@ bool Plan::give_way(const Group& group, size_t refused, Notices& notices) {
     Event& event = events_[group.members[refused].event];
     if (event.most_precise && event.precise > 0) {
         event.precise--;
+        return true;
+    }
+    // Older arm64 kernels take no PMU in a generic event's config, and go by the event's CPU.
+    if (pmu::is_generic_hardware(event) && event.config >> pmu::kPmuTypeShift != 0) {
+        event.config &= UINT32_MAX;
         return true;
     }
     if (refused > 0 && event.weak_group) {

@@ -47,10 +47,14 @@ std::optional<Ring> Ring::map(int fd, size_t data_size, size_t aux_size) {
 }
 
 perf::RawRecord Ring::record_at(uint64_t tail, uint64_t head) {
-    // Sizes are multiples of the header's, so a header is always in one piece.
+    // The copy of a 32-bit process's stack can have any length, so even a header can be split.
     const size_t place = tail & (size() - 1);
-    const perf::RawRecord record(data_.data() + place);
-    if (record.size() == 0 || record.size() % perf::RawRecord::kHeaderSize != 0 ||
+    const bool is_split = place + perf::RawRecord::kHeaderSize > size();
+    if (is_split) [[unlikely]] {
+        copy_around(data_, tail, perf::RawRecord::kHeaderSize, joined_);
+    }
+    const perf::RawRecord record(is_split ? joined_.data() : data_.data() + place);
+    if (record.size() < perf::RawRecord::kHeaderSize ||
         record.size() > std::min<uint64_t>(head - tail, size())) [[unlikely]] {
         fail("a ring of perf events holds a record of the impossible size {}", record.size());
     }

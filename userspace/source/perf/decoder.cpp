@@ -172,17 +172,17 @@ bool Decoder::State::mapping(RawRecord record) {
 }
 
 void Decoder::State::kernel_mapping(RawRecord record, const MappedFile& file) {
-    constexpr std::string_view kKernel = "[kernel.kallsyms]";
     const size_t bracket = file.path.find(']');
     const bool is_kernel = file.path.starts_with("[kernel.") && bracket != std::string_view::npos;
     if (!is_kernel && !file.path.starts_with('/') && !file.path.starts_with('[')) {
         return;  // A second view of the kernel's own text, such as the entry trampoline.
     }
-    const std::string name = is_kernel ? std::string(kKernel).append(file.path.substr(bracket + 1))
-                                       : std::string(file.path);
+    const std::string name = is_kernel
+                                 ? std::string(kKernelImage).append(file.path.substr(bracket + 1))
+                                 : std::string(file.path);
     const std::string build_id = !file.build_id.empty()
                                      ? to_hex(file.build_id)
-                                     : host_.kernel_build_id(is_kernel ? kKernel : file.path);
+                                     : host_.kernel_build_id(is_kernel ? kKernelImage : file.path);
     sink_.on_kernel_code({.time = layout_.time_of(record),
                           .kind = is_kernel ? ImageKind::kernel : ImageKind::kernel_module,
                           .start = file.start,
@@ -259,7 +259,12 @@ bool Decoder::State::lost(RawRecord record) {
     ByteReader in(record.body());
     const EventLayout* writer = layout_.with_id(in.read<uint64_t>());
     const auto amount = in.read<uint64_t>();
-    const uint32_t event = writer != nullptr ? or_first(writer->event) : 0;
+    // perf's side band shares the ring of the samples. Ours has a ring of its own.
+    const bool is_side_band =
+        !options_.from_file && writer != nullptr && writer->attr.has(flag::kMmap2);
+    const uint32_t event = is_side_band        ? kNoEvent
+                           : writer != nullptr ? or_first(writer->event)
+                                               : 0;
     if (options_.from_file) {
         lost_on_the_way_[event] += amount;
     } else {

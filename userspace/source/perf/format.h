@@ -96,10 +96,7 @@ constexpr uint64_t kIdentifier = 1U << 16;
 constexpr uint64_t kTransaction = 1U << 17;
 constexpr uint64_t kInterruptRegisters = 1U << 18;
 constexpr uint64_t kPhysicalAddress = 1U << 19;
-constexpr uint64_t kAux = 1U << 20;
 constexpr uint64_t kCgroup = 1U << 21;
-constexpr uint64_t kDataPageSize = 1U << 22;
-constexpr uint64_t kCodePageSize = 1U << 23;
 constexpr uint64_t kWeightStruct = 1U << 24;
 }  // namespace field
 
@@ -146,11 +143,8 @@ constexpr uint64_t kMmap2 = 1ULL << 23;
 constexpr uint64_t kCommExec = 1ULL << 24;
 constexpr uint64_t kUseClockId = 1ULL << 25;
 constexpr uint64_t kContextSwitch = 1ULL << 26;
-constexpr uint64_t kWriteBackward = 1ULL << 27;
 constexpr uint64_t kKsymbol = 1ULL << 29;
 constexpr uint64_t kCgroup = 1ULL << 32;
-constexpr uint64_t kBuildId = 1ULL << 34;
-constexpr uint64_t kDeferCallchain = 1ULL << 38;
 }  // namespace flag
 
 /// Entries of a call chain that are no addresses, but say whose addresses follow.
@@ -169,14 +163,12 @@ constexpr uint32_t kSoftware = 1;
 constexpr uint32_t kTracepoint = 2;
 constexpr uint32_t kCache = 3;
 constexpr uint32_t kRaw = 4;
-constexpr uint32_t kBreakpoint = 5;
 
 constexpr uint64_t kCpuClock = 0;
 constexpr uint64_t kTaskClock = 1;
 constexpr uint64_t kContextSwitches = 3;
 constexpr uint64_t kMigrations = 4;
 constexpr uint64_t kDummy = 9;
-constexpr uint64_t kBpfOutput = 10;
 }  // namespace event_type
 
 /// The word before a sample's registers.

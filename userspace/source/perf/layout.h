@@ -131,6 +131,9 @@ public:
         return ordered_ ? usable(identity_of(record).time) : 0;
     }
 
+    /// perf gives what it makes up, such as off-CPU samples, times from the very end. 0 for those.
+    static Nanoseconds usable(uint64_t time) { return time >= ~0ULL << 32 ? 0 : time; }
+
     /// For a mapping, a name, a fork or an exit this is the thread that caused the record.
     Identity identity_of(RawRecord record) const;
 
@@ -146,7 +149,6 @@ private:
     static constexpr size_t kNowhere = RawRecord::kMaxSize + 1;
 
     /// perf gives some of the records that it makes up a time of all ones.
-    static Nanoseconds usable(uint64_t time) { return time == ~0ULL ? 0 : time; }
     const EventLayout* look_up(RawRecord record) const;
 
     std::vector<EventLayout> events_;

@@ -70,8 +70,11 @@ bool SampleDecoder::decode(const EventLayout& event, RawRecord record) {
     }
     const std::byte* at = record.begin();
     const uint64_t ip = places.ip != 0 ? load<uint64_t>(at + places.ip) : 0;
+    if (places.time != 0 && Layout::usable(load<uint64_t>(at + places.time)) != 0) {
+        last_time_ = load<uint64_t>(at + places.time);
+    }
     SampleRecord sample{
-        .time = places.time != 0 ? load<uint64_t>(at + places.time) : 0,
+        .time = last_time_,
         .period =
             places.period != 0 ? load<uint64_t>(at + places.period) : implied_period(event.attr),
         .event = event.event,

@@ -74,6 +74,7 @@ private:
     const Layout& layout_;
     Architecture machine_;
     RecordSink& sink_;
+    Nanoseconds last_time_ = 0;  ///< Also for the samples that have none of their own.
 
     // Kept from sample to sample, so that none needs an allocation.
     std::vector<uint64_t> aligned_;

@@ -8,6 +8,7 @@
 #include <sys/utsname.h>
 
 #include "base/text.h"
+#include "base/units.h"
 
 namespace dcprof::source::perfdata {
 
@@ -51,7 +52,8 @@ std::string Binaries::kernel_build_id(std::string_view name) {
 }
 
 FileKey Binaries::file_of(const perf::MappedFile& file) {
-    const bool is_narrow_vdso = file.path == "[vdso]" && is_64_bit_ && file.start <= UINT32_MAX;
+    const bool is_narrow_vdso =
+        file.path == "[vdso]" && is_64_bit_ && is_vdso_of_32_bits(file.start);
     const std::string_view name = is_narrow_vdso ? "[vdso32]" : file.path;
     const Version version{to_hex(file.build_id), file.major,  file.minor, file.inode,
                           file.inode_generation, file.deleted};
@@ -74,7 +76,7 @@ void Binaries::announce(const std::string& name, const Path& path, const Version
     FileRecord record{
         .key = key, .path = name, .build_id = version.build_id, .deleted = version.deleted};
     if (record.build_id.empty()) {
-        if (path.listed_ids.size() != 1 && has_changed(name, version)) {
+        if (!is_trusted(name, version, path.listed_ids.size() == 1)) {
             record.open = [] { return OpenedFile{.problem = Unnamed::file_changed}; };
         } else if (!path.listed_ids.empty() && !version.deleted) {
             record.build_id = path.listed_ids.back();
@@ -83,17 +85,22 @@ void Binaries::announce(const std::string& name, const Path& path, const Version
     sink_.on_file(std::move(record));
 }
 
-/// Whether the file at the path is known not to be the one that ran.
-bool Binaries::has_changed(const std::string& name, const Version& version) const {
+/// False if the file at the path, or the one whose id perf listed, is not the one that ran.
+bool Binaries::is_trusted(const std::string& name, const Version& version, bool has_one_id) const {
     struct stat status {};
     if (!may_be_this_machine_ || !name.starts_with('/') || ::stat(name.c_str(), &status) != 0) {
-        return false;
+        return true;
     }
     // Stacked file systems show other numbers to stat than to perf, and then another device too.
-    const bool is_other_inode = version.inode != 0 && status.st_ino != version.inode &&
-                                status.st_dev == makedev(version.major, version.minor);
-    const Nanoseconds modified = status.st_mtim.tv_sec * kSecond + status.st_mtim.tv_nsec;
-    return is_other_inode || (written_ != 0 && modified > written_);
+    const bool is_replaced =
+        version.inode != 0 && status.st_dev == makedev(version.major, version.minor) &&
+        (status.st_ino != version.inode ||
+         is_other_generation(open_regular_file(name), version.inode_generation));
+    if (has_one_id) {
+        // What came after the recording has another id, and is told apart by that.
+        return !is_replaced || nanoseconds_of(status.st_ctim) > written_;
+    }
+    return !is_replaced && (written_ == 0 || nanoseconds_of(status.st_mtim) <= written_);
 }
 
 }  // namespace dcprof::source::perfdata

@@ -45,7 +45,7 @@ private:
 
     Path& path_named(std::string_view name);
     void announce(const std::string& name, const Path& path, const Version& version, FileKey key);
-    bool has_changed(const std::string& name, const Version& version) const;
+    bool is_trusted(const std::string& name, const Version& version, bool has_one_id) const;
 
     const Description& description_;
     Nanoseconds written_;

@@ -10,7 +10,7 @@ namespace dcprof::source::perfdata {
 namespace {
 
 constexpr size_t kSmallestAttr = 64;
-constexpr std::string_view kKernelName = "[kernel.kallsyms]";
+constexpr uint64_t kLongestDescription = 64 * kMiB;
 
 /// From what `uname -m` says.
 Architecture architecture_named(std::string_view name) {
@@ -136,6 +136,13 @@ bool Description::add_feature(Feature feature, Bytes bytes) {
 }
 
 bool Description::add_record(perf::RawRecord record) {
+    const bool is_kept =
+        record.type() == perf::RecordType::attr || record.type() == perf::RecordType::build_id ||
+        record.type() == perf::RecordType::event_type || record.type() == perf::RecordType::feature;
+    if (is_kept && (record_bytes_ += record.size()) > kLongestDescription) {
+        refuse("its events, features and build ids take more than {}",
+               format_size(kLongestDescription));
+    }
     switch (record.type()) {
     case perf::RecordType::attr:
         return add_attr_record(record.body());
@@ -226,7 +233,7 @@ bool Description::add_build_ids(Bytes bytes) {
     // Before Linux 2.6.35 an entry had no pid, which shows by where the kernel's name begins.
     constexpr size_t kOldNameOffset = 32;
     lists_no_pids_ = bytes.size() > kOldNameOffset &&
-                     as_text(bytes.subspan(kOldNameOffset)).starts_with(kKernelName);
+                     as_text(bytes.subspan(kOldNameOffset)).starts_with(kKernelImage);
     for (FieldReader in(bytes, foreign_); in.remaining() != 0;) {
         in.take(sizeof(uint32_t));
         const auto misc = in.number<uint16_t>();
@@ -264,7 +271,7 @@ bool Description::add_build_id(uint16_t misc, Bytes body) {
             mode == perf::misc::kKernel &&
             (path.starts_with("[kernel.") ||
              (path.starts_with('/') && base_name(path).find(".ko") == std::string_view::npos));
-        build_ids_.emplace_back(is_kernel ? kKernelName : path, to_hex(id));
+        build_ids_.emplace_back(is_kernel ? kKernelImage : path, to_hex(id));
     }
     return true;
 }

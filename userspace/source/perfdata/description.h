@@ -82,6 +82,7 @@ private:
     bool lists_no_pids_ = false;
     bool is_folder_ = false;
     bool has_counts_only_ = false;
+    uint64_t record_bytes_ = 0;
     Session session_;
     std::vector<DescribedEvent> events_;
     std::unordered_map<uint64_t, size_t> event_by_first_id_;

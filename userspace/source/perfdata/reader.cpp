@@ -30,7 +30,7 @@ struct OpenFile {
         if (::fstat(fd.get(), &status) == 0 && S_ISREG(status.st_mode)) {
             is_regular = true;
             size = status.st_size;
-            modified = status.st_mtim.tv_sec * kSecond + status.st_mtim.tv_nsec;
+            modified = nanoseconds_of(status.st_mtim);
         }
     }
 };
