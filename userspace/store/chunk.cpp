@@ -2,7 +2,7 @@
 // Checksums of chunks.
 #include "store/chunk.h"
 
-#include <zlib.h>
+#include <isa-l/crc.h>
 
 namespace dcprof::store {
 
@@ -13,8 +13,7 @@ bool is_recording(Bytes start) {
 }
 
 uint32_t crc_of(Bytes bytes) {
-    return static_cast<uint32_t>(
-        ::crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()));
+    return ::crc32_gzip_refl(0, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
 }
 
 Soundness verify(std::span<std::byte> bytes, uint32_t expected_crc) {

@@ -2,6 +2,8 @@
 // Turns the new rows of a catalog, and new samples, into the sections of one chunk.
 #include "store/encoder.h"
 
+#include <cstring>
+
 #include "store/rows.h"
 
 namespace dcprof::store {
@@ -28,6 +30,51 @@ uint64_t code_of_row(uint64_t row, uint64_t& next_new) {
     }
     ++next_new;
     return 0;
+}
+
+/// Where the parts go that every sample has.
+struct Columns {
+    std::byte* heads;
+    std::byte* stacks;
+    std::byte* times;
+    const uint64_t* next_tip;
+};
+
+/// The stacks and times of the first sample, and of those after it that differ in nothing else.
+/// Returns their number. It works on copies, since a store of a byte might change anything.
+[[gnu::noinline]] size_t encode_alike(std::span<const Sample> samples, SampleContext& context,
+                                      Columns& columns) {
+    constexpr size_t kRest = sizeof(Sample) - offsetof(Sample, task);
+    static_assert(std::has_unique_object_representations_v<Sample>);
+    const Sample first = samples.front();
+    SampleContext last = context;
+    Columns to = columns;
+    auto sample = samples.begin();
+    do {
+        const uint64_t interval = sample->time - std::exchange(last.time, sample->time);
+        const uint64_t stack = index_of(sample->stack);
+        unsigned head = 0;
+        if (*to.next_tip == stack) {
+            head = kNextNewStack;
+            ++to.next_tip;
+        } else {
+            while (*to.next_tip <= stack)
+                [[unlikely]] {
+                    ++to.next_tip;
+                }
+            if (last.stack != stack) {
+                head = kOtherStack;
+                to.stacks = put_varint(to.stacks, stack);
+            }
+        }
+        last.stack = stack;
+        to.times = put_varint(to.times, zigzag(interval - std::exchange(last.interval, interval)));
+        *to.heads++ = static_cast<std::byte>(head);
+    } while (++sample != samples.end() && !first.from_group && sample->period == first.period &&
+             std::memcmp(&sample->task, &first.task, kRest) == 0);
+    context = last;
+    columns = to;
+    return static_cast<size_t>(sample - samples.begin());
 }
 
 }  // namespace
@@ -142,20 +189,16 @@ void Encoder::encode_samples(std::span<const Sample> samples, SectionWriters& ou
     uint64_t cpu = 0;
     // No stack has the number that ends this list.
     run_tips_.push_back(UINT64_MAX);
-    auto next_tip = run_tips_.cbegin();
-    std::byte* heads = out[Section::sample_heads].open(samples.size());
-    std::byte* stacks = out[Section::sample_stacks].open(samples.size() * kLongestVarint);
-    std::byte* times = out[Section::sample_times].open(samples.size() * kLongestVarint);
-    // Copies, because a store of a byte makes the compiler load all else again.
-    SampleContext last;
-    for (const Sample sample : samples) {
+    Columns columns{out[Section::sample_heads].open(samples.size()),
+                    out[Section::sample_stacks].open(samples.size() * kLongestVarint),
+                    out[Section::sample_times].open(samples.size() * kLongestVarint),
+                    run_tips_.data()};
+    while (!samples.empty()) {
+        const Sample& sample = samples.front();
+        SampleContext& last = contexts[sample.cpu % SampleContext::kSlots];
         unsigned head = sample.from_group ? kFromGroup : 0;
-        if (sample.cpu != cpu) [[unlikely]] {
-            contexts[cpu % SampleContext::kSlots] = last;
-            last = contexts[sample.cpu % SampleContext::kSlots];
-        }
         const auto note = [&](SampleHead flag, uint64_t& known, uint64_t value) {
-            if (known != value) [[unlikely]] {
+            if (known != value) {
                 head |= flag;
                 changes.varint(known = value);
             }
@@ -164,31 +207,18 @@ void Encoder::encode_samples(std::span<const Sample> samples, SectionWriters& ou
         note(kOtherTask, last.task, index_of(sample.task));
         note(kOtherEvent, last.event, index_of(sample.event));
         note(kOtherEnd, last.end, static_cast<uint64_t>(sample.end));
-
         if (last.period != sample.period) {
             head |= kOtherPeriod;
             out[Section::sample_periods].varint(
                 zigzag(sample.period - std::exchange(last.period, sample.period)));
         }
-        if (*next_tip == index_of(sample.stack)) {
-            head |= kNextNewStack;
-            last.stack = *next_tip++;
-        } else {
-            if (last.stack != index_of(sample.stack)) {
-                head |= kOtherStack;
-                stacks = put_varint(stacks, last.stack = index_of(sample.stack));
-            }
-            while (*next_tip <= last.stack) {
-                ++next_tip;
-            }
-        }
-        const uint64_t interval = sample.time - std::exchange(last.time, sample.time);
-        times = put_varint(times, zigzag(interval - std::exchange(last.interval, interval)));
-        *heads++ = static_cast<std::byte>(head);
+        std::byte* first_head = columns.heads;
+        samples = samples.subspan(encode_alike(samples, last, columns));
+        *first_head |= static_cast<std::byte>(head);
     }
-    out[Section::sample_heads].close(heads);
-    out[Section::sample_stacks].close(stacks);
-    out[Section::sample_times].close(times);
+    out[Section::sample_heads].close(columns.heads);
+    out[Section::sample_stacks].close(columns.stacks);
+    out[Section::sample_times].close(columns.times);
 }
 
 }  // namespace dcprof::store

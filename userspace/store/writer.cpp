@@ -3,6 +3,7 @@
 #include "store/writer.h"
 
 #include <unistd.h>
+#define ZSTD_STATIC_LINKING_ONLY  // For the number of one parameter, which may be refused.
 #include <zstd.h>
 
 #include <cerrno>
@@ -23,6 +24,10 @@ constexpr size_t kAuxPiece = 4 * kMiB;
 /// From this size on, a section gains more from entropy tables of its own than they cost.
 constexpr size_t kOwnBlockSize = 192;
 
+/// Names repeat, but the times and stacks of samples are noise. In a chunk that has little else,
+/// looking for matches at every byte would cost as much as all the other work on a sample.
+constexpr int kStrideAmongSamples = 32;
+
 }  // namespace
 
 struct Writer::State {
@@ -36,6 +41,7 @@ struct Writer::State {
     int fd;
     std::string name;
     std::unique_ptr<ZSTD_CCtx, size_t (*)(ZSTD_CCtx*)> compressor{ZSTD_createCCtx(), ZSTD_freeCCtx};
+    bool can_stride = false;  ///< Entropy coding stays on when the search for matches strides.
     uint32_t segment =
         static_cast<uint32_t>(hash_pair(wall_clock_now(), static_cast<uint64_t>(::getpid())));
     uint64_t samples_written = 0;
@@ -103,6 +109,9 @@ Writer::Writer(const Catalog& catalog, int fd, std::string name)
     }
     // The sections are coded so that little repeats, and searching harder for matches gains little.
     ZSTD_CCtx_setParameter(state_->compressor.get(), ZSTD_c_compressionLevel, 1);
+    state_->can_stride =
+        ZSTD_isError(ZSTD_CCtx_setParameter(state_->compressor.get(), ZSTD_c_literalCompressionMode,
+                                            ZSTD_ps_enable)) == 0;
     // This second checksum exposes a chunk that verify() has "mended" by chance.
     ZSTD_CCtx_setParameter(state_->compressor.get(), ZSTD_c_checksumFlag, 1);
 }
@@ -141,14 +150,22 @@ void Writer::flush() {
 
     std::array<ByteWriter, kSectionCount> headings;
     std::vector<Bytes> parts;
+    size_t size = 0;
     for (size_t type = 0; type < kSectionCount; ++type) {
         const Bytes body = state.sections[static_cast<Section>(type)].bytes();
+        size += body.size();
         if (!body.empty()) {
             headings[type].varint(type);
             headings[type].varint(body.size());
             parts.insert(parts.end(), {headings[type].bytes(), body});
         }
     }
+    const size_t of_samples = state.sections[Section::sample_heads].bytes().size() +
+                              state.sections[Section::sample_stacks].bytes().size() +
+                              state.sections[Section::sample_times].bytes().size();
+    const bool strides = state.can_stride && of_samples > size / 4 * 3;
+    ZSTD_CCtx_setParameter(state.compressor.get(), ZSTD_c_targetLength,
+                           strides ? kStrideAmongSamples : 0);
     state.write_chunk(state.bytes_written == 0 ? ChunkType::begin : ChunkType::data, parts);
 
     state.samples_written += state.samples.size();

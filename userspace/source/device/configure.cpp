@@ -20,7 +20,7 @@ constexpr uint64_t kRingForStackCopies = 4 * kMiB;
 constexpr uint64_t kRoomForAllRings = 256 * kMiB;
 constexpr uint64_t kSmallestDeviceRing = 4 * kKiB;
 /// Small enough that the records are still in the CPU's cache when they are read.
-constexpr uint64_t kWatermark = 256 * kKiB;
+constexpr uint64_t kWatermark = 512 * kKiB;
 
 /// What only perf events can do for this event, if anything.
 const char* beyond_the_module(const Event& event) {
