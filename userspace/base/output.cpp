@@ -11,7 +11,12 @@
 namespace dcprof {
 
 void Output::append(fmt::string_view format, fmt::format_args args) {
+#ifdef __clang__
+    // It mangles the function behind vformat_to() otherwise than the GCC that built the library.
+    buffer_ += fmt::vformat(format, args);
+#else
     fmt::vformat_to(std::back_inserter(buffer_), format, args);
+#endif
     flush_if_full();
 }
 
