@@ -56,11 +56,17 @@ static noinline void lose(struct dcprof_cpu *cpu)
 	dcprof_ring_overflowed(&cpu->ring);
 }
 
+static __always_inline void keep_bytes(struct dcprof_cpu *cpu, struct dcprof_sample *sample,
+				       u32 size, u32 room)
+{
+	sample->record.size = size;
+	dcprof_ring_commit(&cpu->ring, size, room);
+	local64_inc(&cpu->counts.kept);
+}
+
 static __always_inline void keep(struct dcprof_cpu *cpu, struct dcprof_sample *sample, u32 room)
 {
-	sample->record.size = dcprof_sample_size(sample);
-	dcprof_ring_commit(&cpu->ring, sample->record.size, room);
-	local64_inc(&cpu->counts.kept);
+	keep_bytes(cpu, sample, dcprof_sample_size(sample), room);
 }
 
 /* The end of a sample that did not fit, or has unresolved frames or a stack copy. */
@@ -94,11 +100,12 @@ static __always_inline void finish_user(struct dcprof_cpu *cpu, struct dcprof_sa
 	if (unlikely(is_32bit))
 		sample->flags |= DCPROF_SAMPLE_32BIT;
 
+	/* A sample with only a user leaf has no kernel chain. */
 	if (leaf_only && dcprof_resolve_known(resolver, current->mm, cpu->task.refreshes,
 					      instruction_pointer(regs),
-					      dcprof_sample_frames(sample))) {
+					      (struct dcprof_frame *)(sample + 1))) {
 		sample->nr_user = 1;
-		keep(cpu, sample, room);
+		keep_bytes(cpu, sample, sizeof(*sample) + sizeof(struct dcprof_frame), room);
 		return;
 	}
 
