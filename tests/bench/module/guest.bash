@@ -7,17 +7,29 @@ results=$1 period=$2 event=$4 perfs=("${@:5}")
 workloads=$DCPROF_BUILD/workloads
 cd /tmp
 insmod "$DCPROF_KO"
+# Its scans would be charged to whichever profiler was running.
+echo 4000000000 >/sys/kernel/mm/transparent_hugepage/khugepaged/scan_sleep_millisecs
 
 # Runs a job twice, and notes for the second time its microseconds, and those in which the CPU was
 # not idle. The first, and the pause, let a profiler finish its start and read the files, which is
 # no cost of each sample.
 timed=(bash -c '
-	idle() { awk "/(idle|iowait)_sleeptime/ { n += \$(NF - 1) } END { printf \"%.0f\", n / 1000 }" /proc/timer_list; }
-	"$@"; idle >/dev/null; sleep 2
-	idled=$(idle) from=${EPOCHREALTIME/.}
+	clocks() {
+		local lines line
+		mapfile lines </proc/timer_list
+		for line in "${lines[@]}"; do
+			case $line in
+			"now at "*) now=${line//[^0-9]} busy=$now ;;
+			*_sleeptime*) busy=$((busy - ${line//[^0-9]})) ;;
+			esac
+		done
+	}
+	"$@"; clocks; sleep 2
+	clocks
+	from=$now busy_before=$busy
 	"$@"
-	took=$((${EPOCHREALTIME/.} - from))
-	echo $took $((took - $(idle) + idled)) >"$0"')
+	clocks
+	echo $(((now - from) / 1000)) $(((busy - busy_before) / 1000)) >"$0"')
 
 # alone JOB COMMAND...
 alone() {
