@@ -42,19 +42,20 @@ dcprof report --format json >report.json
 jq -r '"g++, whole stacks: \(.samples) samples, \(.lost) lost, \(.truncated) cut"' report.json
 ratio "g++, whole stacks: bytes a sample" "$(stat -c %s dcprof.data)" "$(jq .samples report.json)" "bytes, samples" 20
 
-# Always on: every CPU is busy. The first ten seconds read the images, and are left out.
+# Always on: every CPU is busy. The first seconds read the images, and are left out. The minute
+# after them holds one rotation.
 cpu_ns() {
 	awk '{ n += $1 } END { printf "%.0f", n }' "/proc/$1"/task/*/schedstat
 }
 busy=()
 for _ in $(seq "$(nproc)"); do
-	timeout 45 sh -c "while $(gxx_job 1); do :; done" &
+	timeout 82 sh -c "while $(gxx_job 1); do :; done" &
 	busy+=($!)
 done
-dcprof record -a --backend perf -e cpu-clock -F 99 --rotate 10s -o folder --duration 42 2>log &
-sleep 10
+dcprof record -a --backend perf -e cpu-clock -F 99 --rotate 60s -o folder --duration 82 2>log &
+sleep 20
 before=$(cpu_ns $!)
-sleep 30
-ratio "always on, 99 Hz: the recorder's percent of one CPU" "$((($(cpu_ns $!) - before) / 10000))" 30000 "/ 1000" 0.5
+sleep 60
+ratio "always on, 99 Hz: the recorder's percent of one CPU" "$((($(cpu_ns $!) - before) / 10000))" 60000 "/ 1000" 0.5
 wait $!
 wait "${busy[@]}" || true

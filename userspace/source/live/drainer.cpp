@@ -135,15 +135,15 @@ void Drainer::run() {
                 return;
             }
         }
+        std::unique_lock lock(mutex_);
         try {
-            const std::lock_guard lock(mutex_);
             drain_rings();
         } catch (...) {
-            const std::lock_guard lock(mutex_);
             failure_ = std::current_exception();
             failed = true;
         }
-        if (!options_.inspect) {
+        if (waiting_bytes_ + trace_bytes_ >= options_.ready_bytes) {
+            lock.unlock();
             ::eventfd_write(ready_.get(), 1);
         }
     }
@@ -196,6 +196,7 @@ void Drainer::enqueue(perf::RawRecord record) {
     std::byte* copy = chunk_.get() + filled_;
     const size_t size = layout_.copy_record(record, stack, copy);
     filled_ += size;
+    waiting_bytes_ += size;
     if (options_.inspect) {
         options_.inspect({copy, size});
     }
@@ -219,7 +220,7 @@ Batch Drainer::take(Nanoseconds since) {
         drain_rings();
     }
     close_piece();
-    trace_bytes_ = 0;
+    waiting_bytes_ = trace_bytes_ = 0;
     return std::exchange(batch_, {.complete_until = batch_.complete_until});
 }
 

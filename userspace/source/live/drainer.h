@@ -44,8 +44,9 @@ public:
         /// From half of this stacks are trimmed, and at all of it samples are dropped. At twice as
         /// much the rings are left to fill.
         size_t queue_bytes = 128 * kMiB;
-        /// Is called for each record as it joins the queue, and may change it. Without one, the
-        /// thread tells of each round through ready_fd().
+        /// The thread tells of a round through ready_fd() once so much waits.
+        size_t ready_bytes = 0;
+        /// Is called for each record as it joins the queue, and may change it.
         std::function<void(std::span<std::byte> record)> inspect;
     };
 
@@ -85,6 +86,7 @@ private:
     std::shared_ptr<std::byte> chunk_;
     size_t piece_start_ = 0;
     size_t filled_ = 0;
+    size_t waiting_bytes_ = 0;
     size_t trace_bytes_ = 0;
     Batch batch_;
     std::exception_ptr failure_;

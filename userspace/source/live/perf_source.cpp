@@ -20,7 +20,10 @@ namespace dcprof::source {
 namespace live {
 namespace {
 
-constexpr Nanoseconds kLongestWait = 100 * kMillisecond;
+constexpr Nanoseconds kUsualWait = 100 * kMillisecond;
+/// At a low rate, samples are left to gather for so long, or until they take so much room.
+constexpr Nanoseconds kWaitAtLowRate = 500 * kMillisecond;
+constexpr size_t kBytesAtLowRate = 4 * kMiB;
 /// A record gets its time a moment before it can be read.
 constexpr Nanoseconds kTimeInFlight = 2 * kMillisecond;
 constexpr Nanoseconds kCheckInterval = kSecond;
@@ -69,9 +72,10 @@ PerfSource::PerfSource(const Request& request, Notices& notices)
       plan_(request, Abilities::probe(), notices),
       family_(request.target),
       samplers_(open_samplers()),
-      samples_(samplers_->layout(), {}),
+      samples_(samplers_->layout(), {.ready_bytes = plan_.is_rate_low() ? kBytesAtLowRate : 0}),
       side_band_(samplers_->layout(),
-                 {.inspect = [files = files_, layout = samplers_->layout()](
+                 {.ready_bytes = SIZE_MAX,
+                  .inspect = [files = files_, layout = samplers_->layout()](
                                  auto record) { catch_file(record, layout, *files); }}),
       online_(online_cpus()),
       counted_(samplers_->layout().events().size()) {
@@ -152,13 +156,14 @@ Nanoseconds PerfSource::collect(Nanoseconds since) {
 
 void PerfSource::pump(RecordSink& sink, Nanoseconds timeout, int wake_fd) {
     std::array<pollfd, 2> waiting = {{{samples_.ready_fd(), POLLIN, 0}, {wake_fd, POLLIN, 0}}};
+    timeout = std::min(timeout, plan_.is_rate_low() ? kWaitAtLowRate : kUsualWait);
     ::poll(waiting.data(), waiting.size(),
-           static_cast<int>((std::min(timeout, kLongestWait) + kMillisecond - 1) / kMillisecond));
+           static_cast<int>((timeout + kMillisecond - 1) / kMillisecond));
 
     const Nanoseconds now = monotonic_now();
-    const Nanoseconds complete = collect(now - kLongestWait / 2) - kTimeInFlight;
+    const Nanoseconds complete = collect(now - kUsualWait / 2) - kTimeInFlight;
     const bool is_check_due = now - last_check_ >= kCheckInterval;
-    if (is_check_due || now - last_cpu_list_ >= kLongestWait / 2) {
+    if (is_check_due || now - last_cpu_list_ >= kUsualWait / 2) {
         follow_hotplug(sink, is_check_due);
         last_cpu_list_ = now;
     }

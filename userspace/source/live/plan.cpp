@@ -134,6 +134,13 @@ void Plan::choose_rates(Notices& notices) {
     }
 }
 
+bool Plan::is_rate_low() const {
+    constexpr uint64_t kLowRate = 200;
+    // A ring that is smaller than usual needs all the time that it can get.
+    return samples_per_second() < kLowRate && request_.ring_bytes == 0 &&
+           sizes_.samples == wanted_.samples;
+}
+
 /// On one CPU. For an event with a period it is a guess.
 uint64_t Plan::samples_per_second() const {
     const uint32_t cpu = online_cpus().front();

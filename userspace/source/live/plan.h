@@ -54,6 +54,9 @@ public:
     /// Tells what shrinking has cost.
     void explain_sizes(Notices& notices) const;
 
+    /// Whether waking up, and refilling the CPU's caches, would cost more than the samples do.
+    bool is_rate_low() const;
+
 private:
     void choose_events(Notices& notices);
     void choose_rates(Notices& notices);

@@ -63,9 +63,10 @@ const Descriptor* Samplers::ring_owner(const Group& group, uint32_t cpu) {
     attr.flags |= perf::flag::kWatermark | perf::flag::kUseClockId;
     attr.clock_id = CLOCK_MONOTONIC;
     // Every mapping wakes us, because its process may be gone in a moment.
-    attr.wakeup = group.output == Group::Output::side_band
-                      ? 1
-                      : static_cast<uint32_t>(plan_.sizes().samples / 4);
+    attr.wakeup =
+        group.output == Group::Output::side_band
+            ? 1
+            : static_cast<uint32_t>(plan_.sizes().samples / 4 * (plan_.is_rate_low() ? 3 : 1));
     const Place place{plan_.abilities().whole_cpus ? Place::kAny : Place::kThisThread,
                       static_cast<int>(cpu)};
     Descriptor owner(attr, place);
