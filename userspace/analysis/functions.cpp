@@ -202,17 +202,21 @@ FunctionId Functions::at(LocationId location) {
                                                     state.catalog.why_unnamed(location));
     }
     const ImageSymbol& recorded = state.catalog[where.symbol];
+    FunctionId& of_symbol = row_of(state.by_symbol, where.symbol);
+    if (of_symbol != kNoFunction) {
+        return function = of_symbol;
+    }
     if (recorded.name.empty()) {
         const std::optional<Symbol> symbol = state.symbol_found_now(where);
         if (symbol && !symbol->name.empty()) {
             return function = state.intern(where.image, *symbol, false);
         }
+        // The range is now known to be cut otherwise, so another part of it may have a name.
+        if (symbol && (symbol->start != recorded.start || symbol->size != recorded.size)) {
+            return function = state.intern(where.image, recorded, false);
+        }
     }
-    FunctionId& of_symbol = row_of(state.by_symbol, where.symbol);
-    if (of_symbol == kNoFunction) {
-        of_symbol = state.intern(where.image, recorded, false);
-    }
-    return function = of_symbol;
+    return function = of_symbol = state.intern(where.image, recorded, false);
 }
 
 FunctionId Functions::at(ImageId image, Offset offset) {
