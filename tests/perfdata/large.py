@@ -3,6 +3,7 @@
 """Writes a perf.data that is large in a chosen way, to show how time and memory grow."""
 
 import argparse
+import struct
 import sys
 from collections.abc import Iterator
 
@@ -14,31 +15,37 @@ CPUS = 4
 
 
 def records(form: Format, options: argparse.Namespace) -> Iterator[bytes]:
-    def sample(number: int) -> bytes:
-        # The digits of a stack's number, to base 32, choose its four callers.
-        stack = number * 7919 % options.stacks
-        chain = [START + 64 * (32 * level + (stack >> 5 * level & 31)) + 1 for level in range(4)]
-        at = Where(2 * number + 2, pid(number), number % CPUS)
-        return form.sample(at, START, [pf.USER_CHAIN, START, *chain], stack_room=options.padding)
+    # Format.sample() takes 30 microseconds, so one sample is patched over and over.
+    model = bytearray(form.sample(Where(0, 0), START, [pf.USER_CHAIN, START, 0, 0, 0, 0],
+                                  stack_room=options.padding))
+    set_who = struct.Struct("<IIQQI").pack_into  # The pid, tid, time, id and CPU.
+    set_callers = struct.Struct("<4Q").pack_into
+    callers = [START + 64 * place + 1 for place in range(4 * 32)]
 
-    def pid(number: int) -> int:
-        return 1000 + int(number * options.processes // options.samples)
+    def sample(number: int, pid: int) -> bytes:
+        set_who(model, 16, pid, pid, 2 * number + 2, 1, number % CPUS)
+        if options.stacks > 1:
+            # The digits of a stack's number, to base 32, choose its four callers.
+            stack = number * 7919 % options.stacks
+            set_callers(model, 80, callers[stack & 31], callers[32 + (stack >> 5 & 31)],
+                        callers[64 + (stack >> 10 & 31)], callers[96 + (stack >> 15 & 31)])
+        return bytes(model)
 
-    def births(number: int) -> Iterator[bytes]:
-        if number == 0 or pid(number) != pid(number - 1):
-            at = Where(2 * number + 1, pid(number), number % CPUS)
-            yield form.exit(Where(at.time, at.pid - 1, at.cpu))
-            yield form.fork(Where(at.time, 1, at.cpu), at.pid)
-            yield form.exec(at, "large")
-            yield form.mapping(at, START, 1 << 20, options.image, 0x1000)
+    def birth(at: Where) -> Iterator[bytes]:
+        yield form.exit(Where(at.time, at.pid - 1, at.cpu))
+        yield form.fork(Where(at.time, 1, at.cpu), at.pid)
+        yield form.exec(at, "large")
+        yield form.mapping(at, START, 1 << 20, options.image, 0x1000)
 
-    size = max(CPUS, (1 << 20) // len(sample(0)) // CPUS * CPUS)
+    size = max(CPUS, (1 << 20) // len(model) // CPUS * CPUS)
     for first in range(0, options.samples, size):
         for cpu in range(CPUS):
             numbers = range(first + cpu, min(first + size, options.samples), CPUS)
             for number in reversed(numbers) if options.backward else numbers:
-                yield from births(number)
-                yield sample(number)
+                process, rest = divmod(number * options.processes, options.samples)
+                if rest < options.processes:
+                    yield from birth(Where(2 * number + 1, 1000 + process, cpu))
+                yield sample(number, 1000 + process)
         if not options.no_rounds:
             yield form.round()
 
