@@ -44,18 +44,36 @@ ratio "g++, whole stacks: bytes a sample" "$(stat -c %s dcprof.data)" "$(jq .sam
 
 # Always on: every CPU is busy. The first seconds read the images, and are left out. The minute
 # after them holds one rotation.
-cpu_ns() {
-	awk '{ n += $1 } END { printf "%.0f", n }' "/proc/$1"/task/*/schedstat
+# The module's recorder reads a simulated device (rings/device.cpp), which replays the job above.
+cpu_us() {
+	local thread total=0 used
+	for thread in "/proc/$1"/task/*; do
+		read -r used _ <"$thread/schedstat"
+		[[ $(<"$thread/comm") == simulation ]] || total=$((total + used / 1000))
+	done
+	echo $total
 }
 busy=()
 for _ in $(seq "$(nproc)"); do
 	timeout 82 sh -c "while $(gxx_job 1); do :; done" &
 	busy+=($!)
 done
-dcprof record -a --backend perf -e cpu-clock -F 99 --rotate 60s -o folder --duration 82 2>log &
+declare -A recorder before
+for backend in perf module; do
+	tool=dcprof
+	[[ $backend == perf ]] || tool=$DCPROF_BUILD/bench/dcprof-simulated
+	SIMULATED_CPUS=$(nproc) SIMULATED_RECORDING=dcprof.data "$tool" record -a --backend $backend \
+		-e cpu-clock -F 99 --rotate 60s -o $backend --duration 82 &>$backend.log &
+	recorder[$backend]=$!
+done
 sleep 20
-before=$(cpu_ns $!)
+for backend in perf module; do
+	before[$backend]=$(cpu_us "${recorder[$backend]}")
+done
 sleep 60
-ratio "always on, 99 Hz: the recorder's percent of one CPU" "$((($(cpu_ns $!) - before) / 10000))" 60000 "/ 1000" 0.5
-wait $!
+for backend in perf module; do
+	ratio "always on, 99 Hz, $backend: percent of one CPU" \
+		$(($(cpu_us "${recorder[$backend]}") - before[$backend])) 600000 "us, in 1% of a minute" 0.5
+done
+wait "${recorder[@]}"
 wait "${busy[@]}" || true

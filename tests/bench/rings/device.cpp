@@ -145,7 +145,9 @@ ssize_t SimulatedDevice::read_notice(void* buffer) {
 bool SimulatedDevice::write_sample(uint32_t cpu, Nanoseconds time) {
     dcprof_ring_control& control = reinterpret_cast<dcprof_ring_control*>(memory_.data())[cpu];
     const dcprof_sample& model = replay_->at(replay_->places[next_[cpu]]);
-    next_[cpu] = (next_[cpu] + 1) % replay_->places.size();
+    // Samples that are further apart in time have less in common.
+    const size_t stride = std::max<size_t>(1, interval_ / model.period);
+    next_[cpu] = (next_[cpu] + stride) % replay_->places.size();
     const uint32_t head = control.head + model.record.size;
     const uint32_t used = head - std::atomic_ref(control.tail).load(std::memory_order_acquire);
     if (used > config_.ring_bytes) {
@@ -166,8 +168,9 @@ bool SimulatedDevice::write_sample(uint32_t cpu, Nanoseconds time) {
 
 /// Ends with a line on standard output: samples kept and lost, and this thread's CPU seconds.
 void SimulatedDevice::produce(const std::stop_token& stop) {
+    ::pthread_setname_np(::pthread_self(), "simulation");
     for (Nanoseconds due = monotonic_now(); !stop.stop_requested();) {
-        std::this_thread::sleep_for(std::chrono::milliseconds(1));
+        std::this_thread::sleep_for(std::chrono::nanoseconds(std::max(interval_, kMillisecond)));
         const uint64_t rounds = std::min<uint64_t>((monotonic_now() - due) / interval_, 64);
         bool wake = false;
         for (uint32_t cpu = 0; cpu < cpus_; ++cpu) {
