@@ -20,13 +20,16 @@ setup() {
 	lintian --fail-on error,warning "$TOP"/build/deb/*.deb
 }
 
-@test "in a clean Debian the packages build the module, profile, and purge without a trace" {
+@test "in a clean Debian the packages build the module, profile, run the service, and purge without a trace" {
 	local root
 	root=$("$TESTS/packages/clean-root" "$TOP"/build/deb/dcprof_*.deb)
 	run -0 env DCPROF_VM_BUILD=none "$TOP/scripts/vm-run" -- "$TESTS/packages/in-guest" "$root" \
 		"$WORKLOADS/split" "$TOP"/build/deb/dcprof{,-dkms}_*.deb
 	assert_line --regexp '^dcprof/.*: installed$'
 	assert_line --regexp ' seventy$'
+	assert_line 'service: success 700'
+	assert_line --regexp '^service: dcprof: recording cpu-clock at 99 Hz with the module'
+	assert_line --regexp '^service: .* seventy$'
 	assert_line 'left behind: nothing'
 }
 
