@@ -164,6 +164,8 @@ state_fill() {
 		qemu_start "$draft/vm" -monitor pipe:monitor
 		if ! qemu_receive || grep -qE "$kernel_trouble" "$draft/vm/console"; then
 			qemu_stop
+			# One emulated CPU can run stale code while the other patches it, as a boot does often.
+			((attempt < 4)) && grep -qE 'int3: 0000' "$draft/vm/console" && continue
 			cat "$draft"/vm/{qemu.log,console}
 			die "the guest did not boot cleanly"
 		fi
