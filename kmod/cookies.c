@@ -232,7 +232,8 @@ static void settle(struct dcprof_cookie *cookie)
 		cookie->file = NULL;
 	}
 	dcprof_pin_watch(cookie);
-	cookie->name = save_name(cookie);
+	dcprof_compat_with_machine_root()
+		cookie->name = save_name(cookie);
 	cookie->last_used = jiffies;
 
 	raw_spin_lock_irq(&hash_lock);

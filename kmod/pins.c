@@ -7,7 +7,6 @@
  * Everything here may sleep.
  */
 #include <linux/file.h>
-#include <linux/fs_struct.h>
 #include <linux/sched.h>
 
 #include "cookies.h"
@@ -149,6 +148,7 @@ static unsigned long patience(struct dcprof_cookie *cookie, loff_t *deleted_byte
 {
 	const bool deleted = cookie->flags & DCPROF_COOKIE_DELETED;
 	const unsigned long idle = msecs_to_jiffies(READ_ONCE(dcprof_idle_ms));
+	const struct vfsmount *root = NULL;
 
 	if (deleted) {
 		if (*deleted_bytes > MAX_DELETED_BYTES)
@@ -159,10 +159,10 @@ static unsigned long patience(struct dcprof_cookie *cookie, loff_t *deleted_byte
 		return msecs_to_jiffies(READ_ONCE(dcprof_stall_ms));
 	if (dcprof_pins_count() > CROWDED_PINS)
 		return 0;
-	/* The worker's root is the machine's, which nobody unmounts. */
-	if (!deleted && cookie->path.mnt == READ_ONCE(current->fs->root.mnt))
-		return idle * HARMLESS_FACTOR;
-	return idle;
+	dcprof_compat_with_machine_root()
+		root = READ_ONCE(current->fs->root.mnt);
+	/* Nobody unmounts that. */
+	return !deleted && cookie->path.mnt == root ? idle * HARMLESS_FACTOR : idle;
 }
 
 static void reap_work_fn(struct work_struct *work)

@@ -5,6 +5,7 @@
 
 #include <linux/cred.h>
 #include <linux/fs.h>
+#include <linux/fs_struct.h>
 #include <linux/mm_types.h>
 
 #include "compat-features.h"
@@ -51,6 +52,13 @@ static inline struct file *dcprof_compat_reopen(const struct path *f_path, struc
 #endif
 	return dentry_open(f_path, flags, current_cred());
 }
+
+/* Runs the next statement of a worker with the machine's root, which it may not have. */
+#ifdef DCPROF_HAVE_INIT_FS
+#define dcprof_compat_with_machine_root()	scoped_with_init_fs()
+#else
+#define dcprof_compat_with_machine_root()
+#endif
 
 /* A reference to the executable of @mm, or NULL. Interrupts are off. */
 static inline struct file *dcprof_compat_get_exe(struct mm_struct *mm)

@@ -4,6 +4,7 @@
  * DCPROF_HAVE_X in compat-features.h where that works. It is never linked.
  */
 #include <linux/fs.h>
+#include <linux/fs_struct.h>
 #include <linux/mm.h>
 
 static inline void probe(struct file *file, struct vm_area_struct *vma)
@@ -18,5 +19,7 @@ static inline void probe(struct file *file, struct vm_area_struct *vma)
 	vm_flags_mod(vma, 0, 0);
 #elif defined(PROBE_MM_LOCK_SEQCOUNT)
 	raw_read_seqcount(&vma->vm_mm->mm_lock_seq);
+#elif defined(PROBE_INIT_FS)
+	__override_init_fs();
 #endif
 }

@@ -30,6 +30,10 @@ load module/common
 	drive umount_after_idle
 }
 
+@test "a pin on the root mount, which is in nobody's way, stays longer" {
+	drive pin_on_root_mount_stays
+}
+
 @test "a stalled reader's pins go too, and are counted" {
 	drive stalled_reader
 }

@@ -196,6 +196,23 @@ CASE(umount_after_idle) {
     COMPARE(sample_new_file(session, "later", OLD), >, cookie);
 }
 
+CASE(pin_on_root_mount_stays) {
+    struct session* session = session_begin(DCPROF_CALL_GRAPH_NONE);
+    const __u64 cookies[] = {sample_code(session, create_code("/on_root", LOOP, 0), 0),
+                             sample_code(session, create_code("elsewhere", LOOP, 0), 0)};
+    __u32 flags;
+
+    COMPARE(strcmp(cookie_path(session->fd, cookies[0], NULL), "/on_root"), ==, 0);
+    set_parameter("idle_ms", 1000);
+    for (int i = 0; i < 2; i++) {
+        COMPARE(cookie_op(session->fd, DCPROF_IOC_ACK, cookies[i]), ==, 0);
+    }
+    await_notice(session->fd, DCPROF_RECORD_COOKIE_RETIRED, cookies[1]);
+    cookie_path(session->fd, cookies[0], &flags);
+    COMPARE(flags & DCPROF_COOKIE_RETIRED, ==, 0);
+    COMPARE(unlink("/on_root"), ==, 0);
+}
+
 CASE(stalled_reader) {
     set_parameter("idle_ms", 0);
     struct session* session = session_begin(DCPROF_CALL_GRAPH_NONE);
