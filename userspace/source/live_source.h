@@ -34,7 +34,7 @@ public:
     virtual void start(RecordSink& sink) = 0;
 
     /// Waits until there is work, `wake_fd` is readable or `timeout` has passed, and then passes
-    /// on what has arrived. Nothing is held back for more than a fifth of a second.
+    /// on what has arrived. It holds back nothing that is older than a fifth of a second.
     virtual void pump(RecordSink& sink, Nanoseconds timeout, int wake_fd) = 0;
 
     /// Ends sampling, and passes on all that is left and the final counts.
