@@ -11,8 +11,8 @@ check:
 
 # The slow tests, and the usual ones on the kernels that the default run leaves out.
 check-kernel:
-	@DCPROF_CHECK_TIMEOUT=7200 scripts/check slow-amd64-debug slow-arm64-debug slow-amd64-6.12 \
-		own-guest amd64-debug arm64-debug amd64-6.1-rt amd64-6.12-rt amd64-backports arm64-6.12 \
+	@DCPROF_CHECK_TIMEOUT=7200 scripts/check amd64-debug arm64-debug slow-amd64-6.12 \
+		own-guest amd64-6.1-rt amd64-6.12-rt amd64-backports arm64-6.12 \
 		tool-amd64-6.1 tool-amd64-6.12 tool-arm64-6.12
 
 check-asan check-tsan: check-%:

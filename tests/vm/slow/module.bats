@@ -1,12 +1,16 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
-# The module under load, and under random calls.
+# The module under load, under random calls, and loaded and killed over and over.
 
 load common
 
+@test "1,000 rounds of load, record, SIGKILL and unload, with hotplug and several readers" {
+	unload_module
+	ROUNDS=$(scaled 1000) drive --here load_and_kill
+	insmod "$DCPROF_KO"
+}
+
 @test "storms of fork, exec, mmap and rename: taken is kept plus lost" {
-	# The arm64 debug kernel has pseudo-NMIs.
-	[[ $DCPROF_GUEST != arm64-debug ]] || export NMI=1
 	ROUNDS=$(scaled 200) drive storms:0,7
 }
 
@@ -22,7 +26,6 @@ load common
 
 @test "70/30 reads 70/30 at several rates, before and after hotplug, and the kernel's limit stays" {
 	local limit=/proc/sys/kernel/perf_event_max_sample_rate before rate
-	[[ $DCPROF_GUEST != *-debug ]] || skip "the checkers slow an interrupt past the kernel's allowance"
 	before=$(<$limit)
 	for rate in 500 1999 4000; do
 		RATE=$rate drive shares hotplug
