@@ -200,8 +200,8 @@ void Profile::on_samples(std::span<const Sample> samples) {
     // overlap.
     const uint32_t* first_of_stack = index_->first_of_stack.data();
     for (const Sample& sample : samples.first(std::min(samples.size(), kMostPrefetched))) {
-        __builtin_prefetch(buckets_.data() + std::max(first_of_stack[index_of(sample.stack)], 1U) -
-                           1);
+        __builtin_prefetch(buckets_.data() +
+                           (std::max(first_of_stack[index_of(sample.stack)], 1U) - 1));
     }
     for (const Sample& sample : samples) {
         const Weight weight{.period = sample.period, .samples = 1};
