@@ -50,6 +50,7 @@ struct dcprof_cpu {
 	s64 credit;
 	u64 credit_time;
 	unsigned int short_walks;
+	bool was_slow;
 
 	/* A queue from NMI to irq_work. */
 	struct irq_work staged_work;

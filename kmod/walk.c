@@ -17,7 +17,7 @@
 #define SHORT_WALK		128
 #define SHORT_WALK_WEIGHT	16
 #define MAX_CREDIT_NS		(100 * NSEC_PER_MSEC)
-/* More than any walk takes, unless a hypervisor took the CPU away. */
+/* A walk that takes longer than this is put down to a hypervisor, unless the last did too. */
 #define MAX_CHARGE_NS		(2 * NSEC_PER_MSEC)
 
 struct dcprof_unwind_thread {
@@ -322,9 +322,11 @@ static noinline void charge(struct dcprof_cpu *cpu, const struct dcprof_sample *
 			    unsigned int weight)
 {
 	const u64 now = ktime_get_mono_fast_ns();
-	const s64 cost = weight * clamp_t(s64, now - sample->time, 0, MAX_CHARGE_NS);
+	const s64 took = clamp_t(s64, now - sample->time, 0, MAX_CREDIT_NS);
+	const s64 cost = weight * (cpu->was_slow ? took : min_t(s64, took, MAX_CHARGE_NS));
 	const s64 passed = clamp_t(s64, now - cpu->credit_time, 0, 2 * MAX_CREDIT_NS);
 
+	cpu->was_slow = took > MAX_CHARGE_NS;
 	cpu->credit = min_t(s64, cpu->credit + passed * 3 / 4, MAX_CREDIT_NS);
 	cpu->credit = max_t(s64, cpu->credit - min(cost, passed), -MAX_CREDIT_NS);
 	cpu->credit_time = now;

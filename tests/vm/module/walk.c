@@ -103,7 +103,7 @@ static const struct dcprof_sample* sample_during(const struct scene* scene,
         for (session_drain(session); next < session->nr_samples; next++) {
             const struct dcprof_sample* sample = session->samples[next];
             if (leaf_in(sample, scene->loop, CODE_BYTES) && sample->end != DCPROF_END_SWITCHED &&
-                !(sample->flags & DCPROF_SAMPLE_DEFERRED)) {
+                sample->end != DCPROF_END_TIME && !(sample->flags & DCPROF_SAMPLE_DEFERRED)) {
                 return sample;
             }
         }
