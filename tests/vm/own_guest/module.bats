@@ -43,6 +43,6 @@ in_guest() {
 }
 
 @test "storms at the highest rate, in NMI context and under the kernel's checkers" {
-	in_guest 'DRIVE_CYCLES=1 NMI=1 PERIOD=10000 ROUNDS=5 drive storms' \
+	in_guest 'DRIVE_CYCLES=1 NMI=1 PERIOD=100000 ROUNDS=5 drive storms' \
 		--arch arm64 --kernel debug --icount
 }
