@@ -84,6 +84,7 @@ qemu_describe_machine() {
 	)
 	# Under KASAN, ACPI takes minutes to route the devices' interrupts.
 	[[ $arch-$kernel != amd64-debug ]] || parameters+=(pci=noacpi)
+	[[ $arch-$kernel != arm64-debug ]] || parameters+=(irqchip.gicv3_pseudo_nmi=1)
 	machine+=(
 		-nodefaults -no-user-config -no-reboot -display none -smp "$cpus" -m "${DCPROF_VM_MEMORY:-2G}"
 		-kernel "$kernel_dir/vmlinuz" -initrd "$cache/$initramfs/initramfs" -append "${parameters[*]}"
