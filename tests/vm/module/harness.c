@@ -23,7 +23,7 @@ struct session* session_open(enum dcprof_call_graph call_graph) {
         .type = cycles ? PERF_TYPE_HARDWARE : PERF_TYPE_SOFTWARE,
         .config = cycles ? PERF_COUNT_HW_CPU_CYCLES : PERF_COUNT_SW_CPU_CLOCK,
         .flags = DCPROF_EVENT_USER | DCPROF_EVENT_KERNEL,
-        .period = 1000000,
+        .period = setting("PERIOD", 1000000),
     };
     session->config = (struct dcprof_config){
         .size = sizeof(session->config),

@@ -64,7 +64,7 @@ struct session {
 // NOLINTEND(bugprone-macro-parentheses)
 
 // The steps, in order. The defaults record this process's tree, and can be changed after the first.
-// The event is cpu-clock, or cycles if $DRIVE_CYCLES is set.
+// The event is cpu-clock, or cycles if $DRIVE_CYCLES is set, with $PERIOD or a million.
 struct session* session_open(enum dcprof_call_graph call_graph);
 void session_configure(struct session* session);
 void session_start(struct session* session);

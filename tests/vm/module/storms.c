@@ -77,7 +77,7 @@ static pid_t start_storms(void) {
     _exit(0);
 }
 
-// $PERIOD is the event's, and $NMI says whether it must come as one.
+// $NMI says whether the event must come as one.
 CASE(storms) {
     hop = fetch_workload("drive-hop-low");
     rename_once();
@@ -87,7 +87,6 @@ CASE(storms) {
         const struct dcprof_stats* stats = &session->stats;
         int status = -1;
 
-        session->events[0].period = setting("PERIOD", 1000000);
         session->config.filter = DCPROF_FILTER_ALL;
         session->config.ring_bytes = 256 << 10;
         session->config.stack_bytes = 16 << 10;
