@@ -34,6 +34,9 @@ void check_reads_across_pages() {
         pause();
         _exit(0);
     }
+    // Here something else could take the hole, and be unmapped with the rest.
+    ck_assert(mmap(memory.data() + 2 * page, page, PROT_NONE,
+                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) != MAP_FAILED);
 
     std::string outcomes;
     process::with_thread_stopped(child, [&](const UserState&) {
