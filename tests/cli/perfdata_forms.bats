@@ -44,7 +44,7 @@ assert_story() {
 		    form.write_file(out, records, form.features())
 	END
 	run -0 dcprof info data
-	assert_line --regexp '^Duration: +2\.0+ s$'
+	assert_line --regexp '^Duration +2\.0+ s$'
 	assert_equal "$(dcprof export --format script data | awk '/event/ { print int($4) }' | sort -n | sed -n '1p;$p' | xargs)" '1 3'
 }
 
