@@ -178,7 +178,7 @@ assert_story() {
 		read -r place bytes cause <<<"$case"
 		cp whole data
 		poke data "$place" "$bytes"
-		run -1 bash -c 'ulimit -v 200000; dcprof info data'
+		run -1 bash -c '[[ $DCPROF_SANITIZER ]] || ulimit -v 200000; dcprof info data'
 		assert_output --regexp "^dcprof: cannot read data: .*$cause"
 	done
 }
@@ -191,6 +191,7 @@ assert_story() {
 }
 
 @test "a large file is read in little memory, with rounds or without, mapped or piped" {
+	[[ ! ${DCPROF_SANITIZER:-} ]] || skip "a sanitizer has memory of its own"
 	local large=("$TESTS/perfdata/large.py" --samples 12000 --padding 32768 --processes 100)
 	"${large[@]}" data
 	/usr/bin/time -f %M -o memory dcprof info data | grep -E '^ +12000 .*/nowhere/large'

@@ -59,6 +59,7 @@ record_many() {
 }
 
 @test "many short processes: libc is opened and parsed once, descriptors and memory stay flat" {
+	[[ ! ${DCPROF_SANITIZER:-} ]] || skip "a sanitizer must be preloaded first, and holds freed memory back"
 	gcc -shared -fPIC -o trace.so "$TESTS/workloads/programs/trace_images.c" -lelf
 	TRACER=$PWD/trace.so TRACE_FILE=$PWD/trace record_many "$(sized 200 10000)" "$WORKLOADS/stacks-nofp"
 	size=$(stat -Lc %s "$(gcc -print-file-name=libc.so.6)")
