@@ -35,7 +35,10 @@ usage_after() {
 	needs_whole_system
 	touch handed
 	in_background churn
-	start_recorder -a --rotate 70ms --keep 1M -o folder --exec 'echo >>handed'
+	local pace=(--rotate 70ms)
+	# An emulated guest takes longer than that to run the command.
+	[[ ! ${DCPROF_GUEST:-} ]] || pace=(--rotate 200ms -F 199)
+	start_recorder -a "${pace[@]}" --keep 1M -o folder --exec 'echo >>handed'
 	local early late
 	read -ra early < <(usage_after 400)
 	read -ra late < <(usage_after 1000)
