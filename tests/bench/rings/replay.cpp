@@ -17,8 +17,10 @@ uint64_t cookie_of(ImageId image) {
 
 template <typename Item>
 void append(std::vector<uint64_t>& words, const Item& item) {
-    words.resize(words.size() + sizeof item / sizeof(uint64_t));
-    std::memcpy(words.data() + words.size() - sizeof item / sizeof(uint64_t), &item, sizeof item);
+    const size_t start = words.size();
+    const Bytes bytes = std::as_bytes(std::span(&item, 1));
+    words.resize(start + bytes.size() / sizeof(uint64_t));
+    std::memcpy(words.data() + start, bytes.data(), bytes.size());
 }
 
 void append_sample(std::vector<uint64_t>& words, const Catalog& catalog, const Sample& sample,
@@ -26,8 +28,8 @@ void append_sample(std::vector<uint64_t>& words, const Catalog& catalog, const S
     const size_t start = words.size();
     dcprof_sample head{.period = sample.period,
                        .frames_at = sizeof head,
-                       .end = whole_stacks ? DCPROF_END_OUTERMOST : DCPROF_END_NOT_WALKED,
                        .task = {.exe = cookie_of(catalog[sample.task].executable)}};
+    head.end = whole_stacks ? DCPROF_END_OUTERMOST : DCPROF_END_NOT_WALKED;
     catalog[sample.task].name.copy(head.task.comm, sizeof head.task.comm - 1);
     append(words, head);
 
