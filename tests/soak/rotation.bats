@@ -35,10 +35,10 @@ usage_after() {
 	needs_whole_system
 	touch handed
 	in_background churn
-	local pace=(--rotate 70ms)
+	local interval=70ms rate=999
 	# An emulated guest takes longer than that to run the command.
-	[[ ! ${DCPROF_GUEST:-} ]] || pace=(--rotate 200ms -F 199)
-	start_recorder -a "${pace[@]}" --keep 1M -o folder --exec 'echo >>handed'
+	[[ ! ${DCPROF_GUEST:-} ]] || interval=200ms rate=199
+	start_recorder -a --rotate $interval -F $rate --keep 1M -o folder --exec 'echo >>handed'
 	local early late
 	read -ra early < <(usage_after 400)
 	read -ra late < <(usage_after 1000)
@@ -49,5 +49,5 @@ usage_after() {
 	assert_between "${late[1]}" 1 $((early[1] * 11 / 10 + 32))
 	assert_between "$(cat folder/* | wc -c)" 500000 1048576
 	assert grep -q ' 0 lost' log
-	assert_between "$(symbol_total samples alpha folder)" 100 1e9
+	assert_between "$(symbol_total samples alpha folder)" $((rate / 10)) 1e9
 }
