@@ -121,6 +121,8 @@ kernel_build_modules() {
 		kernel_mirror_sources "$out"
 		kernel_make "$arch" M="$out/kmod" "$@" modules || exit
 		if [[ -f $out/tests/kmod/Kbuild ]]; then
+			# kbuild does not notice that the versions of another module's symbols have changed.
+			rm -f "$out"/tests/kmod/{Module.symvers,*.mod.c}
 			kernel_make "$arch" M="$out/tests/kmod" "$@" \
 				KBUILD_EXTRA_SYMBOLS="$out/kmod/Module.symvers" modules || exit
 		fi
