@@ -56,6 +56,7 @@ private:
     Drainer side_band_;
     std::unique_ptr<Feed> feed_;
 
+    Nanoseconds longest_wait_ = plan_.is_rate_low() ? kWaitAtLowRate : kUsualWait;
     size_t rings_handed_out_ = 0;
     std::vector<uint32_t> online_;
     std::set<uint32_t> given_up_;  ///< CPUs that came online and could not be sampled.
@@ -156,7 +157,7 @@ Nanoseconds PerfSource::collect(Nanoseconds since) {
 
 void PerfSource::pump(RecordSink& sink, Nanoseconds timeout, int wake_fd) {
     std::array<pollfd, 2> waiting = {{{samples_.ready_fd(), POLLIN, 0}, {wake_fd, POLLIN, 0}}};
-    timeout = std::min(timeout, plan_.is_rate_low() ? kWaitAtLowRate : kUsualWait);
+    timeout = std::min(timeout, longest_wait_);
     ::poll(waiting.data(), waiting.size(),
            static_cast<int>((timeout + kMillisecond - 1) / kMillisecond));
 

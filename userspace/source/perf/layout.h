@@ -148,7 +148,6 @@ public:
 private:
     static constexpr size_t kNowhere = RawRecord::kMaxSize + 1;
 
-    /// perf gives some of the records that it makes up a time of all ones.
     const EventLayout* look_up(RawRecord record) const;
 
     std::vector<EventLayout> events_;
