@@ -80,10 +80,11 @@ std::optional<Symbol> Functions::stub_at(uint64_t address) {
 std::optional<Symbol> Functions::unsized_at(uint64_t address, const Section* section,
                                             const std::optional<SymbolTable::Found>& label) {
     if (!frames_) {
-        frames_ = eh_frame_ranges(image_->elf());
+        std::vector<FdeRange>& frames = frames_.emplace();
+        const auto add = [&](const Fde& fde) { frames.push_back(fde.range); };
+        visit_eh_frame(image_->elf(), add);
         if (Dwarf* view = debug_frame_()) {
-            const std::vector<FdeRange> more = debug_frame_ranges(view);
-            frames_->insert(frames_->end(), more.begin(), more.end());
+            visit_debug_frame(view, add);
         }
         std::ranges::stable_sort(*frames_, {}, &FdeRange::start);
         if (image_->is_relocatable()) {

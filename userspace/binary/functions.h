@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include "binary/fde_ranges.h"
+#include "binary/fdes.h"
 #include "binary/plt.h"
 #include "binary/symbol_table.h"
 

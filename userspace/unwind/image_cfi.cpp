@@ -2,13 +2,16 @@
 // Compiles an image's call frame information to rows, one address at a time or all at once.
 #include "unwind/image_cfi.h"
 
+#include <tsl/robin_map.h>
+
 #include <algorithm>
 #include <cstring>
 
-#include "binary/fde_ranges.h"
+#include "binary/fdes.h"
 #include "unwind/dwarf_step.h"
 #include "unwind/implied_rows.h"
 #include "unwind/row_translator.h"
+#include "unwind/rule_runs.h"
 
 namespace dcprof::unwind {
 namespace {
@@ -68,7 +71,9 @@ public:
     std::optional<Run> run_at(uint64_t address) {
         std::optional<Run> run;
         with_rules(address, [&](RowTranslator& translator, const FrameRules& rules) {
-            run = Run{address, rules.end(), translator.translate(rules, address)};
+            const uint64_t start = translator.follows_last(address) ? address : rules.start();
+            run = Run{address, rules.end(),
+                      translator.translate(translator.literal_row(rules), start, rules.end())};
         });
         if (run) {
             return run;
@@ -93,19 +98,54 @@ public:
         }
     }
 
+    struct Entry {
+        binary::Fde fde;
+        RowTranslator* translator = nullptr;  ///< None for implied rules.
+    };
+
     /// All the code that has rules, sorted by start. Ranges may overlap.
-    std::vector<binary::FdeRange> ranges() {
-        std::vector<binary::FdeRange> all = binary::eh_frame_ranges(elf_.get());
-        if (debug_frame().cfi() != nullptr) {
+    std::vector<Entry> entries() {
+        std::vector<Entry> all;
+        binary::visit_eh_frame(elf_.get(), [&](const binary::Fde& fde) {
+            all.push_back({fde, &eh_frame_});
+        });
+        if (RowTranslator& translator = debug_frame(); translator.cfi() != nullptr) {
             const auto lock = image_.lock();
-            const auto more = binary::debug_frame_ranges(image_.dwarf());
-            all.insert(all.end(), more.begin(), more.end());
+            binary::visit_debug_frame(image_.dwarf(), [&](const binary::Fde& fde) {
+                all.push_back({fde, &translator});
+            });
         }
         for (const Run& run : implied()) {
-            all.push_back({run.start, run.end});
+            all.push_back({{.range = {run.start, run.end}}});
         }
-        std::ranges::sort(all, {}, &binary::FdeRange::start);
+        std::ranges::sort(all, {}, [](const Entry& entry) { return entry.fde.range.start; });
         return all;
+    }
+
+    /// Passes on an entry's runs from the first, as far as that can be done by their keys.
+    template <typename Add>
+    void compile_by_keys(const Entry& entry, const Add& add) {
+        if (!split_into_runs(arch_, entry.fde, runs_)) {
+            return;
+        }
+        RowTranslator& translator = *entry.translator;
+        const auto lock =
+            &translator == &eh_frame_ ? std::unique_lock<std::recursive_mutex>() : image_.lock();
+        uint64_t start = entry.fde.range.start;
+        for (const KeyedRun& run : runs_) {
+            auto known = literal_rows_.find(run.key);
+            if (known == literal_rows_.end()) {
+                const auto rules = FrameRules::at(translator.cfi(), start);
+                if (!rules || std::min(rules->end(), entry.fde.range.end) != run.end) {
+                    return;
+                }
+                known = literal_rows_.emplace(run.key, translator.literal_row(*rules)).first;
+            }
+            if (!add(Run{start, run.end, translator.translate(known->second, start, run.end)})) {
+                return;
+            }
+            start = run.end;
+        }
     }
 
 private:
@@ -138,6 +178,8 @@ private:
     RowTranslator eh_frame_;
     std::optional<RowTranslator> debug_frame_;
     std::optional<std::vector<Run>> implied_;
+    std::vector<KeyedRun> runs_;
+    tsl::robin_map<RuleKey, Row, RuleKeyHash> literal_rows_;
 };
 
 std::optional<dcprof_unwind_arch> stepper_arch(Architecture architecture) {
@@ -174,17 +216,30 @@ std::vector<Row> ImageCfi::all_rows() {
     // Handles of its own: walks go on meanwhile, and what libdw keeps of each FDE is freed after.
     Sources sources(*image_);
     uint64_t address = 0;
-    for (const binary::FdeRange& range : sources.ranges()) {
+    const std::vector<Sources::Entry> entries = sources.entries();
+    for (auto entry = entries.begin(); entry != entries.end(); ++entry) {
+        const binary::FdeRange& range = entry->fde.range;
+        const auto add = [&](const Run& run) {
+            const std::optional<Offset> offset = info.offset_of(address);
+            if (offset) {
+                const uint64_t end = std::min(run.end, range.end);
+                table.add(*offset, end - address, run.row);
+                address = end;
+            }
+            return offset.has_value();
+        };
+        // Where entries overlap, only a lookup tells which of them holds.
+        const bool stands_alone = address <= range.start && (entry + 1 == entries.end() ||
+                                                             entry[1].fde.range.start >= range.end);
         address = std::max(address, range.start);
+        if (stands_alone) {
+            sources.compile_by_keys(*entry, add);
+        }
         while (address < range.end) {
             const std::optional<Run> run = sources.run_at(address);
-            const std::optional<Offset> offset = info.offset_of(address);
-            if (!run || !offset) {
+            if (!run || !add(*run)) {
                 break;
             }
-            const uint64_t end = std::min(run->end, range.end);
-            table.add(*offset, end - address, run->row);
-            address = end;
         }
     }
     return table.finish();

@@ -159,10 +159,8 @@ dcprof_unwind_row RowTranslator::literal_row(const FrameRules& rules) const {
 // names a slot below sp, which a stack copy lacks. The register itself has the value, and the
 // row should say so. But assembly may also keep a register below sp on purpose, in the red zone.
 // The difference is in the history: a slot that was popped was once inside the frame.
-bool RowTranslator::was_popped(const FrameRules& rules, const dcprof_unwind_row& row,
-                               Slot slot) const {
+bool RowTranslator::was_popped(uint64_t start, const dcprof_unwind_row& row, Slot slot) const {
     constexpr int kMaxRunsBack = 64;
-    uint64_t start = rules.start();
     for (int run = 0; run < kMaxRunsBack; run++) {
         const auto earlier = FrameRules::at(cfi_, start - 1);
         if (!earlier) {
@@ -180,22 +178,21 @@ bool RowTranslator::was_popped(const FrameRules& rules, const dcprof_unwind_row&
     return false;
 }
 
-dcprof_unwind_row RowTranslator::translate(const FrameRules& rules, uint64_t address) {
-    const dcprof_unwind_row literal = literal_row(rules);
+dcprof_unwind_row RowTranslator::translate(const dcprof_unwind_row& literal, uint64_t start,
+                                           uint64_t end) {
     dcprof_unwind_row row = literal;
     for (const Slot slot : {&dcprof_unwind_row::fp_slot, &dcprof_unwind_row::bx_slot}) {
         if (arch_ != DCPROF_UNWIND_X86_64 || !below_sp(literal, literal.*slot)) {
             continue;
         }
-        const bool follows_last = address == last_end_ && last_literal_.*slot == literal.*slot;
-        const bool popped = follows_last
+        const bool popped = follows_last(start) && last_literal_.*slot == literal.*slot
                                 ? last_row_.*slot == 0 || !below_sp(last_literal_, literal.*slot)
-                                : was_popped(rules, literal, slot);
+                                : was_popped(start, literal, slot);
         if (popped) {
             row.*slot = 0;
         }
     }
-    last_end_ = rules.end();
+    last_end_ = end;
     last_literal_ = literal;
     last_row_ = row;
     return row;

@@ -16,15 +16,19 @@ public:
 
     Dwarf_CFI* cfi() const { return cfi_; }
 
-    /// The row, with `start` left 0, for the `rules` in force at `address`. It is always valid.
-    /// Fastest when runs are translated in order, each by its first address.
-    dcprof_unwind_row translate(const FrameRules& rules, uint64_t address);
+    /// What the rules say to the letter, with `start` left 0. It is always valid.
+    dcprof_unwind_row literal_row(const FrameRules& rules) const;
+    /// What is meant by the literal row of the run from `start` to `end`. Fastest when runs are
+    /// translated in order.
+    dcprof_unwind_row translate(const dcprof_unwind_row& literal, uint64_t start, uint64_t end);
+
+    /// Whether the run translated last ends here.
+    bool follows_last(uint64_t address) const { return address == last_end_; }
 
 private:
     using Slot = __s8 dcprof_unwind_row::*;
 
-    dcprof_unwind_row literal_row(const FrameRules& rules) const;
-    bool was_popped(const FrameRules& rules, const dcprof_unwind_row& row, Slot slot) const;
+    bool was_popped(uint64_t start, const dcprof_unwind_row& row, Slot slot) const;
 
     dcprof_unwind_arch arch_;
     Dwarf_CFI* cfi_;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Lists FDE ranges. libdw splits the entries, but leaves their two addresses encoded.
-#include "binary/fde_ranges.h"
+// Lists FDEs. libdw splits the entries, but leaves their two addresses encoded.
+#include "binary/fdes.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
@@ -8,9 +8,9 @@
 
 #include <algorithm>
 #include <cstring>
+#include <map>
 #include <optional>
 #include <string_view>
-#include <unordered_map>
 
 namespace dcprof::binary {
 namespace {
@@ -60,6 +60,8 @@ public:
         }
     }
 
+    Bytes rest() const { return std::as_bytes(std::span(at_, std::max(at_, end_))); }
+
     template <typename T>
     std::optional<uint64_t> take() {
         T value;
@@ -98,15 +100,31 @@ uint8_t address_encoding(const FrameSection& section, const Dwarf_CIE& cie, bool
     return DW_EH_PE_absptr;
 }
 
-std::vector<FdeRange> ranges_in(Elf* elf, const FrameSection& section) {
+struct KnownCie {
+    Cie cie;
+    uint8_t encoding = DW_EH_PE_omit;
+    bool has_data = false;  ///< In each FDE, before the instructions.
+};
+
+KnownCie read_cie(const FrameSection& section, const Dwarf_CIE& cie, bool wide) {
+    KnownCie known{.encoding = address_encoding(section, cie, wide),
+                   .has_data = cie.augmentation[0] == 'z'};
+    if ((known.has_data || cie.augmentation[0] == '\0') &&
+        (cie.code_alignment_factor | cie.return_address_register) <= UINT32_MAX) {
+        known.cie = {cie.augmentation, static_cast<uint32_t>(cie.code_alignment_factor),
+                     static_cast<uint32_t>(cie.return_address_register)};
+    }
+    return known;
+}
+
+void visit_section(Elf* elf, const FrameSection& section, const FdeVisitor& visit) {
     const auto* ident = reinterpret_cast<const unsigned char*>(elf_getident(elf, nullptr));
     if (section.data == nullptr || section.data->d_buf == nullptr || ident == nullptr ||
         ident[EI_DATA] != ELFDATA2LSB) {
-        return {};
+        return;
     }
     const bool wide = ident[EI_CLASS] == ELFCLASS64;
-    std::unordered_map<Dwarf_Off, uint8_t> encodings;
-    std::vector<FdeRange> ranges;
+    std::map<Dwarf_Off, KnownCie> cies;
     for (Dwarf_Off offset = 0, next = 0; offset < section.data->d_size; offset = next) {
         Dwarf_CFI_Entry entry;
         const int status =
@@ -115,20 +133,21 @@ std::vector<FdeRange> ranges_in(Elf* elf, const FrameSection& section) {
             break;
         }
         if (status == 0 && dwarf_cfi_cie_p(&entry)) {
-            encodings[offset] = address_encoding(section, entry.cie, wide);
-        } else if (status == 0 && encodings.contains(entry.fde.CIE_pointer)) {
-            const uint8_t encoding = encodings[entry.fde.CIE_pointer];
+            cies[offset] = read_cie(section, entry.cie, wide);
+        } else if (const auto found = status == 0 ? cies.find(entry.fde.CIE_pointer) : cies.end();
+                   found != cies.end()) {
+            const KnownCie& known = found->second;
             PointerReader reader(section, entry.fde.start, entry.fde.end, wide);
-            const auto start = reader.read(encoding);
-            const auto size = reader.read_number(encoding);
+            const auto start = reader.read(known.encoding);
+            const auto size = reader.read_number(known.encoding);
+            ByteReader rest(reader.rest());
+            rest.take(known.has_data ? rest.varint() : 0);
             // A linker sets the start of a function that it discarded to 0.
             if (start && size && *start != 0 && *start + *size > *start) {
-                ranges.push_back({*start, *start + *size});
+                visit({{*start, *start + *size}, rest.failed() ? Cie{} : known.cie, rest.rest()});
             }
         }
     }
-    std::ranges::sort(ranges, {}, &FdeRange::start);
-    return ranges;
 }
 
 Elf_Scn* find_section(Elf* elf, std::string_view wanted, GElf_Shdr& header) {
@@ -194,14 +213,14 @@ FrameSection eh_frame(Elf* elf) {
 
 }  // namespace
 
-std::vector<FdeRange> eh_frame_ranges(Elf* elf) {
-    return ranges_in(elf, eh_frame(elf));
+void visit_eh_frame(Elf* elf, const FdeVisitor& visit) {
+    visit_section(elf, eh_frame(elf), visit);
 }
 
-std::vector<FdeRange> debug_frame_ranges(Dwarf* view) {
+void visit_debug_frame(Dwarf* view, const FdeVisitor& visit) {
     Elf* elf = dwarf_getelf(view);
     GElf_Shdr header;
-    return ranges_in(elf, {elf_getdata(find_section(elf, ".debug_frame", header), nullptr)});
+    visit_section(elf, {elf_getdata(find_section(elf, ".debug_frame", header), nullptr)}, visit);
 }
 
 }  // namespace dcprof::binary

@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The code that each frame description entry (FDE) covers: usually one function.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+#include "base/bytes.h"
+
+struct Dwarf;
+struct Elf;
+
+namespace dcprof::binary {
+
+/// ELF addresses, the end excluded.
+struct FdeRange {
+    uint64_t start = 0;
+    uint64_t end = 0;
+};
+
+/// What an FDE takes from its common information entry.
+struct Cie {
+    const void* identity = nullptr;  ///< Null if it is not known where its FDEs' instructions are.
+    uint32_t code_alignment = 0;
+    uint32_t return_register = 0;
+};
+
+struct Fde {
+    FdeRange range;
+    Cie cie;
+    Bytes instructions;
+};
+
+using FdeVisitor = std::function<void(const Fde&)>;
+
+/// In the order of the section. Entries that are corrupt are left out.
+void visit_eh_frame(Elf* elf, const FdeVisitor& visit);
+/// The same for the .debug_frame of a DwarfView, which is inflated already.
+void visit_debug_frame(Dwarf* view, const FdeVisitor& visit);
+
+}  // namespace dcprof::binary
