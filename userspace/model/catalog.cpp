@@ -52,9 +52,7 @@ struct Catalog::Indexes {
     HashIndex<ImageId> images;
     HashIndex<SymbolId> symbols;
     HashIndex<LocationId> locations;
-    /// Most stacks have one longer stack on top of them at most. That one is found by its caller's
-    /// number, which is near at hand, and only the others by hashing.
-    std::vector<StackId> first_callees{kEmptyStack};
+    /// Only those that do not directly follow their caller in the table. Most do.
     HashIndex<StackId> stacks;
     HashIndex<TaskId> tasks;
     std::map<Unnamed, ImageId> unknown_images;
@@ -120,25 +118,16 @@ LocationId Catalog::intern(const Location& location) {
 }
 
 StackId Catalog::intern(Stack stack) {
-    std::vector<StackId>& first_callees = indexes_->first_callees;
-    const auto add = [&] {
-        first_callees.push_back(kEmptyStack);
+    const auto next = static_cast<StackId>(index_of(stack.caller) + 1);
+    if (index_of(next) == stacks_.size()) {
         return stacks_.add(stack);
-    };
-    const StackId first = first_callees[index_of(stack.caller)];
-    if (first == kEmptyStack) {
-        const StackId added = add();
-        return first_callees[index_of(stack.caller)] = added;
     }
-    if (stacks_[first].location == stack.location) {
-        return first;
+    if (stacks_[next] == stack) {
+        return next;
     }
     return indexes_->stacks.intern(
         hash_pair(pack(stack.caller, stack.location), 0),
-        [&](StackId id) {
-            return stacks_[id].caller == stack.caller && stacks_[id].location == stack.location;
-        },
-        add);
+        [&](StackId id) { return stacks_[id] == stack; }, [&] { return stacks_.add(stack); });
 }
 
 TaskId Catalog::intern(const Task& task) {

@@ -39,6 +39,8 @@ struct Location {
 struct Stack {
     StackId caller = kEmptyStack;
     LocationId location = kNoLocation;
+
+    bool operator==(const Stack&) const = default;
 };
 
 /// A thread while it has one name and runs one program.
