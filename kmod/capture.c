@@ -147,10 +147,8 @@ static struct pt_regs *saved_user_regs(struct dcprof_sample *sample)
  * interrupts off, so the one that is loaded is current->mm.
  */
 static __always_inline void finish(struct dcprof_cpu *cpu, struct dcprof_sample *sample, u32 room,
-				   struct pt_regs *regs)
+				   struct pt_regs *regs, bool flat)
 {
-	const bool flat = cpu->recording->config.call_graph == DCPROF_CALL_GRAPH_NONE;
-
 	dcprof_task_fill(&cpu->task, &sample->task);
 	if (sample->flags & DCPROF_SAMPLE_KERNEL)
 		regs = flat ? NULL : saved_user_regs(sample);
@@ -181,6 +179,7 @@ static void finish_switched(struct dcprof_cpu *cpu, struct dcprof_sample *sample
 
 static void finish_staged(struct dcprof_cpu *cpu, struct dcprof_staged *staged, bool may_walk)
 {
+	const bool flat = cpu->recording->config.call_graph == DCPROF_CALL_GRAPH_NONE;
 	const bool same_task = staged->task == current &&
 			       staged->exec_id == current->self_exec_id &&
 			       staged->start_time == current->start_time;
@@ -198,15 +197,15 @@ static void finish_staged(struct dcprof_cpu *cpu, struct dcprof_staged *staged, 
 
 	if (!same_task || !dcprof_task_lookup(&cpu->recording->filter, &cpu->task)) {
 		finish_switched(cpu, sample, room, staged->ip);
-	} else if (!may_walk && cpu->recording->config.call_graph != DCPROF_CALL_GRAPH_NONE &&
-		   (sample->flags & DCPROF_SAMPLE_KERNEL) && saved_user_regs(sample)) {
+	} else if (!may_walk && !flat && (sample->flags & DCPROF_SAMPLE_KERNEL) &&
+		   saved_user_regs(sample)) {
 		sample->end = DCPROF_END_TIME;
 		dcprof_task_fill(&cpu->task, &sample->task);
 		keep(cpu, sample, room);
 	} else if ((sample->flags & DCPROF_SAMPLE_KERNEL) ||
 		   (instruction_pointer(regs) == staged->ip &&
 		    user_stack_pointer(regs) == staged->sp && current->mm && !current->in_execve)) {
-		finish(cpu, sample, room, regs);
+		finish(cpu, sample, room, regs, flat);
 	} else if (user_mode(regs) && current->mm && !current->in_execve) {
 		/*
 		 * The irq_work came some instructions late. That is too soon for the thread
@@ -215,7 +214,7 @@ static void finish_staged(struct dcprof_cpu *cpu, struct dcprof_staged *staged, 
 		struct pt_regs then = *regs;
 
 		instruction_pointer_set(&then, staged->ip);
-		if (cpu->recording->config.call_graph != DCPROF_CALL_GRAPH_NONE)
+		if (!flat)
 			sample->end = DCPROF_END_SWITCHED;
 		dcprof_task_fill(&cpu->task, &sample->task);
 		finish_user(cpu, sample, room, &then, true);
@@ -233,6 +232,13 @@ static void drain_staged(struct irq_work *work)
 {
 	struct dcprof_cpu *cpu = container_of(work, struct dcprof_cpu, staged_work);
 	const unsigned int last_walked = READ_ONCE(cpu->staged_head);
+	u64 sampled, begun;
+
+	if (cpu->staged_tail == last_walked)
+		return;
+	barrier();
+	sampled = cpu->staged[cpu->staged_tail % DCPROF_NR_STAGED].sample.time;
+	begun = ktime_get_mono_fast_ns();
 
 	while (cpu->staged_tail != READ_ONCE(cpu->staged_head)) {
 		barrier();
@@ -241,6 +247,7 @@ static void drain_staged(struct irq_work *work)
 		barrier();
 		WRITE_ONCE(cpu->staged_tail, cpu->staged_tail + 1);
 	}
+	dcprof_budget_charge_staged(&cpu->budget, sampled, begun);
 }
 
 /* NMI context: no lock, no reference, no user memory, and nothing that finish() uses. */
@@ -259,8 +266,8 @@ static noinline void stage(struct dcprof_counter *counter, u64 period, u16 flags
 	if (in_nmi())
 		local64_inc(&cpu->counts.nmis);
 
-	/* An NMI can interrupt this only where a handler has come here from elsewhere. */
-	if (READ_ONCE(cpu->staging)) {
+	/* An NMI can interrupt the staging only where a handler has come here from elsewhere. */
+	if (READ_ONCE(cpu->staging) || dcprof_budget_is_resting(&cpu->budget)) {
 		local64_inc(&cpu->counts.lost[DCPROF_LOST_BACKLOG]);
 		return;
 	}
@@ -319,7 +326,12 @@ void dcprof_capture(struct perf_event *event, struct perf_sample_data *data, str
 	}
 	sample = dcprof_ring_next(&cpu->ring);
 	begin(sample, counter, data->period, flags, regs);
-	finish(cpu, sample, room, regs);
+	if (cpu->recording->config.call_graph == DCPROF_CALL_GRAPH_NONE) {
+		finish(cpu, sample, room, regs, true);
+	} else {
+		finish(cpu, sample, room, regs, false);
+		dcprof_budget_charge_walk(&cpu->budget, sample);
+	}
 }
 
 void dcprof_capture_init(struct dcprof_cpu *cpu)

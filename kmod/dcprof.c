@@ -13,6 +13,7 @@
 #include "defer.c"
 #include "walk.c"
 #include "stack.c"
+#include "budget.c"
 #include "ring.c"
 #include "stats.c"
 

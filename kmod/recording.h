@@ -6,6 +6,7 @@
 #include <linux/percpu.h>
 
 #include "arch.h"
+#include "budget.h"
 #include "readers.h"
 #include "resolve.h"
 #include "ring.h"
@@ -45,12 +46,7 @@ struct dcprof_cpu {
 	struct dcprof_counts counts;
 	struct dcprof_task_cache task;
 	struct dcprof_resolver resolver;
-
-	/* Nanoseconds that walks may still take, as of @credit_time. */
-	s64 credit;
-	u64 credit_time;
-	unsigned int short_walks;
-	bool was_slow;
+	struct dcprof_budget budget;
 
 	/* A queue from NMI to irq_work. */
 	struct irq_work staged_work;

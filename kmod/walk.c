@@ -5,20 +5,11 @@
  * The stack is the process's to forge, so a walk is bounded by its count of frames
  * alone, and a frame is kept only if its address is, or may be, code.
  */
-#include <linux/ktime.h>
-
 #include <unwind/step.h>
 
 #include "stack.h"
 #include "user.h"
 #include "walk.h"
-
-/* Walks up to this depth cost so little that only one in SHORT_WALK_WEIGHT is timed. */
-#define SHORT_WALK		128
-#define SHORT_WALK_WEIGHT	16
-#define MAX_CREDIT_NS		(100 * NSEC_PER_MSEC)
-/* A walk that takes longer than this is put down to a hypervisor, unless the last did too. */
-#define MAX_CHARGE_NS		(2 * NSEC_PER_MSEC)
 
 struct dcprof_unwind_thread {
 	struct pt_regs *regs;
@@ -296,7 +287,7 @@ static noinline void sample_rows(struct dcprof_cpu *cpu, struct dcprof_sample *s
 	/* An unresolved frame may yet be named, by the worker that gets its page. */
 	if (unlikely(sample->end == DCPROF_END_NO_ROWS || sample->end == DCPROF_END_COMPLEX_RULE ||
 		     (sample->end == DCPROF_END_UNRESOLVED && cpu->resolver.nr_held)) &&
-	    cpu->recording->config.stack_bytes && cpu->credit >= 0)
+	    cpu->recording->config.stack_bytes && !dcprof_budget_in_debt(&cpu->budget))
 		hand_over(cpu, sample, room, regs, frame);
 }
 
@@ -313,41 +304,13 @@ static noinline void sample_fp(struct dcprof_cpu *cpu, struct dcprof_sample *sam
 	sample->nr_user = out.next - frames;
 }
 
-/*
- * perf's throttle does not see the time spent in an irq_work or a timer, and walks
- * at a high rate could leave a CPU no time for anything else. They may take three
- * quarters of it. @sample stands for @weight walks.
- */
-static noinline void charge(struct dcprof_cpu *cpu, const struct dcprof_sample *sample,
-			    unsigned int weight)
-{
-	const u64 now = ktime_get_mono_fast_ns();
-	const s64 took = clamp_t(s64, now - sample->time, 0, MAX_CREDIT_NS);
-	const s64 cost = weight * (cpu->was_slow ? took : min_t(s64, took, MAX_CHARGE_NS));
-	const s64 passed = clamp_t(s64, now - cpu->credit_time, 0, 2 * MAX_CREDIT_NS);
-
-	cpu->was_slow = took > MAX_CHARGE_NS;
-	cpu->credit = min_t(s64, cpu->credit + passed * 3 / 4, MAX_CREDIT_NS);
-	cpu->credit = max_t(s64, cpu->credit - min(cost, passed), -MAX_CREDIT_NS);
-	cpu->credit_time = now;
-}
-
-/* Debt first rules out long walks, and if it grows all the same, any walk. */
-static unsigned int depth_in_debt(const struct dcprof_cpu *cpu)
-{
-	if (cpu->credit < -MAX_CREDIT_NS / 2)
-		return 1;
-	return min_t(u32, cpu->recording->config.max_frames, SHORT_WALK);
-}
-
 /* Give @sample its user frames, within @room. Returns false if they do not fit. */
 bool dcprof_walk(struct dcprof_cpu *cpu, struct dcprof_sample *sample, u32 room,
 		 struct pt_regs *regs)
 {
 	const struct dcprof_config *config = &cpu->recording->config;
 	const unsigned int fit = (room - dcprof_sample_size(sample)) / sizeof(struct dcprof_frame);
-	const bool in_debt = cpu->credit < 0;
-	const unsigned int allowed = unlikely(in_debt) ? depth_in_debt(cpu) : config->max_frames;
+	const unsigned int allowed = dcprof_budget_depth(&cpu->budget, config->max_frames);
 
 	pagefault_disable();
 	if (config->call_graph == DCPROF_CALL_GRAPH_ROWS && !cpu->resolver.is_32bit)
@@ -355,12 +318,6 @@ bool dcprof_walk(struct dcprof_cpu *cpu, struct dcprof_sample *sample, u32 room,
 	else
 		sample_fp(cpu, sample, regs, min(fit, allowed));
 	pagefault_enable();
-
-	if (unlikely(in_debt || sample->nr_user > SHORT_WALK ||
-		     (sample->flags & DCPROF_SAMPLE_STACK)))
-		charge(cpu, sample, 1);
-	else if (unlikely(++cpu->short_walks % SHORT_WALK_WEIGHT == 0))
-		charge(cpu, sample, SHORT_WALK_WEIGHT);
 
 	if (likely(sample->end != DCPROF_END_DEPTH))
 		return true;

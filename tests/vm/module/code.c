@@ -72,3 +72,13 @@ bool has_loop_at(int fd, __u64 cookie, size_t offset) {
     const __u32 traps = 0xcccccccc;
     return !cookie_has_bytes(fd, cookie, offset, &traps, sizeof(traps));
 }
+
+__attribute__((noinline)) void recurse(long levels, const void* loop,  // NOLINT
+                                       long rounds) {
+    if (levels > 1) {
+        recurse(levels - 1, loop, rounds);
+    } else {
+        ((void (*)(long))loop)(rounds);
+    }
+    __asm__ volatile("");
+}

@@ -129,6 +129,8 @@ int create_code(const char* path, enum code code, size_t offset);
 // Maps a whole code file, at the address unless that is NULL.
 char* map_code(int fd, void* address);
 void run_loop(const void* loop, int ticks);
+// Calls loop(rounds) below so many frames, which keep frame pointers.
+void recurse(long levels, const void* loop, long rounds);
 // Runs the loop at this offset of a code file until it is sampled, and returns the cookie.
 __u64 sample_code(struct session* session, int fd, size_t offset);
 // Whether the cookie opens a code file with its loop at this offset.

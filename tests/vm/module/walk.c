@@ -110,16 +110,6 @@ static const struct dcprof_sample* sample_during(const struct scene* scene,
     }
 }
 
-static __attribute__((noinline)) void recurse(long levels, const void* loop,  // NOLINT
-                                              long rounds) {
-    if (levels > 1) {
-        recurse(levels - 1, loop, rounds);
-    } else {
-        ((void (*)(long))loop)(rounds);
-    }
-    __asm__ volatile("");
-}
-
 CASE(frame_pointers) {
     const struct scene scene = set_scene(DCPROF_CALL_GRAPH_FP);
     const struct dcprof_sample* sample = sample_during(&scene, recurse, 1500);
@@ -310,63 +300,6 @@ CASE(copies_trimmed_before_samples_lost) {
     session_stop(session);
     COMPARE(session->stats.stack_copies, >, 0);
     COMPARE(session->stats.lost[DCPROF_LOST_RING_FULL], ==, 0);
-}
-
-// Starts, and empties the first CPU's ring without copying until it has seen a whole stack and a
-// cut one.
-static void await_cut(long argument) {
-    struct session* session = (struct session*)argument;
-    struct dcprof_ring_control* control = &session->controls[0];
-    bool whole = false, cut = false;
-
-    session_start(session);
-    while (!whole || !cut) {
-        const __u32 tail = control->tail;
-        const struct dcprof_sample* sample =
-            (const void*)(session->rings[0] + (tail & (session->config.ring_bytes - 1)));
-
-        if (tail != __atomic_load_n(&control->head, __ATOMIC_ACQUIRE)) {
-            whole |= sample->nr_user > 1000;
-            cut |= sample->end == DCPROF_END_TIME;
-            session->nr_discarded++;
-            __atomic_store_n(&control->tail, tail + sample->record.size, __ATOMIC_RELEASE);
-        }
-    }
-    COMPARE(ioctl(session->fd, DCPROF_IOC_STOP, NULL), ==, 0);
-}
-
-// Deep walks at the highest rate would take all of the CPU's time.
-CASE(walks_leave_time) {
-    struct session* session = session_open(DCPROF_CALL_GRAPH_FP);
-
-    run_on_cpu(0);
-    session->events[0].flags = DCPROF_EVENT_USER;
-    session->events[0].period = 10000;
-    session->config.ring_bytes = 128 << 20;
-    session_configure(session);
-    recurse(2000, await_cut, (long)session);
-    session_stop(session);
-}
-
-// NMIs also sample the walks. No more of those are walked in a row than the module can queue.
-CASE(walks_do_not_cause_walks) {
-    enum { QUEUE = 8 };
-    struct session* session = session_open(DCPROF_CALL_GRAPH_FP);
-    const char* loop = map_code(create_code("loop", LOOP, 0), NULL);
-    size_t in_a_row = 0, spared = 0;
-
-    session->events[0].period = 150000;
-    session->config.ring_bytes = 128 << 20;
-    session_configure(session);
-    session_start(session);
-    recurse(2000, loop, 1000000);
-    session_stop(session);
-    EACH_SAMPLE(sample, session) {
-        in_a_row = sample->nr_kernel && sample->nr_user > 1000 ? in_a_row + 1 : 0;
-        COMPARE(in_a_row, <=, 2 * QUEUE);
-        spared += sample->end == DCPROF_END_TIME && sample->nr_user == 0;
-    }
-    COMPARE(spared, >, 0);
 }
 
 CASE(bad_rows) {

@@ -60,6 +60,11 @@ fails_with() {
 		'DRIVE_CYCLES=1 drive storms' --arch arm64 --kernel debug
 }
 
+@test "3: irq_work that takes all the time between interrupts" {
+	without capture.c 's/ || dcprof_budget_is_resting(&cpu->budget)//'
+	fails_with 'expected percent >= 10' 'PERIOD=70000 drive a_tenth_is_left:3' --kernel debug --icount
+}
+
 @test "3: walks that cause walks, with interrupts off" {
 	without capture.c 's/(int)(cpu->staged_tail - last_walked) <= 0/last_walked | 1/'
 	WORKLOADS=$DCPROF_BUILD/arm64/workloads fails_with 'expected in_a_row <=' \

@@ -34,6 +34,12 @@ in_guest() {
 	in_guest 'drive walks_leave_time:0,2' --kernel 6.12 --icount
 }
 
+@test "interrupts that are slow in themselves leave the program some time" {
+	# Under KASAN the timer alone takes 40,000 instructions, and the irq_work 30,000 more.
+	in_guest 'PERIOD=70000 drive a_tenth_is_left:3' --kernel debug --icount
+	in_guest 'PERIOD=10000 drive a_tenth_is_left:0,3' --kernel 6.12 --icount
+}
+
 @test "walks that outlast the period do not keep interrupts off" {
 	in_guest 'DRIVE_CYCLES=1 drive walks_do_not_cause_walks' --arch arm64 --kernel debug --icount
 }
