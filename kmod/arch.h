@@ -88,7 +88,8 @@ static inline unsigned int dcprof_arch_kernel_chain(struct pt_regs *regs, u64 *c
 
 #define DCPROF_ARCH		DCPROF_UNWIND_ARM64
 #define DCPROF_ARCH_NR_REGS	DCPROF_UNWIND_ARM64_REGS
-#define DCPROF_ARCH_RED_ZONE	0
+/* Go keeps its caller's frame pointer just below the stack pointer. */
+#define DCPROF_ARCH_RED_ZONE	16
 
 static inline bool dcprof_arch_is_32bit(struct pt_regs *regs)
 {

@@ -194,7 +194,9 @@ dcprof_unwind_guess(enum dcprof_unwind_arch arch, struct dcprof_unwind_thread *t
 		/* Null ends a chain of frame pointers, but proves nothing where none began. */
 		if (!frame->fp && (frame->flags & DCPROF_FRAME_GUESSED))
 			return DCPROF_UNWIND_OUTERMOST;
-		if ((frame->fp & 7) || frame->fp - frame->sp > DCPROF_UNWIND_MAX_GUESSED_FRAME)
+		/* Go's frame record on arm64 begins one word below sp. */
+		if ((frame->fp & 7) || frame->fp + (arm64 && interrupted ? 8 : 0) - frame->sp >
+				       DCPROF_UNWIND_MAX_GUESSED_FRAME)
 			return DCPROF_UNWIND_NO_RULE;
 		cfa = frame->fp + 16;
 		frame->fp_at = frame->fp;

@@ -119,10 +119,16 @@ assert_beyond_copy() {
 }
 
 @test "Go is whole, by .debug_frame and by frame pointers" {
-	for program in go-dwarf go-nodwarf; do
-		assert_stacks "$program" ';main.spin$' \
-			'runtime.goexit[^;]*;runtime.main;main.main(;main.descend){20};main.spin'
-	done
+	local whole='runtime.goexit[^;]*;runtime.main;main.main(;main.descend){20};main.spin'
+	assert_stacks go-dwarf ';main.spin$' "$whole"
+	if [[ ${DCPROF_GUEST:-} == arm64-* ]]; then
+		# Before 1.21, Go leaves the frame pointers stale there when it moves a stack.
+		assert_stacks go-nodwarf ';main.spin$' "(runtime.goexit[^;]*|\[truncated\]);${whole#*\*;}" module
+		# The next frame pointer lies below sp, where perf's copy begins.
+		assert_stacks go-nodwarf ';main.spin$' '\[truncated\];main.descend;main.spin' perf
+	else
+		assert_stacks go-nodwarf ';main.spin$' "$whole"
+	fi
 }
 
 @test "no frame is invented" {

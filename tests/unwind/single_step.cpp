@@ -10,6 +10,8 @@
 // as far as it goes) or "skipped" one caller (of a leaf with neither CFI nor frame); else "wrong".
 #include <elf.h>
 #include <sys/ptrace.h>
+#include <sys/uio.h>
+#include <sys/user.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -43,6 +45,29 @@ Effect effect_of(uint64_t code) {
     }
     return insn == 0xd4000001 ? Effect::system_call : Effect::none;
 }
+
+/// A step breaks the link between an exclusive load and its store, which would be tried for ever.
+/// So after a store like that has failed, it is made from here. The program has one thread.
+void complete_step(pid_t pid, uint64_t code) {
+    const auto insn = static_cast<uint32_t>(code);
+    if ((insn & 0x3fe07c00) != 0x08007c00) {
+        return;
+    }
+    user_regs_struct state{};
+    iovec place{&state, sizeof state};
+    ptrace(PTRACE_GETREGSET, pid, NT_PRSTATUS, &place);
+    const auto operand = [&](unsigned shift, uint64_t as_31) {
+        const unsigned reg = insn >> shift & 31;
+        return reg == 31 ? as_31 : state.regs[reg];
+    };
+    const uint64_t address = operand(5, state.sp);
+    const uint64_t value = operand(0, 0);
+    long word = ptrace(PTRACE_PEEKDATA, pid, address, 0);
+    std::memcpy(&word, &value, size_t{1} << (insn >> 30));
+    ptrace(PTRACE_POKEDATA, pid, address, word);
+    state.regs[(insn >> 16 & 31) % 31] = 0;
+    ptrace(PTRACE_SETREGSET, pid, NT_PRSTATUS, &place);
+}
 #else
 constexpr unsigned kSp = 7;
 constexpr unsigned kSystemCallNumber = 0;
@@ -63,6 +88,8 @@ Effect effect_of(uint64_t code) {
     }
     return (code & 0xffff) == 0x050f ? Effect::system_call : Effect::none;
 }
+
+void complete_step(pid_t /*pid*/, uint64_t /*code*/) {}
 #endif
 
 class AboveSp final : public process::MemoryReader {
@@ -104,17 +131,20 @@ public:
         UserState state = registers();
         for (int signal = 0;;) {
             check(state);
-            const Effect effect = effect_of(peek(state.pc));
+            const uint64_t code = peek(state.pc);
             const int stop = resume(PTRACE_SINGLESTEP, signal);
             if (stop == 0) {
                 break;
+            }
+            if (signal == 0 && stop == SIGTRAP) {
+                complete_step(pid_, code);
             }
             const UserState next = registers();
             if (signal != 0) {
                 shadow_.push_back(state.pc);
                 shadow_.push_back(return_address(next));
             } else if (next.pc != state.pc) {
-                follow(effect, state, next);
+                follow(effect_of(code), state, next);
             }
             signal = stop == SIGTRAP ? 0 : stop;
             state = next;

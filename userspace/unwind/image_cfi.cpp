@@ -73,7 +73,7 @@ public:
         with_rules(address, [&](RowTranslator& translator, const FrameRules& rules) {
             const uint64_t start = translator.follows_last(address) ? address : rules.start();
             run = Run{address, rules.end(),
-                      translator.translate(translator.literal_row(rules), start, rules.end())};
+                      translate(translator, translator.literal_row(rules), start, rules.end())};
         });
         if (run) {
             return run;
@@ -141,7 +141,7 @@ public:
                 }
                 known = literal_rows_.emplace(run.key, translator.literal_row(*rules)).first;
             }
-            if (!add(Run{start, run.end, translator.translate(known->second, start, run.end)})) {
+            if (!add(Run{start, run.end, translate(translator, known->second, start, run.end)})) {
                 return;
             }
             start = run.end;
@@ -153,6 +153,13 @@ private:
         const Bytes bytes = image.bytes(0, image.info().size);
         // libelf writes to the bytes only to decompress, which nothing asks of this handle.
         return elf_memory(const_cast<char*>(as_text(bytes).data()), bytes.size());
+    }
+
+    Row translate(RowTranslator& translator, const Row& literal, uint64_t start, uint64_t end) {
+        const Row row = translator.translate(literal, start, end);
+        const bool may_be_pad = arch_ == DCPROF_UNWIND_ARM64 && row.rule == DCPROF_RULE_LINK &&
+                                row.cfa_offset == 0 && end - start == sizeof(uint32_t);
+        return may_be_pad ? row_of_landing_pad(image_, elf_.get(), start, row) : row;
     }
 
     /// It may have to be inflated, so it is opened only when it is needed.
@@ -251,7 +258,10 @@ std::optional<dcprof_unwind_end> ImageCfi::step_by_dwarf(Offset offset, const St
     const std::lock_guard lock(mutex_);
     std::optional<dcprof_unwind_end> end;
     sources_->with_rules(info.address_of(offset), [&](RowTranslator&, const FrameRules& rules) {
-        end = dwarf_step(info.architecture, rules, stack, registers);
+        if (info.architecture != Architecture::arm64 ||
+            !omits_plt_frame(DCPROF_UNWIND_ARM64, rules)) {
+            end = dwarf_step(info.architecture, rules, stack, registers);
+        }
     });
     return end;
 }

@@ -31,7 +31,8 @@ public:
     Row row_at(Offset offset);
     /// Compiles a whole, valid table.
     std::vector<Row> all_rows();
-    /// Steps by libdw's rules. Nothing if there are none for the offset.
+    /// Steps by libdw's rules. Nothing if there are none for the offset, or they are known to be
+    /// false.
     std::optional<dcprof_unwind_end> step_by_dwarf(Offset offset, const Stack& stack,
                                                    Registers& registers);
 
