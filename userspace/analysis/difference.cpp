@@ -273,8 +273,11 @@ std::vector<Difference> compare(Profile& before, Profile& after, const Compariso
         }
     }
     if (differences.empty()) {
-        fail("the first profile has {} and the second {}; record both with the same event",
-             list_events(before), list_events(after));
+        const bool both_sampled = !sampled_events(before).empty() && !sampled_events(after).empty();
+        fail(
+            "the first profile has {} and the second {}; {}", list_events(before),
+            list_events(after),
+            both_sampled ? "record both with the same event" : "record for longer, or select more");
     }
     return differences;
 }

@@ -270,10 +270,7 @@ Weight Profile::recorded(EventId event) const {
 }
 
 bool Profile::recorded_with(std::string_view option) const {
-    if (catalog_.sessions().empty()) {
-        return false;
-    }
-    const std::vector<std::string>& words = catalog_.sessions().front().command_line;
+    const std::vector<std::string>& words = catalog_.first_session().command_line;
     const auto end = std::ranges::find(words, "--");
     return !words.empty() && words.front() == "operf" &&
            std::find(words.begin(), end, option) != end;

@@ -146,4 +146,14 @@ bool make_folders(const std::string& path, mode_t mode) {
            make_folders(path.substr(0, slash), mode) && make();
 }
 
+std::optional<uint64_t> number_after(const std::string& path, std::string_view key) {
+    const std::string text = read_text_file(path).value_or("");
+    for (const std::string_view line : split(text, '\n')) {
+        if (line.starts_with(key)) {
+            return parse_unsigned(trim(line.substr(key.size())));
+        }
+    }
+    return std::nullopt;
+}
+
 }  // namespace dcprof

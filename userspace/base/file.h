@@ -88,4 +88,7 @@ std::vector<std::string> list_folder(const std::string& path, int base = AT_FDCW
 /// Makes a folder and its missing parents. Returns false, with errno set, on failure.
 [[nodiscard]] bool make_folders(const std::string& path, mode_t mode);
 
+/// The number after `key` in a small file that has one key to a line.
+std::optional<uint64_t> number_after(const std::string& path, std::string_view key);
+
 }  // namespace dcprof

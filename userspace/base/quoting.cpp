@@ -71,4 +71,17 @@ std::string csv_field(std::string_view text) {
     return quoted += '"';
 }
 
+std::string shell_word(std::string_view text) {
+    constexpr std::string_view kPlain =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+,-./:@_";
+    if (text.find_first_not_of(kPlain) == std::string::npos) {
+        return std::string(text);
+    }
+    std::string quoted = "'";
+    for (const char c : text) {
+        quoted += c == '\'' ? R"('\'')" : std::string_view(&c, 1);
+    }
+    return quoted += '\'';
+}
+
 }  // namespace dcprof

@@ -17,4 +17,7 @@ std::string xml_text(std::string_view text);
 /// gets an apostrophe in front.
 std::string csv_field(std::string_view text);
 
+/// One word of a shell command, quoted if need be. Its bytes stay as they are.
+std::string shell_word(std::string_view text);
+
 }  // namespace dcprof

@@ -6,16 +6,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <array>
 #include <cerrno>
-#include <climits>
 
+#include "base/links.h"
 #include "base/text.h"
 
 namespace dcprof::binary {
 namespace {
-
-constexpr int kMostSymlinks = 40;
 
 Fd failure(int error) {
     errno = error;
@@ -32,23 +29,16 @@ Fd walk(int start, std::string_view path, int& symlinks) {
             (::mkdirat(here.get(), name.c_str(), 0700) == 0 || errno == EEXIST)) {
             next = Fd(::openat(here.get(), name.c_str(), kFlags));
         }
-        struct stat status {};
-        if (!next || ::fstat(next.get(), &status) != 0) {
-            return {};
+        const Link link = read_link(next);
+        if (link.kind == Link::Kind::foreign) {
+            return failure(EPERM);
         }
-        if (S_ISLNK(status.st_mode)) {
-            if (status.st_uid != ::geteuid() && status.st_uid != 0) {
-                return failure(EPERM);
-            }
-            std::array<char, PATH_MAX> target;
-            const ssize_t size = ::readlinkat(next.get(), "", target.data(), target.size());
-            if (size <= 0 || ++symlinks > kMostSymlinks) {
-                return failure(ELOOP);
-            }
-            next = walk(here.get(), {target.data(), static_cast<size_t>(size)}, symlinks);
-            if (!next) {
-                return {};
-            }
+        if (link.kind != Link::Kind::none) {
+            next =
+                ++symlinks > kMostLinks ? failure(ELOOP) : walk(here.get(), link.target, symlinks);
+        }
+        if (!next) {
+            return {};
         }
         here = std::move(next);
     }

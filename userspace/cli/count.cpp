@@ -12,7 +12,7 @@
 #include "cli/values.h"
 #include "pmu/events.h"
 #include "process/child.h"
-#include "process/cpu_time.h"
+#include "process/process_list.h"
 
 namespace dcprof::cli {
 namespace {

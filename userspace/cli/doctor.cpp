@@ -13,6 +13,7 @@
 #include "collect/recorder.h"
 #include "pmu/events.h"
 #include "source/device/device.h"
+#include "source/live/refusals.h"
 #include "source/live/samplers.h"
 
 namespace dcprof::cli {

@@ -6,6 +6,7 @@
 
 #include "analysis/trust.h"
 #include "base/error.h"
+#include "base/quoting.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/results.h"
@@ -147,19 +148,6 @@ void compare_with(analysis::Profile& baseline, const analysis::Profile& profile,
 }
 
 /// For a command that the user may paste.
-std::string shell_word(const std::string& text) {
-    constexpr std::string_view kPlain =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+,-./:@_";
-    if (text.find_first_not_of(kPlain) == std::string::npos) {
-        return text;
-    }
-    std::string quoted = "'";
-    for (const char c : text) {
-        quoted += c == '\'' ? R"('\'')" : std::string_view(&c, 1);
-    }
-    return quoted += '\'';
-}
-
 void export_gmon(const ExportRequest& request, analysis::Profile& profile, Console& console) {
     std::vector<std::string> images = profile.filter().libraries.include;
     const exports::Gmon gmon(profile, request.settings,

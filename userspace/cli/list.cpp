@@ -12,6 +12,7 @@
 #include "cli/results.h"
 #include "pmu/listing.h"
 #include "source/live/abilities.h"
+#include "source/live/refusals.h"
 
 namespace dcprof::cli {
 namespace {
@@ -73,8 +74,7 @@ std::vector<ListedEvent> events_to_list(const std::string& cpu_type) {
             });
         }
         const Event event = pmu::parse_events({listed.name}).front();
-        return event.type != source::perf::event_type::kSoftware &&
-               !(has_pmu && machine_has(event));
+        return event.type != event_type::kSoftware && !(has_pmu && machine_has(event));
     });
     return events;
 }

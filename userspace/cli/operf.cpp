@@ -14,7 +14,7 @@
 #include "cli/record_run.h"
 #include "cli/values.h"
 #include "pmu/events.h"
-#include "process/cpu_time.h"
+#include "process/process_list.h"
 
 namespace dcprof::cli {
 namespace {

@@ -3,7 +3,7 @@
 #include "cli/record_run.h"
 
 #include "base/error.h"
-#include "process/cpu_time.h"
+#include "process/process_list.h"
 
 namespace dcprof::cli {
 namespace {

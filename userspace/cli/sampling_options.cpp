@@ -7,7 +7,7 @@
 #include "cli/values.h"
 #include "pmu/events.h"
 #include "process/cgroups.h"
-#include "process/cpu_time.h"
+#include "process/process_list.h"
 
 namespace dcprof::cli {
 namespace {

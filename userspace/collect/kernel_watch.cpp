@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "source/live/clocks.h"
 #include "source/perf/layout.h"
+#include "source/perf/side_records.h"
 
 namespace dcprof::collect {
 namespace {

@@ -153,7 +153,7 @@ double FirefoxWriter::interval() const {
 }
 
 void FirefoxWriter::write_meta() {
-    const Session session = catalog_.sessions().empty() ? Session{} : catalog_.sessions().front();
+    const Session& session = catalog_.first_session();
     out_.print(R"("meta":{{"preprocessedProfileVersion":{},"version":{},"product":{},)"
                R"("importedFrom":"dcprof {}","interval":{},"startTime":{},"categories":{},)",
                kProcessedVersion, kGeckoVersion, json_name(settings_.title), kVersion, interval(),

@@ -257,7 +257,7 @@ void PageWriter::write_catalog() {
         return fmt::format("[{},{},{}]", index_of(id), json_name(catalog_[id].name),
                            profile_.total(id).samples);
     });
-    const Session session = catalog_.sessions().empty() ? Session{} : catalog_.sessions().front();
+    const Session& session = catalog_.first_session();
     out_.write(",");
     write_array(out_, "machine",
                 std::array{session.host, session.kernel_release, session.cpu_model}, json_name);

@@ -311,8 +311,7 @@ void PprofWriter::write_summary() {
         message_.add_int64(ProfileField::comment, string(line.text));
     }
     message_.add_uint64(ProfileField::duration_nanos, trust.elapsed.value_or(0));
-    if (!catalog_.sessions().empty() && catalog_.sessions().front().wall_clock_offset != 0) {
-        const Session& session = catalog_.sessions().front();
+    if (const Session& session = catalog_.first_session(); session.wall_clock_offset != 0) {
         message_.add_uint64(ProfileField::time_nanos,
                             session.start_time + session.wall_clock_offset);
     }

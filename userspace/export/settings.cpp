@@ -44,10 +44,10 @@ bool counts_time(const Catalog& catalog, const Settings& settings) {
 }
 
 std::string default_title(const Catalog& catalog) {
-    if (catalog.sessions().empty() || catalog.sessions().front().command_line.empty()) {
+    const std::vector<std::string>& words = catalog.first_session().command_line;
+    if (words.empty()) {
         return "Profile";
     }
-    const std::vector<std::string>& words = catalog.sessions().front().command_line;
     const auto dashes = std::ranges::find(words, "--");
     return join({dashes < words.end() - 1 ? dashes + 1 : words.begin(), words.end()}, " ");
 }

@@ -153,6 +153,11 @@ void Catalog::name_late(LocationId location, SymbolId symbol) {
     }
 }
 
+const Session& Catalog::first_session() const {
+    static const Session none;
+    return sessions_.empty() ? none : sessions_.front();
+}
+
 void Catalog::add_session(const Session& session) {
     if (sessions_.empty() || sessions_.back() != session) {
         sessions_.push_back(session);

@@ -85,6 +85,8 @@ public:
     const Table<TaskId, Task>& tasks() const { return tasks_; }
     /// More than one when several recordings were merged.
     const std::vector<Session>& sessions() const { return sessions_; }
+    /// An empty one if there is none.
+    const Session& first_session() const;
     const std::vector<Tally>& tallies() const { return tallies_; }
     /// What the recorder had to say about the quality of its data.
     const std::vector<std::string>& notes() const { return notes_; }

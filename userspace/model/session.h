@@ -22,6 +22,21 @@ constexpr Architecture kNativeArchitecture = Architecture::arm64;
 constexpr Architecture kNativeArchitecture = Architecture::unknown;
 #endif
 
+/// Values of Event::type, and of a software event's config. A PMU in sysfs may have any other type.
+namespace event_type {
+constexpr uint32_t kHardware = 0;
+constexpr uint32_t kSoftware = 1;
+constexpr uint32_t kTracepoint = 2;
+constexpr uint32_t kCache = 3;
+constexpr uint32_t kRaw = 4;
+
+constexpr uint64_t kCpuClock = 0;
+constexpr uint64_t kTaskClock = 1;
+constexpr uint64_t kContextSwitches = 3;
+constexpr uint64_t kMigrations = 4;
+constexpr uint64_t kDummy = 9;
+}  // namespace event_type
+
 /// An event, as it is asked for and as it is recorded.
 struct Event {
     std::string name;

@@ -36,27 +36,27 @@ struct CachePart {
 
 // clang-format off
 constexpr auto kRows = std::to_array<Row>({
-    {kHardwareType, 0, "cycles", "cpu-cycles", "Clock cycles when not halted"},
-    {kHardwareType, 1, "instructions", "", "Instructions retired"},
-    {kHardwareType, 2, "cache-references", "", "Accesses to the last level of cache, on most CPUs"},
-    {kHardwareType, 3, "cache-misses", "", "Misses in the last level of cache, on most CPUs"},
-    {kHardwareType, 4, "branches", "branch-instructions", "Branches retired"},
-    {kHardwareType, 5, "branch-misses", "", "Branches mispredicted"},
-    {kHardwareType, 6, "bus-cycles", "", "Cycles of the bus clock"},
-    {kHardwareType, 7, "stalled-cycles-frontend", "idle-cycles-frontend", "Cycles waiting for instructions"},
-    {kHardwareType, 8, "stalled-cycles-backend", "idle-cycles-backend", "Cycles waiting for data or a unit"},
-    {kHardwareType, 9, "ref-cycles", "", "Cycles at the nominal frequency"},
-    {kSoftwareType, 0, "cpu-clock", "", "Nanoseconds on a CPU, by timer"},
-    {kSoftwareType, 1, "task-clock", "", "Nanoseconds that a thread ran, by timer"},
-    {kSoftwareType, 2, "page-faults", "faults", "Page faults"},
-    {kSoftwareType, 3, "context-switches", "cs", "Context switches"},
-    {kSoftwareType, 4, "cpu-migrations", "migrations", "Moves of a thread to another CPU"},
-    {kSoftwareType, 5, "minor-faults", "", "Page faults served from memory"},
-    {kSoftwareType, 6, "major-faults", "", "Page faults that waited for I/O"},
-    {kSoftwareType, 7, "alignment-faults", "", "Unaligned accesses that the kernel mended"},
-    {kSoftwareType, 8, "emulation-faults", "", "Instructions that the kernel emulated"},
-    {kSoftwareType, 9, "dummy", "", "Counts nothing"},
-    {kSoftwareType, 11, "cgroup-switches", "", "Context switches to another cgroup"},
+    {event_type::kHardware, 0, "cycles", "cpu-cycles", "Clock cycles when not halted"},
+    {event_type::kHardware, 1, "instructions", "", "Instructions retired"},
+    {event_type::kHardware, 2, "cache-references", "", "Accesses to the last level of cache, on most CPUs"},
+    {event_type::kHardware, 3, "cache-misses", "", "Misses in the last level of cache, on most CPUs"},
+    {event_type::kHardware, 4, "branches", "branch-instructions", "Branches retired"},
+    {event_type::kHardware, 5, "branch-misses", "", "Branches mispredicted"},
+    {event_type::kHardware, 6, "bus-cycles", "", "Cycles of the bus clock"},
+    {event_type::kHardware, 7, "stalled-cycles-frontend", "idle-cycles-frontend", "Cycles waiting for instructions"},
+    {event_type::kHardware, 8, "stalled-cycles-backend", "idle-cycles-backend", "Cycles waiting for data or a unit"},
+    {event_type::kHardware, 9, "ref-cycles", "", "Cycles at the nominal frequency"},
+    {event_type::kSoftware, 0, "cpu-clock", "", "Nanoseconds on a CPU, by timer"},
+    {event_type::kSoftware, 1, "task-clock", "", "Nanoseconds that a thread ran, by timer"},
+    {event_type::kSoftware, 2, "page-faults", "faults", "Page faults"},
+    {event_type::kSoftware, 3, "context-switches", "cs", "Context switches"},
+    {event_type::kSoftware, 4, "cpu-migrations", "migrations", "Moves of a thread to another CPU"},
+    {event_type::kSoftware, 5, "minor-faults", "", "Page faults served from memory"},
+    {event_type::kSoftware, 6, "major-faults", "", "Page faults that waited for I/O"},
+    {event_type::kSoftware, 7, "alignment-faults", "", "Unaligned accesses that the kernel mended"},
+    {event_type::kSoftware, 8, "emulation-faults", "", "Instructions that the kernel emulated"},
+    {event_type::kSoftware, 9, "dummy", "", "Counts nothing"},
+    {event_type::kSoftware, 11, "cgroup-switches", "", "Context switches to another cgroup"},
 });
 
 constexpr auto kClassics = std::to_array<Classic>({
@@ -96,7 +96,7 @@ Event event_of(const Row& row, std::string_view name) {
             .description = std::string(row.description),
             .type = row.type,
             .config = row.config,
-            .counts_nanoseconds = row.type == kSoftwareType && row.config <= 1};
+            .counts_nanoseconds = row.type == event_type::kSoftware && row.config <= 1};
 }
 
 Event cache_event(size_t cache, size_t operation, size_t result) {
@@ -106,7 +106,7 @@ Event cache_event(size_t cache, size_t operation, size_t result) {
     return {.name = fmt::format("{}-{}", kCaches[cache].name, ending),
             .description = fmt::format("{} {} {}", verb.description, kResults[result].description,
                                        kCaches[cache].description),
-            .type = kCacheType,
+            .type = event_type::kCache,
             .config = cache | operation << 8 | result << 16};
 }
 

@@ -10,18 +10,21 @@
 
 namespace dcprof::pmu {
 
-// Values of Event::type. A PMU in sysfs may have any other.
-constexpr uint32_t kHardwareType = 0;
-constexpr uint32_t kSoftwareType = 1;
-constexpr uint32_t kTracepointType = 2;
-constexpr uint32_t kCacheType = 3;
-constexpr uint32_t kRawType = 4;
-
 /// A hardware or cache event names the PMU of one type of core in the top half of its config.
 constexpr unsigned kPmuTypeShift = 32;
 
 inline bool is_generic_hardware(const Event& event) {
-    return event.type == kHardwareType || event.type == kCacheType;
+    return event.type == event_type::kHardware || event.type == event_type::kCache;
+}
+
+/// Older arm64 kernels take no PMU in a generic event's config, and go by the event's CPU. After a
+/// refusal this takes it out, and returns whether there was one.
+inline bool leave_pmu_to_kernel(Event& event) {
+    if (!is_generic_hardware(event) || event.config >> kPmuTypeShift == 0) {
+        return false;
+    }
+    event.config &= UINT32_MAX;
+    return true;
 }
 
 struct GenericEvent {

@@ -32,9 +32,9 @@ std::string letters_and_digits(std::string_view text) {
 std::vector<ListedEvent> list_events(const std::string& sysfs) {
     std::vector<ListedEvent> events;
     for (const auto& [event, alias] : generic_events()) {
-        events.push_back(listed_generic(event.type == kHardwareType   ? "hardware"
-                                        : event.type == kSoftwareType ? "software"
-                                                                      : "cache",
+        events.push_back(listed_generic(event.type == event_type::kHardware   ? "hardware"
+                                        : event.type == event_type::kSoftware ? "software"
+                                                                              : "cache",
                                         event, alias));
     }
     for (const std::string& name : oprofile_classic_names()) {

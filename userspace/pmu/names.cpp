@@ -49,7 +49,7 @@ const std::vector<Pmu>& Names::cores() {
 }
 
 std::vector<Event> Names::on_each_core_type(const Event& event) {
-    if ((!is_generic_hardware(event) && event.type != kRawType) || cores().size() < 2) {
+    if ((!is_generic_hardware(event) && event.type != event_type::kRaw) || cores().size() < 2) {
         return {event};
     }
     std::vector<Event> events;
@@ -105,7 +105,7 @@ std::vector<Event> Names::find_by_vendor(const std::string& spec) {
 std::vector<Event> Names::find(std::string_view name) {
     std::optional<Event> event = find_generic(name);
     if (const std::optional<uint64_t> code = raw_code(name); code && !event) {
-        event = {lower_case(name), "Raw code", kRawType, *code};
+        event = {lower_case(name), "Raw code", event_type::kRaw, *code};
     }
     if (!event) {
         event = find_oprofile_classic(name, 0);

@@ -211,7 +211,7 @@ std::optional<Event> find_tracepoint(const std::string& sysfs, std::string_view 
     }
     return Event{.name = *system + ":" + *point,
                  .description = "Tracepoint",
-                 .type = kTracepointType,
+                 .type = event_type::kTracepoint,
                  .config = *id};
 }
 

@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "process/cgroups.h"
+#include "process/process_list.h"
 
 namespace dcprof::process {
 namespace {
@@ -24,24 +25,6 @@ Nanoseconds sum_of_ticks(const std::vector<std::string_view>& fields,
         ticks += place < fields.size() ? parse_unsigned(fields[place]).value_or(0) : 0;
     }
     return ticks * (kSecond / static_cast<uint64_t>(::sysconf(_SC_CLK_TCK)));
-}
-
-/// The fields of /proc/PID/stat from the third on. The second is a name, which may hold anything.
-std::string fields_after_name(uint64_t pid) {
-    const std::string text = read_text_file(fmt::format("/proc/{}/stat", pid)).value_or("");
-    const size_t name_end = text.rfind(')');
-    return name_end == std::string::npos ? "" : text.substr(name_end + 1);
-}
-
-/// The number after `key` in a file with one key to a line.
-std::optional<uint64_t> number_after(const std::string& path, std::string_view key) {
-    const std::string text = read_text_file(path).value_or("");
-    for (const std::string_view line : split(text, '\n')) {
-        if (line.starts_with(key)) {
-            return parse_unsigned(trim(line.substr(key.size())));
-        }
-    }
-    return std::nullopt;
 }
 
 /// That of a process and its descendants, those that were waited for included. A parent is read
@@ -94,22 +77,6 @@ std::optional<Nanoseconds> cpu_time_used(const Target& target, const std::string
     }
     const auto used = number_after(cgroup_mount_point() + cgroup + "/cpu.stat", "usage_usec");
     return used ? std::optional(*used * kMicrosecond) : std::nullopt;
-}
-
-bool is_running(int pid) {
-    constexpr size_t kThreadCount = 17;
-    const std::string text = fields_after_name(static_cast<uint64_t>(pid));
-    const std::vector<std::string_view> fields = split(text, ' ');
-    // A leader that exits before the other threads shows as a zombie too.
-    return fields.size() > kThreadCount && (fields[0] != "Z" || fields[kThreadCount] != "1");
-}
-
-int process_of(int id) {
-    const auto leader = number_after(fmt::format("/proc/{}/status", id), "Tgid:");
-    if (!leader || !is_running(static_cast<int>(*leader))) {
-        fail("there is no running process {}; find its pid with ps or pgrep", id);
-    }
-    return static_cast<int>(*leader);
 }
 
 }  // namespace dcprof::process

@@ -13,10 +13,4 @@ namespace dcprof::process {
 /// read any more. `cgroup`, if not empty, narrows the whole system to that group.
 std::optional<Nanoseconds> cpu_time_used(const Target& target, const std::string& cgroup);
 
-/// Whether there is such a process, with a thread that has not exited.
-bool is_running(int pid);
-
-/// The process of which `id` is a thread or the leader. That there is none is an Error.
-int process_of(int id);
-
 }  // namespace dcprof::process

@@ -142,7 +142,7 @@ void add_names(Record& record, const Contents& contents, const analysis::Groupin
 
 void add_trust(Record& record, const analysis::Profile& profile, const analysis::Trust& trust) {
     const Catalog& catalog = profile.catalog();
-    record.text("backend", catalog.sessions().empty() ? "" : catalog.sessions().front().backend);
+    record.text("backend", catalog.first_session().backend);
     record.number("samples", trust.selected).number("recorded", trust.recorded);
     for (const auto& [key, causes] : {std::pair("lost", &trust.lost),
                                       {"unnamed", &trust.unnamed},

@@ -130,7 +130,7 @@ std::vector<analysis::TrustLine> heading_lines(const analysis::Profile& profile,
         return {};
     }
     const Catalog& catalog = profile.catalog();
-    const Session session = catalog.sessions().empty() ? Session{} : catalog.sessions().front();
+    const Session& session = catalog.first_session();
     std::vector<analysis::TrustLine> lines{
         {fmt::format("CPU: {}, speed {} MHz (estimated)",
                      session.cpu_model.empty() ? "unknown" : session.cpu_model, session.cpu_mhz)}};

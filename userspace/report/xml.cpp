@@ -50,8 +50,7 @@ private:
     };
 
     void write_head() {
-        const Session session =
-            catalog_.sessions().empty() ? Session{} : catalog_.sessions().front();
+        const Session& session = catalog_.first_session();
         const bool is_arm = session.architecture == Architecture::arm64 ||
                             session.architecture == Architecture::arm;
         out_.print(

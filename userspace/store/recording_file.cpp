@@ -8,10 +8,10 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <climits>
 #include <cstdlib>
 
 #include "base/error.h"
+#include "base/links.h"
 #include "store/chunk.h"
 
 namespace dcprof::store {
@@ -37,28 +37,14 @@ void refuse_if_in_use(int fd, const std::string& path) {
     }
 }
 
-bool is_trusted(const struct stat& status) {
-    return status.st_uid == ::geteuid() || status.st_uid == 0;
-}
-
-/// Where the user's own symbolic links lead. Anyone else's link is refused.
-std::string follow_own_links(std::string path) {
-    constexpr int kMostLinks = 40;
-    for (int links = 0; links < kMostLinks; ++links) {
-        struct stat status {};
-        if (::lstat(path.c_str(), &status) != 0 || !S_ISLNK(status.st_mode)) {
-            return path;
-        }
-        if (!is_trusted(status)) {
-            cannot_write(path, "it is another user's symbolic link");
-        }
-        std::string target(PATH_MAX, '\0');
-        target.resize(static_cast<size_t>(
-            std::max<ssize_t>(0, ::readlink(path.c_str(), target.data(), target.size()))));
-        path.resize(target.starts_with('/') ? 0 : path.rfind('/') + 1);
-        path += target;
+std::string follow_own_links(const std::string& path) {
+    const LinkEnd end = follow_links(path, true);
+    if (end.kind != Link::Kind::none) {
+        cannot_write(end.path, end.kind == Link::Kind::foreign
+                                   ? "it is another user's symbolic link"
+                                   : error_text(ELOOP));
     }
-    cannot_write(path, error_text(ELOOP));
+    return end.path;
 }
 
 }  // namespace
@@ -75,7 +61,7 @@ RecordingFile::RecordingFile(std::string path, std::string previous_path)
     const std::string target = follow_own_links(path_);
     struct stat status {};
     if (::stat(path_.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
-        if (S_ISBLK(status.st_mode) || (!S_ISDIR(status.st_mode) && !is_trusted(status))) {
+        if (S_ISBLK(status.st_mode) || (!S_ISDIR(status.st_mode) && !has_trusted_owner(status))) {
             cannot_write(path_, "it is a disk, or another user's special file");
         }
         fd_ = open_file(path_, O_WRONLY | O_NOCTTY);

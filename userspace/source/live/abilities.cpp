@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Probing with dummy events, and the words for each of perf_event_open's errors.
+// Probing with dummy events.
 #include "source/live/abilities.h"
 
 #include <sys/resource.h>
@@ -13,12 +13,10 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "pmu/events.h"
+#include "source/live/refusals.h"
 
 namespace dcprof::source::live {
 namespace {
-
-constexpr int kUsualParanoia = 2;
 
 /// A sample's cgroup is that of the perf_event controller, wherever that is mounted.
 bool controller_is_in_version_1() {
@@ -29,28 +27,6 @@ bool controller_is_in_version_1() {
         }
     }
     return false;
-}
-
-std::string explain_unsupported(const Event& event, const perf::Attr& attr) {
-    const bool is_hardware = event.type == perf::event_type::kHardware ||
-                             event.type == perf::event_type::kCache ||
-                             event.type == perf::event_type::kRaw;
-    if (is_hardware && !pmu::has_core_pmu()) {
-        return "this machine has no hardware counters, as is usual for a virtual one; use "
-               "-e cpu-clock";
-    }
-    if (event.precise != 0) {
-        return "the PMU cannot sample it so precisely; use fewer p's, or P for the best there is";
-    }
-    if (event.group != 0) {
-        return "the PMU lacks it, or its group does not fit the PMU; make the group smaller, or "
-               "let it fall apart with {...}:W";
-    }
-    if (attr.period_or_frequency != 0) {
-        return "the PMU lacks it, or cannot sample it with these settings; see dcprof list, or "
-               "try dcprof count";
-    }
-    return "the PMU lacks it, or cannot count it with these settings; see dcprof list";
 }
 
 }  // namespace
@@ -108,63 +84,6 @@ std::vector<uint32_t> cpus_of(const Event& event, std::vector<uint32_t> cpus) {
 int64_t perf_setting(std::string_view name, int64_t otherwise) {
     const std::string text = read_first_line(fmt::format("/proc/sys/kernel/perf_event_{}", name));
     return text.empty() ? otherwise : std::strtoll(text.c_str(), nullptr, 10);
-}
-
-std::string how_to_allow(int level) {
-    const int64_t paranoia = perf_setting("paranoid", kUsualParanoia);
-    if (paranoia <= level) {
-        return "a sandbox, a security module or lockdown forbids it; in a container, add "
-               "--cap-add PERFMON";
-    }
-    return fmt::format(
-        "kernel.perf_event_paranoid is {}; {}, or run: sudo sysctl kernel.perf_event_paranoid={}",
-        paranoia, ::geteuid() == 0 ? "give the container --cap-add PERFMON" : "use sudo", level);
-}
-
-std::string explain_refusal(int error) {
-    switch (error) {
-    case ENOSYS:
-        return "the kernel has no perf events, or a sandbox hides them; it needs "
-               "CONFIG_PERF_EVENTS";
-    case EPERM:
-        return "a sandbox or a security module forbids perf_event_open; in a container, add "
-               "--cap-add PERFMON";
-    case EACCES:
-        return how_to_allow(kUsualParanoia);
-    default:
-        return fmt::format("perf_event_open says: {}; it needs Linux 4.1 or later",
-                           error_text(error));
-    }
-}
-
-std::string explain_failure(const Event& event, const perf::Attr& attr, Place place, int error) {
-    switch (error) {
-    case EACCES:
-    case EPERM:
-        if (place.tid == Place::kAny) {
-            return how_to_allow(0);
-        }
-        if (!Descriptor(dummy_attr(), place)) {
-            return fmt::format("process {} is another user's, or may not be traced; use sudo",
-                               place.tid);
-        }
-        return how_to_allow(event.kernel && !event.has_aux ? 1 : -1);
-    case ENOENT:
-    case ENODEV:
-    case EINVAL:
-    case EOPNOTSUPP:
-    case ENOSPC:
-    case E2BIG:
-        return explain_unsupported(event, attr);
-    case ESRCH:
-        return fmt::format("there is no process {}", place.tid);
-    case EMFILE:
-        return "too many open files; raise the limit with ulimit -n";
-    case EBUSY:
-        return "another program has the PMU to itself; end it, or use -e cpu-clock";
-    default:
-        return error_text(error);
-    }
 }
 
 void keep_to_allowed_modes(std::vector<Event>& events, const Abilities& abilities,

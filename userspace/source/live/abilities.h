@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// What this kernel can do with perf events, what it lets this user do, and how to say why not.
+// What this kernel can do with perf events, and what it lets this user do.
 #pragma once
 
 #include <string>
@@ -32,15 +32,6 @@ std::vector<uint32_t> cpus_of(const Event& event, std::vector<uint32_t> cpus);
 
 /// The value of kernel.perf_event_NAME, or `otherwise`.
 int64_t perf_setting(std::string_view name, int64_t otherwise);
-
-/// What stands in the way of something that needs kernel.perf_event_paranoid to be at most
-/// `level`, and the command that mends it.
-std::string how_to_allow(int level);
-
-/// The cause and the next step, for Abilities::refusal.
-std::string explain_refusal(int error);
-/// The same for an event that the kernel would not open.
-std::string explain_failure(const Event& event, const perf::Attr& attr, Place place, int error);
 
 /// Takes kernel mode from the events, with a notice, unless it is allowed. Throws for an event
 /// whose user asked for it.

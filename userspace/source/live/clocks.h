@@ -34,10 +34,14 @@ std::string describe_trace_clock();
 /// How far this process's CLOCK_MONOTONIC is ahead of the kernel's, which records have.
 int64_t time_namespace_offset();
 
-/// The time that a record would get now.
-inline Nanoseconds record_clock_now() {
+/// The time that a record would get at that value of monotonic_now().
+inline Nanoseconds on_record_clock(Nanoseconds monotonic) {
     static const int64_t offset = time_namespace_offset();
-    return monotonic_now() - static_cast<uint64_t>(offset);
+    return monotonic - static_cast<uint64_t>(offset);
+}
+
+inline Nanoseconds record_clock_now() {
+    return on_record_clock(monotonic_now());
 }
 
 }  // namespace dcprof::source::live

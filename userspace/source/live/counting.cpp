@@ -8,9 +8,9 @@
 #include <set>
 
 #include "base/error.h"
-#include "process/cpu_time.h"
 #include "process/process_list.h"
 #include "source/live/family.h"
+#include "source/live/refusals.h"
 
 namespace dcprof::source::live {
 namespace {
@@ -43,9 +43,8 @@ std::vector<Place> places_for(const CountRequest& request) {
 
 /// They happen in the kernel, so in user mode they would show a false 0.
 bool happens_in_kernel(const Event& event) {
-    return event.type == perf::event_type::kSoftware &&
-           (event.config == perf::event_type::kContextSwitches ||
-            event.config == perf::event_type::kMigrations);
+    return event.type == event_type::kSoftware && (event.config == event_type::kContextSwitches ||
+                                                   event.config == event_type::kMigrations);
 }
 
 }  // namespace
@@ -95,8 +94,8 @@ void Counting::open_event(size_t index) {
             continue;
         }
         const int error = errno;
-        if (request_.events_are_default && event.type != perf::event_type::kSoftware &&
-            error != EACCES && error != EMFILE) {
+        if (request_.events_are_default && event.type != event_type::kSoftware && error != EACCES &&
+            error != EMFILE) {
             counters_[index].clear();
             return;
         }

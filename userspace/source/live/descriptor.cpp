@@ -11,6 +11,7 @@
 #include <cerrno>
 
 #include "base/error.h"
+#include "source/perf/readings.h"
 
 namespace dcprof::source::live {
 namespace {
@@ -73,8 +74,8 @@ perf::Attr attr_of(const Event& event) {
 }
 
 perf::Attr dummy_attr() {
-    perf::Attr attr = attr_of(
-        {.type = perf::event_type::kSoftware, .config = perf::event_type::kDummy, .kernel = false});
+    perf::Attr attr =
+        attr_of({.type = event_type::kSoftware, .config = event_type::kDummy, .kernel = false});
     attr.flags |= perf::flag::kDisabled;
     return attr;
 }
@@ -105,7 +106,6 @@ uint64_t Descriptor::id() const {
 }
 
 std::vector<Totals> Descriptor::read() const {
-    namespace format = perf::read_format;
     std::array<std::byte, kMostReadBytes> buffer;
     ssize_t size = 0;
     // ECHILD: a child's copy of the group is being made or taken apart just now.
@@ -120,19 +120,10 @@ std::vector<Totals> Descriptor::read() const {
         return {};
     }
     ByteReader in(Bytes(buffer).first(static_cast<size_t>(size)));
-    const auto optional = [&](uint64_t bit) {
-        return (read_format_ & bit) != 0 ? in.read<uint64_t>() : 0;
-    };
-    const bool is_group = (read_format_ & format::kGroup) != 0;
-    const auto first_word = in.read<uint64_t>();
-    const uint64_t enabled = optional(format::kTimeEnabled);
-    const uint64_t running = optional(format::kTimeRunning);
-    std::vector<Totals> all(is_group ? first_word : 1);
-    for (Totals& totals : all) {
-        totals = {is_group ? in.read<uint64_t>() : first_word, enabled, running};
-        optional(format::kId);
-        totals.lost = optional(format::kLost);
-    }
+    std::vector<Totals> all;
+    perf::take_values(in, read_format_, [&](const perf::ReadValue& read) {
+        all.push_back({read.value, read.time_enabled, read.time_running, read.lost});
+    });
     return all;
 }
 

@@ -6,6 +6,8 @@
 
 #include <cstring>
 
+#include "source/perf/side_records.h"
+
 namespace dcprof::source::live {
 namespace {
 

@@ -9,6 +9,7 @@
 #include "source/live/drainer.h"
 #include "source/live/family.h"
 #include "source/perf/decoder.h"
+#include "source/perf/side_records.h"
 #include "source/perf/time_order.h"
 
 namespace dcprof::source::live {

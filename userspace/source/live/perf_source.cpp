@@ -65,7 +65,6 @@ private:
     Nanoseconds last_check_ = 0;
     Nanoseconds last_cpu_list_ = 0;
     Nanoseconds last_sweep_ = 0;
-    int64_t clock_offset_ = time_namespace_offset();
 };
 
 PerfSource::PerfSource(const Request& request, Notices& notices)
@@ -168,7 +167,7 @@ void PerfSource::pump(RecordSink& sink, Nanoseconds timeout, int wake_fd) {
         follow_hotplug(sink, is_check_due);
         last_cpu_list_ = now;
     }
-    feed_->flush(complete - clock_offset_);
+    feed_->flush(on_record_clock(complete));
     passed_ = std::max(passed_, complete);
     files_->release_idle(passed_, sink);
 
@@ -214,7 +213,7 @@ void PerfSource::follow_hotplug(RecordSink& sink, bool thoroughly) {
     }
     if (was_unwatched) {
         hand_out_rings();
-        feed_->mend_gap(passed_ - clock_offset_);
+        feed_->mend_gap(on_record_clock(passed_));
     }
 }
 
@@ -231,7 +230,7 @@ void PerfSource::count_totals(RecordSink& sink) {
             !layout.attr.has(perf::flag::kInherit)) {
             sink.on_note("whole CPUs were sampled, so some lost samples may be other processes'");
         }
-        if (is_event && layout.attr.type != perf::event_type::kSoftware && more.enabled != 0) {
+        if (is_event && layout.attr.type != event_type::kSoftware && more.enabled != 0) {
             sink.on_count(Counter::time_enabled_ns, more.enabled, layout.event);
             sink.on_count(Counter::time_running_ns, more.running, layout.event);
         }
@@ -260,7 +259,7 @@ void PerfSource::stop(RecordSink& sink) {
     // A full queue leaves the rings as they are, until it has been passed on.
     for (const Nanoseconds end = monotonic_now(); passed_ < end;) {
         passed_ = collect(end);
-        feed_->flush(passed_ - clock_offset_);
+        feed_->flush(on_record_clock(passed_));
     }
     feed_->finish();
     count_totals(sink);

@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "pmu/events.h"
 #include "pmu/generic.h"
+#include "source/live/refusals.h"
 #include "source/live/ring.h"
 #include "source/perf/layout.h"
 #include "source/perf/registers.h"
@@ -47,8 +48,8 @@ constexpr size_t kShareOfMemory = 32;
 Event off_cpu_event() {
     return {.name = "off-cpu",
             .description = "Nanoseconds that a thread was blocked",
-            .type = perf::event_type::kSoftware,
-            .config = perf::event_type::kContextSwitches,
+            .type = event_type::kSoftware,
+            .config = event_type::kContextSwitches,
             .period = 1,
             .counts_nanoseconds = true,
             .off_cpu = true};
@@ -248,9 +249,7 @@ bool Plan::give_way(const Group& group, size_t refused, Notices& notices) {
         event.precise--;
         return true;
     }
-    // Older arm64 kernels take no PMU in a generic event's config, and go by the event's CPU.
-    if (pmu::is_generic_hardware(event) && event.config >> pmu::kPmuTypeShift != 0) {
-        event.config &= UINT32_MAX;
+    if (pmu::leave_pmu_to_kernel(event)) {
         return true;
     }
     if (refused > 0 && event.weak_group) {
@@ -258,7 +257,7 @@ bool Plan::give_way(const Group& group, size_t refused, Notices& notices) {
         event.group = 0;
         return true;
     }
-    if (!request_.events_are_default || event.type == perf::event_type::kSoftware) {
+    if (!request_.events_are_default || event.type == event_type::kSoftware) {
         return false;
     }
     notices.notice(
@@ -363,7 +362,7 @@ void Plan::complete(Group& group) const {
     if (read_together) {
         leader.sample_type |= field::kRead;
         leader.read_format |= perf::read_format::kGroup | perf::read_format::kId;
-    } else if (needs_filter() && leader.type == perf::event_type::kSoftware) {
+    } else if (needs_filter() && leader.type == event_type::kSoftware) {
         leader.flags |= flag::kExcludeIdle;
     }
 }

@@ -7,6 +7,7 @@
 #include <ctime>
 
 #include "base/error.h"
+#include "source/live/refusals.h"
 
 namespace dcprof::source::live {
 

@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "source/perf/samples.h"
+#include "source/perf/side_records.h"
 
 namespace dcprof::source::perf {
 

@@ -6,6 +6,7 @@
 
 #include "model/records.h"
 #include "source/perf/layout.h"
+#include "source/perf/side_records.h"
 
 namespace dcprof::source::perf {
 

@@ -8,6 +8,7 @@
 #include <cstdint>
 
 #include "base/bytes.h"
+#include "model/session.h"
 
 namespace dcprof::source::perf {
 
@@ -157,20 +158,6 @@ constexpr uint64_t kLowest = -4095ULL;
 }  // namespace context
 
 /// Values of Attr::type, and the configs of software events.
-namespace event_type {
-constexpr uint32_t kHardware = 0;
-constexpr uint32_t kSoftware = 1;
-constexpr uint32_t kTracepoint = 2;
-constexpr uint32_t kCache = 3;
-constexpr uint32_t kRaw = 4;
-
-constexpr uint64_t kCpuClock = 0;
-constexpr uint64_t kTaskClock = 1;
-constexpr uint64_t kContextSwitches = 3;
-constexpr uint64_t kMigrations = 4;
-constexpr uint64_t kDummy = 9;
-}  // namespace event_type
-
 /// The word before a sample's registers.
 enum class RegisterAbi : uint64_t { none, bits32, bits64 };
 

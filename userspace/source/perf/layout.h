@@ -7,9 +7,7 @@
 
 #include <tsl/robin_map.h>
 
-#include <optional>
 #include <span>
-#include <string_view>
 #include <vector>
 
 #include "base/hash.h"
@@ -68,36 +66,6 @@ struct SampleParts {
 
 /// Returns false if the sample is too short for what its attr promises.
 [[nodiscard]] bool split_sample(const EventLayout& event, RawRecord sample, SampleParts& parts);
-
-/// An MMAP or MMAP2 record. The views point into it.
-struct MappedFile {
-    uint32_t pid = 0;
-    uint32_t tid = 0;
-    uint64_t start = 0;
-    uint64_t size = 0;
-    uint64_t offset = 0;
-    // MMAP2 has either these four or a build id, and MMAP has neither.
-    uint32_t major = 0;
-    uint32_t minor = 0;
-    uint64_t inode = 0;
-    uint64_t inode_generation = 0;
-    Bytes build_id;
-    std::string_view path;  ///< Without " (deleted)".
-    bool deleted = false;
-    bool executable = true;
-
-    /// Else it is anonymous memory, the vDSO or the like.
-    bool is_file() const;
-};
-
-/// Empty if the record is too short.
-std::optional<MappedFile> parse_mapping(RawRecord record);
-
-/// A BPF program or trampoline, without its time. Empty if the record is too short.
-std::optional<KernelCodeRecord> parse_kernel_symbol(RawRecord record);
-
-/// The text up to the first NUL, or all of it.
-std::string_view text_in(Bytes bytes);
 
 /// The const members may be called from several threads at once.
 class Layout {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "source/perf/readings.h"
 #include "source/perf/registers.h"
 
 namespace dcprof::source::perf {
@@ -217,34 +218,23 @@ void SampleDecoder::take_readings(const EventLayout& event, Bytes values, Sample
         return;
     }
     ByteReader in(values);
-    const auto optional = [&](uint64_t bit) {
-        return (format & bit) != 0 ? in.read<uint64_t>() : 0;
-    };
-    const bool is_group = (format & read_format::kGroup) != 0;
-    const auto first_word = in.read<uint64_t>();
-    const uint64_t enabled = optional(read_format::kTimeEnabled);
-    const uint64_t running = optional(read_format::kTimeRunning);
     const uint32_t thread = event.attr.has(flag::kInherit) ? sample.tid : 0;
-
     group_.clear();
-    for (uint64_t left = is_group ? first_word : 1; left > 0; left--) {
-        const uint64_t value = is_group ? in.read<uint64_t>() : first_word;
-        const auto id = in.read<uint64_t>();
-        optional(read_format::kLost);
-        const EventLayout* member = layout_.with_id(id);
+    take_values(in, format, [&](const ReadValue& read) {
+        const EventLayout* member = layout_.with_id(read.id);
         if (member == nullptr || member->event == kNoEvent) {
-            continue;
+            return;
         }
-        Reading& last = readings_[{id, thread}];
+        Reading& last = readings_[{read.id, thread}];
         // A total falls when a new thread gets an old one's tid.
-        const uint64_t delta = value >= last.value ? value - last.value : value;
-        last = {member->event, value, enabled, running};
+        const uint64_t delta = read.value >= last.value ? read.value - last.value : read.value;
+        last = {member->event, read.value, read.time_enabled, read.time_running};
         if (member == &event) {
             sample.period = delta;
         } else if (delta != 0) {
             group_.push_back({.event = member->event, .delta = delta});
         }
-    }
+    });
     sample.group = group_;
 }
 

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "source/perf/decoder.h"
+#include "source/perf/side_records.h"
 #include "source/perfdata/description.h"
 
 namespace dcprof::source::perfdata {

@@ -9,6 +9,7 @@
 #include <span>
 
 #include "source/perf/layout.h"
+#include "source/perf/side_records.h"
 
 namespace dcprof::source::perfdata {
 

@@ -3,6 +3,7 @@
 #include "source/perfdata/description.h"
 
 #include "base/text.h"
+#include "source/perf/side_records.h"
 #include "source/perfdata/byte_order.h"
 #include "source/perfdata/format_error.h"
 

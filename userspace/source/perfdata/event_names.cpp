@@ -35,7 +35,7 @@ std::string modifiers_of(const perf::Attr& attr) {
 }  // namespace
 
 std::string Description::name_from_attr(const perf::Attr& attr) const {
-    if (attr.type == perf::event_type::kTracepoint) {
+    if (attr.type == event_type::kTracepoint) {
         const auto named = tracepoint_names_.find(attr.config);
         return named != tracepoint_names_.end() ? named->second
                                                 : fmt::format("tracepoint/config={}/", attr.config);
@@ -44,8 +44,7 @@ std::string Description::name_from_attr(const perf::Attr& attr) const {
         const auto named = pmu_names_.find(type);
         return named != pmu_names_.end() ? named->second : fmt::format("pmu{}", type);
     };
-    const bool may_name_pmu =
-        attr.type == perf::event_type::kHardware || attr.type == perf::event_type::kCache;
+    const bool may_name_pmu = attr.type == event_type::kHardware || attr.type == event_type::kCache;
     const uint64_t core_type = may_name_pmu ? attr.config >> pmu::kPmuTypeShift : 0;
     const uint64_t config = attr.config - (core_type << pmu::kPmuTypeShift);
 
@@ -57,7 +56,7 @@ std::string Description::name_from_attr(const perf::Attr& attr) const {
                    modifiers_of(attr);
         }
     }
-    if (attr.type == perf::event_type::kRaw) {
+    if (attr.type == event_type::kRaw) {
         return fmt::format("r{:x}{}", attr.config, modifiers_of(attr));
     }
     return fmt::format("{}/config={:#x}/", pmu_name(attr.type), attr.config);
@@ -76,8 +75,8 @@ Event Description::event(size_t index) const {
             .frequency = by_frequency ? attr.period_or_frequency : 0,
             .user = !attr.has(perf::flag::kExcludeUser),
             .kernel = !attr.has(perf::flag::kExcludeKernel),
-            .counts_nanoseconds = attr.is_software(perf::event_type::kCpuClock) ||
-                                  attr.is_software(perf::event_type::kTaskClock),
+            .counts_nanoseconds =
+                attr.is_software(event_type::kCpuClock) || attr.is_software(event_type::kTaskClock),
             .precise = precision_of(attr),
             .group = described.group};
 }

@@ -76,7 +76,7 @@ void Replay::announce() {
     const size_t count = layout_.events().size();
     for (; announced_attrs_ < count; announced_attrs_++) {
         const bool is_last_chance = events_.empty() && announced_attrs_ + 1 == count;
-        if (!layout_.events()[announced_attrs_].attr.is_software(perf::event_type::kDummy) ||
+        if (!layout_.events()[announced_attrs_].attr.is_software(event_type::kDummy) ||
             is_last_chance) {
             layout_.set_event(announced_attrs_, events_.size());
             events_.push_back(description_.event(announced_attrs_));

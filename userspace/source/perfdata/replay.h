@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/notices.h"
+#include "source/perf/side_records.h"
 #include "source/perfdata/binaries.h"
 #include "source/perfdata/scanner.h"
 
