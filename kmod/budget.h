@@ -34,7 +34,9 @@ static inline u32 dcprof_budget_depth(const struct dcprof_budget *budget, u32 wa
 {
 	if (!dcprof_budget_in_debt(budget))
 		return wanted;
-	return budget->credit < -DCPROF_MAX_CREDIT_NS / 2 ? 1 : min_t(u32, wanted, DCPROF_SHORT_WALK);
+	if (budget->credit < -DCPROF_MAX_CREDIT_NS / 2)
+		return 1;
+	return min_t(u32, wanted, DCPROF_SHORT_WALK);
 }
 
 /* Whether the debt is so deep that no irq_work may be raised for now. NMI context too. */

@@ -122,10 +122,13 @@ assert_beyond_copy() {
 	local whole='runtime.goexit[^;]*;runtime.main;main.main(;main.descend){20};main.spin'
 	assert_stacks go-dwarf ';main.spin$' "$whole"
 	if [[ ${DCPROF_GUEST:-} == arm64-* ]]; then
-		# Before 1.21, Go leaves the frame pointers stale there when it moves a stack.
-		assert_stacks go-nodwarf ';main.spin$' "(runtime.goexit[^;]*|\[truncated\]);${whole#*\*;}" module
+		# Before 1.21, Go leaves frame pointers stale there when it moves a stack. And until spin
+		# has made its frame, nothing shows its direct caller.
+		whole='(runtime.goexit[^;]*|\[truncated\]);runtime.main;main.main(;main.descend){19,20};main.spin'
+		assert_stacks go-nodwarf ';main.spin$' "$whole" module
+		assert_stacks go-nodwarf '(;main.descend){20};main.spin$' "$whole" module
 		# The next frame pointer lies below sp, where perf's copy begins.
-		assert_stacks go-nodwarf ';main.spin$' '\[truncated\];main.descend;main.spin' perf
+		assert_stacks go-nodwarf ';main.spin$' "\[truncated\];main.descend;main.spin|$whole" perf
 	else
 		assert_stacks go-nodwarf ';main.spin$' "$whole"
 	fi

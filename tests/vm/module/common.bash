@@ -9,12 +9,25 @@ setup_file() {
 # A mapping or an exiting process may hold the device for a moment longer.
 unload_module() {
 	local try
-	for try in {1..50}; do
+	for try in {1..200}; do
 		rmmod dcprof 2>/dev/null && return
 		sleep 0.1
 	done
 	echo "the module is still in use after $try tries" >&2
 	return 1
+}
+
+# shake_all CALLS: random calls from each kind of caller, with several seeds and debug parameters.
+shake_all() {
+	local program seed parameters=/sys/module/dcprof/parameters
+	echo 0 >$parameters/idle_ms
+	echo 1000 >$parameters/stall_ms
+	for program in "$WORKLOADS"/shake*; do
+		for seed in 0 1 2 7; do
+			echo "$seed" >$parameters/debug
+			"$program" "$seed" "$1" || return
+		done
+	done
 }
 
 teardown_file() {

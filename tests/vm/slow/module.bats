@@ -34,13 +34,5 @@ load common
 }
 
 @test "random calls from 64- and 32-bit processes, on stacks of nonsense" {
-	local program seed parameters=/sys/module/dcprof/parameters
-	echo 0 >$parameters/idle_ms
-	echo 1000 >$parameters/stall_ms
-	for program in "$WORKLOADS"/shake*; do
-		for seed in 0 1 2 7; do
-			echo "$seed" >$parameters/debug
-			"$program" "$seed" "$((5000 + $(scaled 20000)))"
-		done
-	done
+	shake_all "$((5000 + $(scaled 20000)))"
 }
