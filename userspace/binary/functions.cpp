@@ -34,28 +34,24 @@ Functions::Functions(std::shared_ptr<ElfFile> image, const std::shared_ptr<ElfFi
     symbols_.sort();
     for (const Section& section : image_->sections()) {
         if (section.is_code()) {
-            code_.push_back(&section);
+            code_.push_back({section.address, &section, is_plt(section)});
         }
     }
-    std::ranges::sort(code_, {}, &Section::address);
+    std::ranges::sort(code_, {}, &Code::address);
 }
 
-std::optional<Symbol> Functions::at(uint64_t address) {
-    const auto after = std::ranges::upper_bound(code_, address, {}, &Section::address);
+std::optional<Functions::Found> Functions::at(uint64_t address) {
+    const auto after = std::ranges::upper_bound(code_, address, {}, &Code::address);
     const Section* section =
-        after != code_.begin() && after[-1]->covers(address) ? after[-1] : nullptr;
-    if (section != nullptr && is_plt(*section)) {
-        std::optional<Symbol> stub = stub_at(address);
-        return stub ? stub : Symbol{section->name, section->address, section->size};
+        after != code_.begin() && after[-1].section->covers(address) ? after[-1].section : nullptr;
+    if (section != nullptr && after[-1].is_plt) {
+        return stub_at(address).value_or(Found{section->name, section->address, section->size});
     }
-    const std::optional<SymbolTable::Found> found = symbols_.find(address);
-    if (found && found->size > 0) {
-        return Symbol{std::string(found->name), found->start, found->size};
-    }
-    return unsized_at(address, section, found);
+    const std::optional<Found> found = symbols_.find(address);
+    return found && found->size > 0 ? found : unsized_at(address, section, found);
 }
 
-std::optional<Symbol> Functions::stub_at(uint64_t address) {
+std::optional<Functions::Found> Functions::stub_at(uint64_t address) {
     if (!stubs_) {
         stubs_ = plt_stubs(*image_);
     }
@@ -72,13 +68,14 @@ std::optional<Symbol> Functions::stub_at(uint64_t address) {
             name = resolver->name.substr(0, resolver->name.find('@'));
         }
     }
-    return Symbol{name.empty() ? name : name + "@plt", stub.start, stub.size};
+    stub_name_ = name.empty() ? name : name + "@plt";
+    return Found{stub_name_, stub.start, stub.size};
 }
 
 // A label has no size, so it reaches only as far as there is no sign of another function: to the
 // end of its own unwind entry, or else to the next entry, symbol or section.
-std::optional<Symbol> Functions::unsized_at(uint64_t address, const Section* section,
-                                            const std::optional<SymbolTable::Found>& label) {
+std::optional<Functions::Found> Functions::unsized_at(uint64_t address, const Section* section,
+                                                      const std::optional<Found>& label) {
     if (!frames_) {
         std::vector<FdeRange>& frames = frames_.emplace();
         const auto add = [&](const Fde& fde) { frames.push_back(fde.range); };
@@ -96,7 +93,7 @@ std::optional<Symbol> Functions::unsized_at(uint64_t address, const Section* sec
     uint64_t end = before.end;
     if (address < before.end) {
         if (!label || label->start < before.start) {
-            return Symbol{{}, before.start, before.end - before.start};
+            return Found{{}, before.start, before.end - before.start};
         }
     } else if (label && has_local_symbols_ && section != nullptr && section->covers(label->start) &&
                before.end <= label->start) {
@@ -106,7 +103,7 @@ std::optional<Symbol> Functions::unsized_at(uint64_t address, const Section* sec
         return std::nullopt;
     }
     end = std::min(end, symbols_.next_start(address));
-    return Symbol{std::string(label->name), label->start, end - label->start};
+    return Found{label->name, label->start, end - label->start};
 }
 
 }  // namespace dcprof::binary

@@ -21,23 +21,38 @@ public:
     Functions(std::shared_ptr<ElfFile> image, const std::shared_ptr<ElfFile>& debug,
               std::function<Dwarf*()> debug_frame);
 
-    /// Its `start` is an ELF address.
-    std::optional<Symbol> at(uint64_t address);
+    /// Its name lies in a mapped file, or in this object until the next call.
+    using Found = SymbolTable::Found;
+
+    std::optional<Found> at(uint64_t address);
 
     bool intact() const { return image_->intact() && symbols_.intact(); }
 
 private:
-    std::optional<Symbol> stub_at(uint64_t address);
-    std::optional<Symbol> unsized_at(uint64_t address, const Section* section,
-                                     const std::optional<SymbolTable::Found>& label);
+    struct Code {
+        uint64_t address;
+        const Section* section;
+        bool is_plt;
+    };
+
+    std::optional<Found> stub_at(uint64_t address);
+    std::optional<Found> unsized_at(uint64_t address, const Section* section,
+                                    const std::optional<Found>& label);
 
     std::shared_ptr<ElfFile> image_;
     std::function<Dwarf*()> debug_frame_;
-    std::vector<const Section*> code_;  ///< By address.
+    std::vector<Code> code_;  ///< By address.
     SymbolTable symbols_;
     bool has_local_symbols_ = false;
     std::optional<std::vector<PltStub>> stubs_;
+    std::string stub_name_;  ///< Of the last one that was found.
     std::optional<std::vector<FdeRange>> frames_;
 };
+
+/// With a copy of the name.
+inline std::optional<Symbol> named(const std::optional<Functions::Found>& found) {
+    return found ? std::optional(Symbol{std::string(found->name), found->start, found->size})
+                 : std::nullopt;
+}
 
 }  // namespace dcprof::binary

@@ -58,6 +58,21 @@ Dwarf* Image::Parts::frames() {
     return frame_view ? frame_view->get() : nullptr;
 }
 
+std::optional<Functions::Found> Image::Parts::function_at(Offset offset) {
+    if (!recording && info.problem == Unnamed::stripped) {
+        search_debug_file();
+    }
+    if (!functions) {
+        functions.emplace(file, debug, [this] { return frames(); });
+    }
+    const std::optional<uint64_t> address = file->address_of(offset);
+    std::optional<Functions::Found> found = address ? functions->at(*address) : std::nullopt;
+    if (found) {
+        found->start += offset - *address;
+    }
+    return found;
+}
+
 Image::Image(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
 Image::~Image() = default;
 
@@ -66,21 +81,15 @@ const ImageInfo& Image::info() const {
 }
 
 std::optional<Symbol> Image::symbol_at(Offset offset) {
-    Parts& parts = *parts_;
-    const std::lock_guard lock(parts.mutex);
-    if (!parts.recording && parts.info.problem == Unnamed::stripped) {
-        parts.search_debug_file();
-    }
-    if (!parts.functions) {
-        parts.functions.emplace(parts.file, parts.debug, [&parts] { return parts.frames(); });
-    }
-    const std::optional<uint64_t> address = parts.file->address_of(offset);
-    std::optional<Symbol> symbol = address ? parts.functions->at(*address) : std::nullopt;
-    if (!symbol || !parts.functions->intact()) {
-        return std::nullopt;
-    }
-    symbol->start += offset - *address;
-    return symbol;
+    const std::lock_guard lock(parts_->mutex);
+    std::optional<Symbol> symbol = named(parts_->function_at(offset));
+    return parts_->functions && parts_->functions->intact() ? symbol : std::nullopt;
+}
+
+std::optional<Image::Extent> Image::extent_at(Offset offset) {
+    const std::lock_guard lock(parts_->mutex);
+    const std::optional<Functions::Found> found = parts_->function_at(offset);
+    return found ? std::optional(Extent{found->start, found->size}) : std::nullopt;
 }
 
 std::vector<SourceFrame> Image::source_at(Offset offset) {

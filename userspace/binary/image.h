@@ -37,6 +37,13 @@ public:
     /// The function that covers the offset; never merely the nearest one.
     std::optional<Symbol> symbol_at(Offset offset);
 
+    struct Extent {
+        Offset start = 0;
+        uint64_t size = 0;
+    };
+    /// Where that function is, which is quicker to tell than its name.
+    std::optional<Extent> extent_at(Offset offset);
+
     /// The inlined functions at the offset, innermost first, and last the function that they
     /// were inlined into. Empty without debug information.
     std::vector<SourceFrame> source_at(Offset offset);

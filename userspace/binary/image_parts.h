@@ -23,6 +23,8 @@ struct Image::Parts {
     DebugInfo* debug_info();
     /// A view of nothing but .debug_frame. Null if there is none.
     Dwarf* frames();
+    /// Its `start` is an offset. The name may be nonsense unless `functions` is intact afterwards.
+    std::optional<Functions::Found> function_at(Offset offset);
 
     ImageInfo info;
     std::shared_ptr<ElfFile> file;

@@ -46,7 +46,7 @@ void PlacedKernel::place(uint64_t text_start, uint64_t text_size) {
 
 std::optional<Symbol> PlacedKernel::at(uint64_t address) const {
     std::optional<Symbol> symbol =
-        vmlinux ? vmlinux->at(address - start + linked_start) : text.at(address - start);
+        vmlinux ? named(vmlinux->at(address - start + linked_start)) : text.at(address - start);
     if (symbol) {
         symbol->start += start - linked_start;
     }
@@ -221,7 +221,7 @@ KernelTimeline::Answer RecordedKernel::module_at(uint64_t address) {
     }
     KernelTimeline::Answer answer{&*module.image};
     if (const auto symbol = module.file ? module.file->at(address - start) : std::nullopt) {
-        answer.symbol = {symbol->name, symbol->start + start, symbol->size};
+        answer.symbol = {std::string(symbol->name), symbol->start + start, symbol->size};
     } else if (const auto found = module.running.covering(address); !found.empty()) {
         answer.symbol = found.back().symbol;
     }

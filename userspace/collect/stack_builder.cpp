@@ -103,19 +103,26 @@ StackBuilder::Located* StackBuilder::locate(const Place& place) {
     }
     Location location{.offset = place.offset, .image = files_.image_id(file)};
     if (file.found.image) {
-        if (const auto symbol = file.found.image->symbol_at(place.offset)) {
-            // An image has one symbol at each start, so its name need be compared only once.
-            SymbolId& known = symbols_[{FileKey{index_of(location.image)}, symbol->start}];
-            if (known == kNoSymbol || catalog_[known].size != symbol->size) {
-                known = catalog_.intern(location.image, *symbol);
-            }
-            location.symbol = known;
-        }
+        location.symbol = name(*file.found.image, location);
     }
     if (locations_.size() == kMostRememberedPlaces) {
         locations_.clear();
     }
     return &(locations_[place] = {catalog_.intern(location)});
+}
+
+SymbolId StackBuilder::name(binary::Image& image, const Location& location) {
+    const std::optional<binary::Image::Extent> extent = image.extent_at(location.offset);
+    if (!extent) {
+        return kNoSymbol;
+    }
+    // An image has one symbol at each start, so its name need be read only once.
+    SymbolId& known = symbols_[{FileKey{index_of(location.image)}, extent->start}];
+    if (known == kNoSymbol || catalog_[known].size != extent->size) {
+        const std::optional<Symbol> symbol = image.symbol_at(location.offset);
+        known = symbol ? catalog_.intern(location.image, *symbol) : kNoSymbol;
+    }
+    return known;
 }
 
 void StackBuilder::forget_ids() {

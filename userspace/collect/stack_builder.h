@@ -77,6 +77,7 @@ private:
 
     /// Null if the file is a JIT compiler's, such as a memfd, whose code goes by address.
     Located* locate(const Place& place);
+    SymbolId name(binary::Image& image, const Location& location);
     /// kEmptyStack for such a file.
     StackId step(StackId caller, const Place& place) {
         RecentStep& recent = recent_[hash_pair(place.offset, index_of(caller)) % kRecentSteps];
@@ -98,9 +99,9 @@ private:
     KernelCode& kernel_;
     JitCode& jit_;
     tsl::robin_map<Place, Located, PlaceHash> locations_;
+    /// By the image's number and their start.
+    tsl::robin_map<Place, SymbolId, PlaceHash> symbols_;
 
-    tsl::robin_map<Place, SymbolId, PlaceHash>
-        symbols_;  ///< By the image's number and their start.
     // Two short cuts round the two hash lookups that a frame takes otherwise.
     std::array<Path, 64> paths_;
     std::vector<RecentStep> recent_{kRecentSteps};
