@@ -5,7 +5,7 @@
 namespace dcprof::collect {
 namespace {
 
-/// Files come and go in a long recording, and the places in them would stay.
+/// Images come and go in a long recording, and the places in them would stay.
 constexpr size_t kMostRememberedPlaces = 1 << 19;
 
 bool has_image(const Frame& frame) {
@@ -94,21 +94,26 @@ StackId StackBuilder::push_unusual(StackId stack, const Sample& sample,
 }
 
 StackBuilder::Located* StackBuilder::locate(const Place& place) {
-    if (auto known = locations_.find(place); known != locations_.end()) [[likely]] {
+    RecentFile& recent = recent_files_[static_cast<size_t>(place.file) % recent_files_.size()];
+    if (recent.key != place.file || recent.image == kNoImage) [[unlikely]] {
+        Files::File& file = files_.open(place.file);
+        if (file.found.problem == Unnamed::not_elf && file.record.deleted) {
+            return nullptr;
+        }
+        recent = {place.file, files_.image_id(file)};
+    }
+    const ImagePlace key{recent.image, place.offset};
+    if (auto known = locations_.find(key); known != locations_.end()) [[likely]] {
         return &known.value();
     }
-    Files::File& file = files_.open(place.file);
-    if (file.found.problem == Unnamed::not_elf && file.record.deleted) {
-        return nullptr;
-    }
-    Location location{.offset = place.offset, .image = files_.image_id(file)};
-    if (file.found.image) {
-        location.symbol = name(*file.found.image, location);
+    Location location{.offset = place.offset, .image = recent.image};
+    if (const auto& image = files_.open(place.file).found.image) {
+        location.symbol = name(*image, location);
     }
     if (locations_.size() == kMostRememberedPlaces) {
         locations_.clear();
     }
-    return &(locations_[place] = {catalog_.intern(location)});
+    return &(locations_[key] = {catalog_.intern(location)});
 }
 
 SymbolId StackBuilder::name(binary::Image& image, const Location& location) {
@@ -117,7 +122,7 @@ SymbolId StackBuilder::name(binary::Image& image, const Location& location) {
         return kNoSymbol;
     }
     // An image has one symbol at each start, so its name need be read only once.
-    SymbolId& known = symbols_[{FileKey{index_of(location.image)}, extent->start}];
+    SymbolId& known = symbols_[{location.image, extent->start}];
     if (known == kNoSymbol || catalog_[known].size != extent->size) {
         const std::optional<Symbol> symbol = image.symbol_at(location.offset);
         known = symbol ? catalog_.intern(location.image, *symbol) : kNoSymbol;
@@ -128,6 +133,7 @@ SymbolId StackBuilder::name(binary::Image& image, const Location& location) {
 void StackBuilder::forget_ids() {
     locations_ = {};
     symbols_ = {};
+    recent_files_ = {};
     paths_ = {};
     recent_.assign(kRecentSteps, {});
 }

@@ -64,10 +64,23 @@ private:
     };
     static constexpr size_t kRecentSteps = 4096;
 
+    /// A program that runs again after a pause is a new file, but the same image.
+    struct ImagePlace {
+        ImageId image = kNoImage;
+        uint64_t offset = 0;
+
+        bool operator==(const ImagePlace&) const = default;
+    };
+
     struct PlaceHash {
-        size_t operator()(const Place& place) const {
-            return hash_pair(static_cast<uint64_t>(place.file), place.offset);
+        size_t operator()(const ImagePlace& place) const {
+            return hash_pair(index_of(place.image), place.offset);
         }
+    };
+
+    struct RecentFile {
+        FileKey key = kNoFile;
+        ImageId image = kNoImage;
     };
 
     struct Located {
@@ -98,9 +111,9 @@ private:
     Files& files_;
     KernelCode& kernel_;
     JitCode& jit_;
-    tsl::robin_map<Place, Located, PlaceHash> locations_;
-    /// By the image's number and their start.
-    tsl::robin_map<Place, SymbolId, PlaceHash> symbols_;
+    std::array<RecentFile, 256> recent_files_;
+    tsl::robin_map<ImagePlace, Located, PlaceHash> locations_;
+    tsl::robin_map<ImagePlace, SymbolId, PlaceHash> symbols_;  ///< By their start.
 
     // Two short cuts round the two hash lookups that a frame takes otherwise.
     std::array<Path, 64> paths_;
