@@ -12,7 +12,7 @@ echo 4000000000 >/sys/kernel/mm/transparent_hugepage/khugepaged/scan_sleep_milli
 
 # Runs a job twice, and notes for the second time its microseconds, and those in which the CPU was
 # not idle. The first, and the pause, let a profiler finish its start and read the files, which is
-# no cost of each sample.
+# no cost of each sample. The host serves those files, so how long that takes has to be watched.
 timed=(bash -c '
 	clocks() {
 		local lines line
@@ -24,7 +24,17 @@ timed=(bash -c '
 			esac
 		done
 	}
-	"$@"; clocks; sleep 2
+	is_reading() {
+		local thread state
+		for thread in /proc/$PPID/task/*; do
+			read -r _ _ state _ <"$thread/stat" && [[ $state == D ]] && return
+		done
+	}
+	"$@"; clocks; sleep 1
+	for ((calm = 0; calm < 4; calm++)); do
+		! is_reading || calm=0
+		sleep 0.5
+	done
 	clocks
 	from=$now busy_before=$busy
 	"$@"
