@@ -73,7 +73,7 @@ EXACT=(-e page-faults:u --call-graph none --ring-size 2M)
 @test "mappings are right beside a perf that asks for build ids" {
 	need_root
 	perf record -q --no-bpf-event -B --buildid-mmap -e dummy -o other.data -- \
-		dcprof record --backend perf -- "$WORKLOADS/split" 200
+		dcprof record --backend perf --call-graph none -- "$WORKLOADS/split" 200
 	assert_between "$(symbol_total percent seventy)" 55 80
 }
 
@@ -81,7 +81,8 @@ EXACT=(-e page-faults:u --call-graph none --ring-size 2M)
 	need_root
 	taskset -c 0 "$WORKLOADS/split" 60000 3>&- &
 	STARTED+=($!)
-	record --off-cpu -- taskset -c 0 "$WORKLOADS/events-nofp" block 200
+	# A rate at which a build with a sanitizer keeps up too.
+	record --off-cpu -F 499 -- taskset -c 0 "$WORKLOADS/events-nofp" block 200
 	blocked() {
 		stack_total ";_start;.*;main;$1" event:off-cpu --weight period
 	}
@@ -126,7 +127,7 @@ EXACT=(-e page-faults:u --call-graph none --ring-size 2M)
 	need_root
 	for offset in 5000 -5; do
 		unshare --time --fork --monotonic "$offset" \
-			dcprof record --backend perf -- sh -c '"$0" 100; "$0" 100' "$WORKLOADS/split"
+			dcprof record --backend perf --call-graph none -- sh -c '"$0" 100; "$0" 100' "$WORKLOADS/split"
 		assert_between "$(symbol_total percent seventy)" 55 80
 	done
 }
