@@ -101,6 +101,29 @@ TEST(so_does_that_of_the_dynamic_linker) {
     check_table_against_lookups(Images().from(as_bytes(library_of(&_r_debug))));
 }
 
+// A function with more distinct rules than are remembered, which differ only in high bits.
+asm(R"(.pushsection .text
+    .cfi_startproc
+    .set n, 1
+    .rept 9000
+    nop
+    .cfi_offset 3, -8 * (n << 16)
+    .set n, n + 1
+    .endr
+    .cfi_restore 3
+    .rept 100
+    nop
+    .cfi_adjust_cfa_offset 16
+    .endr
+    nop
+    .cfi_endproc
+    .popsection)");
+
+TEST(and_that_of_this_program_with_its_odd_function) {
+    check_table_against_lookups(
+        Images().from(as_bytes(read_text_file("/proc/self/exe").value_or(""))));
+}
+
 TEST(an_image_without_section_headers_has_the_same_rules) {
     Images images;
     std::string bytes = workload();

@@ -18,6 +18,9 @@ namespace {
 
 constexpr Row kNoRule = row_with_rule(DCPROF_RULE_NONE);
 
+/// A file can make the hashes of its keys collide, and with 8,192 that do, a table grows for ever.
+constexpr size_t kMostKnownRules = 4096;
+
 /// Collects runs in rising order, merging equal neighbours and marking the gaps.
 class TableBuilder {
 public:
@@ -138,6 +141,9 @@ public:
                 const auto rules = FrameRules::at(translator.cfi(), start);
                 if (!rules || std::min(rules->end(), entry.fde.range.end) != run.end) {
                     return;
+                }
+                if (literal_rows_.size() == kMostKnownRules) {
+                    literal_rows_.clear();
                 }
                 known = literal_rows_.emplace(run.key, translator.literal_row(*rules)).first;
             }

@@ -112,8 +112,13 @@ bool below_sp(const dcprof_unwind_row& row, int slot) {
 }  // namespace
 
 bool omits_plt_frame(dcprof_unwind_arch arch, const FrameRules& rules) {
-    return arch == DCPROF_UNWIND_ARM64 && !rules.is_signal_frame() &&
-           rules.rule(rules.return_register()).offset_from_cfa() == kWord;
+    if (arch != DCPROF_UNWIND_ARM64 || rules.is_signal_frame() ||
+        rules.rule(rules.return_register()).offset_from_cfa() != kWord) {
+        return false;
+    }
+    // Other code may put its CFA anywhere, and say where the caller's sp is.
+    const RegisterRule sp = rules.rule(DCPROF_UNWIND_ARM64_SP);
+    return sp.expression().empty() || sp.is_cfa();
 }
 
 dcprof_unwind_row RowTranslator::literal_row(const FrameRules& rules) const {

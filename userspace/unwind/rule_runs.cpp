@@ -11,6 +11,7 @@ namespace {
 
 /// Compilers remember one state at a time.
 constexpr size_t kMostRemembered = 8;
+constexpr size_t kMostRuns = 1 << 16;
 constexpr unsigned kLowOperand = 0x3f;
 
 class RunSplitter {
@@ -40,7 +41,9 @@ private:
     void follow_extended(uint8_t opcode);
 
     void end_run_at(uint64_t end) {
-        if (end > address_) {
+        if (runs_.size() == kMostRuns) {
+            in_.mark_failed();
+        } else if (end > address_) {
             runs_.push_back({address_ = end, key_});
         }
     }
@@ -151,8 +154,9 @@ void RunSplitter::follow_extended(uint8_t opcode) {
 
 size_t RuleKeyHash::operator()(const RuleKey& key) const {
     const auto& [ra, sp, fp, bx] = key.registers;
-    return hash_pair(key.cfa_offset ^ key.cfa_register << 32 ^ reinterpret_cast<uintptr_t>(key.cie),
-                     hash_pair(ra ^ sp << 32, fp ^ bx << 32));
+    return hash_pair(
+        hash_pair(key.cfa_offset, key.cfa_register) ^ reinterpret_cast<uintptr_t>(key.cie),
+        hash_pair(ra, sp) ^ hash_pair(fp, bx));
 }
 
 bool split_into_runs(dcprof_unwind_arch arch, const binary::Fde& fde, std::vector<KeyedRun>& runs) {

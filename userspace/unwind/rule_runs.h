@@ -39,7 +39,7 @@ struct KeyedRun {
 };
 
 /// Sets `runs` to those of the entry. False if it has an instruction that compilers seldom write,
-/// such as an expression.
+/// such as an expression, or more runs than they do.
 bool split_into_runs(dcprof_unwind_arch arch, const binary::Fde& fde, std::vector<KeyedRun>& runs);
 
 }  // namespace dcprof::unwind
