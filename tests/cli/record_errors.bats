@@ -55,6 +55,13 @@ refused() {
 	refused 1 "another user's symbolic link" -o link -- true
 }
 
+@test "a link to a file is no folder" {
+	echo precious >file
+	ln -s file link
+	refused 1 'not a directory' -o link/ -- true
+	assert_equal "$(<file)" precious
+}
+
 @test "no such process or cgroup" {
 	refused 1 'no running process 2147483647' -p 2147483647
 	refused 1 'cgroup no-such-group' --cgroup no-such-group

@@ -42,7 +42,9 @@ LinkEnd follow_links(std::string path, bool through_proc) {
             !(through_proc && link.kind == Link::Kind::of_proc)) {
             return {path, link.kind};
         }
-        path = name.substr(0, link.target.starts_with('/') ? 0 : name.rfind('/') + 1) + link.target;
+        path.replace(
+            0, name.size(),
+            name.substr(0, link.target.starts_with('/') ? 0 : name.rfind('/') + 1) + link.target);
     }
     return {path, Link::Kind::trusted};
 }

@@ -32,7 +32,7 @@ struct LinkEnd {
 };
 
 /// Where the last name of the path leads by trusted links, and with `through_proc` by those in
-/// /proc. A slash at the end is kept only if it does not follow a link.
+/// /proc.
 LinkEnd follow_links(std::string path, bool through_proc);
 
 }  // namespace dcprof
