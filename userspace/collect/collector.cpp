@@ -35,7 +35,12 @@ public:
     void on_siblings(std::span<const Sibling> siblings) override;
     void on_switch_in(uint32_t tid, Nanoseconds time) override;
 
-    void on_file(FileRecord record) override { files_.announce(std::move(record)); }
+    void on_file(FileRecord record) override {
+        if (naming_) {
+            naming_->stacks.forget_image_of(record.key);
+        }
+        files_.announce(std::move(record));
+    }
     void on_file_leaving(FileKey key) override { files_.open(key); }
     void on_file_forgotten(FileKey key) override {
         user_frames_.forget(key);

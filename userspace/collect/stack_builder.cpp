@@ -94,7 +94,7 @@ StackId StackBuilder::push_unusual(StackId stack, const Sample& sample,
 }
 
 StackBuilder::Located* StackBuilder::locate(const Place& place) {
-    RecentFile& recent = recent_files_[static_cast<size_t>(place.file) % recent_files_.size()];
+    RecentFile& recent = recent_file(place.file);
     if (recent.key != place.file || recent.image == kNoImage) [[unlikely]] {
         Files::File& file = files_.open(place.file);
         if (file.found.problem == Unnamed::not_elf && file.record.deleted) {

@@ -32,6 +32,8 @@ public:
                    : push(callers, jit_.locate(catalog_[task], sibling.address, sibling.time));
     }
 
+    /// The file was announced, perhaps for a second time and as another image.
+    void forget_image_of(FileKey file) { recent_file(file) = {}; }
     /// The catalog was emptied.
     void forget_ids();
 
@@ -88,6 +90,9 @@ private:
         StackId alone = kEmptyStack;  ///< The stack of just this frame, as in a flat profile.
     };
 
+    RecentFile& recent_file(FileKey file) {
+        return recent_files_[static_cast<size_t>(file) % recent_files_.size()];
+    }
     /// Null if the file is a JIT compiler's, such as a memfd, whose code goes by address.
     Located* locate(const Place& place);
     SymbolId name(binary::Image& image, const Location& location);
