@@ -61,6 +61,25 @@ static void* churn(void* unused) {
     return unused;
 }
 
+// Takes a new file away as soon as a sample in it waits for the worker. On a slow machine nothing
+// else is quick enough to come between the two.
+static void outrun_worker(struct session* session, char* place, size_t offset) {
+    for (int round = 0; stats_of(session->fd).unresolved[DCPROF_UNRESOLVED_CHANGED] == 0; round++) {
+        const int fd = memfd_create("0", 0);
+
+        COMPARE(round, <, 200);
+        write_code(fd, LOOP, offset);
+        map_code(fd, place);
+        const __u64 deferred = stats_of(session->fd).deferred;
+        for (int turn = 0; turn < 100 && stats_of(session->fd).deferred == deferred; turn++) {
+            ((void (*)(long))(place + offset))(100000);
+        }
+        EXPECT(mmap(place, CODE_FILE_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1,
+                    0) == place);
+        close(fd);
+    }
+}
+
 // New files keep taking each other's place, with their loops at two offsets, while another thread
 // keeps the mmap lock busy.
 CASE(swapped_mappings) {
@@ -85,6 +104,9 @@ CASE(swapped_mappings) {
         }
         close(fd);
         run_loop(place + offsets[round % 2], round % 5 ? 2 : 20);
+    }
+    if (get_parameter("debug") & DEBUG_DELAY) {
+        outrun_worker(session, place, offsets[0]);
     }
     session_stop(session);
 
