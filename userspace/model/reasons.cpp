@@ -63,7 +63,7 @@ Reason describe(Counter counter) {
     case lost_ring_full:     return {"ring_full", "the ring was full"};
     case lost_reader_behind: return {"reader_behind", "the recorder's queue was full"};
     case lost_by_hardware:   return {"hardware", "the PMU or the kernel dropped them"};
-    case lost_nested:        return {"nested", "taken while earlier samples were still being resolved"};
+    case lost_nested:        return {"nested", "taken faster than they could be resolved"};
     case lost_undecodable:   return {"undecodable", "their records could not be decoded"};
     case lost_damaged:       return {"damaged", "in a damaged part of the recording"};
     case throttled:          return {"throttled", "times the kernel throttled an event"};
