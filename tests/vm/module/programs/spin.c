@@ -9,7 +9,8 @@ static __attribute__((noinline)) void recurse(int levels) {  // NOLINT(misc-no-r
         recurse(levels - 1);
         return;
     }
-    while (clock() < CLOCKS_PER_SEC / 4) {
+    // On a slow kernel, starting this program takes as long.
+    for (const clock_t begun = clock(); clock() - begun < CLOCKS_PER_SEC / 4;) {
         for (int i = 0; i < 10000; i++) {
             clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
         }
