@@ -87,6 +87,7 @@ CallTree::CallTree(Profile& profile, bool inline_frames)
 
 CallTree::CallTree(Profile& profile, const Column& column, bool inline_frames)
     : CallTree(profile, inline_frames) {
+    nodes_.reserve(profile.catalog().stacks().size());
     for (const Bucket* bucket : column.buckets) {
         const NodeId node = node_of(bucket->stack, bucket->end);
         nodes_[node].self += bucket->weight;

@@ -9,6 +9,8 @@
 #include <map>
 #include <optional>
 
+#include "base/hash.h"
+#include "base/hash_index.h"
 #include "base/text.h"
 
 namespace dcprof::analysis {
@@ -31,6 +33,7 @@ bool has_file_offsets(const ImageInfo& image) {
 /// The file of an image, looked for when it is first needed.
 struct Binary {
     binary::FoundImage found;
+    std::optional<bool> has_symbols;
     bool source_wanted = false;
     bool source_found = false;
 };
@@ -49,7 +52,8 @@ struct Functions::State {
 
     std::deque<Function> functions;
     std::deque<std::string> files;
-    tsl::robin_map<std::string, FunctionId> function_ids;
+    std::vector<uint64_t> marks;  ///< By function: what tells it from others of its name.
+    HashIndex<FunctionId> function_ids;
     tsl::robin_map<std::string, SourceFileId> file_ids;
     std::map<ImageId, Binary> binaries;
     std::map<ImageId, FunctionId> unknown_functions;
@@ -60,7 +64,8 @@ struct Functions::State {
     std::vector<Place> places;
     size_t late_names_seen = 0;
 
-    FunctionId add(Function function) {
+    FunctionId add(Function function, uint64_t mark = 0) {
+        marks.push_back(mark);
         function.kernel = is_kernel(catalog[function.image].kind);
         functions.push_back(std::move(function));
         return static_cast<FunctionId>(functions.size() - 1);
@@ -72,6 +77,7 @@ struct Functions::State {
     Binary& binary_of(ImageId image);
     std::optional<Offset> file_offset(ImageId image, Offset offset);
     std::optional<Symbol> symbol_found_now(const Location& location);
+    bool has_symbols_now(ImageId image);
     void forget_renamed_locations();
 };
 
@@ -81,15 +87,16 @@ FunctionId Functions::State::intern(ImageId image, const Symbol& symbol, bool in
     // little: a JIT compiles a function again, and the kernel moves at each boot.
     const ImageInfo& info = catalog[image];
     const bool by_address = has_file_offsets(info) || symbol.name.empty();
-    std::string key = fmt::format("{} {:d} {} {}", index_of(image), inlined,
-                                  inlined      ? namesake
-                                  : by_address ? symbol.start
-                                               : 0,
-                                  symbol.name);
-    const auto [entry, is_new] = function_ids.try_emplace(std::move(key));
-    if (is_new) {
+    const uint64_t mark = inlined ? namesake : by_address ? symbol.start : 0;
+    const auto matches = [&](FunctionId id) {
+        const Function& known = functions[index_of(id)];
+        return known.image == image && known.inlined == inlined && marks[index_of(id)] == mark &&
+               known.linkage_name == symbol.name;
+    };
+    const uint64_t hash = hash_pair(mark, index_of(image)) ^ std::hash<std::string>{}(symbol.name);
+    return function_ids.intern(hash, matches, [&] {
         const bool stripped = symbol.name.empty();
-        entry.value() = add({
+        Function function{
             .name = stripped ? fmt::format("{}+{:#x}", base_name(info.path),
                                            info.address_of(symbol.start))
                              : binary::demangle(symbol.name, demangling),
@@ -99,9 +106,9 @@ FunctionId Functions::State::intern(ImageId image, const Symbol& symbol, bool in
             .size = symbol.size,
             .unnamed = stripped ? Unnamed::stripped : Unnamed::named,
             .inlined = inlined,
-        });
-    }
-    return entry->second;
+        };
+        return add(std::move(function), mark);
+    });
 }
 
 FunctionId Functions::State::unknown_in(ImageId image, Unnamed reason) {
@@ -157,6 +164,14 @@ std::optional<Symbol> Functions::State::symbol_found_now(const Location& locatio
     return symbol;
 }
 
+bool Functions::State::has_symbols_now(ImageId image) {
+    Binary& binary = binary_of(image);
+    if (!binary.has_symbols) {
+        binary.has_symbols = binary.found.image && binary.found.image->has_symbols();
+    }
+    return *binary.has_symbols;
+}
+
 void Functions::State::forget_renamed_locations() {
     for (; late_names_seen < catalog.named_late().size(); ++late_names_seen) {
         const LocationId location = catalog.named_late()[late_names_seen];
@@ -206,7 +221,7 @@ FunctionId Functions::at(LocationId location) {
     if (of_symbol != kNoFunction) {
         return function = of_symbol;
     }
-    if (recorded.name.empty()) {
+    if (recorded.name.empty() && state.has_symbols_now(where.image)) {
         const std::optional<Symbol> symbol = state.symbol_found_now(where);
         if (symbol && !symbol->name.empty()) {
             return function = state.intern(where.image, *symbol, false);

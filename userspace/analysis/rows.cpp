@@ -235,13 +235,17 @@ RowOrder::RowOrder(const Profile& profile, std::vector<SortKey> keys, bool rever
 }
 
 std::weak_ordering RowOrder::compare(SortKey key, const Row& a, const Row& b) const {
+    const auto by_name = [&](ImageId one, ImageId other) {
+        return one == other ? std::strong_ordering::equal
+                            : functions_.image_name(one) <=> functions_.image_name(other);
+    };
     switch (key) {
     case SortKey::sample:
         return b.cells <=> a.cells;
     case SortKey::image:
-        return functions_.image_name(a.image) <=> functions_.image_name(b.image);
+        return by_name(a.image, b.image);
     case SortKey::application:
-        return functions_.image_name(a.application) <=> functions_.image_name(b.application);
+        return by_name(a.application, b.application);
     case SortKey::symbol:
         return functions_[a.place.function].name <=> functions_[b.place.function].name;
     case SortKey::line:

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <compare>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 namespace dcprof::analysis {
@@ -51,9 +52,17 @@ public:
         if (weight.empty()) {
             return;
         }
-        auto cell = std::ranges::lower_bound(cells_, column, {}, &Cell::column);
-        if (cell == cells_.end() || cell->column != column) {
-            cell = cells_.insert(cell, {static_cast<uint32_t>(column), {}});
+        if (several_.empty()) {
+            if (only_.weight.empty() || only_.column == column) {
+                only_.column = static_cast<uint32_t>(column);
+                only_.weight += weight;
+                return;
+            }
+            several_.push_back(std::exchange(only_, {}));
+        }
+        auto cell = std::ranges::lower_bound(several_, column, {}, &Cell::column);
+        if (cell == several_.end() || cell->column != column) {
+            cell = several_.insert(cell, {static_cast<uint32_t>(column), {}});
         }
         cell->weight += weight;
     }
@@ -66,18 +75,18 @@ public:
     }
 
     Weight operator[](size_t column) const {
-        const auto cell = std::ranges::lower_bound(cells_, column, {}, &Cell::column);
-        return cell != cells_.end() && cell->column == column ? cell->weight : Weight{};
+        const Cell* cell = std::ranges::lower_bound(begin(), end(), column, {}, &Cell::column);
+        return cell != end() && cell->column == column ? cell->weight : Weight{};
     }
 
-    bool empty() const { return cells_.empty(); }
-    std::vector<Cell>::const_iterator begin() const { return cells_.begin(); }
-    std::vector<Cell>::const_iterator end() const { return cells_.end(); }
+    bool empty() const { return begin() == end(); }
+    const Cell* begin() const { return several_.empty() ? &only_ : several_.data(); }
+    const Cell* end() const { return begin() + (only_.weight.empty() ? several_.size() : 1); }
 
     /// The largest share that any column has of the same column of `whole`.
     double highest_percent(const Cells& whole) const {
         double highest = 0;
-        for (const Cell& cell : cells_) {
+        for (const Cell& cell : *this) {
             highest = std::max(highest, percent(cell.weight, whole[cell.column]));
         }
         return highest;
@@ -92,7 +101,8 @@ public:
     }
 
 private:
-    std::vector<Cell> cells_;  ///< In order of column.
+    Cell only_;                  ///< Most reports have one column, which so needs no allocation.
+    std::vector<Cell> several_;  ///< In its place, and in order of column.
 };
 
 }  // namespace dcprof::analysis

@@ -21,6 +21,12 @@ inline std::string_view as_text(Bytes bytes) {
     return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
+/// The text from the offset to the first NUL, or to the end.
+inline std::string_view text_at(Bytes bytes, uint64_t offset = 0) {
+    const std::string_view text = offset < bytes.size() ? as_text(bytes.subspan(offset)) : "";
+    return text.substr(0, text.find('\0'));
+}
+
 /// A value at any alignment.
 template <typename T>
 T load(const std::byte* at) {

@@ -50,7 +50,7 @@ DebugLink debug_link(const ElfFile& file) {
     if (section == nullptr) {
         return {};
     }
-    const std::string_view name = text_at(section->bytes, 0);
+    const std::string_view name = text_at(section->bytes);
     ByteReader reader(section->bytes);
     reader.take((name.size() + 4) & ~size_t{3});
     const auto crc = reader.read<uint32_t>();
@@ -59,7 +59,7 @@ DebugLink debug_link(const ElfFile& file) {
 
 SharedLink shared_link(const ElfFile& file) {
     if (const Section* section = file.section(".gnu_debugaltlink")) {
-        const std::string_view path = text_at(section->bytes, 0);
+        const std::string_view path = text_at(section->bytes);
         ByteReader reader(section->bytes);
         reader.take(path.size() + 1);
         return {std::string(path), to_hex(reader.rest())};

@@ -98,7 +98,7 @@ void ElfFile::read_sections() {
     for (uint32_t i = 0; gelf_getshdr(elf_getscn(elf_, i), &header) != nullptr; i++) {
         const Bytes name = names.subspan(std::min<size_t>(header.sh_name, names.size()));
         Section section{
-            .name = std::string(text_at(name.first(std::min(name.size(), kLongestSectionName)), 0)),
+            .name = std::string(text_at(name.first(std::min(name.size(), kLongestSectionName)))),
             .index = i,
             .type = header.sh_type,
             .link = header.sh_link,
@@ -219,7 +219,7 @@ std::string build_id_in_notes(Bytes notes) {
         const auto note = reader.read<Elf64_Nhdr>();
         const Bytes owner = reader.take(padded(note.n_namesz));
         const Bytes value = reader.take(note.n_descsz);
-        if (note.n_type == NT_GNU_BUILD_ID && text_at(owner, 0) == "GNU" &&
+        if (note.n_type == NT_GNU_BUILD_ID && text_at(owner) == "GNU" &&
             value.size() <= kLongestBuildId) {
             return to_hex(value);
         }
@@ -239,14 +239,6 @@ bool same_build_id(std::string_view a, std::string_view b) {
     return a.size() == b.size() || a.size() == kPerfDigits ||
            (b.size() == kPerfDigits &&
             b.find_first_not_of('0', a.size()) == std::string_view::npos);
-}
-
-std::string_view text_at(Bytes table, uint64_t offset) {
-    if (offset >= table.size()) {
-        return {};
-    }
-    const std::string_view text = as_text(table.subspan(offset));
-    return text.substr(0, text.find('\0'));
 }
 
 }  // namespace dcprof::binary

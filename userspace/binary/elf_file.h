@@ -100,7 +100,4 @@ std::string build_id_in_notes(Bytes notes);
 /// Whether two build ids are one. perf cuts ids to 20 bytes, and once padded them to 20 with zeros.
 bool same_build_id(std::string_view a, std::string_view b);
 
-/// The text up to the first NUL, or all of it.
-std::string_view text_at(Bytes table, uint64_t offset);
-
 }  // namespace dcprof::binary

@@ -45,7 +45,8 @@ std::optional<Functions::Found> Functions::at(uint64_t address) {
     const Section* section =
         after != code_.begin() && after[-1].section->covers(address) ? after[-1].section : nullptr;
     if (section != nullptr && after[-1].is_plt) {
-        return stub_at(address).value_or(Found{section->name, section->address, section->size});
+        return stub_at(address).value_or(
+            Found{as_bytes(section->name), section->address, section->size});
     }
     const std::optional<Found> found = symbols_.find(address);
     return found && found->size > 0 ? found : unsized_at(address, section, found);
@@ -65,11 +66,26 @@ std::optional<Functions::Found> Functions::stub_at(uint64_t address) {
         // An indirect function's symbol stands on its resolver.
         const auto resolver = symbols_.find(stub.resolver);
         if (resolver && resolver->start == stub.resolver) {
-            name = resolver->name.substr(0, resolver->name.find('@'));
+            name = text_at(resolver->name);
+            name = name.substr(0, name.find('@'));
         }
     }
     stub_name_ = name.empty() ? name : name + "@plt";
-    return Found{stub_name_, stub.start, stub.size};
+    return Found{as_bytes(stub_name_), stub.start, stub.size};
+}
+
+std::vector<FdeRange> Functions::sorted_frames() const {
+    if (image_->is_relocatable()) {
+        return {};  // Their addresses have yet to be filled in.
+    }
+    std::vector<FdeRange> frames;
+    const auto add = [&](const Fde& fde) { frames.push_back(fde.range); };
+    visit_eh_frame(image_->elf(), add);
+    if (Dwarf* view = debug_frame_()) {
+        visit_debug_frame(view, add);
+    }
+    std::ranges::stable_sort(frames, {}, &FdeRange::start);
+    return frames;
 }
 
 // A label has no size, so it reaches only as far as there is no sign of another function: to the
@@ -77,18 +93,9 @@ std::optional<Functions::Found> Functions::stub_at(uint64_t address) {
 std::optional<Functions::Found> Functions::unsized_at(uint64_t address, const Section* section,
                                                       const std::optional<Found>& label) {
     if (!frames_) {
-        std::vector<FdeRange>& frames = frames_.emplace();
-        const auto add = [&](const Fde& fde) { frames.push_back(fde.range); };
-        visit_eh_frame(image_->elf(), add);
-        if (Dwarf* view = debug_frame_()) {
-            visit_debug_frame(view, add);
-        }
-        std::ranges::stable_sort(*frames_, {}, &FdeRange::start);
-        if (image_->is_relocatable()) {
-            frames_->clear();  // Their addresses have yet to be filled in.
-        }
+        frames_.emplace(sorted_frames());
     }
-    const auto next = std::ranges::upper_bound(*frames_, address, {}, &FdeRange::start);
+    const auto next = frames_->after(address);
     const FdeRange before = next == frames_->begin() ? FdeRange{} : next[-1];
     uint64_t end = before.end;
     if (address < before.end) {

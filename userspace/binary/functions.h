@@ -36,6 +36,7 @@ private:
     };
 
     std::optional<Found> stub_at(uint64_t address);
+    std::vector<FdeRange> sorted_frames() const;
     std::optional<Found> unsized_at(uint64_t address, const Section* section,
                                     const std::optional<Found>& label);
 
@@ -46,13 +47,14 @@ private:
     bool has_local_symbols_ = false;
     std::optional<std::vector<PltStub>> stubs_;
     std::string stub_name_;  ///< Of the last one that was found.
-    std::optional<std::vector<FdeRange>> frames_;
+    std::optional<ByStart<FdeRange>> frames_;
 };
 
 /// With a copy of the name.
 inline std::optional<Symbol> named(const std::optional<Functions::Found>& found) {
-    return found ? std::optional(Symbol{std::string(found->name), found->start, found->size})
-                 : std::nullopt;
+    return found
+               ? std::optional(Symbol{std::string(text_at(found->name)), found->start, found->size})
+               : std::nullopt;
 }
 
 }  // namespace dcprof::binary

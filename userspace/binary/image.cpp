@@ -20,9 +20,12 @@ Image::Parts::Parts(ImageInfo wanted, KeyedFile found, std::shared_ptr<FileFinde
     info.architecture = file->architecture();
     info.segments = file->segments();
     debug = first_debug = finder->debug_file(info, *file, recording);
-    const bool has_symbols = file->has_symbol_table() || described()->has_symbol_table() ||
-                             file->section(".gnu_debugdata") != nullptr;
-    info.problem = has_symbols ? Unnamed::no_symbol : Unnamed::stripped;
+    info.problem = has_symbols() ? Unnamed::no_symbol : Unnamed::stripped;
+}
+
+bool Image::Parts::has_symbols() const {
+    return file->has_symbol_table() || described()->has_symbol_table() ||
+           file->section(".gnu_debugdata") != nullptr;
 }
 
 void Image::Parts::search_debug_file() {
@@ -128,6 +131,14 @@ bool Image::has_debug_info() {
     const std::lock_guard lock(parts_->mutex);
     parts_->search_debug_file();
     return parts_->described()->has_debug_info() || parts_->file->has_debug_info();
+}
+
+bool Image::has_symbols() {
+    const std::lock_guard lock(parts_->mutex);
+    if (!parts_->recording && !parts_->has_symbols()) {
+        parts_->search_debug_file();
+    }
+    return parts_->has_symbols();
 }
 
 std::unique_lock<std::recursive_mutex> Image::lock() {

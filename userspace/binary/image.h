@@ -48,8 +48,10 @@ public:
     /// were inlined into. Empty without debug information.
     std::vector<SourceFrame> source_at(Offset offset);
 
-    /// It may ask debuginfod.
+    // These two may ask debuginfod.
     bool has_debug_info();
+    /// Whether it has more than its dynamic symbols.
+    bool has_symbols();
 
     /// As many of these bytes of the file as there are. Of a file that was kept only in part, the
     /// other parts are empty, and the whole has zeros in their place.

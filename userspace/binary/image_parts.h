@@ -20,6 +20,7 @@ struct Image::Parts {
     void search_debug_file();
     /// The file that has the debug information, if either does.
     const std::shared_ptr<ElfFile>& described() const { return debug ? debug : file; }
+    bool has_symbols() const;
     DebugInfo* debug_info();
     /// A view of nothing but .debug_frame. Null if there is none.
     Dwarf* frames();

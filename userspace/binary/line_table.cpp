@@ -24,7 +24,7 @@ uint64_t number_of_size(ByteReader& reader, size_t size) {
 }
 
 std::string_view inline_text(ByteReader& reader) {
-    const std::string_view text = text_at(reader.rest(), 0);
+    const std::string_view text = text_at(reader.rest());
     reader.take(text.size() + 1);
     return text;
 }
@@ -39,7 +39,7 @@ FormValue read_form(ByteReader& reader, uint64_t form, size_t offset_size,
     constexpr size_t kLongestPath = 4096;
     const auto text_in = [&](Bytes table) {
         table = table.subspan(std::min(number_of_size(reader, offset_size), table.size()));
-        return FormValue{text_at(table.first(std::min(table.size(), kLongestPath)), 0)};
+        return FormValue{text_at(table.first(std::min(table.size(), kLongestPath)))};
     };
     switch (form) {
     case DW_FORM_string:

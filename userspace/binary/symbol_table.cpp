@@ -53,8 +53,8 @@ void SymbolTable::add(const std::shared_ptr<ElfFile>& file, uint32_t section_typ
         }
         if (section.is_code() && section.covers(start) &&
             (type != STT_NOTYPE || !is_marker(text_at(names, symbol.st_name)))) {
-            entries_.push_back({start, static_cast<uint32_t>(symbol.st_size), symbol.st_name,
-                                source, static_cast<uint8_t>(GELF_ST_BIND(symbol.st_info)), 0});
+            added_.push_back({start, static_cast<uint32_t>(symbol.st_size), symbol.st_name, source,
+                              static_cast<uint8_t>(GELF_ST_BIND(symbol.st_info)), 0});
         }
     });
     file->mapping().release(table->bytes);
@@ -82,18 +82,19 @@ bool SymbolTable::is_better_alias(const Entry& a, const Entry& b) const {
 }
 
 void SymbolTable::sort() {
-    std::ranges::stable_sort(entries_, {}, &Entry::start);
+    std::vector<Entry> sorted = std::exchange(added_, {});
+    std::ranges::stable_sort(sorted, {}, &Entry::start);
     std::vector<size_t> open;  // The functions that have begun and may not have ended.
     size_t kept = 0;
-    for (size_t i = 0; i < entries_.size();) {
-        Entry best = entries_[i];
-        for (i++; i < entries_.size() && entries_[i].start == best.start; i++) {
-            if (is_better_alias(entries_[i], best)) {
-                best = entries_[i];
+    for (size_t i = 0; i < sorted.size();) {
+        Entry best = sorted[i];
+        for (i++; i < sorted.size() && sorted[i].start == best.start; i++) {
+            if (is_better_alias(sorted[i], best)) {
+                best = sorted[i];
             }
         }
         while (!open.empty() &&
-               best.start - entries_[open.back()].start >= entries_[open.back()].size) {
+               best.start - sorted[open.back()].start >= sorted[open.back()].size) {
             open.pop_back();
         }
         if (!open.empty() && best.size == 0) {
@@ -101,17 +102,18 @@ void SymbolTable::sort() {
         }
         best.enclosing = open.empty() ? 0 : static_cast<uint32_t>(kept - open.back());
         open.push_back(kept);
-        entries_[kept++] = best;
+        sorted[kept++] = best;
     }
-    entries_.resize(kept);
-    entries_.shrink_to_fit();
+    sorted.resize(kept);
+    sorted.shrink_to_fit();
+    entries_ = ByStart(std::move(sorted));
     for (const Source& source : sources_) {
         source.file->mapping().release(source.names);
     }
 }
 
 std::optional<SymbolTable::Found> SymbolTable::find(uint64_t address) const {
-    auto entry = std::ranges::upper_bound(entries_, address, {}, &Entry::start);
+    auto entry = entries_.after(address);
     if (entry == entries_.begin()) {
         return std::nullopt;
     }
@@ -121,11 +123,11 @@ std::optional<SymbolTable::Found> SymbolTable::find(uint64_t address) const {
             return std::nullopt;
         }
     }
-    return Found{name_of(*entry), entry->start, entry->size};
+    return Found{sources_[entry->source].names.subspan(entry->name), entry->start, entry->size};
 }
 
 uint64_t SymbolTable::next_start(uint64_t address) const {
-    const auto next = std::ranges::upper_bound(entries_, address, {}, &Entry::start);
+    const auto next = entries_.after(address);
     return next == entries_.end() ? UINT64_MAX : next->start;
 }
 

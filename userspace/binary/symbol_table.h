@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "binary/by_start.h"
 #include "binary/elf_file.h"
 
 namespace dcprof::binary {
@@ -15,7 +16,7 @@ namespace dcprof::binary {
 class SymbolTable {
 public:
     struct Found {
-        std::string_view name;
+        Bytes name;  ///< For text_at(). Finding its end would cost a page of the file.
         uint64_t start = 0;
         uint64_t size = 0;  ///< 0 for a label: assembly code may give no size.
     };
@@ -51,7 +52,8 @@ private:
     bool is_better_alias(const Entry& a, const Entry& b) const;
 
     std::vector<Source> sources_;
-    std::vector<Entry> entries_;
+    std::vector<Entry> added_;
+    ByStart<Entry> entries_;
 };
 
 /// The value of a symbol of any kind in the file's symbol table, by a linear search.

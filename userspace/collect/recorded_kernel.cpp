@@ -220,8 +220,9 @@ KernelTimeline::Answer RecordedKernel::module_at(uint64_t address) {
         find_symbols(module);
     }
     KernelTimeline::Answer answer{&*module.image};
-    if (const auto symbol = module.file ? module.file->at(address - start) : std::nullopt) {
-        answer.symbol = {std::string(symbol->name), symbol->start + start, symbol->size};
+    if (const auto symbol = module.file ? named(module.file->at(address - start)) : std::nullopt) {
+        answer.symbol = *symbol;
+        answer.symbol.start += start;
     } else if (const auto found = module.running.covering(address); !found.empty()) {
         answer.symbol = found.back().symbol;
     }

@@ -5,9 +5,6 @@
 namespace dcprof::collect {
 namespace {
 
-/// Images come and go in a long recording, and the places in them would stay.
-constexpr size_t kMostRememberedPlaces = 1 << 19;
-
 bool has_image(const Frame& frame) {
     return frame.kind == CodeKind::file || frame.kind == CodeKind::vdso;
 }
@@ -15,17 +12,8 @@ bool has_image(const Frame& frame) {
 }  // namespace
 
 [[gnu::noinline]] StackId StackBuilder::step_anew(StackId caller, const Place& place) {
-    Located* located = locate(place);
-    if (located == nullptr) {
-        return kEmptyStack;
-    }
-    if (caller != kEmptyStack) {
-        return push(caller, located->location);
-    }
-    if (located->alone == kEmptyStack) {
-        located->alone = push(caller, located->location);
-    }
-    return located->alone;
+    const LocationId location = locate(place);
+    return location != kNoLocation ? push(caller, location) : kEmptyStack;
 }
 
 StackId StackBuilder::build(const Sample& sample, std::span<const Frame> user,
@@ -93,27 +81,24 @@ StackId StackBuilder::push_unusual(StackId stack, const Sample& sample,
     return stack;
 }
 
-StackBuilder::Located* StackBuilder::locate(const Place& place) {
+LocationId StackBuilder::locate(const Place& place) {
     RecentFile& recent = recent_file(place.file);
     if (recent.key != place.file || recent.image == kNoImage) [[unlikely]] {
         Files::File& file = files_.open(place.file);
         if (file.found.problem == Unnamed::not_elf && file.record.deleted) {
-            return nullptr;
+            return kNoLocation;
         }
         recent = {place.file, files_.image_id(file)};
     }
-    const ImagePlace key{recent.image, place.offset};
-    if (auto known = locations_.find(key); known != locations_.end()) [[likely]] {
-        return &known.value();
+    if (const LocationId known = catalog_.find(recent.image, place.offset); known != kNoLocation)
+        [[likely]] {
+        return known;
     }
     Location location{.offset = place.offset, .image = recent.image};
     if (const auto& image = files_.open(place.file).found.image) {
         location.symbol = name(*image, location);
     }
-    if (locations_.size() == kMostRememberedPlaces) {
-        locations_.clear();
-    }
-    return &(locations_[key] = {catalog_.intern(location)});
+    return catalog_.intern(location);
 }
 
 SymbolId StackBuilder::name(binary::Image& image, const Location& location) {
@@ -131,7 +116,6 @@ SymbolId StackBuilder::name(binary::Image& image, const Location& location) {
 }
 
 void StackBuilder::forget_ids() {
-    locations_ = {};
     symbols_ = {};
     recent_files_ = {};
     paths_ = {};

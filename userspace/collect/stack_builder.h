@@ -85,16 +85,11 @@ private:
         ImageId image = kNoImage;
     };
 
-    struct Located {
-        LocationId location = kNoLocation;
-        StackId alone = kEmptyStack;  ///< The stack of just this frame, as in a flat profile.
-    };
-
     RecentFile& recent_file(FileKey file) {
         return recent_files_[static_cast<size_t>(file) % recent_files_.size()];
     }
-    /// Null if the file is a JIT compiler's, such as a memfd, whose code goes by address.
-    Located* locate(const Place& place);
+    /// kNoLocation if the file is a JIT compiler's, such as a memfd, whose code goes by address.
+    LocationId locate(const Place& place);
     SymbolId name(binary::Image& image, const Location& location);
     /// kEmptyStack for such a file.
     StackId step(StackId caller, const Place& place) {
@@ -117,7 +112,6 @@ private:
     KernelCode& kernel_;
     JitCode& jit_;
     std::array<RecentFile, 256> recent_files_;
-    tsl::robin_map<ImagePlace, Located, PlaceHash> locations_;
     tsl::robin_map<ImagePlace, SymbolId, PlaceHash> symbols_;  ///< By their start.
 
     // Two short cuts round the two hash lookups that a frame takes otherwise.

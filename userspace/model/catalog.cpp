@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "base/hash.h"
+#include "base/hash_index.h"
 
 namespace dcprof {
 namespace {
@@ -24,26 +25,16 @@ uint64_t hash_text(const std::string& text) {
     return std::hash<std::string>{}(text);
 }
 
-/// Finds a row by a hash of its content. Rows that share a hash take the following values, so
-/// the rows are not stored twice and a collision costs nothing but time.
-template <typename Id>
-class HashIndex {
-public:
-    template <typename Matches, typename Add>
-    Id intern(uint64_t hash, Matches matches, Add add) {
-        for (auto key = static_cast<uint32_t>(hash);; ++key) {
-            const auto [entry, is_new] = ids_.try_emplace(key);
-            if (is_new) {
-                return entry.value() = add();
-            }
-            if (matches(entry->second)) {
-                return entry->second;
-            }
-        }
-    }
+/// A stack that does not directly follow its caller in the table.
+struct Branch {
+    StackId caller = kEmptyStack;
+    StackId stack = kEmptyStack;
+};
 
-private:
-    tsl::robin_map<uint32_t, Id> ids_;
+struct StackHash {
+    size_t operator()(Stack stack) const {
+        return hash_pair(pack(stack.caller, stack.location), 0);
+    }
 };
 
 }  // namespace
@@ -51,9 +42,10 @@ private:
 struct Catalog::Indexes {
     HashIndex<ImageId> images;
     HashIndex<SymbolId> symbols;
-    HashIndex<LocationId> locations;
-    /// Only those that do not directly follow their caller in the table. Most do.
-    HashIndex<StackId> stacks;
+    HashIndex<LocationId> first_locations;  ///< By their place.
+    HashIndex<LocationId> other_locations;  ///< With another symbol, as JIT code has.
+    std::vector<Branch> first_branches;     ///< By their location.
+    tsl::robin_map<Stack, StackId, StackHash> other_branches;
     HashIndex<TaskId> tasks;
     std::map<Unnamed, ImageId> unknown_images;
 };
@@ -106,28 +98,42 @@ SymbolId Catalog::intern(ImageId image, const Symbol& symbol) {
         });
 }
 
-LocationId Catalog::intern(const Location& location) {
-    return indexes_->locations.intern(
-        hash_pair(location.offset, pack(location.image, location.symbol)),
-        [&](LocationId id) {
-            const Location& known = locations_[id];
-            return known.offset == location.offset && known.image == location.image &&
-                   known.symbol == location.symbol;
-        },
-        [&] { return locations_.add(location); });
+LocationId Catalog::find(ImageId image, Offset offset) const {
+    return indexes_->first_locations.find(hash_pair(offset, index_of(image)), [&](LocationId id) {
+        return locations_[id].is_at(image, offset);
+    });
 }
 
-StackId Catalog::intern(Stack stack) {
-    const auto next = static_cast<StackId>(index_of(stack.caller) + 1);
-    if (index_of(next) == stacks_.size()) {
-        return stacks_.add(stack);
+LocationId Catalog::intern(const Location& location) {
+    const auto add = [&] { return locations_.add(location); };
+    const LocationId first = indexes_->first_locations.intern(
+        hash_pair(location.offset, index_of(location.image)),
+        [&](LocationId id) { return locations_[id].is_at(location.image, location.offset); }, add);
+    if (locations_[first].symbol == location.symbol) {
+        return first;
     }
-    if (stacks_[next] == stack) {
-        return next;
+    return indexes_->other_locations.intern(
+        hash_pair(location.offset, pack(location.image, location.symbol)),
+        [&](LocationId id) { return locations_[id] == location; }, add);
+}
+
+StackId Catalog::intern_branch(Stack stack) {
+    std::vector<Branch>& firsts = indexes_->first_branches;
+    if (index_of(stack.location) >= firsts.size()) {
+        firsts.resize(2 * locations_.size());
     }
-    return indexes_->stacks.intern(
-        hash_pair(pack(stack.caller, stack.location), 0),
-        [&](StackId id) { return stacks_[id] == stack; }, [&] { return stacks_.add(stack); });
+    Branch& first = firsts[index_of(stack.location)];
+    if (first.stack == kEmptyStack) {
+        first = {stack.caller, stacks_.add(stack)};
+    }
+    if (first.caller == stack.caller) {
+        return first.stack;
+    }
+    StackId& other = indexes_->other_branches[stack];
+    if (other == kEmptyStack) {
+        other = stacks_.add(stack);
+    }
+    return other;
 }
 
 TaskId Catalog::intern(const Task& task) {

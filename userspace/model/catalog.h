@@ -32,6 +32,9 @@ struct Location {
     Offset offset = 0;
     ImageId image = kNoImage;
     SymbolId symbol = kNoSymbol;
+
+    bool operator==(const Location&) const = default;
+    bool is_at(ImageId other, Offset place) const { return offset == place && image == other; }
 };
 
 /// Stacks form a tree: each is its innermost frame on top of a shorter stack, which comes
@@ -98,8 +101,18 @@ public:
     ImageId intern(const ImageInfo& image);  ///< By kind, path, content, place and problem.
     SymbolId intern(ImageId image, const Symbol& symbol);
     LocationId intern(const Location& location);
-    StackId intern(Stack stack);
     TaskId intern(const Task& task);
+    StackId intern(Stack stack) {
+        // Most stacks directly follow their caller in the table, and need no index.
+        const auto next = static_cast<StackId>(index_of(stack.caller) + 1);
+        if (index_of(next) == stacks_.size()) {
+            return stacks_.add(stack);
+        }
+        return stacks_[next] == stack ? next : intern_branch(stack);
+    }
+
+    /// The first location at that place, whatever its symbol; else kNoLocation.
+    LocationId find(ImageId image, Offset offset) const;
 
     /// The place for an address whose image is not known.
     LocationId intern_unknown(Unnamed reason, uint64_t address);
@@ -118,6 +131,8 @@ public:
 
 private:
     struct Indexes;
+
+    StackId intern_branch(Stack stack);
 
     Table<EventId, Event> events_;
     Table<ImageId, ImageInfo> images_;

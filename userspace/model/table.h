@@ -30,6 +30,7 @@ public:
     auto begin() const { return rows_.begin(); }
     auto end() const { return rows_.end(); }
 
+    void reserve(size_t rows) { rows_.reserve(rows); }
     Id add(Row row) {
         rows_.push_back(std::move(row));
         return static_cast<Id>(rows_.size() - 1);

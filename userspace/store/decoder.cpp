@@ -54,7 +54,7 @@ Decoder::Decoder(Catalog& catalog) : catalog_(catalog) {
     images_.add(kNoImage);
     tasks_.add(kNoTask);
     symbols_.add(kNoSymbol);
-    locations_.add(kNoLocation);
+    locations_.add({});
     stacks_.add({kEmptyStack, 0});
 }
 
@@ -122,6 +122,15 @@ void Decoder::decode_symbols(SectionReaders& in) {
 }
 
 void Decoder::decode_locations(SectionReaders& in) {
+    // These come first, or a new location without a name would be taken for one that has its own.
+    for (ByteReader& late = in [Section::late_names]; late.remaining() > 0;) {
+        const LocationId location = locations_[late.varint()].id;
+        const SymbolId symbol = symbols_[late.varint()];
+        if (catalog_[location].image == catalog_[symbol].image) {
+            catalog_.name_late(location, symbol);
+        }
+    }
+    const auto add = [&](const Location& location) { locations_.add({catalog_.intern(location)}); };
     ByteReader& rows = in[Section::locations];
     ByteReader& offsets = in[Section::location_offsets];
     uint64_t next_symbol = resume(rows, locations_) ? rows.varint() : 0;
@@ -131,20 +140,11 @@ void Decoder::decode_locations(SectionReaders& in) {
         const uint64_t offset = offsets.varint();
         if (symbol_row == 0) {
             last_offset += unzigzag(offset);
-            locations_.add(
-                catalog_.intern(Location{.offset = last_offset, .image = images_[rows.varint()]}));
+            add({.offset = last_offset, .image = images_[rows.varint()]});
         } else if (const SymbolId id = symbols_[symbol_row]; id != kNoSymbol) {
-            locations_.add(
-                catalog_.intern(Location{catalog_[id].start + offset, catalog_[id].image, id}));
+            add({catalog_[id].start + offset, catalog_[id].image, id});
         } else {
-            locations_.add(kNoLocation);
-        }
-    }
-    for (ByteReader& late = in [Section::late_names]; late.remaining() > 0;) {
-        const LocationId location = locations_[late.varint()];
-        const SymbolId symbol = symbols_[late.varint()];
-        if (catalog_[location].image == catalog_[symbol].image) {
-            catalog_.name_late(location, symbol);
+            locations_.add({});
         }
     }
 }
@@ -166,18 +166,22 @@ void Decoder::decode_stacks(SectionReaders& in) {
             const uint64_t code = ranks.varint();
             const uint64_t edge =
                 uint64_t{stack.location_row} << 32 | static_cast<uint32_t>(code / 2);
+            StoredLocation* first_of =
+                code / 2 == 0 ? locations_.find(stack.location_row) : nullptr;
             if (code % 2 != 0) {
                 const auto callee = static_cast<uint32_t>(
                     row_of_code(in[Section::stack_edges].varint(), next_location));
                 if (stack.location_row != kLostRow) {
-                    callees_[edge] = callee;
+                    (first_of != nullptr ? first_of->first_callee_row : callees_[edge]) = callee;
                 }
                 stack.location_row = callee;
+            } else if (first_of != nullptr) {
+                stack.location_row = first_of->first_callee_row;
             } else {
                 const auto callee = callees_.find(edge);
                 stack.location_row = callee != callees_.end() ? callee->second : kLostRow;
             }
-            stack.id = catalog_.intern(Stack{stack.id, locations_[stack.location_row]});
+            stack.id = catalog_.intern(Stack{stack.id, locations_[stack.location_row].id});
             stacks_.add(stack);
         }
         run_tips_.push_back(stacks_.next() - 1);

@@ -35,7 +35,7 @@ public:
         return parts_.back().first_row + (values_.size() - parts_.back().first_value);
     }
 
-    const Value* find(uint64_t row) const {
+    Value* find(uint64_t row) {
         const auto after =
             row >= parts_.back().first_row
                 ? parts_.end()
@@ -49,7 +49,7 @@ public:
     }
 
     /// A row that was lost reads as "none".
-    Value operator[](uint64_t row) const {
+    Value operator[](uint64_t row) {
         const Value* value = find(row);
         return value != nullptr ? *value : Value{};
     }
@@ -77,6 +77,10 @@ private:
         StackId id = kEmptyStack;
         uint32_t location_row = kLostRow;
     };
+    struct StoredLocation {
+        LocationId id = kNoLocation;
+        uint32_t first_callee_row = kLostRow;
+    };
     static constexpr uint32_t kLostRow = UINT32_MAX;
 
     void decode_small_tables(SectionReaders& in);
@@ -91,9 +95,10 @@ private:
     RowMap<ImageId> images_;
     RowMap<TaskId> tasks_;
     RowMap<SymbolId> symbols_;
-    RowMap<LocationId> locations_;
+    RowMap<StoredLocation> locations_;
     RowMap<StoredStack> stacks_;
-    tsl::robin_map<uint64_t, uint32_t, MixedHash> callees_;  ///< By caller's row and rank.
+    /// By caller's row and rank: those that `locations_` does not hold.
+    tsl::robin_map<uint64_t, uint32_t, MixedHash> callees_;
     std::map<std::pair<Counter, EventId>, uint64_t> counted_;
     std::vector<uint64_t> run_tips_;
     std::vector<Sample> samples_;

@@ -156,7 +156,7 @@ void Encoder::encode_stacks(SectionWriters& out) {
         runs.varint(stacks_);
         runs.varint(next_location);
     }
-    callee_counts_.resize(catalog_.locations().size());
+    callees_.resize(catalog_.locations().size());
     run_tips_.clear();
 
     while (stacks_ < end) {
@@ -171,11 +171,19 @@ void Encoder::encode_stacks(SectionWriters& out) {
 
         for (size_t caller = index_of(catalog_[base].location); stacks_ < run_end; ++stacks_) {
             const size_t callee = index_of(stack_at(stacks_).location);
-            const auto [edge, is_new] =
-                ranks_.try_emplace(uint64_t{caller} << 32 | callee, callee_counts_[caller]);
-            out[Section::stack_ranks].varint(uint64_t{edge->second} * 2 + (is_new ? 1 : 0));
+            Callees& known = callees_[caller];
+            if (known.count == 0) {
+                known.first = static_cast<uint32_t>(callee);
+            }
+            const uint64_t rank =
+                known.first == callee
+                    ? 0
+                    : ranks_.try_emplace(uint64_t{caller} << 32 | callee, known.count)
+                          .first->second;
+            const bool is_new = rank == known.count;
+            out[Section::stack_ranks].varint(rank * 2 + (is_new ? 1 : 0));
             if (is_new) {
-                ++callee_counts_[caller];
+                ++known.count;
                 out[Section::stack_edges].varint(code_of_row(callee, next_location));
             }
             caller = callee;

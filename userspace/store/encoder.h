@@ -26,6 +26,11 @@ public:
     }
 
 private:
+    struct Callees {
+        uint32_t count = 0;
+        uint32_t first = 0;
+    };
+
     void encode_small_tables(SectionWriters& out);
     void encode_symbols(SectionWriters& out);
     void encode_locations(SectionWriters& out);
@@ -45,10 +50,10 @@ private:
     size_t locations_ = 1;
     size_t stacks_ = 1;
 
-    /// For each pair of caller and callee locations, its place among that caller's callees.
+    std::vector<Callees> callees_;  ///< By location.
+    /// For a caller and a callee other than its first: the place among its callees.
     tsl::robin_map<uint64_t, uint32_t, MixedHash> ranks_;
-    std::vector<uint32_t> callee_counts_;  ///< By location.
-    std::vector<uint64_t> run_tips_;       ///< Of the chunk that is being encoded.
+    std::vector<uint64_t> run_tips_;  ///< Of the chunk that is being encoded.
 };
 
 }  // namespace dcprof::store

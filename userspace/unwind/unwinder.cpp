@@ -199,7 +199,7 @@ private:
         if (frames_.size() == limit_) [[unlikely]] {
             return StackEnd::depth_limit;
         }
-        frames_.push_back(Frame::in(&place_.mapping, frame.pc, is_return_address));
+        frames_.emplace_back() = Frame::in(&place_.mapping, frame.pc, is_return_address);
         return std::nullopt;
     }
 

@@ -6,8 +6,6 @@
 
 #include <cstring>
 
-#include "source/perf/side_records.h"
-
 namespace dcprof::source::live {
 namespace {
 

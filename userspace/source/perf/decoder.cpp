@@ -8,7 +8,6 @@
 
 #include "base/text.h"
 #include "source/perf/samples.h"
-#include "source/perf/side_records.h"
 
 namespace dcprof::source::perf {
 
@@ -207,7 +206,7 @@ bool Decoder::State::name(RawRecord record) {
     NameRecord named{.time = layout_.time_of(record)};
     named.pid = in.read<uint32_t>();
     named.tid = in.read<uint32_t>();
-    named.name = text_in(in.rest());
+    named.name = text_at(in.rest());
     named.exec = (record.misc() & misc::kCommExec) != 0;
     if (in.failed()) {
         return false;
@@ -251,7 +250,7 @@ bool Decoder::State::cgroup(RawRecord record) {
     ByteReader in(record.body());
     const auto id = in.read<uint64_t>();
     if (!in.failed()) {
-        sink_.on_cgroup(id, text_in(in.rest()));
+        sink_.on_cgroup(id, text_at(in.rest()));
     }
     return !in.failed();
 }

@@ -6,11 +6,6 @@
 
 namespace dcprof::source::perf {
 
-std::string_view text_in(Bytes bytes) {
-    const std::string_view text = as_text(bytes);
-    return text.substr(0, text.find('\0'));
-}
-
 bool MappedFile::is_file() const {
     // The kernel backs shared and huge anonymous memory with files of its own.
     return !path.empty() && !path.starts_with('[') && path != "//anon" && path != "/dev/zero" &&
@@ -25,7 +20,7 @@ std::optional<KernelCodeRecord> parse_kernel_symbol(RawRecord record) {
     code.size = std::min<uint64_t>(in.read<uint32_t>(), ~code.start);
     in.read<uint16_t>();  // Which of the two it is.
     code.removed = (in.read<uint16_t>() & kUnregister) != 0;
-    code.name = text_in(in.rest());
+    code.name = text_at(in.rest());
     return in.failed() ? std::nullopt : std::optional(code);
 }
 
@@ -58,7 +53,7 @@ std::optional<MappedFile> parse_mapping(RawRecord record) {
         return std::nullopt;
     }
     file.executable = (record.misc() & misc::kMmapData) == 0;
-    file.path = text_in(in.rest());
+    file.path = text_at(in.rest());
     file.deleted = file.path.ends_with(kDeleted);
     if (file.deleted) {
         file.path.remove_suffix(kDeleted.size());

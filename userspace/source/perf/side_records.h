@@ -37,7 +37,4 @@ std::optional<MappedFile> parse_mapping(RawRecord record);
 /// A BPF program or trampoline, without its time. Empty if the record is too short.
 std::optional<KernelCodeRecord> parse_kernel_symbol(RawRecord record);
 
-/// The text up to the first NUL, or all of it.
-std::string_view text_in(Bytes bytes);
-
 }  // namespace dcprof::source::perf

@@ -9,7 +9,6 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "source/perf/side_records.h"
 
 namespace dcprof::source::perfdata {
 

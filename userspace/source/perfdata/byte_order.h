@@ -9,7 +9,6 @@
 #include <span>
 
 #include "source/perf/layout.h"
-#include "source/perf/side_records.h"
 
 namespace dcprof::source::perfdata {
 
@@ -31,7 +30,7 @@ public:
     }
 
     /// A length and as many bytes, of which the text is padded with NULs.
-    std::string_view string() { return perf::text_in(take(number<uint32_t>())); }
+    std::string_view string() { return text_at(take(number<uint32_t>())); }
 
 private:
     bool foreign_;

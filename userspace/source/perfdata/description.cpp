@@ -3,7 +3,6 @@
 #include "source/perfdata/description.h"
 
 #include "base/text.h"
-#include "source/perf/side_records.h"
 #include "source/perfdata/byte_order.h"
 #include "source/perfdata/format_error.h"
 
@@ -186,7 +185,7 @@ bool Description::add_event_update(Bytes body) {
     const auto what = in.number<uint64_t>();
     const auto event = event_by_first_id_.find(in.number<uint64_t>());
     if (what == kName && event != event_by_first_id_.end()) {
-        events_[event->second].name = perf::text_in(in.rest());
+        events_[event->second].name = text_at(in.rest());
     }
     return !in.failed();
 }
@@ -194,7 +193,7 @@ bool Description::add_event_update(Bytes body) {
 void Description::add_tracepoint_name(Bytes entry) {
     FieldReader in(entry, foreign_);
     const auto config = in.number<uint64_t>();
-    tracepoint_names_[config] = perf::text_in(in.rest());
+    tracepoint_names_[config] = text_at(in.rest());
 }
 
 bool Description::add_event_names(Bytes bytes) {
@@ -267,7 +266,7 @@ bool Description::add_build_id(uint16_t misc, Bytes body) {
     const uint16_t mode = misc & perf::misc::kModeMask;
     if (!id.empty() && mode != perf::misc::kGuestKernel && mode != perf::misc::kGuestUser) {
         // perf lists the kernel under the path of its vmlinux, if it found one.
-        const std::string_view path = perf::text_in(in.rest());
+        const std::string_view path = text_at(in.rest());
         const bool is_kernel =
             mode == perf::misc::kKernel &&
             (path.starts_with("[kernel.") ||

@@ -44,7 +44,7 @@ std::string Description::name_from_attr(const perf::Attr& attr) const {
         const auto named = pmu_names_.find(type);
         return named != pmu_names_.end() ? named->second : fmt::format("pmu{}", type);
     };
-    const bool may_name_pmu = attr.type == event_type::kHardware || attr.type == event_type::kCache;
+    const bool may_name_pmu = pmu::is_generic_hardware({.type = attr.type});
     const uint64_t core_type = may_name_pmu ? attr.config >> pmu::kPmuTypeShift : 0;
     const uint64_t config = attr.config - (core_type << pmu::kPmuTypeShift);
 

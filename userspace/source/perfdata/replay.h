@@ -6,7 +6,6 @@
 #pragma once
 
 #include "base/notices.h"
-#include "source/perf/side_records.h"
 #include "source/perfdata/binaries.h"
 #include "source/perfdata/scanner.h"
 

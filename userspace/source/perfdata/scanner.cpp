@@ -57,6 +57,10 @@ void Scanner::scan_kernel_records(Input& input) {
             record.size() > static_cast<size_t>(end - at)) {
             break;
         }
+        // Each header tells where the next one is. Large records are mostly of one size, though,
+        // so the misses of the cache need not wait for each other.
+        constexpr size_t kRecordsAhead = 8;
+        __builtin_prefetch(at + std::min<size_t>(kRecordsAhead * record.size(), end - at));
         context_.order.add(record, input.owner());
         at = record.end();
     }
