@@ -56,26 +56,45 @@ public:
     }
 
     std::vector<CallGraphEntry> take_entries() {
-        std::vector<CallGraphEntry> entries(totals_.size());
-        for (ArcTotal& arc : arcs_) {
-            if (arc.caller != kNoFunction) {
-                entries[index_of(arc.callee)].callers.push_back({arc.caller, arc.cells});
-                entries[index_of(arc.caller)].callees.push_back({arc.callee, std::move(arc.cells)});
+        const std::vector<size_t> order = heaviest_first();
+        std::vector<CallGraphEntry> entries(order.size());
+        std::vector<CallGraphEntry*> entry_of(totals_.size());
+        for (size_t rank = 0; rank < order.size(); ++rank) {
+            const size_t function = order[rank];
+            CallGraphEntry& entry = *(entry_of[function] = &entries[rank]);
+            entry.row = row_of_function(profile_, static_cast<FunctionId>(function));
+            entry.row.cells = std::move(selves_[function]);
+            entry.total = std::move(totals_[function].cells);
+        }
+        for (const ArcTotal& arc : arcs_) {
+            if (arc.caller != kNoFunction && !arc.cells.empty()) {
+                entry_of[index_of(arc.callee)]->callers.push_back({arc.caller, arc.cells});
+                entry_of[index_of(arc.caller)]->callees.push_back({arc.callee, arc.cells});
             }
         }
-        for (size_t index = 0; index < entries.size(); ++index) {
-            CallGraphEntry& entry = entries[index];
-            entry.row = row_of_function(profile_, static_cast<FunctionId>(index));
-            entry.row.cells = std::move(selves_[index]);
-            entry.total = std::move(totals_[index].cells);
+        for (CallGraphEntry& entry : entries) {
             sort(entry.callers);
             sort(entry.callees);
         }
-        std::erase_if(entries, [](const CallGraphEntry& entry) { return entry.total.empty(); });
         return entries;
     }
 
 private:
+    /// The functions that are on any stack.
+    std::vector<size_t> heaviest_first() const {
+        std::vector<size_t> functions;
+        for (size_t function = 0; function < totals_.size(); ++function) {
+            if (!totals_[function].cells.empty()) {
+                functions.push_back(function);
+            }
+        }
+        std::ranges::stable_sort(functions, [&](size_t a, size_t b) {
+            const std::strong_ordering order = selves_[a] <=> selves_[b];
+            return std::is_neq(order) ? std::is_gt(order) : totals_[a].cells > totals_[b].cells;
+        });
+        return functions;
+    }
+
     uint32_t arc_between(FunctionId caller, FunctionId callee) {
         const auto [entry, is_new] =
             positions_.try_emplace(index_of(caller) << 32 | index_of(callee), arcs_.size());
@@ -107,12 +126,7 @@ std::vector<CallGraphEntry> make_call_graph(Profile& profile, const Columns& col
     for (size_t column = 0; column < columns.size(); ++column) {
         builder.add(CallTree(profile, columns[column], inline_frames), column);
     }
-    std::vector<CallGraphEntry> entries = builder.take_entries();
-    std::ranges::stable_sort(entries, [](const CallGraphEntry& a, const CallGraphEntry& b) {
-        const std::strong_ordering order = a.row.cells <=> b.row.cells;
-        return std::is_neq(order) ? std::is_gt(order) : a.total > b.total;
-    });
-    return entries;
+    return builder.take_entries();
 }
 
 }  // namespace dcprof::analysis

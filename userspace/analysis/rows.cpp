@@ -267,7 +267,19 @@ bool RowOrder::operator()(const Row& a, const Row& b) const {
 }
 
 void RowOrder::sort(std::vector<Row>& rows) const {
-    std::ranges::stable_sort(rows, std::cref(*this));
+    // Rows are large, so each is moved only once.
+    std::vector<Row*> order;
+    order.reserve(rows.size());
+    for (Row& row : rows) {
+        order.push_back(&row);
+    }
+    std::ranges::stable_sort(order, [&](const Row* a, const Row* b) { return (*this)(*a, *b); });
+    std::vector<Row> sorted;
+    sorted.reserve(rows.size());
+    for (Row* row : order) {
+        sorted.push_back(std::move(*row));
+    }
+    rows = std::move(sorted);
 }
 
 }  // namespace dcprof::analysis

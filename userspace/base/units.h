@@ -17,6 +17,7 @@ constexpr Nanoseconds kSecond = 1000 * kMillisecond;
 constexpr uint64_t kKiB = 1024;
 constexpr uint64_t kMiB = 1024 * kKiB;
 constexpr uint64_t kGiB = 1024 * kMiB;
+constexpr uint64_t kCacheLine = 64;
 
 constexpr Nanoseconds nanoseconds_of(const timespec& time) {
     return static_cast<Nanoseconds>(time.tv_sec) * kSecond + static_cast<Nanoseconds>(time.tv_nsec);

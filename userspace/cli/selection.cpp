@@ -14,6 +14,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/version.h"
+#include "cli/allocation.h"
 #include "cli/input.h"
 #include "cli/values.h"
 
@@ -305,6 +306,7 @@ std::unique_ptr<Profile> Selection::read_side(size_t side_number, Console& conso
     settings.filter.exclude_dependent = exclude_dependent;
     settings.filter.wall_clock = wall_clock_;
     if (!images_) {
+        put_heap_on_huge_pages();
         images_ = std::make_shared<binary::ImageCache>(paths_, console);
     }
     auto profile = std::make_unique<Profile>(images_, settings);

@@ -45,7 +45,7 @@ UserStack UserFrames::resolve(const SampleRecord& record, const process::Address
         if (mapping == nullptr || instruction < mapping->start || instruction >= mapping->end) {
             mapping = space.find(instruction);
         }
-        frames_.emplace_back() = Frame::in(mapping, address, is_return_address);
+        add_frame(frames_, mapping, address, is_return_address);
     }
     // Where code keeps no frame pointer, the kernel follows whatever the register holds, and
     // ends the chain with words that are no return addresses.

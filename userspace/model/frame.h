@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <vector>
 
 #include "base/bytes.h"
 #include "model/image.h"
@@ -46,17 +47,25 @@ struct Frame {
     /// one that belongs to the caller.
     uint64_t back_step() const { return is_return_address ? 1 : 0; }
 
-    /// `mapping` is that which holds the instruction, or null.
-    static Frame in(const Mapping* mapping, uint64_t address, bool is_return_address) {
-        Frame frame{.address = address, .is_return_address = is_return_address};
+    /// Fills a blank frame. `mapping` is that which holds the instruction, or null.
+    void set(const Mapping* mapping, uint64_t pc, bool returns_there) {
+        address = pc;
+        is_return_address = returns_there;
         if (mapping != nullptr) {
-            frame.offset = address - mapping->start + mapping->offset;
-            frame.file = mapping->file;
-            frame.kind = mapping->kind;
+            offset = pc - mapping->start + mapping->offset;
+            file = mapping->file;
+            kind = mapping->kind;
         }
-        return frame;
     }
 };
+
+/// The frame is filled where it lies: a copy would have to wait for each of those stores.
+[[gnu::always_inline]] inline void add_frame(std::vector<Frame>& frames, const Mapping* mapping,
+                                             uint64_t address, bool is_return_address) {
+    static constexpr Frame kBlank;
+    frames.push_back(kBlank);
+    frames.back().set(mapping, address, is_return_address);
+}
 
 /// The registers and the stack of a thread in user mode, from which to unwind.
 struct UserState {

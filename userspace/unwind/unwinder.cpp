@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/units.h"
 #include "unwind/row_cache.h"
 #include "unwind/step.h"
 
@@ -188,7 +189,7 @@ private:
         if (!place_.holds(address) && !enter(address)) [[unlikely]] {
             // The sampled address is a fact, wherever it lies.
             if (frames_.size() == first_) {
-                frames_.push_back(Frame::in(nullptr, frame.pc, is_return_address));
+                add_frame(frames_, nullptr, frame.pc, is_return_address);
             }
             return guessed ? StackEnd::no_unwind_info : StackEnd::unknown_code;
         }
@@ -199,7 +200,7 @@ private:
         if (frames_.size() == limit_) [[unlikely]] {
             return StackEnd::depth_limit;
         }
-        frames_.emplace_back() = Frame::in(&place_.mapping, frame.pc, is_return_address);
+        add_frame(frames_, &place_.mapping, frame.pc, is_return_address);
         return std::nullopt;
     }
 
@@ -252,7 +253,6 @@ Unwinder::~Unwinder() = default;
 StackEnd Unwinder::unwind(const UserState& state, std::span<const Mapping> mappings,
                           std::vector<Frame>& frames, process::MemoryReader* live) {
     // A copy is cold, and each step would wait for a load that the one before has asked for.
-    constexpr size_t kCacheLine = 64;
     constexpr size_t kMostPrefetched = 4096;
     for (size_t at = 0; at < std::min(state.stack.size(), kMostPrefetched); at += kCacheLine) {
         __builtin_prefetch(state.stack.data() + at);

@@ -62,6 +62,15 @@ std::span<const uint64_t> without_final_zeros(std::span<const uint64_t> chain) {
     return chain;
 }
 
+/// The record after a stack sample is mostly another, with its fields at both ends.
+void prefetch_next(RawRecord record) {
+    constexpr size_t kHead = 768;
+    for (size_t at = 0; at < kHead; at += kCacheLine) {
+        __builtin_prefetch(record.end() + at);
+    }
+    __builtin_prefetch(record.end() + record.size() - 2 * kWord);
+}
+
 }  // namespace
 
 bool SampleDecoder::decode(const EventLayout& event, RawRecord record) {
@@ -74,15 +83,16 @@ bool SampleDecoder::decode(const EventLayout& event, RawRecord record) {
     if (places.time != 0 && Layout::usable(load<uint64_t>(at + places.time)) != 0) {
         last_time_ = load<uint64_t>(at + places.time);
     }
-    SampleRecord sample{
-        .time = last_time_,
-        .period =
-            places.period != 0 ? load<uint64_t>(at + places.period) : implied_period(event.attr),
-        .event = event.event,
-        .cpu = places.cpu != 0 ? load<uint32_t>(at + places.cpu) : 0,
-        .pid = places.tid != 0 ? load<uint32_t>(at + places.tid) : kNoPid,
-        .tid = places.tid != 0 ? load<uint32_t>(at + places.tid + sizeof(uint32_t)) : kNoPid,
-        .mode = mode_of(record, ip)};
+    // Copying a record is several times as fast as the string instruction that clears one.
+    SampleRecord sample = blank_;
+    sample.time = last_time_;
+    sample.period =
+        places.period != 0 ? load<uint64_t>(at + places.period) : implied_period(event.attr);
+    sample.event = event.event;
+    sample.cpu = places.cpu != 0 ? load<uint32_t>(at + places.cpu) : 0;
+    sample.pid = places.tid != 0 ? load<uint32_t>(at + places.tid) : kNoPid;
+    sample.tid = places.tid != 0 ? load<uint32_t>(at + places.tid + sizeof(uint32_t)) : kNoPid;
+    sample.mode = mode_of(record, ip);
     if (places.ip != 0) {
         (sample.mode == CpuMode::kernel ? sample.kernel_chain : sample.user_chain) = {&ip, 1};
     }
@@ -134,6 +144,7 @@ bool SampleDecoder::decode_parts(const EventLayout& event, RawRecord record, uin
             state_.stack = parts.stack;
             state_.trimmed = (record.misc() & misc::kStackTrimmed) != 0;
             sample.user_state = &state_;
+            prefetch_next(record);
         } else if (sample.user_chain.size() <= 1) {
             sample.end = StackEnd::no_unwind_info;
         }

@@ -82,6 +82,7 @@ private:
     std::vector<uint64_t> branches_;
     std::vector<GroupValue> group_;
     UserState state_{};
+    SampleRecord blank_;
 
     tsl::robin_map<ReadingKey, Reading, ReadingHash> readings_;
     std::map<uint32_t, std::vector<Deferred>> deferred_;  ///< By tid.

@@ -11,7 +11,7 @@
 namespace dcprof::source::perfdata {
 
 std::shared_ptr<Block> Blocks::window(int fd, uint64_t offset, size_t size) {
-    MemoryMap memory(fd, offset, size, PROT_READ, MAP_PRIVATE | MAP_POPULATE);
+    MemoryMap memory(fd, offset, size, PROT_READ, MAP_PRIVATE);
     if (!memory) {
         return nullptr;
     }
