@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "binary/fdes.h"
+#include "unwind/arm64_glibc.h"
 #include "unwind/dwarf_step.h"
 #include "unwind/implied_rows.h"
 #include "unwind/row_translator.h"
@@ -163,9 +164,9 @@ private:
 
     Row translate(RowTranslator& translator, const Row& literal, uint64_t start, uint64_t end) {
         const Row row = translator.translate(literal, start, end);
-        const bool may_be_pad = arch_ == DCPROF_UNWIND_ARM64 && row.rule == DCPROF_RULE_LINK &&
-                                row.cfa_offset == 0 && end - start == sizeof(uint32_t);
-        return may_be_pad ? row_of_landing_pad(image_, elf_.get(), start, row) : row;
+        return arch_ == DCPROF_UNWIND_ARM64
+                   ? arm64_glibc::with_landing_pad(image_, elf_.get(), start, end, row)
+                   : row;
     }
 
     /// It may have to be inflated, so it is opened only when it is needed.
@@ -264,8 +265,7 @@ std::optional<dcprof_unwind_end> ImageCfi::step_by_dwarf(Offset offset, const St
     const std::lock_guard lock(mutex_);
     std::optional<dcprof_unwind_end> end;
     sources_->with_rules(info.address_of(offset), [&](RowTranslator&, const FrameRules& rules) {
-        if (info.architecture != Architecture::arm64 ||
-            !omits_plt_frame(DCPROF_UNWIND_ARM64, rules)) {
+        if (info.architecture != Architecture::arm64 || !arm64_glibc::omits_plt_frame(rules)) {
             end = dwarf_step(info.architecture, rules, stack, registers);
         }
     });

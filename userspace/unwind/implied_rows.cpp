@@ -8,7 +8,6 @@
 #include <string_view>
 
 #include "base/bytes.h"
-#include "base/units.h"
 #include "unwind/cfi.h"
 #include "unwind/row_translator.h"
 
@@ -202,27 +201,6 @@ std::vector<Run> implied_runs(dcprof_unwind_arch arch, ImageKind kind, Elf* elf,
     }
     std::ranges::sort(runs, {}, &Run::start);
     return runs;
-}
-
-dcprof_unwind_row row_of_landing_pad(const binary::Image& image, Elf* elf, uint64_t address,
-                                     dcprof_unwind_row row) {
-    constexpr uint32_t kEndChain = 0xd280001d;   // mov x29, #0
-    constexpr uint32_t kFirstSave = 0xa9b327e8;  // stp x8, x9, [sp, #-208]!
-    // The code of images that are too large to be the dynamic linker is better left unread.
-    constexpr uint64_t kLargestLinker = 4 * kMiB;
-    const auto is_next = [&](uint32_t instruction) {
-        const std::optional<Offset> next = image.info().offset_of(address + sizeof instruction);
-        return next &&
-               ByteReader(image.bytes(*next, sizeof instruction)).read<uint32_t>() == instruction;
-    };
-    GElf_Ehdr header;
-    if (gelf_getehdr(elf, &header) != nullptr && header.e_entry == address && is_next(kEndChain)) {
-        return row_with_rule(DCPROF_RULE_OUTERMOST);
-    }
-    if (image.info().size <= kLargestLinker && is_next(kFirstSave)) {
-        row.cfa_offset = kArm64PltFrame;
-    }
-    return row;
 }
 
 }  // namespace dcprof::unwind

@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "binary/image.h"
+#include "model/image.h"
 #include "unwind/rows.h"
 
 namespace dcprof::unwind {
@@ -23,10 +23,5 @@ struct Run {
 /// apply only where there is no CFI.
 std::vector<Run> implied_runs(dcprof_unwind_arch arch, ImageKind kind, Elf* elf,
                               Dwarf_CFI* eh_frame);
-
-/// glibc's arm64 assembly describes a function only from its second instruction on. This corrects
-/// `row`, the usual one for a first instruction, at the entry point and for lazy binding.
-dcprof_unwind_row row_of_landing_pad(const binary::Image& image, Elf* elf, uint64_t address,
-                                     dcprof_unwind_row row);
 
 }  // namespace dcprof::unwind

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "unwind/arm64_glibc.h"
 #include "unwind/table.h"
 
 namespace dcprof::unwind {
@@ -111,16 +112,6 @@ bool below_sp(const dcprof_unwind_row& row, int slot) {
 
 }  // namespace
 
-bool omits_plt_frame(dcprof_unwind_arch arch, const FrameRules& rules) {
-    if (arch != DCPROF_UNWIND_ARM64 || rules.is_signal_frame() ||
-        rules.rule(rules.return_register()).offset_from_cfa() != kWord) {
-        return false;
-    }
-    // Other code may put its CFA anywhere, and say where the caller's sp is.
-    const RegisterRule sp = rules.rule(DCPROF_UNWIND_ARM64_SP);
-    return sp.expression().empty() || sp.is_cfa();
-}
-
 dcprof_unwind_row RowTranslator::literal_row(const FrameRules& rules) const {
     constexpr dcprof_unwind_row kInexpressible = row_with_rule(DCPROF_RULE_INEXPRESSIBLE);
     const RowRegisters abi = row_registers(arch_);
@@ -157,12 +148,8 @@ dcprof_unwind_row RowTranslator::literal_row(const FrameRules& rules) const {
         return kInexpressible;
     }
 
-    if (omits_plt_frame(arch_, rules) && row.cfa_offset <= INT32_MAX - kArm64PltFrame) {
-        row.cfa_offset += kArm64PltFrame;
-        row.ra_offset -= kArm64PltFrame;
-        if (row.cfa_offset == 0) {
-            row = {0, 0, DCPROF_UNWIND_ARM64_LR, DCPROF_RULE_LINK, row.reg, 0, 0};  // It is popped.
-        }
+    if (!x86 && arm64_glibc::omits_plt_frame(rules)) {
+        row = arm64_glibc::with_plt_frame(row);
     }
     if (row.rule == DCPROF_RULE_REGISTER && row.reg == abi.sp) {
         row.rule = DCPROF_RULE_SP;

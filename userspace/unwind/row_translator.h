@@ -38,11 +38,6 @@ private:
     dcprof_unwind_row last_row_{};
 };
 
-/// glibc's lazy binding on arm64 leaves out of its CFI the 16 bytes that the PLT has pushed. That
-/// shows in a return address above the frame. Rows are mended; the rules must not be followed.
-bool omits_plt_frame(dcprof_unwind_arch arch, const FrameRules& rules);
-constexpr int32_t kArm64PltFrame = 16;
-
 constexpr dcprof_unwind_row row_with_rule(dcprof_unwind_rule rule) {
     dcprof_unwind_row row{};
     row.rule = rule;
