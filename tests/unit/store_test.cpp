@@ -158,6 +158,28 @@ TEST(a_ruined_chunk_is_counted_and_misnames_nothing) {
     ck_assert_uint_gt(named, 10);
 }
 
+TEST(a_late_name_is_not_given_to_later_code_at_its_address) {
+    const Fd file(::memfd_create("recording", MFD_CLOEXEC));
+    SampleLog original;
+    Catalog& catalog = original.catalog;
+    Writer writer(catalog, file.get(), "test");
+    const ImageId jit = catalog.intern(ImageInfo{.kind = ImageKind::anonymous, .path = "[jit]"});
+    const auto sample_unnamed = [&] {
+        const LocationId location = catalog.intern(Location{.offset = 16, .image = jit});
+        original.samples.push_back({.stack = catalog.intern(Stack{.location = location}),
+                                    .event = catalog.intern(Event{.name = "cycles"})});
+        writer.on_samples({&original.samples.back(), 1});
+        writer.flush();
+        return location;
+    };
+    const LocationId first = sample_unnamed();
+    catalog.name_late(first, catalog.intern(jit, {"first", 16, 8}));
+    ck_assert(sample_unnamed() != first);
+    writer.finish();
+    const std::string path = fmt::format("/proc/self/fd/{}", file.get());
+    ck_assert(read_back(read_text_file(path).value_or("")).lines() == original.lines());
+}
+
 TEST(a_recording_appended_to_a_cut_one_is_whole) {
     const MadeRecording first(4, 2, 5);
     const MadeRecording second(5, 2, 5);

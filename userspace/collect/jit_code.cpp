@@ -10,7 +10,6 @@
 
 #include "base/hash.h"
 #include "collect/jit_map_file.h"
-#include "process/process_list.h"
 
 namespace dcprof::collect {
 namespace {

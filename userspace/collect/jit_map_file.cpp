@@ -13,7 +13,6 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "process/process_list.h"
 
 namespace dcprof::collect {
 namespace {

@@ -1,0 +1,30 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The collector, on records that no well-behaved source makes.
+#include "collect/collector.h"
+
+#include "sample_log.h"
+#include "unit.h"
+
+namespace dcprof::collect {
+namespace {
+
+TEST(a_file_that_is_announced_again_is_the_new_one) {
+    constexpr FileKey kKey{1};
+    test::SampleLog log;
+    binary::ImageCache images({}, log);
+    const auto collector = Collector::create({}, images, log.catalog, log, log);
+    collector->on_session({}, {{.name = "cycles"}});
+    const ThreadState thread{.name = "app"};
+    for (const char* path : {"/nowhere/first", "/nowhere/second"}) {
+        collector->on_file({.key = kKey, .path = path});
+        const Frame frame{
+            .offset = log.catalog.stacks().size(), .file = kKey, .kind = CodeKind::file};
+        collector->on_sample({.user_frames = {&frame, 1}, .thread = &thread});
+        collector->settle();
+        const Location& place = log.catalog[log.catalog[log.samples.back().stack].location];
+        ASSERT_TEXT(log.catalog[place.image].path, path);
+    }
+}
+
+}  // namespace
+}  // namespace dcprof::collect
