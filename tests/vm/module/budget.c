@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // However much sampling is asked for, the CPU gets other work done. These need --icount.
+#include <linux/perf_event.h>
 #include <sched.h>
 #include <sys/ioctl.h>
+#include <sys/syscall.h>
 #include <time.h>
 
 #include "harness.h"
@@ -84,15 +86,32 @@ static long work_for(struct session* session, int milliseconds) {
     return done;
 }
 
+// What the kernel's timer costs by itself: an event without a ring has nothing to record.
+static long work_beside_bare_timer(struct session* session) {
+    struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
+                                   .size = sizeof attr,
+                                   .config = PERF_COUNT_SW_CPU_CLOCK,
+                                   .sample_period = session->events[0].period};
+    const int event = (int)syscall(SYS_perf_event_open, &attr, -1, 0, -1, 0);
+
+    COMPARE(event, >=, 0);
+    const long done = 10 * work_for(session, 100);
+    close(event);
+    return done;
+}
+
 static void compare_work(long argument) {
     struct session* session = (struct session*)argument;
     const long unsampled = 100 * work_for(session, 10);
+
+    const long bare = 100 * work_beside_bare_timer(session) / unsampled;
 
     session_start(session);
     work_for(session, 700);  // The module spends what time it had in hand.
     const long percent = 100 * work_for(session, 1000) / unsampled;
     COMPARE(ioctl(session->fd, DCPROF_IOC_STOP, NULL), ==, 0);
-    printf("period %llu: %ld%% of the CPU is left\n", session->events[0].period, percent);
+    printf("period %llu: %ld%% of the CPU is left, and %ld%% by the timer alone\n",
+           session->events[0].period, percent, bare);
     COMPARE(percent, >=, 10);
 }
 

@@ -35,7 +35,7 @@ in_guest() {
 }
 
 @test "interrupts that are slow in themselves leave the program some time" {
-	# Under KASAN the timer alone takes 40,000 instructions, and the irq_work 30,000 more.
+	# Under KASAN the timer alone leaves under a tenth at some shorter periods, such as 55,000.
 	in_guest 'PERIOD=70000 drive a_tenth_is_left:3' --kernel debug --icount
 	in_guest 'PERIOD=10000 drive a_tenth_is_left:0,3' --kernel 6.12 --icount
 }
