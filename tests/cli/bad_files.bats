@@ -63,6 +63,36 @@ ruin() {
 	assert_output --regexp 'Samples: 30[0-9]{3} kept'
 }
 
+# stop_in_mid_read FILE: starts a report, and stops it while it has FILE mapped. Sets READER.
+stop_in_mid_read() {
+	local _
+	for _ in {1..20}; do
+		dcprof report "$1" >out 2>err 3>&- &
+		READER=$!
+		while kill -STOP "$READER" && [[ $(<"/proc/$READER/stat") != *') Z '* ]]; do
+			(($(grep -c "/$1\$" "/proc/$READER/maps") < 1)) || return 0
+			kill -CONT "$READER"
+			sleep 0.002
+		done
+		wait "$READER"
+	done
+	fail "each report ended before it could be stopped"
+}
+
+@test "a perf.data that shrinks or is overwritten under a report gives an error, not a signal" {
+	local change status
+	"$TESTS/perfdata/large.py" --samples 500000 --stacks 100000 --no-rounds whole
+	for change in 'truncate -s 4096 data' 'dd if=/dev/zero of=data bs=1M count=60 conv=notrunc'; do
+		cp whole data
+		stop_in_mid_read data
+		$change
+		kill -CONT "$READER"
+		wait "$READER" && status=0 || status=$?
+		# Zeros in what it had not come to yet are damage like any other.
+		assert_regex "$status $(<err)" '^1 .*it changed while it was read|^[01] .*data is damaged at'
+	done
+}
+
 @test "recorders share the cache, and a corrupt entry is rebuilt" {
 	local i
 	for i in 1 2 3 4; do

@@ -3,9 +3,11 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 
 #include "base/bytes.h"
 #include "base/file.h"
+#include "base/shrink_guard.h"
 
 namespace dcprof::binary {
 
@@ -17,7 +19,7 @@ public:
     explicit MappedFile(int fd);
     MappedFile(const MappedFile&) = delete;
     MappedFile& operator=(const MappedFile&) = delete;
-    ~MappedFile();
+    ~MappedFile() = default;
 
     Bytes bytes() const { return map_.bytes(); }
     /// The mapping is private: libelf writes to it, and the file stays as it is.
@@ -29,14 +31,13 @@ public:
     /// Takes the pages inside `part`, which nobody wrote to, out of the resident set.
     void release(Bytes part) const;
 
-    struct Guard;
-
 private:
     /// Enough for the ELF header, the program headers and, behind them, the build id.
     static constexpr size_t kHeadSize = 1024;
 
     MemoryMap map_;
-    Guard* guard_ = nullptr;
+    ShrinkGuard guard_;
+    mutable std::atomic<bool> has_changed_ = false;
     std::array<std::byte, kHeadSize> head_{};
 };
 

@@ -30,7 +30,8 @@ void TimeOrder::close_run() {
 }
 
 void TimeOrder::drop_first() {
-    runs_[heap_.front().run] = {};
+    const Run run = std::exchange(runs_[heap_.front().run], {});
+    has_lost_records_ = has_lost_records_ || run.next != run.end;
     free_runs_.push_back(heap_.front().run);
     heap_.front() = heap_.back();
     heap_.pop_back();

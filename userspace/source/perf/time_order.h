@@ -49,6 +49,10 @@ public:
         for (bool more = true; more && !heap_.empty() && heap_.front().time <= limit;) {
             Head& head = heap_.front();
             Run& run = runs_[head.run];
+            if (!run.has_record()) [[unlikely]] {
+                drop_first();
+                continue;
+            }
             const RawRecord record(run.next);
             if (head.time < passed_) [[unlikely]] {
                 late_ += head.time != 0 ? 1 : 0;
@@ -58,7 +62,7 @@ public:
             }
             more = take(record);
             run.next = record.end();
-            if (run.next == run.end) [[unlikely]] {
+            if (!run.has_record()) [[unlikely]] {
                 drop_first();
             } else {
                 head.time = layout_.time_of(RawRecord(run.next));
@@ -75,6 +79,8 @@ public:
     Nanoseconds newest() const { return newest_; }
     /// How many records came after later ones had been passed on.
     uint64_t late() const { return late_; }
+    /// Whether any were overwritten while they waited, as those of a mapped file can be.
+    bool has_lost_records() const { return has_lost_records_; }
     size_t run_count() const { return heap_.size() + (open_.next != nullptr ? 1 : 0); }
 
 private:
@@ -82,6 +88,12 @@ private:
         const std::byte* next = nullptr;
         const std::byte* end = nullptr;
         Owner owner;
+
+        bool has_record() const {
+            constexpr auto kLeast = static_cast<ptrdiff_t>(RawRecord::kHeaderSize);
+            return end - next >= kLeast && RawRecord(next).size() >= RawRecord::kHeaderSize &&
+                   RawRecord(next).size() <= static_cast<size_t>(end - next);
+        }
     };
 
     struct Head {
@@ -124,6 +136,7 @@ private:
     Nanoseconds passed_ = 0;
     uint64_t arrivals_ = 0;
     uint64_t late_ = 0;
+    bool has_lost_records_ = false;
 };
 
 }  // namespace dcprof::source::perf

@@ -4,6 +4,7 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <cerrno>
 
 #include "base/error.h"
@@ -17,7 +18,8 @@ std::shared_ptr<Block> Blocks::window(int fd, uint64_t offset, size_t size) {
     }
     window_count_++;
     window_bytes_ += size;
-    return hold({.memory = std::move(memory), .is_window = true, .offset = offset});
+    ShrinkGuard guard(memory.bytes());
+    return hold({std::move(memory), std::move(guard), true, offset});
 }
 
 std::shared_ptr<Block> Blocks::buffer() {
@@ -39,6 +41,7 @@ std::shared_ptr<Block> Blocks::hold(Block block) {
     const auto place = held_.insert(held_.end(), std::move(block));
     return {&*place, [this, place](Block* done) {
                 if (done->is_window) {
+                    had_faulted_ = had_faulted_ || done->guard.faulted();
                     window_count_--;
                     window_bytes_ -= done->memory.size();
                 } else {
@@ -46,6 +49,11 @@ std::shared_ptr<Block> Blocks::hold(Block block) {
                 }
                 held_.erase(place);
             }};
+}
+
+bool Blocks::has_faulted() const {
+    return had_faulted_ ||
+           std::ranges::any_of(held_, [](const Block& block) { return block.guard.faulted(); });
 }
 
 void Blocks::shed_pages() {

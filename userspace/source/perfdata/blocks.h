@@ -7,12 +7,14 @@
 #include <optional>
 
 #include "base/file.h"
+#include "base/shrink_guard.h"
 #include "base/units.h"
 
 namespace dcprof::source::perfdata {
 
 struct Block {
     MemoryMap memory;
+    ShrinkGuard guard;
     bool is_window = false;
     /// Of its first byte in the input; empty for what was decompressed.
     std::optional<uint64_t> offset;
@@ -31,6 +33,9 @@ public:
     size_t window_count() const { return window_count_; }
     size_t buffer_count() const { return held_.size() - window_count_; }
 
+    /// Whether part of a window has read as zeros, for want of its file.
+    bool has_faulted() const;
+
     /// If many windows are held, takes their pages out of the resident set. They come back from
     /// the file when they are next read.
     void shed_pages();
@@ -45,6 +50,7 @@ private:
     std::vector<MemoryMap> spare_buffers_;
     size_t window_count_ = 0;
     uint64_t window_bytes_ = 0;
+    bool had_faulted_ = false;  ///< One that is no longer held.
 };
 
 }  // namespace dcprof::source::perfdata

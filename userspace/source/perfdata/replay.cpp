@@ -183,6 +183,9 @@ void Replay::pause() {
 void Replay::finish() {
     flush(perf::TimeOrder::kEverything);
     notices_.progress(1, 1);
+    if (blocks_.has_faulted() || order_.has_lost_records()) {
+        refuse("it changed while it was read, or its disk failed; try again");
+    }
     if (!decoder_) {
         return;
     }
