@@ -26,5 +26,24 @@ TEST(a_file_that_is_announced_again_is_the_new_one) {
     }
 }
 
+TEST(a_name_from_another_input_is_not_taken_over) {
+    constexpr FileKey kKey{1};
+    test::SampleLog log;
+    binary::ImageCache images({}, log);
+    const auto sample_at = [&](Offset offset) {
+        const auto collector = Collector::create({}, images, log.catalog, log, log);
+        const ThreadState thread{.name = "app"};
+        const Frame frame{.offset = offset, .file = kKey, .kind = CodeKind::file};
+        collector->on_session({}, {{.name = "cycles"}});
+        collector->on_file({.key = kKey, .path = "/nowhere/app"});
+        collector->on_sample({.user_frames = {&frame, 1}, .thread = &thread});
+        collector->settle();
+        return log.catalog[log.catalog[log.samples.back().stack].location];
+    };
+    const ImageId image = sample_at(8).image;
+    log.catalog.intern(Location{16, image, log.catalog.intern(image, {"claimed", 16, 8})});
+    ck_assert(sample_at(16) == (Location{16, image, kNoSymbol}));
+}
+
 }  // namespace
 }  // namespace dcprof::collect

@@ -177,7 +177,12 @@ TEST(a_late_name_is_not_given_to_later_code_at_its_address) {
     ck_assert(sample_unnamed() != first);
     writer.finish();
     const std::string path = fmt::format("/proc/self/fd/{}", file.get());
-    ck_assert(read_back(read_text_file(path).value_or("")).lines() == original.lines());
+    const std::string bytes = read_text_file(path).value_or("");
+    const std::vector<std::string> once = original.lines();
+    ck_assert(read_back(bytes).lines() == once);
+    // Nor does one reach back into the recording before.
+    const std::vector<std::string> twice = read_back(bytes + bytes).lines();
+    ck_assert(twice == (std::vector{once[0], once[1], once[0], once[1]}));
 }
 
 TEST(a_recording_appended_to_a_cut_one_is_whole) {

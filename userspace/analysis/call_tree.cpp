@@ -87,7 +87,9 @@ CallTree::CallTree(Profile& profile, bool inline_frames)
 
 CallTree::CallTree(Profile& profile, const Column& column, bool inline_frames)
     : CallTree(profile, inline_frames) {
-    nodes_.reserve(profile.catalog().stacks().size());
+    constexpr size_t kUsualDepth = 32;
+    nodes_.reserve(
+        std::min(profile.catalog().stacks().size(), kUsualDepth * column.buckets.size()));
     for (const Bucket* bucket : column.buckets) {
         const NodeId node = node_of(bucket->stack, bucket->end);
         nodes_[node].self += bucket->weight;

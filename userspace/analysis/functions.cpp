@@ -33,7 +33,6 @@ bool has_file_offsets(const ImageInfo& image) {
 /// The file of an image, looked for when it is first needed.
 struct Binary {
     binary::FoundImage found;
-    std::optional<bool> has_symbols;
     bool source_wanted = false;
     bool source_found = false;
 };
@@ -165,11 +164,8 @@ std::optional<Symbol> Functions::State::symbol_found_now(const Location& locatio
 }
 
 bool Functions::State::has_symbols_now(ImageId image) {
-    Binary& binary = binary_of(image);
-    if (!binary.has_symbols) {
-        binary.has_symbols = binary.found.image && binary.found.image->has_symbols();
-    }
-    return *binary.has_symbols;
+    const auto& file = binary_of(image).found.image;
+    return file && file->has_symbols();
 }
 
 void Functions::State::forget_renamed_locations() {

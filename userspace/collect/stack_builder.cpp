@@ -90,7 +90,7 @@ LocationId StackBuilder::locate(const Place& place) {
         }
         recent = {place.file, files_.image_id(file)};
     }
-    if (const LocationId known = catalog_.find(recent.image, place.offset); known != kNoLocation)
+    if (const LocationId known = catalog_.find(recent.image, place.offset); known >= first_own_)
         [[likely]] {
         return known;
     }
@@ -116,6 +116,7 @@ SymbolId StackBuilder::name(binary::Image& image, const Location& location) {
 }
 
 void StackBuilder::forget_ids() {
+    first_own_ = static_cast<LocationId>(catalog_.locations().size());
     symbols_ = {};
     recent_files_ = {};
     paths_ = {};

@@ -18,7 +18,11 @@ namespace dcprof::collect {
 class StackBuilder {
 public:
     StackBuilder(Catalog& catalog, Files& files, KernelCode& kernel, JitCode& jit)
-        : catalog_(catalog), files_(files), kernel_(kernel), jit_(jit) {}
+        : catalog_(catalog),
+          files_(files),
+          kernel_(kernel),
+          jit_(jit),
+          first_own_(static_cast<LocationId>(catalog.locations().size())) {}
 
     /// Both lists have their innermost frame first. `sample` gives the task, CPU and time.
     StackId build(const Sample& sample, std::span<const Frame> user,
@@ -111,6 +115,7 @@ private:
     Files& files_;
     KernelCode& kernel_;
     JitCode& jit_;
+    LocationId first_own_;  ///< Those before it have the names that another input gave them.
     std::array<RecentFile, 256> recent_files_;
     tsl::robin_map<ImagePlace, SymbolId, PlaceHash> symbols_;  ///< By their start.
 

@@ -114,6 +114,9 @@ public:
     /// The first location at that place, whatever its symbol; else kNoLocation.
     LocationId find(ImageId image, Offset offset) const;
 
+    /// A row that intern() never gives, for a location whose name may yet turn out to differ.
+    LocationId add_apart(const Location& location) { return locations_.add(location); }
+
     /// The place for an address whose image is not known.
     LocationId intern_unknown(Unnamed reason, uint64_t address);
 

@@ -122,7 +122,6 @@ void Decoder::decode_symbols(SectionReaders& in) {
 }
 
 void Decoder::decode_locations(SectionReaders& in) {
-    // These come first, or a new location without a name would be taken for one that has its own.
     for (ByteReader& late = in [Section::late_names]; late.remaining() > 0;) {
         const LocationId location = locations_[late.varint()].id;
         const SymbolId symbol = symbols_[late.varint()];
@@ -130,7 +129,6 @@ void Decoder::decode_locations(SectionReaders& in) {
             catalog_.name_late(location, symbol);
         }
     }
-    const auto add = [&](const Location& location) { locations_.add({catalog_.intern(location)}); };
     ByteReader& rows = in[Section::locations];
     ByteReader& offsets = in[Section::location_offsets];
     uint64_t next_symbol = resume(rows, locations_) ? rows.varint() : 0;
@@ -140,9 +138,14 @@ void Decoder::decode_locations(SectionReaders& in) {
         const uint64_t offset = offsets.varint();
         if (symbol_row == 0) {
             last_offset += unzigzag(offset);
-            add({.offset = last_offset, .image = images_[rows.varint()]});
+            const Location location{.offset = last_offset, .image = images_[rows.varint()]};
+            // A late name is for this row alone: other code may have been at its address before.
+            const bool may_be_named = catalog_[location.image].kind == ImageKind::anonymous;
+            locations_.add(
+                {may_be_named ? catalog_.add_apart(location) : catalog_.intern(location)});
         } else if (const SymbolId id = symbols_[symbol_row]; id != kNoSymbol) {
-            add({catalog_[id].start + offset, catalog_[id].image, id});
+            locations_.add(
+                {catalog_.intern(Location{catalog_[id].start + offset, catalog_[id].image, id})});
         } else {
             locations_.add({});
         }
