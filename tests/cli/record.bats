@@ -91,11 +91,13 @@ load ../backend
 }
 
 @test "rotation neither loses nor doubles a sample, and hands each file on" {
+	umask 022
 	"${RECORD[@]}" --rotate 200ms -o "it's here" --pprof --exec 'ls >>handed' -- "$WORKLOADS/split" 1200 2>log
 	local files=("it's here"/*.data) total
 	assert_between ${#files[@]} 3 1000
 	assert_equal "$(<handed)" "$(printf '%s.pb.gz\n' "${files[@]}")"
 	gzip -t "${files[0]}.pb.gz"
+	assert_equal "$(stat -c %a "it's here"/* | sort -u)" 600
 	total=$(dcprof report --format json "it's here" | jq .samples)
 	assert grep -q "dcprof: $total samples" log
 	local middle

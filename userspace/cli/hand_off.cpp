@@ -2,7 +2,14 @@
 // What is done with each finished file of a rotating recorder.
 #include "cli/hand_off.h"
 
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+
 #include "base/error.h"
+#include "base/file.h"
 
 namespace dcprof::cli {
 namespace {
@@ -26,7 +33,8 @@ void HandOff::add(const std::string& path) {
     if (plan_.pprof) {
         const std::string recording = std::exchange(result, result + ".pb.gz");
         job.push_back({"writing " + result,
-                       {"/proc/self/exe", "export", recording, "--format", "pprof", "-o", result}});
+                       {"/proc/self/exe", "export", recording, "--format", "pprof", "-o", result},
+                       result});
     }
     if (!plan_.command.empty()) {
         job.push_back({"--exec on " + result, shell_command(plan_.command, result)});
@@ -44,9 +52,7 @@ void HandOff::advance() {
     while (!jobs_.empty()) {
         if (!running_) {
             try {
-                running_ =
-                    std::make_unique<process::Child>(jobs_.front().front().command, signals_);
-                running_->release();
+                begin_step(jobs_.front().front());
             } catch (const Error& error) {
                 notices_.warning(error.what());
                 end_step(false);
@@ -63,7 +69,20 @@ void HandOff::advance() {
     }
 }
 
+void HandOff::begin_step(const Step& step) {
+    if (!step.output.empty() &&
+        !open_file(step.output, O_WRONLY | O_CREAT | O_EXCL, S_IRUSR | S_IWUSR)) {
+        fail("cannot make {}: {}", step.output, error_text(errno));
+    }
+    running_ = std::make_unique<process::Child>(step.command, signals_);
+    running_->release();
+}
+
 void HandOff::end_step(bool worked) {
+    if (const std::string& output = jobs_.front().front().output;
+        running_ && !worked && !output.empty()) {
+        ::unlink(output.c_str());
+    }
     running_.reset();
     jobs_.front().pop_front();
     if (!worked || jobs_.front().empty()) {

@@ -35,10 +35,12 @@ private:
     struct Step {
         std::string what;  ///< For a warning.
         std::vector<std::string> command;
+        std::string output;  ///< A file to make for it, as private as a recording; or empty.
     };
     /// Each step needs the one before it.
     using Job = std::deque<Step>;
 
+    void begin_step(const Step& step);
     void end_step(bool worked);
 
     HandOffPlan plan_;

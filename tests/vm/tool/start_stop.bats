@@ -22,6 +22,7 @@ has_samples_of() {
 @test "start loads and records, a report works meanwhile, stop names the file and unloads" {
 	run -0 dcprof-start -F 500 -o 'my profile' 3>&-
 	assert [ -c /dev/dcprof ]
+	refute_output --partial Ctrl-C
 
 	run -1 dcprof-start -o other 3>&-
 	assert_output --partial "already recording to $PWD/my profile"
