@@ -22,21 +22,22 @@ guest() {
 		bash tests/bench/module/guest.bash "$SCRATCH" "$PERIOD" "${@:2}")
 }
 
-# cost NAME: sets COST, the instructions for each sample, from the job's times with and without.
+# cost NAME: sets TAKEN, the samples of the timed job, and COST, the instructions for each. The timer
+# has one in each period, among its other interrupts. An emulated counter has one for each interrupt,
+# but can be silent for many periods.
 cost() {
-	local alone took busy
-	read -r _ alone <"${1%%.*}.alone.time"
-	read -r took busy <"$1.time"
-	COST=$(((busy - alone) * PERIOD / took))
+	local alone took busy interrupts
+	read -r _ alone _ <"${1%%.*}.alone.time"
+	read -r took busy interrupts <"$1.time"
+	TAKEN=$((took * 1000 / PERIOD))
+	((TAKEN <= interrupts)) || TAKEN=$interrupts
+	COST=$(((busy - alone) * 1000 / TAKEN))
 }
 
-# expect NAME FRAMES: nothing was lost, and most samples have at least so many user frames.
+# expect NAME FRAMES, after cost: nothing was lost, and most samples have at least so many user frames.
 expect() {
-	local wanted
-	read -r _ wanted <"$1.time"
-	wanted=$((wanted * 1000 / PERIOD))
-	dcprof report "$1.data" --format json | jq -e ".lost == 0 and .samples > $wanted" >/dev/null &&
-		dcprof export "$1.data" --format folded 2>/dev/null | awk -F';' -v frames="$2" -v wanted="$wanted" '
+	dcprof report "$1.data" --format json | jq -e ".lost == 0 and .samples > $TAKEN" >/dev/null &&
+		dcprof export "$1.data" --format folded 2>/dev/null | awk -F';' -v frames="$2" -v wanted="$TAKEN" '
 			NF > frames && !/\[truncated\]/ { count = $NF; sub(/.* /, "", count); deep += count }
 			END { exit deep < 0.9 * wanted }' && return
 	echo "$1: samples or frames are missing: $(dcprof report "$1.data" | grep -E '^(Samples|Lost|Cut)')" >&2
@@ -50,8 +51,8 @@ compare() {
 		cost "${file%.time}"
 		((${best:-COST} < COST)) || best=$COST
 	done
-	expect "$2" "$3"
 	cost "$2"
+	expect "$2" "$3"
 	ratio "module: $1" "$COST" "$best" "instructions" "$5"
 }
 

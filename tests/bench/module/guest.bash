@@ -10,15 +10,18 @@ insmod "$DCPROF_KO"
 # Its scans would be charged to whichever profiler was running.
 echo 4000000000 >/sys/kernel/mm/transparent_hugepage/khugepaged/scan_sleep_millisecs
 
-# Runs a job twice, and notes for the second time its microseconds, and those in which the CPU was
-# not idle. The first, and the pause, let a profiler finish its start and read the files, which is
-# no cost of each sample. The host serves those files, so how long that takes has to be watched.
+# Runs a job twice, and notes for the second time its microseconds, those in which the CPU was not
+# idle, and the interrupts of the timer or the counters. The first, and the pause, let a profiler
+# finish its start and read the files, which is no cost of each sample. The host serves those files,
+# so how long that takes has to be watched.
 timed=(bash -c '
 	clocks() {
 		local lines line
 		mapfile lines </proc/timer_list
+		mapfile -O ${#lines[@]} lines </proc/interrupts
 		for line in "${lines[@]}"; do
 			case $line in
+			*LOC:* | *arm-pmu*) read -r _ interrupts _ <<<"$line" ;;
 			"now at "*) now=${line//[^0-9]} busy=$now ;;
 			*_sleeptime*) busy=$((busy - ${line//[^0-9]})) ;;
 			esac
@@ -36,10 +39,10 @@ timed=(bash -c '
 		sleep 0.5
 	done
 	clocks
-	from=$now busy_before=$busy
+	from=$now busy_before=$busy interrupts_before=$interrupts
 	"$@"
 	clocks
-	echo $(((now - from) / 1000)) $(((busy - busy_before) / 1000)) >"$0"')
+	echo $(((now - from) / 1000)) $(((busy - busy_before) / 1000)) $((interrupts - interrupts_before)) >"$0"')
 
 # alone JOB COMMAND...
 alone() {
