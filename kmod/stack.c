@@ -65,12 +65,12 @@ static void copy_bytes(struct dcprof_stack *stack, unsigned long end)
 
 	for (block = 0; at < end; block++) {
 		const unsigned long next = min(end, ALIGN(at + 1, DCPROF_STACK_BLOCK));
-		u64 *words = bytes + (at - stack->base);
+		void *to = bytes + (at - stack->base);
 
-		if (dcprof_user_read(at, words, (next - at) / sizeof(u64))) {
+		if (dcprof_user_copy(at, to, next - at)) {
 			stack->nr_bytes = next - stack->base;
 		} else {
-			memset(words, 0, next - at);
+			memset(to, 0, next - at);
 			stack->holes |= BIT_ULL(block);
 		}
 		at = next;

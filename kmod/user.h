@@ -7,28 +7,44 @@
 #ifndef DCPROF_USER_H
 #define DCPROF_USER_H
 
+#include <linux/instrumented.h>
+#include <linux/nospec.h>
 #include <linux/uaccess.h>
 
+/* Read one word, or two. */
 static __always_inline bool dcprof_user_read(unsigned long address, u64 *values, size_t count)
 {
 	const u64 __user *source = (const u64 __user *)address;
-	size_t i;
 
 	if (!user_access_begin(source, count * sizeof(*source)))
 		return false;
-	if (__builtin_constant_p(count) && count == 2) {
-		/* A frame record. As a loop it would be kept in memory, not in registers. */
-		unsafe_get_user(values[0], &source[0], fault);
+	unsafe_get_user(values[0], &source[0], fault);
+	if (count == 2)
 		unsafe_get_user(values[1], &source[1], fault);
-	} else {
-		for (i = 0; i < count; i++)
-			unsafe_get_user(values[i], &source[i], fault);
-	}
 	user_access_end();
 	return true;
 fault:
 	user_access_end();
 	return false;
+}
+
+/*
+ * Read a block; after a failure @buffer may hold a part of it. In older kernels the
+ * hardened wrappers of this copy take a spinlock to check a vmalloc'ed @buffer, and
+ * the interrupted code may hold that.
+ */
+static inline bool dcprof_user_copy(unsigned long address, void *buffer, size_t bytes)
+{
+	const void __user *source = (const void __user *)address;
+	unsigned long missing;
+
+	if (!access_ok(source, bytes))
+		return false;
+	barrier_nospec();
+	instrument_copy_from_user_before(buffer, source, bytes);
+	missing = raw_copy_from_user(buffer, source, bytes);
+	instrument_copy_from_user_after(buffer, source, bytes, missing);
+	return !missing;
 }
 
 #endif /* DCPROF_USER_H */
