@@ -8,7 +8,10 @@
 #include <dcprof.h>
 
 #define DCPROF_MAX_CREDIT_NS		(100 * NSEC_PER_MSEC)
-/* Walks up to this depth cost so little that only one in DCPROF_SHORT_WALK_WEIGHT is timed. */
+/*
+ * Walks up to this depth cost so little that a counter's interrupt can make them, and
+ * that only one in DCPROF_SHORT_WALK_WEIGHT is timed.
+ */
 #define DCPROF_SHORT_WALK		128
 #define DCPROF_SHORT_WALK_WEIGHT	16
 

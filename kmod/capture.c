@@ -7,6 +7,10 @@
  * registers may be half saved. So it only stages what would be gone later, and an
  * irq_work finishes the sample as soon as interrupts are on. That is before the
  * thread can change its mappings, and it leaves each ring with one producer.
+ *
+ * perf times a counter's interrupt, of either kind, and after a few long ones lowers
+ * kernel.perf_event_max_sample_rate for everyone and for good. So a sample that
+ * needs a long walk or a stack copy is staged from an ordinary interrupt too.
  */
 #include <linux/ktime.h>
 #include <linux/sched/task_stack.h>
@@ -89,13 +93,17 @@ static noinline void finish_unusual(struct dcprof_cpu *cpu, struct dcprof_sample
 	}
 }
 
-/* Add the user frames that start at @regs, and publish. */
-static __always_inline void finish_user(struct dcprof_cpu *cpu, struct dcprof_sample *sample,
-					u32 room, struct pt_regs *regs, bool leaf_only)
+/*
+ * Add the user frames that start at @regs, and publish. Returns false, with nothing
+ * published or counted, if that cannot be done as @briefly as was asked.
+ */
+static __always_inline bool finish_user(struct dcprof_cpu *cpu, struct dcprof_sample *sample,
+					u32 room, struct pt_regs *regs, bool leaf_only,
+					bool briefly)
 {
+	enum dcprof_walk_result walk = DCPROF_WALK_DONE;
 	struct dcprof_resolver *resolver = &cpu->resolver;
 	const bool is_32bit = dcprof_arch_is_32bit(regs);
-	bool fits = true;
 
 	if (unlikely(is_32bit))
 		sample->flags |= DCPROF_SAMPLE_32BIT;
@@ -106,20 +114,23 @@ static __always_inline void finish_user(struct dcprof_cpu *cpu, struct dcprof_sa
 					      (struct dcprof_frame *)(sample + 1))) {
 		sample->nr_user = 1;
 		keep_bytes(cpu, sample, sizeof(*sample) + sizeof(struct dcprof_frame), room);
-		return;
+		return true;
 	}
 
 	dcprof_resolve_begin(resolver, current->mm, cpu->task.refreshes, is_32bit);
 	if (leaf_only)
 		dcprof_walk_leaf(resolver, sample, instruction_pointer(regs));
 	else
-		fits = dcprof_walk(cpu, sample, room, regs);
+		walk = dcprof_walk(cpu, sample, room, regs, briefly);
 	dcprof_resolve_end(resolver);
 
-	if (likely(fits && resolver->locked && !resolver->unusual))
+	if (likely(walk == DCPROF_WALK_DONE && resolver->locked && !resolver->unusual))
 		keep(cpu, sample, room);
+	else if (walk == DCPROF_WALK_NOT_BRIEF)
+		dcprof_resolve_drop_held(resolver);
 	else
-		finish_unusual(cpu, sample, room, fits);
+		finish_unusual(cpu, sample, room, walk == DCPROF_WALK_DONE);
+	return walk != DCPROF_WALK_NOT_BRIEF;
 }
 
 /* The registers with which the task entered the kernel; else NULL, and why in @sample. */
@@ -144,18 +155,18 @@ static struct pt_regs *saved_user_regs(struct dcprof_sample *sample)
 
 /*
  * Hard interrupt context, in the sampled task. Address spaces are switched with
- * interrupts off, so the one that is loaded is current->mm.
+ * interrupts off, so the one that is loaded is current->mm. Returns as finish_user().
  */
-static __always_inline void finish(struct dcprof_cpu *cpu, struct dcprof_sample *sample, u32 room,
-				   struct pt_regs *regs, bool flat)
+static __always_inline bool finish(struct dcprof_cpu *cpu, struct dcprof_sample *sample, u32 room,
+				   struct pt_regs *regs, bool flat, bool briefly)
 {
 	dcprof_task_fill(&cpu->task, &sample->task);
 	if (sample->flags & DCPROF_SAMPLE_KERNEL)
 		regs = flat ? NULL : saved_user_regs(sample);
 	if (regs)
-		finish_user(cpu, sample, room, regs, flat);
-	else
-		keep(cpu, sample, room);
+		return finish_user(cpu, sample, room, regs, flat, briefly);
+	keep(cpu, sample, room);
+	return true;
 }
 
 /* The thread has run on, or left the CPU, since the NMI. Its stack tells nothing now. */
@@ -205,7 +216,7 @@ static void finish_staged(struct dcprof_cpu *cpu, struct dcprof_staged *staged, 
 	} else if ((sample->flags & DCPROF_SAMPLE_KERNEL) ||
 		   (instruction_pointer(regs) == staged->ip &&
 		    user_stack_pointer(regs) == staged->sp && current->mm && !current->in_execve)) {
-		finish(cpu, sample, room, regs, flat);
+		finish(cpu, sample, room, regs, flat, false);
 	} else if (user_mode(regs) && current->mm && !current->in_execve) {
 		/*
 		 * The irq_work came some instructions late. That is too soon for the thread
@@ -217,7 +228,7 @@ static void finish_staged(struct dcprof_cpu *cpu, struct dcprof_staged *staged, 
 		if (!flat)
 			sample->end = DCPROF_END_SWITCHED;
 		dcprof_task_fill(&cpu->task, &sample->task);
-		finish_user(cpu, sample, room, &then, true);
+		finish_user(cpu, sample, room, &then, true, false);
 	} else {
 		finish_switched(cpu, sample, room, staged->ip);
 	}
@@ -250,21 +261,16 @@ static void drain_staged(struct irq_work *work)
 	dcprof_budget_charge_staged(&cpu->budget, sampled, begun);
 }
 
-/* NMI context: no lock, no reference, no user memory, and nothing that finish() uses. */
+/*
+ * Queue a sample that is counted as taken. NMI context too: no lock, no reference,
+ * no user memory, and nothing that finish() uses.
+ */
 static noinline void stage(struct dcprof_counter *counter, u64 period, u16 flags,
 			   struct pt_regs *regs)
 {
 	struct dcprof_cpu *cpu = counter->cpu;
 	const struct dcprof_task_filter *filter = &cpu->recording->filter;
 	struct dcprof_staged *staged;
-
-	if (!dcprof_task_wanted(filter)) {
-		local64_inc(&cpu->counts.filtered);
-		return;
-	}
-	local64_inc(&cpu->counts.taken);
-	if (in_nmi())
-		local64_inc(&cpu->counts.nmis);
 
 	/* An NMI can interrupt the staging only where a handler has come here from elsewhere. */
 	if (READ_ONCE(cpu->staging) || dcprof_budget_is_resting(&cpu->budget)) {
@@ -294,6 +300,22 @@ static noinline void stage(struct dcprof_counter *counter, u64 period, u16 flags
 	WRITE_ONCE(cpu->staging, false);
 }
 
+/* Take a sample in a context where it cannot be finished. NMI context too. */
+static noinline void take_for_later(struct dcprof_counter *counter, u64 period, u16 flags,
+				    struct pt_regs *regs)
+{
+	struct dcprof_cpu *cpu = counter->cpu;
+
+	if (!dcprof_task_wanted(&cpu->recording->filter)) {
+		local64_inc(&cpu->counts.filtered);
+		return;
+	}
+	local64_inc(&cpu->counts.taken);
+	if (in_nmi())
+		local64_inc(&cpu->counts.nmis);
+	stage(counter, period, flags, regs);
+}
+
 /* The overflow handler. NMI or hard interrupt context. */
 void dcprof_capture(struct perf_event *event, struct perf_sample_data *data, struct pt_regs *regs)
 {
@@ -308,7 +330,7 @@ void dcprof_capture(struct perf_event *event, struct perf_sample_data *data, str
 		flags = DCPROF_SAMPLE_THROTTLED;
 	}
 	if (in_nmi() || unlikely(!in_hardirq() || (READ_ONCE(dcprof_debug) & DCPROF_DEBUG_STAGE))) {
-		stage(counter, data->period, flags, regs);
+		take_for_later(counter, data->period, flags, regs);
 		return;
 	}
 	dcprof_assert_sampler();
@@ -327,11 +349,12 @@ void dcprof_capture(struct perf_event *event, struct perf_sample_data *data, str
 	sample = dcprof_ring_next(&cpu->ring);
 	begin(sample, counter, data->period, flags, regs);
 	if (cpu->recording->config.call_graph == DCPROF_CALL_GRAPH_NONE) {
-		finish(cpu, sample, room, regs, true);
-	} else {
-		finish(cpu, sample, room, regs, false);
-		dcprof_budget_charge_walk(&cpu->budget, sample);
+		finish(cpu, sample, room, regs, true, false);
+		return;
 	}
+	if (unlikely(!finish(cpu, sample, room, regs, false, counter->is_timed)))
+		stage(counter, data->period, flags, regs);
+	dcprof_budget_charge_walk(&cpu->budget, sample);
 }
 
 void dcprof_capture_init(struct dcprof_cpu *cpu)

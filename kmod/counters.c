@@ -111,6 +111,7 @@ static int start_counter(struct dcprof_cpu *cpu, unsigned int index)
 
 	counter->cpu = cpu;
 	counter->index = index;
+	counter->is_timed = !is_clock(&cpu->recording->events[index]);
 	event = perf_event_create_kernel_counter(&attr, cpu->number, NULL, dcprof_capture, counter);
 	if (IS_ERR(event))
 		return PTR_ERR(event);

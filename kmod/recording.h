@@ -26,9 +26,10 @@ struct dcprof_counter {
 	struct dcprof_cpu *cpu;
 	struct perf_event *event;
 	u16 index;
+	bool is_timed;	/* perf measures how long the handler takes; see capture.c */
 };
 
-/* What an NMI leaves for the irq_work. The pointer is only compared. */
+/* What an overflow leaves for the irq_work. The pointer is only compared. */
 struct dcprof_staged {
 	struct dcprof_sample sample;
 	u64 chain[DCPROF_MAX_KERNEL_FRAMES];
@@ -48,7 +49,7 @@ struct dcprof_cpu {
 	struct dcprof_resolver resolver;
 	struct dcprof_budget budget;
 
-	/* A queue from NMI to irq_work. */
+	/* A queue from the overflow handler to irq_work. */
 	struct irq_work staged_work;
 	unsigned int staged_head, staged_tail;
 	bool staging;

@@ -272,8 +272,9 @@ static noinline void hand_over(struct dcprof_cpu *cpu, struct dcprof_sample *sam
 	dcprof_stack_copy(cpu, sample, room, frame.pc, frame.sp);
 }
 
-static noinline void sample_rows(struct dcprof_cpu *cpu, struct dcprof_sample *sample, u32 room,
-				 struct pt_regs *regs, unsigned int depth)
+/* Returns false if the sample is to have a stack copy, but must be made @briefly. */
+static noinline bool sample_rows(struct dcprof_cpu *cpu, struct dcprof_sample *sample, u32 room,
+				 struct pt_regs *regs, unsigned int depth, bool briefly)
 {
 	struct dcprof_frame *frames = dcprof_sample_frames(sample);
 	struct output out = { frames, frames + depth };
@@ -287,8 +288,12 @@ static noinline void sample_rows(struct dcprof_cpu *cpu, struct dcprof_sample *s
 	/* An unresolved frame may yet be named, by the worker that gets its page. */
 	if (unlikely(sample->end == DCPROF_END_NO_ROWS || sample->end == DCPROF_END_COMPLEX_RULE ||
 		     (sample->end == DCPROF_END_UNRESOLVED && cpu->resolver.nr_held)) &&
-	    cpu->recording->config.stack_bytes && !dcprof_budget_in_debt(&cpu->budget))
+	    cpu->recording->config.stack_bytes && !dcprof_budget_in_debt(&cpu->budget)) {
+		if (briefly)
+			return false;
 		hand_over(cpu, sample, room, regs, frame);
+	}
+	return true;
 }
 
 static noinline void sample_fp(struct dcprof_cpu *cpu, struct dcprof_sample *sample,
@@ -304,24 +309,32 @@ static noinline void sample_fp(struct dcprof_cpu *cpu, struct dcprof_sample *sam
 	sample->nr_user = out.next - frames;
 }
 
-/* Give @sample its user frames, within @room. Returns false if they do not fit. */
-bool dcprof_walk(struct dcprof_cpu *cpu, struct dcprof_sample *sample, u32 room,
-		 struct pt_regs *regs)
+/*
+ * Give @sample its user frames, within @room. With @briefly, give up rather than
+ * walk far or copy the stack.
+ */
+enum dcprof_walk_result dcprof_walk(struct dcprof_cpu *cpu, struct dcprof_sample *sample,
+				    u32 room, struct pt_regs *regs, bool briefly)
 {
 	const struct dcprof_config *config = &cpu->recording->config;
 	const unsigned int fit = (room - dcprof_sample_size(sample)) / sizeof(struct dcprof_frame);
 	const unsigned int allowed = dcprof_budget_depth(&cpu->budget, config->max_frames);
+	const unsigned int most = min(fit, allowed);
+	const unsigned int depth = briefly && most > DCPROF_SHORT_WALK ? DCPROF_SHORT_WALK : most;
+	bool is_brief = true;
 
 	pagefault_disable();
 	if (config->call_graph == DCPROF_CALL_GRAPH_ROWS && !cpu->resolver.is_32bit)
-		sample_rows(cpu, sample, room, regs, min(fit, allowed));
+		is_brief = sample_rows(cpu, sample, room, regs, depth, briefly);
 	else
-		sample_fp(cpu, sample, regs, min(fit, allowed));
+		sample_fp(cpu, sample, regs, depth);
 	pagefault_enable();
 
 	if (likely(sample->end != DCPROF_END_DEPTH))
-		return true;
+		return is_brief ? DCPROF_WALK_DONE : DCPROF_WALK_NOT_BRIEF;
+	if (depth < most)
+		return DCPROF_WALK_NOT_BRIEF;
 	if (allowed < config->max_frames)
 		sample->end = DCPROF_END_TIME;
-	return fit >= allowed;
+	return fit >= allowed ? DCPROF_WALK_DONE : DCPROF_WALK_NO_ROOM;
 }

@@ -26,7 +26,13 @@ static __always_inline void dcprof_walk_leaf(struct dcprof_resolver *resolver,
 	sample->nr_user = 1;
 }
 
-bool dcprof_walk(struct dcprof_cpu *cpu, struct dcprof_sample *sample, u32 room,
-		 struct pt_regs *regs);
+enum dcprof_walk_result {
+	DCPROF_WALK_DONE,
+	DCPROF_WALK_NO_ROOM,
+	DCPROF_WALK_NOT_BRIEF,
+};
+
+enum dcprof_walk_result dcprof_walk(struct dcprof_cpu *cpu, struct dcprof_sample *sample,
+				    u32 room, struct pt_regs *regs, bool briefly);
 
 #endif /* DCPROF_WALK_H */

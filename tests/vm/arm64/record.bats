@@ -38,3 +38,24 @@ share_of_seventy() {
 	assert_between "$(share_of_seventy 0)" 55 85
 	assert_between "$(share_of_seventy 1)" 55 85
 }
+
+# rate_limit_after COMMAND...: the kernel lowers its limit for good if the PMU's interrupts are long.
+rate_limit_after() {
+	local limit=/proc/sys/kernel/perf_event_max_sample_rate
+	echo 100000 >$limit
+	"$@" >&2
+	cat $limit
+	echo 100000 >$limit
+}
+
+@test "stack copies and long walks lower the kernel's limit on the rate about as little as perf -g" {
+	local perfs ours
+	perfs=$(rate_limit_after perf record -qgN --no-bpf-event -e cycles -F 1999 -- "$WORKLOADS/stacks" deeper 200)
+	ours=$(rate_limit_after dcprof record --backend module -e cycles -F 1999 -- \
+		"$WORKLOADS/stacks-nofp" big_array,deeper 300)
+	# An instruction takes a nanosecond here, so any walk is long by the kernel's measure.
+	assert_between "$perfs" 1 99999
+	assert_between "$ours" $((perfs / 2)) 100000
+	dcprof export --format folded >folded
+	assert grep -qE '^deeper;.*;main;deeper(;descend){1000};spin ' folded
+}

@@ -261,6 +261,8 @@ static void check_copy(const struct scene* scene, const struct dcprof_sample* sa
 }
 
 CASE(stack_copy) {
+    // The search of the largest copy for mappings takes a million instructions.
+    setenv("PERIOD", "4000000", 0);
     const struct scene scene = set_scene(DCPROF_CALL_GRAPH_ROWS);
     const struct dcprof_sample* sample;
 

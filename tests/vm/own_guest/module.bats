@@ -38,6 +38,7 @@ in_guest() {
 	# Under KASAN the timer alone leaves under a tenth at some shorter periods, such as 55,000.
 	in_guest 'PERIOD=70000 drive a_tenth_is_left:3' --kernel debug --icount
 	in_guest 'PERIOD=10000 drive a_tenth_is_left:0,3' --kernel 6.12 --icount
+	in_guest 'DRIVE_CYCLES=1 PERIOD=10000 drive a_tenth_is_left' --arch arm64 --kernel 6.12 --icount
 }
 
 @test "walks that outlast the period do not keep interrupts off" {
