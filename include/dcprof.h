@@ -328,7 +328,7 @@ struct dcprof_stack {
 
 enum dcprof_lost {
 	DCPROF_LOST_RING_FULL,	/* the reader was too slow */
-	DCPROF_LOST_BACKLOG,	/* NMIs came faster than they could be finished */
+	DCPROF_LOST_BACKLOG,	/* it was staged, and could not be finished in time */
 	DCPROF_NR_LOST
 };
 

@@ -37,7 +37,7 @@ noinline void dcprof_budget_charge(struct dcprof_budget *budget, u64 since, unsi
 }
 
 /*
- * Pay for an irq_work that has run since @begun, for an NMI at @sampled. The wait
+ * Pay for an irq_work that has run since @begun, for a sample at @sampled. The wait
  * between the two is ours only as far as it is in proportion to the work: the rest
  * is that of code that had interrupts off. All counts twice, since no clock sees the
  * first interrupt begin or the second end.

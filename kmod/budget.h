@@ -9,8 +9,8 @@
 
 #define DCPROF_MAX_CREDIT_NS		(100 * NSEC_PER_MSEC)
 /*
- * Walks up to this depth cost so little that a counter's interrupt can make them, and
- * that only one in DCPROF_SHORT_WALK_WEIGHT is timed.
+ * Walks up to this depth cost no more than perf's own call chains, so a counter's
+ * interrupt makes them. Only one in DCPROF_SHORT_WALK_WEIGHT is timed.
  */
 #define DCPROF_SHORT_WALK		128
 #define DCPROF_SHORT_WALK_WEIGHT	16

@@ -10,7 +10,8 @@
  *
  * perf times a counter's interrupt, of either kind, and after a few long ones lowers
  * kernel.perf_event_max_sample_rate for everyone and for good. So a sample that
- * needs a long walk or a stack copy is staged from an ordinary interrupt too.
+ * needs a long walk, a stack copy or a long look at the task's ancestors is staged
+ * from an ordinary interrupt too.
  */
 #include <linux/ktime.h>
 #include <linux/sched/task_stack.h>
@@ -188,6 +189,27 @@ static void finish_switched(struct dcprof_cpu *cpu, struct dcprof_sample *sample
 	keep(cpu, sample, room);
 }
 
+/* NMI context too. */
+static void count_taken(struct dcprof_cpu *cpu, bool in_nmi)
+{
+	local64_inc(&cpu->counts.taken);
+	if (in_nmi)
+		local64_inc(&cpu->counts.nmis);
+}
+
+/* Filter and count a sample that was undecided, and say if it is to be finished. */
+static bool decide(struct dcprof_cpu *cpu, const struct dcprof_staged *staged, bool same_task)
+{
+	if (same_task && !dcprof_task_lookup(&cpu->recording->filter, &cpu->task, false)) {
+		local64_inc(&cpu->counts.filtered);
+		return false;
+	}
+	count_taken(cpu, staged->in_nmi);
+	if (!same_task)
+		local64_inc(&cpu->counts.lost[DCPROF_LOST_BACKLOG]);
+	return same_task;
+}
+
 static void finish_staged(struct dcprof_cpu *cpu, struct dcprof_staged *staged, bool may_walk)
 {
 	const bool flat = cpu->recording->config.call_graph == DCPROF_CALL_GRAPH_NONE;
@@ -199,6 +221,8 @@ static void finish_staged(struct dcprof_cpu *cpu, struct dcprof_staged *staged, 
 	struct pt_regs *regs = task_pt_regs(current);
 
 	dcprof_assert_sampler();
+	if (unlikely(staged->undecided) && !decide(cpu, staged, same_task))
+		return;
 	if (room < cpu->recording->min_room) {
 		lose(cpu);
 		return;
@@ -206,7 +230,7 @@ static void finish_staged(struct dcprof_cpu *cpu, struct dcprof_staged *staged, 
 	*sample = staged->sample;
 	memcpy(dcprof_sample_chain(sample), staged->chain, sample->nr_kernel * sizeof(u64));
 
-	if (!same_task || !dcprof_task_lookup(&cpu->recording->filter, &cpu->task)) {
+	if (!same_task || !dcprof_task_lookup(&cpu->recording->filter, &cpu->task, false)) {
 		finish_switched(cpu, sample, room, staged->ip);
 	} else if (!may_walk && !flat && (sample->flags & DCPROF_SAMPLE_KERNEL) &&
 		   saved_user_regs(sample)) {
@@ -262,20 +286,20 @@ static void drain_staged(struct irq_work *work)
 }
 
 /*
- * Queue a sample that is counted as taken. NMI context too: no lock, no reference,
- * no user memory, and nothing that finish() uses.
+ * Queue a sample, or count it as lost and return false. NMI context too: no lock, no
+ * reference, no user memory, and nothing that finish() uses.
  */
-static noinline void stage(struct dcprof_counter *counter, u64 period, u16 flags,
-			   struct pt_regs *regs)
+static noinline bool stage(struct dcprof_counter *counter, u64 period, u16 flags,
+			   struct pt_regs *regs, bool undecided)
 {
 	struct dcprof_cpu *cpu = counter->cpu;
 	const struct dcprof_task_filter *filter = &cpu->recording->filter;
-	struct dcprof_staged *staged;
+	struct dcprof_staged *staged = NULL;
 
 	/* An NMI can interrupt the staging only where a handler has come here from elsewhere. */
 	if (READ_ONCE(cpu->staging) || dcprof_budget_is_resting(&cpu->budget)) {
 		local64_inc(&cpu->counts.lost[DCPROF_LOST_BACKLOG]);
-		return;
+		return false;
 	}
 	WRITE_ONCE(cpu->staging, true);
 	barrier();
@@ -291,6 +315,8 @@ static noinline void stage(struct dcprof_counter *counter, u64 period, u16 flags
 		staged->exec_id = current->self_exec_id;
 		staged->ip = instruction_pointer(regs);
 		staged->sp = user_stack_pointer(regs);
+		staged->in_nmi = in_nmi();
+		staged->undecided = undecided;
 		barrier();
 		WRITE_ONCE(cpu->staged_head, cpu->staged_head + 1);
 		irq_work_queue(&cpu->staged_work);
@@ -298,6 +324,7 @@ static noinline void stage(struct dcprof_counter *counter, u64 period, u16 flags
 
 	barrier();
 	WRITE_ONCE(cpu->staging, false);
+	return staged;
 }
 
 /* Take a sample in a context where it cannot be finished. NMI context too. */
@@ -306,14 +333,19 @@ static noinline void take_for_later(struct dcprof_counter *counter, u64 period, 
 {
 	struct dcprof_cpu *cpu = counter->cpu;
 
-	if (!dcprof_task_wanted(&cpu->recording->filter)) {
+	switch (dcprof_task_judge(&cpu->recording->filter, true)) {
+	case DCPROF_UNWANTED:
 		local64_inc(&cpu->counts.filtered);
-		return;
+		break;
+	case DCPROF_WANTED:
+		count_taken(cpu, in_nmi());
+		stage(counter, period, flags, regs, false);
+		break;
+	case DCPROF_UNDECIDED:
+		if (!stage(counter, period, flags, regs, true))
+			count_taken(cpu, in_nmi());
+		break;
 	}
-	local64_inc(&cpu->counts.taken);
-	if (in_nmi())
-		local64_inc(&cpu->counts.nmis);
-	stage(counter, period, flags, regs);
 }
 
 /* The overflow handler. NMI or hard interrupt context. */
@@ -335,11 +367,14 @@ void dcprof_capture(struct perf_event *event, struct perf_sample_data *data, str
 	}
 	dcprof_assert_sampler();
 
-	if (!dcprof_task_lookup(&cpu->recording->filter, &cpu->task)) {
-		local64_inc(&cpu->counts.filtered);
+	if (!dcprof_task_lookup(&cpu->recording->filter, &cpu->task, true)) {
+		if (unlikely(cpu->task.verdict == DCPROF_UNDECIDED))
+			take_for_later(counter, data->period, flags, regs);
+		else
+			local64_inc(&cpu->counts.filtered);
 		return;
 	}
-	local64_inc(&cpu->counts.taken);
+	count_taken(cpu, false);
 
 	room = dcprof_ring_room(&cpu->ring);
 	if (unlikely(room < cpu->recording->min_room)) {
@@ -353,7 +388,7 @@ void dcprof_capture(struct perf_event *event, struct perf_sample_data *data, str
 		return;
 	}
 	if (unlikely(!finish(cpu, sample, room, regs, false, counter->is_timed)))
-		stage(counter, data->period, flags, regs);
+		stage(counter, data->period, flags, regs, false);
 	dcprof_budget_charge_walk(&cpu->budget, sample);
 }
 

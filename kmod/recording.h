@@ -37,6 +37,8 @@ struct dcprof_staged {
 	u64 start_time;
 	u64 exec_id;
 	unsigned long ip, sp;
+	bool in_nmi;
+	bool undecided;		/* by the filter, and so not yet counted */
 };
 
 /* Only its own CPU uses this, with interrupts off, unless a member says otherwise. */

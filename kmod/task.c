@@ -11,8 +11,10 @@
 
 #include "task.h"
 
-/* Bounds the time in an interrupt. Deeper descendants are filtered out. */
+/* Bounds the time in an irq_work. Deeper descendants are filtered out. */
 #define MAX_ANCESTORS	4096
+/* More than most processes have, and few enough for a counter's interrupt. */
+#define FEW_ANCESTORS	32
 
 /* May sleep. */
 int dcprof_task_filter_init(struct dcprof_task_filter *filter, const struct dcprof_config *config)
@@ -46,32 +48,39 @@ static struct pid *process_of(const struct task_struct *task)
 	return READ_ONCE(task->signal->pids[PIDTYPE_TGID]);
 }
 
-static bool descends_from(const struct task_struct *task, const struct pid *root)
+static enum dcprof_verdict judge_descent(const struct pid *root, bool briefly)
 {
+	const unsigned int most = briefly ? FEW_ANCESTORS : MAX_ANCESTORS;
+	const struct task_struct *task = current;
 	unsigned int depth;
 
-	for (depth = 0; depth < MAX_ANCESTORS && task->pid && pid_alive(task); depth++) {
+	for (depth = 0; depth < most; depth++) {
+		if (!task->pid || !pid_alive(task))
+			return DCPROF_UNWANTED;
 		task = rcu_dereference_sched(task->real_parent);
 		if (process_of(task) == root)
-			return true;
+			return DCPROF_WANTED;
 	}
-	return false;
+	return briefly ? DCPROF_UNDECIDED : DCPROF_UNWANTED;
 }
 
-/* Any context with interrupts off. */
-bool dcprof_task_wanted(const struct dcprof_task_filter *filter)
+/* Only if asked @briefly can it be undecided. Any context with interrupts off. */
+enum dcprof_verdict dcprof_task_judge(const struct dcprof_task_filter *filter, bool briefly)
 {
 	switch (filter->kind) {
 	case DCPROF_FILTER_PROCESS:
-		return process_of(current) == filter->root;
+		return process_of(current) == filter->root ? DCPROF_WANTED : DCPROF_UNWANTED;
 	case DCPROF_FILTER_TREE:
-		return process_of(current) == filter->root || descends_from(current, filter->root);
+		if (process_of(current) == filter->root)
+			return DCPROF_WANTED;
+		return judge_descent(filter->root, briefly);
 	case DCPROF_FILTER_COMMAND:
 		/* fork copies the id and exec raises it. */
-		return current->self_exec_id != filter->root_exec_id &&
-		       descends_from(current, filter->root);
+		if (current->self_exec_id == filter->root_exec_id)
+			return DCPROF_UNWANTED;
+		return judge_descent(filter->root, briefly);
 	default:
-		return true;
+		return DCPROF_WANTED;
 	}
 }
 
@@ -117,7 +126,8 @@ static bool find_exe(struct dcprof_task_cache *cache)
 }
 
 /* Hard interrupt context, not NMI. */
-void dcprof_task_refresh(const struct dcprof_task_filter *filter, struct dcprof_task_cache *cache)
+void dcprof_task_refresh(const struct dcprof_task_filter *filter, struct dcprof_task_cache *cache,
+			 bool briefly)
 {
 	bool lasting = !current->in_execve;
 
@@ -125,10 +135,12 @@ void dcprof_task_refresh(const struct dcprof_task_filter *filter, struct dcprof_
 	cache->epoch = smp_load_acquire(&dcprof_cookie_epoch);
 	cache->refreshes++;
 	cache->exe = NULL;
-	cache->wanted = dcprof_task_wanted(filter);
-	if (cache->wanted) {
+	cache->verdict = dcprof_task_judge(filter, briefly);
+	if (cache->verdict == DCPROF_WANTED) {
 		dcprof_task_identify(filter, &cache->identity);
 		lasting &= find_exe(cache);
+	} else if (cache->verdict == DCPROF_UNDECIDED) {
+		lasting = false;
 	}
 
 	cache->task = lasting ? current : NULL;

@@ -27,7 +27,7 @@ load module/common
 }
 
 @test "filters keep a process, its tree, or a command with its orphans" {
-	drive filters:0,2
+	drive filters:0,2 long_lineage:0,2
 }
 
 @test "a CPU that comes online is sampled" {

@@ -43,7 +43,7 @@ share_of_seventy() {
 rate_limit_after() {
 	local limit=/proc/sys/kernel/perf_event_max_sample_rate
 	echo 100000 >$limit
-	"$@" >&2
+	"$@" >&2 || return
 	cat $limit
 	echo 100000 >$limit
 }
@@ -58,4 +58,11 @@ rate_limit_after() {
 	assert_between "$ours" $((perfs / 2)) 100000
 	dcprof export --format folded >folded
 	assert grep -qE '^deeper;.*;main;deeper(;descend){1000};spin ' folded
+}
+
+@test "a filter's look at thousands of ancestors does not lower that limit either" {
+	local few many
+	few=$(DRIVE_CYCLES=1 GENERATIONS=100 rate_limit_after "$WORKLOADS/drive" long_lineage)
+	many=$(DRIVE_CYCLES=1 GENERATIONS=3000 rate_limit_after "$WORKLOADS/drive" long_lineage)
+	assert_between "$many" $((few / 3)) 100000
 }

@@ -148,6 +148,48 @@ CASE(filters) {
             last_named(all, "command")->task.generation);
 }
 
+enum { LINEAGE_STACK = 64 << 10 };
+
+// Each child shares the memory, which keeps a long line of them cheap.
+static int spin_generations_below(void* argument) {
+    long left = *(long*)argument - 1;
+    if (left < 0) {
+        spin_as("heir");
+        return 0;
+    }
+    char* stack = malloc(LINEAGE_STACK);
+    await_child(clone(spin_generations_below, stack + LINEAGE_STACK,
+                      CLONE_VM | CLONE_FILES | CLONE_VFORK | SIGCHLD, &left));
+    free(stack);
+    return 0;
+}
+
+// More ancestors than a counter's interrupt looks at.
+CASE(long_lineage) {
+    long generations = setting("GENERATIONS", 100);
+    const pid_t uncle = fork();
+    if (uncle == 0) {
+        pause();
+    }
+    struct session* own = session_begin(DCPROF_CALL_GRAPH_FP);
+    struct session* others = session_open(DCPROF_CALL_GRAPH_FP);
+    others->config.pid = uncle;
+    session_configure(others);
+    session_start(others);
+
+    make_loop();
+    spin_generations_below(&generations);
+    kill(uncle, SIGKILL);
+    session_stop(own);
+    session_stop(others);
+
+    const struct dcprof_sample* heir = last_named(own, "heir");
+    EXPECT(heir && is_file(frames_of(heir)));
+    EXPECT(!last_named(others, "heir"));
+    COMPARE(others->stats.filtered, >, 0);
+    COMPARE(others->stats.taken - others->stats.kept, <, others->stats.filtered / 10 + 1);
+}
+
 CASE(hotplug) {
     const char* online = "/sys/devices/system/cpu/cpu1/online";
 

@@ -45,6 +45,10 @@ in_guest() {
 	in_guest 'DRIVE_CYCLES=1 drive walks_do_not_cause_walks' --arch arm64 --kernel debug --icount
 }
 
+@test "the filter follows a long line of ancestors after an NMI" {
+	in_guest 'DRIVE_CYCLES=1 drive long_lineage' --arch arm64 --kernel debug --icount
+}
+
 @test "storms at the highest rate, on the timer" {
 	in_guest 'PERIOD=10000 ROUNDS=20 drive storms:0,2' --kernel 6.12 --icount
 }
