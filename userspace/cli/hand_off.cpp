@@ -74,19 +74,26 @@ void HandOff::begin_step(const Step& step) {
         !open_file(step.output, O_WRONLY | O_CREAT | O_EXCL, S_IRUSR | S_IWUSR)) {
         fail("cannot make {}: {}", step.output, error_text(errno));
     }
+    unfinished_ = step.output;
     running_ = std::make_unique<process::Child>(step.command, signals_);
     running_->release();
 }
 
 void HandOff::end_step(bool worked) {
-    if (const std::string& output = jobs_.front().front().output;
-        running_ && !worked && !output.empty()) {
-        ::unlink(output.c_str());
+    if (!worked) {
+        remove_unfinished();
     }
+    unfinished_.clear();
     running_.reset();
     jobs_.front().pop_front();
     if (!worked || jobs_.front().empty()) {
         jobs_.pop_front();
+    }
+}
+
+void HandOff::remove_unfinished() const {
+    if (!unfinished_.empty()) {
+        ::unlink(unfinished_.c_str());
     }
 }
 
@@ -96,6 +103,7 @@ void HandOff::finish() {
         if (const auto signal = signals_.next(); signal && signal->asks_to_stop()) {
             notices_.warning(fmt::format("{} files were not handed on", jobs_.size()));
             running_->send(SIGTERM);
+            remove_unfinished();
             return;
         }
     }

@@ -42,12 +42,14 @@ private:
 
     void begin_step(const Step& step);
     void end_step(bool worked);
+    void remove_unfinished() const;
 
     HandOffPlan plan_;
     process::Signals& signals_;
     Notices& notices_;
     std::deque<Job> jobs_;
     std::unique_ptr<process::Child> running_;
+    std::string unfinished_;  ///< The file that was made for the current step; or empty.
 };
 
 }  // namespace dcprof::cli
