@@ -22,22 +22,23 @@ guest() {
 		bash tests/bench/module/guest.bash "$SCRATCH" "$PERIOD" "${@:2}")
 }
 
-# cost NAME: sets TAKEN, the samples of the timed job, and COST, the instructions for each. The timer
-# has one in each period, among its other interrupts. An emulated counter has one for each interrupt,
-# but can be silent for many periods.
+# cost NAME: sets TAKEN, the samples of the cheapest timed run, and COST, the instructions for each. The
+# timer has one in each period, among its other interrupts. An emulated counter has one for each
+# interrupt, but can be silent for many periods.
 cost() {
-	local alone took busy interrupts
-	read -r _ alone _ <"${1%%.*}.alone.time"
-	read -r took busy interrupts <"$1.time"
-	TAKEN=$((took * 1000 / PERIOD))
-	((TAKEN <= interrupts)) || TAKEN=$interrupts
-	COST=$(((busy - alone) * 1000 / TAKEN))
+	local alone took busy interrupts taken
+	read -r _ alone _ < <(sort -nk2 "${1%%.*}.alone.time")
+	read -r COST TAKEN < <(while read -r took busy interrupts; do
+		taken=$(least $((took * 1000 / PERIOD)) "$interrupts")
+		echo $(((busy - alone) * 1000 / taken)) "$taken"
+	done <"$1.time" | sort -n)
 }
 
 # expect NAME FRAMES, after cost: nothing was lost, and most samples have at least so many user frames.
 expect() {
-	dcprof report "$1.data" --format json | jq -e ".lost == 0 and .samples > $TAKEN" >/dev/null &&
-		dcprof export "$1.data" --format folded 2>/dev/null | awk -F';' -v frames="$2" -v wanted="$TAKEN" '
+	local wanted=$((TAKEN * $(wc -l <"$1.time")))
+	dcprof report "$1.data" --format json | jq -e ".lost == 0 and .samples > $wanted" >/dev/null &&
+		dcprof export "$1.data" --format folded 2>/dev/null | awk -F';' -v frames="$2" -v wanted="$wanted" '
 			NF > frames && !/\[truncated\]/ { count = $NF; sub(/.* /, "", count); deep += count }
 			END { exit deep < 0.9 * wanted }' && return
 	echo "$1: samples or frames are missing: $(dcprof report "$1.data" | grep -E '^(Samples|Lost|Cut)')" >&2

@@ -10,10 +10,10 @@ insmod "$DCPROF_KO"
 # Its scans would be charged to whichever profiler was running.
 echo 4000000000 >/sys/kernel/mm/transparent_hugepage/khugepaged/scan_sleep_millisecs
 
-# Runs a job twice, and notes for the second time its microseconds, those in which the CPU was not
-# idle, and the interrupts of the timer or the counters. The first, and the pause, let a profiler
-# finish its start and read the files, which is no cost of each sample. The host serves those files,
-# so how long that takes has to be watched.
+# Runs a job once and then $RUNS times, and notes for each of those its microseconds, those in which
+# the CPU was not idle, and the interrupts of the timer or the counters. The first run, and the pause,
+# let a profiler finish its start and read the files, which is no cost of each sample. The host serves
+# those files, so how long that takes has to be watched.
 timed=(bash -c '
 	clocks() {
 		local lines line
@@ -38,11 +38,19 @@ timed=(bash -c '
 		! is_reading || calm=0
 		sleep 0.5
 	done
-	clocks
-	from=$now busy_before=$busy interrupts_before=$interrupts
-	"$@"
-	clocks
-	echo $(((now - from) / 1000)) $(((busy - busy_before) / 1000)) $((interrupts - interrupts_before)) >"$0"')
+	for ((run = 0; run < RUNS; run++)); do
+		clocks
+		from=$now busy_before=$busy interrupts_before=$interrupts
+		"$@"
+		clocks
+		notes+=("$(((now - from) / 1000)) $(((busy - busy_before) / 1000)) $((interrupts - interrupts_before))")
+	done
+	printf "%s\n" "${notes[@]}" >"$0"')
+
+# One profiler's long interrupts must not leave the next with a lower limit.
+restore_rate_limit() {
+	echo 100000 >/proc/sys/kernel/perf_event_max_sample_rate
+}
 
 # alone JOB COMMAND...
 alone() {
@@ -51,6 +59,7 @@ alone() {
 
 # ours JOB CALL_GRAPH COMMAND...
 ours() {
+	restore_rate_limit
 	dcprof record -a --backend module -e "$event" -c "$period" --call-graph "$2" -o data -- \
 		"${timed[@]}" "$results/$1.$2.time" "${@:3}" 2>log || { cat log >&2 && exit 1; }
 	mv data "$results/$1.$2.data"
@@ -63,6 +72,7 @@ peers() {
 		for kind in flat graph; do
 			options=(-q -a -B -N --no-bpf-event -e "$event" -c "$period")
 			[[ $kind == flat ]] || options+=(-g)
+			restore_rate_limit
 			"${perfs[i]}" record "${options[@]}" -o data -- \
 				"${timed[@]}" "$results/$1.$kind.perf$i.time" "${@:2}"
 			rm data
@@ -72,6 +82,8 @@ peers() {
 
 chains() {
 	local millions=3000
+	# A file that is first sampled in one run is read then.
+	export RUNS=3
 	cp "$workloads"/chain{,-nofp} .
 	alone chain ./chain "$millions"
 	alone chain-nofp ./chain-nofp "$millions"
@@ -83,6 +95,8 @@ chains() {
 
 compiler() {
 	local job=(g++ -O2 -S -o /dev/null job.cpp)
+	# With each run, fewer of its stacks would be new.
+	export RUNS=1
 	cat >job.cpp <<-EOF
 		#include <map>
 		int count(std::map<int, int>& counts, int key) { return counts[key]++ + counts.erase(-key); }
