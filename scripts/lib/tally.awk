@@ -4,7 +4,10 @@
 # failed test to show for it, stops short of its plan or runs nothing has failed.
 
 /^1\.\.[0-9]+$/ { planned = substr($0, 4) + 0; has_plan = 1; next }
-/^(not )?ok / { shown = 0 }
+# Check, which runs the unit tests, knows no skips: such a test prints its reason and passes.
+/^skipped: / { reason = substr($0, 10); next }
+/^ok / && reason != "" { $0 = $0 " # skip " reason }
+/^(not )?ok / { shown = 0; reason = "" }
 /^not ok / { failed++; print; next }
 /^ok .*# (skip|SKIP)/ { skipped++; print; next }
 /^ok / { passed++; next }

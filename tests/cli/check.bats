@@ -21,6 +21,8 @@ layers() {
 @test "a suite's passes, failures and skips are counted" {
 	assert_equal "$(tally 1 1..3 'ok 1 a' 'not ok 2 b' 'ok 3 c # skip why')" '1 1 1'
 	assert_equal "$(tally 0 'ok 1 a' 1..1)" '1 0 0'
+	assert_equal "$(tally 0 'skipped: why' 'ok 1 a' 'ok 2 b' 1..2)" '1 0 1'
+	assert_equal "$(tally 1 'skipped: why' 'not ok 1 a' 'ok 2 b' 1..2)" '1 1 0'
 }
 
 @test "a suite fails if it is empty, cut short, or ends badly after its tests passed" {
