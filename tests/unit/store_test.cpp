@@ -185,6 +185,26 @@ TEST(a_late_name_is_not_given_to_later_code_at_its_address) {
     ck_assert(twice == (std::vector{once[0], once[1], once[0], once[1]}));
 }
 
+TEST(a_new_place_in_a_flat_profile_costs_no_more_than_its_offset) {
+    constexpr size_t kPlaces = 10'000;
+    const Fd file(::memfd_create("recording", MFD_CLOEXEC));
+    SampleLog original;
+    Catalog& catalog = original.catalog;
+    const ImageId image = catalog.intern(ImageInfo{.kind = ImageKind::file, .path = "/app"});
+    for (Offset offset = 0; offset < kPlaces; ++offset) {
+        original.samples.push_back(
+            {.stack = catalog.intern(Stack{.location = catalog.intern(Location{offset, image})}),
+             .event = catalog.intern(Event{.name = "cycles"})});
+    }
+    Writer writer(catalog, file.get(), "test");
+    writer.on_samples(original.samples);
+    writer.finish();
+    // Offsets that rise by one compress to nothing.
+    ck_assert_uint_lt(writer.bytes_written(), kPlaces / 10);
+    const std::string path = fmt::format("/proc/self/fd/{}", file.get());
+    ck_assert(read_back(read_text_file(path).value_or("")).lines() == original.lines());
+}
+
 TEST(a_recording_appended_to_a_cut_one_is_whole) {
     const MadeRecording first(4, 2, 5);
     const MadeRecording second(5, 2, 5);

@@ -144,6 +144,24 @@ void Encoder::encode_locations(SectionWriters& out) {
     }
 }
 
+inline Encoder::Rank Encoder::rank_of(size_t caller, size_t callee) {
+    // A place is the outermost frame of one stack only, so that pair need not be remembered.
+    if (caller == index_of(kNoLocation)) {
+        return {0, true};
+    }
+    Callees& known = callees_[caller];
+    if (known.count == 0) {
+        known.first = static_cast<uint32_t>(callee);
+    }
+    const uint64_t rank =
+        known.first == callee
+            ? 0
+            : ranks_.try_emplace(uint64_t{caller} << 32 | callee, known.count).first->second;
+    const bool is_new = rank == known.count;
+    known.count += is_new ? 1 : 0;
+    return {rank, is_new};
+}
+
 // A new stack nearly always lies on the one before it, so stacks go in runs. And a call site has
 // few callees, so a frame is its rank among those of its caller: mostly 0, and a few bits after
 // zstd.
@@ -171,19 +189,9 @@ void Encoder::encode_stacks(SectionWriters& out) {
 
         for (size_t caller = index_of(catalog_[base].location); stacks_ < run_end; ++stacks_) {
             const size_t callee = index_of(stack_at(stacks_).location);
-            Callees& known = callees_[caller];
-            if (known.count == 0) {
-                known.first = static_cast<uint32_t>(callee);
-            }
-            const uint64_t rank =
-                known.first == callee
-                    ? 0
-                    : ranks_.try_emplace(uint64_t{caller} << 32 | callee, known.count)
-                          .first->second;
-            const bool is_new = rank == known.count;
+            const auto [rank, is_new] = rank_of(caller, callee);
             out[Section::stack_ranks].varint(rank * 2 + (is_new ? 1 : 0));
             if (is_new) {
-                ++known.count;
                 out[Section::stack_edges].varint(code_of_row(callee, next_location));
             }
             caller = callee;

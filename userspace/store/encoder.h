@@ -31,6 +31,13 @@ private:
         uint32_t first = 0;
     };
 
+    /// The place of a callee among those of its caller.
+    struct Rank {
+        uint64_t number;
+        bool is_new;
+    };
+
+    Rank rank_of(size_t caller, size_t callee);
     void encode_small_tables(SectionWriters& out);
     void encode_symbols(SectionWriters& out);
     void encode_locations(SectionWriters& out);
