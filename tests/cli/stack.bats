@@ -30,6 +30,16 @@ teardown() {
 	assert_line --partial '(sleep\x1ber), sleeping:'
 }
 
+@test "a signal handler's trampoline has its own name" {
+	start sh -c 'echo ready; exec "$0" own_restorer 60000' "$WORKLOADS/stacks-nofp"
+	for _ in {1..50}; do
+		run dcprof stack --no-lines "$pid"
+		[[ $output != *' handler+'* ]] || break
+		sleep 0.1
+	done
+	assert_line --partial ' restorer+0x0 in stacks-nofp'
+}
+
 @test "a stack of 20,000 frames is whole, and --max-frames marks what it cuts" {
 	start "$WORKLOADS/parked-nofp" threads 1 20000
 	assert_equal "$(dcprof stack --no-lines "$pid" | grep -c ' nest+')" 20000

@@ -11,7 +11,7 @@ LIBC='(;[^;]+){1,4}'
 
 setup_file() {
 	enter_scratch
-	local shapes=deep,in_handler,first_instruction,in_vdso,through_plt,in_kernel
+	local shapes=deep,in_handler,first_instruction,own_restorer,in_vdso,through_plt,in_kernel
 	shapes+=,realigned,in_thread,in_clone,no_cfi,jit,decoy,inexpressible,secret,deeper,big_array,alternate_stack
 	case ${DCPROF_GUEST:-} in
 	'') BACKENDS=perf ;;
@@ -81,6 +81,17 @@ assert_beyond_copy() {
 
 @test "a signal at a function's first instruction names that function" {
 	assert_spins_below first_instruction 'traps_at_once;[^;]+;trap_handler'
+}
+
+@test "a handler's trampoline has its own name, not that of the code before it" {
+	assert_stacks own_restorer ';spin$' "$START;own_restorer$LIBC;restorer;handler;spin"
+	for backend in $BACKENDS; do
+		dcprof record --backend "$backend" -e cpu-clock -F 499 --call-graph fp -- \
+			"$WORKLOADS/stacks" own_restorer 150
+		run -0 dcprof export --format folded
+		assert_line --regexp ';restorer;handler;(.*;)?spin'
+		refute_line --partial before_restorer
+	done
 }
 
 @test "the vDSO and PLT stubs have their callers" {

@@ -13,6 +13,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -191,6 +192,7 @@ DISTINCT void in_clone(void) {
 
 // The rest needs assembly. Each function that takes `callee` calls it.
 void traps_at_once(void);
+void restorer(void);
 void without_cfi(void (*callee)(void));
 void without_cfi_end(void);
 void false_frame_pointer(void (*callee)(void), void* frame_pointer);
@@ -212,6 +214,10 @@ __asm__(".text\n"
         BEGIN(without_cfi)
         "push %rbp\nmov %rsp, %rbp\nsub $32, %rsp\ncall *%rdi\nleave\nret\n"
         END(without_cfi) ".globl without_cfi_end\nwithout_cfi_end:\nint3\n"
+
+        // So has the byte before restorer, as in libraries that put no nop there.
+        BEGIN(before_restorer) "hlt\n" END(before_restorer)
+        BEGIN(restorer) "mov $15, %rax\nsyscall\n" END(restorer)
 
         BEGIN(false_frame_pointer)
         "push %rbp\nmov %rsi, %rbp\ncall *%rdi\npop %rbp\nret\n" END(false_frame_pointer)
@@ -239,6 +245,9 @@ __asm__(".text\n.balign 4\n"
         BEGIN(without_cfi)
         "stp x29, x30, [sp, -48]!\nmov x29, sp\nblr x0\nldp x29, x30, [sp], 48\nret\n"
         END(without_cfi) ".globl without_cfi_end\nwithout_cfi_end:\nbrk 0\n"
+
+        BEGIN(before_restorer) "brk 0\n" END(before_restorer)
+        BEGIN(restorer) "mov x8, 139\nsvc 0\n" END(restorer)
 
         BEGIN(false_frame_pointer)
         "stp x29, x30, [sp, -16]!\nmov x29, x1\nblr x0\nldp x29, x30, [sp], 16\nret\n"
@@ -271,6 +280,19 @@ DISTINCT void first_instruction(void) {
     sigaction(SIGILL, &action, NULL);
     traps_at_once();
     KEEP(0);
+}
+
+// libc would put its own trampoline in place of this one.
+DISTINCT void own_restorer(void) {
+    enum { kHasRestorer = 0x04000000 };
+    const struct {
+        void (*handler)(int);
+        unsigned long flags;
+        void (*restorer)(void);
+        uint64_t mask;
+    } action = {handler, kHasRestorer, restorer, 0};
+    syscall(SYS_rt_sigaction, SIGUSR2, &action, NULL, sizeof action.mask);
+    KEEP(raise(SIGUSR2));
 }
 
 DISTINCT void no_cfi(void) {
@@ -319,6 +341,7 @@ static const struct {
     {"in_handler", in_handler},
     {"alternate_stack", alternate_stack},
     {"first_instruction", first_instruction},
+    {"own_restorer", own_restorer},
     {"in_vdso", in_vdso},
     {"through_plt", through_plt},
     {"in_kernel", in_kernel},

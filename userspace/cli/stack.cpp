@@ -10,6 +10,7 @@
 #include "cli/results.h"
 #include "cli/values.h"
 #include "collect/snapshot.h"
+#include "unwind/unwinder.h"
 
 namespace dcprof::cli {
 namespace {
@@ -77,7 +78,8 @@ private:
         }
 
         binary::Image& image = *file.found.image;
-        const Offset offset = frame.offset - frame.back_step();
+        const Offset offset =
+            frame.offset - (unwind::is_trampoline(image, frame.offset) ? 0 : frame.back_step());
         const std::optional<Symbol> symbol = image.symbol_at(offset);
         const std::string function =
             symbol && !symbol->name.empty()

@@ -2,6 +2,8 @@
 // Turns the frames of a sample into a stack of the catalog.
 #include "collect/stack_builder.h"
 
+#include "unwind/unwinder.h"
+
 namespace dcprof::collect {
 namespace {
 
@@ -12,7 +14,10 @@ bool has_image(const Frame& frame) {
 }  // namespace
 
 [[gnu::noinline]] StackId StackBuilder::step_anew(StackId caller, const Place& place) {
-    const LocationId location = locate(place);
+    LocationId location = locate(place);
+    if (place.precedes_return && precedes_trampoline(place, location)) [[unlikely]] {
+        location = locate({place.file, place.offset + 1});
+    }
     return location != kNoLocation ? push(caller, location) : kEmptyStack;
 }
 
@@ -20,8 +25,7 @@ StackId StackBuilder::build(const Sample& sample, std::span<const Frame> user,
                             std::span<const uint64_t> kernel, const Kinship& kinship) {
     // A flat profile has no path to follow.
     if (user.size() == 1 && kernel.empty() && has_image(user[0])) {
-        const StackId alone =
-            step(kEmptyStack, {user[0].file, user[0].offset - user[0].back_step()});
+        const StackId alone = step(kEmptyStack, Place::of(user[0]));
         if (alone != kEmptyStack) {
             return alone;
         }
@@ -37,7 +41,7 @@ StackId StackBuilder::build(const Sample& sample, std::span<const Frame> user,
 
     for (; depth < user.size(); ++depth) {
         const Frame& frame = user[user.size() - 1 - depth];
-        const Place place{frame.file, frame.offset - frame.back_step()};
+        const Place place = Place::of(frame);
         if (!has_image(frame)) [[unlikely]] {
             break;
         }
@@ -67,9 +71,7 @@ StackId StackBuilder::push_unusual(StackId stack, const Sample& sample,
                                    std::span<const Frame> user) {
     for (auto frame = user.rbegin(); frame != user.rend(); ++frame) {
         const uint64_t address = frame->address - frame->back_step();
-        const StackId in_file = has_image(*frame)
-                                    ? step(stack, {frame->file, frame->offset - frame->back_step()})
-                                    : kEmptyStack;
+        const StackId in_file = has_image(*frame) ? step(stack, Place::of(*frame)) : kEmptyStack;
         if (in_file != kEmptyStack) {
             stack = in_file;
         } else if (frame->kind == CodeKind::unknown) {
@@ -99,6 +101,17 @@ LocationId StackBuilder::locate(const Place& place) {
         location.symbol = name(*image, location);
     }
     return catalog_.intern(location);
+}
+
+bool StackBuilder::precedes_trampoline(const Place& place, LocationId location) {
+    // Reading code costs page faults, so only the edges of functions are looked at. glibc's unwind
+    // entry for its trampoline begins a byte early.
+    const ImageSymbol& symbol = catalog_[catalog_[location].symbol];
+    if (place.offset > symbol.start && place.offset + 1 < symbol.start + symbol.size) {
+        return false;
+    }
+    const auto& image = files_.open(place.file).found.image;
+    return image && unwind::is_trampoline(*image, place.offset + 1);
 }
 
 SymbolId StackBuilder::name(binary::Image& image, const Location& location) {

@@ -46,7 +46,11 @@ private:
     struct Place {
         FileKey file = kNoFile;
         uint64_t offset = 0;
+        bool precedes_return = false;  ///< It is the byte before a return address.
 
+        static Place of(const Frame& frame) {
+            return {frame.file, frame.offset - frame.back_step(), frame.is_return_address};
+        }
         bool operator==(const Place&) const = default;
     };
 
@@ -94,6 +98,7 @@ private:
     }
     /// kNoLocation if the file is a JIT compiler's, such as a memfd, whose code goes by address.
     LocationId locate(const Place& place);
+    bool precedes_trampoline(const Place& place, LocationId location);
     SymbolId name(binary::Image& image, const Location& location);
     /// kEmptyStack for such a file.
     StackId step(StackId caller, const Place& place) {

@@ -40,4 +40,8 @@ private:
     std::unique_ptr<State> state_;
 };
 
+/// Whether a return address at this offset is the start of a signal's trampoline. That made no
+/// call, so the byte before it, by which other callers are named, may be another function's.
+bool is_trampoline(const binary::Image& image, Offset offset);
+
 }  // namespace dcprof::unwind
