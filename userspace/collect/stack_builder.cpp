@@ -13,19 +13,26 @@ bool has_image(const Frame& frame) {
 
 }  // namespace
 
-[[gnu::noinline]] StackId StackBuilder::step_anew(StackId caller, const Place& place) {
-    LocationId location = locate(place);
-    if (place.precedes_return && precedes_trampoline(place, location)) [[unlikely]] {
-        location = locate({place.file, place.offset + 1});
+[[gnu::noinline]] StackId StackBuilder::step_anew(StackId caller, Place place) {
+    const ImageId image = image_of(place.file());
+    if (image == kNoImage) [[unlikely]] {
+        return kEmptyStack;
     }
-    return location != kNoLocation ? push(caller, location) : kEmptyStack;
+    if (!place.precedes_return()) {
+        return push(caller, locate(image, place));
+    }
+    RecentCall& call = calls_[hash_pair(place.offset(), index_of(image)) % kRecentCalls];
+    if (call.offset != place.offset() || call.image != image) [[unlikely]] {
+        call = {place.offset(), image, locate_call(image, place)};
+    }
+    return push(caller, call.location);
 }
 
 StackId StackBuilder::build(const Sample& sample, std::span<const Frame> user,
                             std::span<const uint64_t> kernel, const Kinship& kinship) {
     // A flat profile has no path to follow.
     if (user.size() == 1 && kernel.empty() && has_image(user[0])) {
-        const StackId alone = step(kEmptyStack, Place::of(user[0]));
+        const StackId alone = step(kEmptyStack, Place(user[0]));
         if (alone != kEmptyStack) {
             return alone;
         }
@@ -41,7 +48,7 @@ StackId StackBuilder::build(const Sample& sample, std::span<const Frame> user,
 
     for (; depth < user.size(); ++depth) {
         const Frame& frame = user[user.size() - 1 - depth];
-        const Place place = Place::of(frame);
+        const Place place(frame);
         if (!has_image(frame)) [[unlikely]] {
             break;
         }
@@ -71,7 +78,7 @@ StackId StackBuilder::push_unusual(StackId stack, const Sample& sample,
                                    std::span<const Frame> user) {
     for (auto frame = user.rbegin(); frame != user.rend(); ++frame) {
         const uint64_t address = frame->address - frame->back_step();
-        const StackId in_file = has_image(*frame) ? step(stack, Place::of(*frame)) : kEmptyStack;
+        const StackId in_file = has_image(*frame) ? step(stack, Place(*frame)) : kEmptyStack;
         if (in_file != kEmptyStack) {
             stack = in_file;
         } else if (frame->kind == CodeKind::unknown) {
@@ -83,35 +90,41 @@ StackId StackBuilder::push_unusual(StackId stack, const Sample& sample,
     return stack;
 }
 
-LocationId StackBuilder::locate(const Place& place) {
-    RecentFile& recent = recent_file(place.file);
-    if (recent.key != place.file || recent.image == kNoImage) [[unlikely]] {
-        Files::File& file = files_.open(place.file);
+inline ImageId StackBuilder::image_of(FileKey key) {
+    RecentFile& recent = recent_file(key);
+    if (recent.key != key || recent.image == kNoImage) [[unlikely]] {
+        Files::File& file = files_.open(key);
         if (file.found.problem == Unnamed::not_elf && file.record.deleted) {
-            return kNoLocation;
+            return kNoImage;
         }
-        recent = {place.file, files_.image_id(file)};
+        recent = {key, files_.image_id(file)};
     }
-    if (const LocationId known = catalog_.find(recent.image, place.offset); known >= first_own_)
-        [[likely]] {
+    return recent.image;
+}
+
+LocationId StackBuilder::locate(ImageId image, Place place) {
+    if (const LocationId known = catalog_.find(image, place.offset()); known >= first_own_) {
         return known;
     }
-    Location location{.offset = place.offset, .image = recent.image};
-    if (const auto& image = files_.open(place.file).found.image) {
-        location.symbol = name(*image, location);
+    Location location{.offset = place.offset(), .image = image};
+    if (const auto& code = files_.open(place.file()).found.image) {
+        location.symbol = name(*code, location);
     }
     return catalog_.intern(location);
 }
 
-bool StackBuilder::precedes_trampoline(const Place& place, LocationId location) {
-    // Reading code costs page faults, so only the edges of functions are looked at. glibc's unwind
-    // entry for its trampoline begins a byte early.
+LocationId StackBuilder::locate_call(ImageId image, Place place) {
+    // Reading code costs page faults, so trampolines are looked for only at the edges of functions.
+    // glibc's unwind entry for its own begins a byte early.
+    const LocationId location = locate(image, place);
     const ImageSymbol& symbol = catalog_[catalog_[location].symbol];
-    if (place.offset > symbol.start && place.offset + 1 < symbol.start + symbol.size) {
-        return false;
+    if (place.offset() > symbol.start && place.offset() + 1 < symbol.start + symbol.size) {
+        return location;
     }
-    const auto& image = files_.open(place.file).found.image;
-    return image && unwind::is_trampoline(*image, place.offset + 1);
+    const auto& code = files_.open(place.file()).found.image;
+    return code && unwind::is_trampoline(*code, place.offset() + 1)
+               ? locate(image, {place.file(), place.offset() + 1})
+               : location;
 }
 
 SymbolId StackBuilder::name(binary::Image& image, const Location& location) {
@@ -134,6 +147,7 @@ void StackBuilder::forget_ids() {
     recent_files_ = {};
     paths_ = {};
     recent_.assign(kRecentSteps, {});
+    calls_.assign(kRecentCalls, {});
 }
 
 }  // namespace dcprof::collect

@@ -42,16 +42,25 @@ public:
     void forget_ids();
 
 private:
-    /// A place in a file or the vDSO.
-    struct Place {
-        FileKey file = kNoFile;
-        uint64_t offset = 0;
-        bool precedes_return = false;  ///< It is the byte before a return address.
+    /// A place in a file or the vDSO. It is two words, so that it travels in registers.
+    class Place {
+    public:
+        Place() = default;
+        Place(FileKey file, Offset offset, bool precedes_return = false)
+            : file_and_flag_(static_cast<uint64_t>(file) << 1 | (precedes_return ? 1 : 0)),
+              offset_(offset) {}
+        explicit Place(const Frame& frame)
+            : Place(frame.file, frame.offset - frame.back_step(), frame.is_return_address) {}
 
-        static Place of(const Frame& frame) {
-            return {frame.file, frame.offset - frame.back_step(), frame.is_return_address};
-        }
+        FileKey file() const { return FileKey{file_and_flag_ >> 1}; }
+        Offset offset() const { return offset_; }
+        /// Whether it is the byte before a return address.
+        bool precedes_return() const { return (file_and_flag_ & 1) != 0; }
         bool operator==(const Place&) const = default;
+
+    private:
+        uint64_t file_and_flag_ = 0;  ///< Keys are counts, and never reach the highest bit.
+        Offset offset_ = 0;
     };
 
     struct Step {
@@ -88,6 +97,14 @@ private:
         }
     };
 
+    /// Most frames of a new stack are calls that other stacks have too.
+    struct RecentCall {
+        uint64_t offset = 0;
+        ImageId image = kNoImage;
+        LocationId location = kNoLocation;
+    };
+    static constexpr size_t kRecentCalls = 8192;
+
     struct RecentFile {
         FileKey key = kNoFile;
         ImageId image = kNoImage;
@@ -96,20 +113,21 @@ private:
     RecentFile& recent_file(FileKey file) {
         return recent_files_[static_cast<size_t>(file) % recent_files_.size()];
     }
-    /// kNoLocation if the file is a JIT compiler's, such as a memfd, whose code goes by address.
-    LocationId locate(const Place& place);
-    bool precedes_trampoline(const Place& place, LocationId location);
+    /// kNoImage if the file is a JIT compiler's, such as a memfd, whose code goes by address.
+    ImageId image_of(FileKey key);
+    LocationId locate(ImageId image, Place place);
+    LocationId locate_call(ImageId image, Place place);
     SymbolId name(binary::Image& image, const Location& location);
     /// kEmptyStack for such a file.
-    StackId step(StackId caller, const Place& place) {
-        RecentStep& recent = recent_[hash_pair(place.offset, index_of(caller)) % kRecentSteps];
+    StackId step(StackId caller, Place place) {
+        RecentStep& recent = recent_[hash_pair(place.offset(), index_of(caller)) % kRecentSteps];
         if (recent.place != place || recent.caller != caller || recent.stack == kEmptyStack)
             [[unlikely]] {
             recent = {place, caller, step_anew(caller, place)};
         }
         return recent.stack;
     }
-    StackId step_anew(StackId caller, const Place& place);
+    StackId step_anew(StackId caller, Place place);
     StackId push(StackId caller, LocationId location) {
         return catalog_.intern(Stack{caller, location});
     }
@@ -124,9 +142,10 @@ private:
     std::array<RecentFile, 256> recent_files_;
     tsl::robin_map<ImagePlace, SymbolId, PlaceHash> symbols_;  ///< By their start.
 
-    // Two short cuts round the two hash lookups that a frame takes otherwise.
+    // Short cuts round the two hash lookups that a frame takes otherwise.
     std::array<Path, 64> paths_;
     std::vector<RecentStep> recent_{kRecentSteps};
+    std::vector<RecentCall> calls_{kRecentCalls};
 };
 
 }  // namespace dcprof::collect
