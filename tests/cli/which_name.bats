@@ -268,6 +268,13 @@ in_its_network() {
 	assert_equal "$(symbol_total samples hot perf.data --root root)" 600
 }
 
+@test "a coroutine lies on the function that it will return to" {
+	gcc -O2 -static -pthread -o app "$TESTS/workloads/stacks.c"
+	dcprof record -e cpu-clock -- ./app in_coroutine 100
+	run -0 dcprof export --format folded
+	assert_line --regexp ';__start_context;coroutine;spin [0-9]+$'
+}
+
 @test "--vmlinux names and annotates another machine's kernel, wherever it was loaded" {
 	gcc -O2 -g -mcmodel=kernel -fno-pie -static -nostdlib -o vmlinux "$SHAPE_SOURCE" -Wl,--build-id,-e,main \
 		-Wl,-Ttext=0xffffffff81000000,--defsym=_stext=0xffffffff81000000 \
@@ -282,4 +289,21 @@ in_its_network() {
 	assert_output "1 100.000 shape.c:$(line_of COLD) [kernel.kallsyms] cold"
 	XDG_CACHE_HOME=$PWD/empty shows report perf.data -l -n --vmlinux "$SHAPE"
 	assert_output --partial '[unknown]'
+}
+
+@test "a kernel function that is interrupted at its first instruction has its own name" {
+	local name
+	# Each has 16 bytes, so the byte before one is the last of another.
+	for name in outer does_not_return bystander interrupted asm_sysvec_reschedule_ipi el1h_64_irq handler; do
+		printf '.type %s, @function\n%s: .fill 16, 1, 0x90\n.size %s, 16\n' $name $name $name
+	done >kernel.s
+	gcc -static -nostdlib -o vmlinux kernel.s -Wl,--build-id,-e,0,-Ttext=0xffffffff81000000 \
+		-Wl,--defsym=_stext=0xffffffff81000000,--defsym=_etext=0xffffffff81001000
+	for stub in asm_sysvec_reschedule_ipi:48 el1h_64_irq:58; do
+		"$TESTS/perfdata/samples_at.py" --stext ffffffff81000000 --chain "$(build_id vmlinux)" \
+			ffffffff810000{68,${stub#*:},30,20,08} >perf.data
+		run -0 --separate-stderr dcprof export perf.data --format folded --vmlinux vmlinux
+		assert_output --partial \
+			";outer_[k];does_not_return_[k];interrupted_[k];${stub%:*}_[k];handler_[k] 1"
+	done
 }

@@ -22,6 +22,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--machine", default="x86_64")
     parser.add_argument("--stext", help="where the kernel's text began; FILE is then its build id")
+    parser.add_argument("--chain", action="store_true", help="the kernel's places are one sample's")
     parser.add_argument("file")
     parser.add_argument("places", nargs="+", help="in hex")
     options = parser.parse_args()
@@ -35,7 +36,10 @@ def main() -> None:
         mapping = form.pack("iIQQQ", -1, 0, text, 1 << 20, text) + form.text(name + "_stext")
         records = [form.record(67, build_id + form.text(name, 4), pf.KERNEL),
                    form.side_record(1, mapping, Where(1, 0), pf.KERNEL)]
-        records += [form.sample(Where(2, 10), place, misc=pf.KERNEL) for place in places]
+        form.fields |= pf.CALLCHAIN if options.chain else 0
+        for chain in [places] if options.chain else [[place] for place in places]:
+            records.append(form.sample(Where(2, 10), chain[0], [pf.KERNEL_CHAIN, *chain],
+                                       misc=pf.KERNEL))
     else:
         records = [form.mapping(Where(1, 10), START, 1 << 30, options.file)]
         records += [form.sample(Where(2, 10), START + place) for place in places]

@@ -295,6 +295,22 @@ DISTINCT void own_restorer(void) {
     KEEP(raise(SIGUSR2));
 }
 
+DISTINCT void coroutine(void) {
+    spin();
+    KEEP(0);
+}
+
+DISTINCT void in_coroutine(void) {
+    static char stack[64 * 1024];
+    static ucontext_t inner;
+    static ucontext_t outer;
+    getcontext(&inner);
+    inner.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
+    inner.uc_link = &outer;
+    makecontext(&inner, coroutine, 0);
+    KEEP(swapcontext(&outer, &inner));
+}
+
 DISTINCT void no_cfi(void) {
     without_cfi(spin);
     KEEP(0);
@@ -342,6 +358,7 @@ static const struct {
     {"alternate_stack", alternate_stack},
     {"first_instruction", first_instruction},
     {"own_restorer", own_restorer},
+    {"in_coroutine", in_coroutine},
     {"in_vdso", in_vdso},
     {"through_plt", through_plt},
     {"in_kernel", in_kernel},

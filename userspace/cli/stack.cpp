@@ -79,7 +79,7 @@ private:
 
         binary::Image& image = *file.found.image;
         const Offset offset =
-            frame.offset - (unwind::is_trampoline(image, frame.offset) ? 0 : frame.back_step());
+            frame.offset - (unwind::follows_no_call(image, frame.offset) ? 0 : frame.back_step());
         const std::optional<Symbol> symbol = image.symbol_at(offset);
         const std::string function =
             symbol && !symbol->name.empty()

@@ -3,6 +3,7 @@
 // its task, its user frames, its stack.
 #include "collect/collector.h"
 
+#include <algorithm>
 #include <optional>
 #include <unordered_map>
 
@@ -217,14 +218,10 @@ void Pipeline::on_siblings(std::span<const Sibling> siblings) {
 /// Inside exec, the old program's registers stand beside the new one's mappings, and would name
 /// code that never ran.
 bool Pipeline::is_in_exec(const SampleRecord& record) {
-    for (size_t i = 0; i < record.kernel_chain.size(); ++i) {
-        const LocationId location =
-            naming_->kernel.locate(record.kernel_chain[i] - (i > 0 ? 1 : 0), record.time);
-        if (catalog_[catalog_[location].symbol].name.starts_with("load_elf_binary")) {
-            return true;
-        }
-    }
-    return false;
+    return std::ranges::any_of(
+        naming_->kernel.locate(record.kernel_chain, record.time), [&](LocationId location) {
+            return catalog_[catalog_[location].symbol].name.starts_with("load_elf_binary");
+        });
 }
 
 [[gnu::always_inline]] inline void Pipeline::set_stack(const SampleRecord& record,

@@ -10,8 +10,25 @@
 #include "collect/recorded_kernel.h"
 
 namespace dcprof::collect {
+namespace {
+
+/// The stubs through which an interrupt or a fault enters, on x86-64 since Linux 5.8 and on arm64
+/// since 5.14. The frame beyond one made no call: it holds the instruction that was about to run.
+bool is_entry_stub(std::string_view name) {
+    return name.starts_with("asm_sysvec_") || name.starts_with("asm_exc_") ||
+           name == "asm_common_interrupt" || name == "asm_spurious_interrupt" ||
+           name == "asm_fred_entrypoint_kernel" ||
+           (name.starts_with("el1h_64_") && !name.ends_with("_handler"));
+}
+
+}  // namespace
 
 struct KernelCode::State {
+    struct Located {
+        LocationId location;
+        bool is_entry_stub = false;
+    };
+
     struct Passing {
         LocationId location;
         Period valid;
@@ -24,7 +41,7 @@ struct KernelCode::State {
     }
 
     const PlacedKernel& kernel() { return recorded ? recorded->kernel() : running; }
-    LocationId locate_new(uint64_t address, Nanoseconds time);
+    Located locate_new(uint64_t address, Nanoseconds time);
 
     Catalog& catalog;
     bool is_64_bit = false;
@@ -32,9 +49,10 @@ struct KernelCode::State {
     KernelTimeline timeline;
     std::optional<KernelWatch> watch;
     std::optional<RecordedKernel> recorded;
-    tsl::robin_map<uint64_t, LocationId, MixedHash> lasting;
+    tsl::robin_map<uint64_t, Located, MixedHash> lasting;
     tsl::robin_map<uint64_t, Passing, MixedHash> passing;
     uint64_t passing_version = 0;
+    std::vector<LocationId> frames;
 };
 
 KernelCode::KernelCode(Catalog& catalog, binary::ImageCache& images, const Session& session,
@@ -75,22 +93,31 @@ void KernelCode::on_record(const KernelCodeRecord& record) {
     }
 }
 
-LocationId KernelCode::locate(uint64_t address, Nanoseconds time) {
-    if (const auto known = state_->lasting.find(address); known != state_->lasting.end())
-        [[likely]] {
-        return known->second;
+std::span<const LocationId> KernelCode::locate(std::span<const uint64_t> chain, Nanoseconds time) {
+    State& state = *state_;
+    state.frames.resize(std::max(state.frames.size(), chain.size()));
+    uint64_t back_step = 0;
+    for (size_t i = 0; i < chain.size(); ++i) {
+        const uint64_t address = chain[i] - back_step;
+        const auto known = state.lasting.find(address);
+        const State::Located frame =
+            known != state.lasting.end() ? known->second : state.locate_new(address, time);
+        state.frames[i] = frame.location;
+        // A stub that was itself sampled may not have made its frame yet.
+        back_step = frame.is_entry_stub && i > 0 ? 0 : 1;
     }
-    return state_->locate_new(address, time);
+    return std::span(state.frames).first(chain.size());
 }
 
-LocationId KernelCode::State::locate_new(uint64_t address, Nanoseconds time) {
+KernelCode::State::Located KernelCode::State::locate_new(uint64_t address, Nanoseconds time) {
     // With skid, the mode is that of a moment later than the address.
     if (is_64_bit && static_cast<int64_t>(address) >= 0) {
-        return catalog.intern_unknown(Unnamed::no_mapping, address);
+        return {catalog.intern_unknown(Unnamed::no_mapping, address)};
     }
     if (kernel().holds(address)) {
-        return lasting[address] =
-                   location_in(kernel().image, address, kernel().at(address).value_or(Symbol{}));
+        const Symbol symbol = kernel().at(address).value_or(Symbol{});
+        return lasting[address] = {location_in(kernel().image, address, symbol),
+                                   is_entry_stub(symbol.name)};
     }
     if (watch && time >= watch->polled_at()) {
         watch->poll();
@@ -100,7 +127,7 @@ LocationId KernelCode::State::locate_new(uint64_t address, Nanoseconds time) {
     }
     if (const auto known = passing.find(address);
         known != passing.end() && known->second.valid.holds(time)) {
-        return known->second.location;
+        return {known->second.location};
     }
     KernelTimeline::Answer answer = watch ? watch->at(address, time) : timeline.at(address, time);
     const Period valid = answer.valid;
@@ -114,7 +141,7 @@ LocationId KernelCode::State::locate_new(uint64_t address, Nanoseconds time) {
             ? location_in(*answer.image, address, answer.symbol)
             : location_in(kernel().size == 0 ? kernel().image : unknown, address, {});
     passing[address] = {location, valid};
-    return location;
+    return {location};
 }
 
 void KernelCode::refresh() {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 
 #include "binary/image_cache.h"
 #include "model/records.h"
@@ -17,8 +18,8 @@ public:
 
     void on_record(const KernelCodeRecord& record);
 
-    /// For a return address, pass the one before it. Runs for every kernel frame.
-    LocationId locate(uint64_t address, Nanoseconds time);
+    /// The location of each frame, innermost first as in the chain. They last until the next call.
+    std::span<const LocationId> locate(std::span<const uint64_t> chain, Nanoseconds time);
 
     /// Looks for code that came or went. A live recorder calls it a few times a second.
     void refresh();

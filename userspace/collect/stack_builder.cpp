@@ -67,8 +67,11 @@ StackId StackBuilder::build(const Sample& sample, std::span<const Frame> user,
     if (depth < user.size()) [[unlikely]] {
         stack = push_unusual(stack, sample, user.first(user.size() - depth));
     }
-    for (size_t i = kernel.size(); i-- > 0;) {
-        stack = push(stack, kernel_.locate(kernel[i] - (i > 0 ? 1 : 0), sample.time));
+    if (!kernel.empty()) {
+        const std::span<const LocationId> frames = kernel_.locate(kernel, sample.time);
+        for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
+            stack = push(stack, *frame);
+        }
     }
     return stack != kEmptyStack ? stack
                                 : push(stack, catalog_.intern_unknown(Unnamed::no_address, 0));
@@ -114,15 +117,15 @@ LocationId StackBuilder::locate(ImageId image, Place place) {
 }
 
 LocationId StackBuilder::locate_call(ImageId image, Place place) {
-    // Reading code costs page faults, so trampolines are looked for only at the edges of functions.
-    // glibc's unwind entry for its own begins a byte early.
+    // Reading code costs page faults, so the call is looked for only at the edges of functions.
+    // glibc's unwind entry for its signal trampoline begins a byte early.
     const LocationId location = locate(image, place);
     const ImageSymbol& symbol = catalog_[catalog_[location].symbol];
     if (place.offset() > symbol.start && place.offset() + 1 < symbol.start + symbol.size) {
         return location;
     }
     const auto& code = files_.open(place.file()).found.image;
-    return code && unwind::is_trampoline(*code, place.offset() + 1)
+    return code && unwind::follows_no_call(*code, place.offset() + 1)
                ? locate(image, {place.file(), place.offset() + 1})
                : location;
 }

@@ -271,12 +271,11 @@ void Unwinder::forget(FileKey file) {
     state_->cache.forget(file);
 }
 
-bool is_trampoline(const binary::Image& image, Offset offset) {
+bool follows_no_call(const binary::Image& image, Offset offset) {
     const auto arch = stepper_arch(image.info().architecture);
-    ByteReader code(image.bytes(offset - sizeof(uint64_t), 2 * sizeof(uint64_t)));
+    ByteReader code(image.bytes(offset - sizeof(uint64_t), sizeof(uint64_t)));
     const auto before = code.read<uint64_t>();
-    const auto after = code.read<uint64_t>();
-    if (!arch || code.failed() || !dcprof_unwind_is_sigreturn(*arch, after)) {
+    if (!arch || code.failed()) {
         return false;
     }
     return !(arch == DCPROF_UNWIND_ARM64 ? dcprof_unwind_arm64_is_call(before >> 32)

@@ -40,8 +40,8 @@ private:
     std::unique_ptr<State> state_;
 };
 
-/// Whether a return address at this offset is the start of a signal's trampoline. That made no
-/// call, so the byte before it, by which other callers are named, may be another function's.
-bool is_trampoline(const binary::Image& image, Offset offset);
+/// Whether a return address at this offset was planted, as that of a signal handler or a coroutine
+/// is. Then the byte before it, by which callers are named, may be another function's.
+bool follows_no_call(const binary::Image& image, Offset offset);
 
 }  // namespace dcprof::unwind
