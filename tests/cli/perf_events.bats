@@ -58,7 +58,7 @@ EXACT=(-e page-faults:u --call-graph none --ring-size 2M)
 	dcprof count -b -e page-faults:u -- \
 		sh -c 'kill -0 $PPID; "$0" faults 20000; kill -0 $PPID' "$WORKLOADS/events" >counts
 	taken=$(csv_count counts page-faults:u)
-	assert_between "$(json .lost)" 19000 "$taken"
+	assert_between "$(json .lost_by_cause.ring_full)" 19000 "$taken"
 	# Runs differ by a few faults, with the places of their stacks.
 	assert_between "$(json '.lost + .samples')" $((taken - 25)) $((taken + 25))
 }

@@ -224,6 +224,22 @@ TEST(a_full_queue_trims_stacks_then_drops_samples_and_keeps_the_rest) {
     ck_assert_uint_eq(layout.stack_size_of(records_in_batch(after).at(0)), kStack);
 }
 
+TEST(only_a_ring_that_was_crowded_can_have_overflowed) {
+    SimulatedRing ring(512 * kKiB);
+    live::Drainer drainer(layout_with_stacks(), {});
+    drainer.add(ring.reader(), 0);
+    const std::string sample = sample_with_stack(1, 60 * kKiB);
+    for (int count = 0; count < 20; count++) {
+        ck_assert(ring.write(as_bytes(sample)));
+        ck_assert(!drainer.may_have_overflowed());
+    }
+    while (ring.write(as_bytes(sample))) {
+    }
+    ck_assert(drainer.may_have_overflowed());
+    drainer.take(UINT64_MAX);
+    ck_assert(drainer.may_have_overflowed());
+}
+
 TEST(the_queue_passes_on_each_cpus_trace) {
     SimulatedRing first(live::page_size(), live::page_size());
     SimulatedRing second(live::page_size(), live::page_size());

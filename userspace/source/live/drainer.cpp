@@ -24,6 +24,8 @@ constexpr size_t kTrimmedStack = 8 * kKiB;
 constexpr size_t kBareStack = 512;
 /// A mapping with the longest path. A ring with less room may have turned one away.
 constexpr size_t kLargestSideRecord = 4096 + 256;
+/// The largest record of any kind, after one that tells of a loss.
+constexpr size_t kLargestWrite = 65 * kKiB;
 
 /// Asks to run soon after each wake-up. A short slice needs no rights, and counts from Linux 6.12.
 void ask_for_low_latency() {
@@ -152,6 +154,7 @@ void Drainer::run() {
 void Drainer::drain_rings() {
     if (pool_->bytes_in_use() + trace_bytes_ >= 2 * options_.queue_bytes &&
         !batch_.pieces.empty()) {
+        was_crowded_ = true;
         return;
     }
     const Nanoseconds start = monotonic_now();
@@ -167,6 +170,7 @@ void Drainer::drain_ring(const Source& source) {
         last = layout_.time_of(record);
         enqueue(record);
     });
+    was_crowded_ = was_crowded_ || room < kLargestWrite;
     if (room < kLargestSideRecord) {
         batch_.full_at = std::min(last, batch_.full_at.value_or(last));
     }
@@ -222,6 +226,14 @@ Batch Drainer::take(Nanoseconds since) {
     close_piece();
     waiting_bytes_ = trace_bytes_ = 0;
     return std::exchange(batch_, {.complete_until = batch_.complete_until});
+}
+
+bool Drainer::may_have_overflowed() {
+    const std::lock_guard lock(mutex_);
+    if (!was_crowded_) {
+        drain_rings();
+    }
+    return was_crowded_;
 }
 
 }  // namespace dcprof::source::live

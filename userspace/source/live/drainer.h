@@ -60,6 +60,8 @@ public:
     int ready_fd() const { return ready_.get(); }
     /// All that is queued. If the thread's last round began before `since`, the caller makes one.
     Batch take(Nanoseconds since);
+    /// Whether any ring, up to this moment, can have lacked the room for a record.
+    bool may_have_overflowed();
 
 private:
     class Pool;
@@ -88,6 +90,7 @@ private:
     size_t filled_ = 0;
     size_t waiting_bytes_ = 0;
     size_t trace_bytes_ = 0;
+    bool was_crowded_ = false;
     Batch batch_;
     std::exception_ptr failure_;
 

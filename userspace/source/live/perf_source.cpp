@@ -222,9 +222,13 @@ void PerfSource::count_totals(RecordSink& sink) {
     for (const perf::EventLayout& layout : samplers_->layout().events()) {
         const Totals more = totals[layout.index] - counted_[layout.index];
         const bool is_event = layout.event != perf::kNoEvent;
-        if (more.lost != 0) {
-            sink.on_count(is_event ? Counter::lost_ring_full : Counter::side_records_lost,
-                          more.lost, is_event ? layout.event : 0);
+        if (more.lost != 0 && !is_event) {
+            sink.on_count(Counter::side_records_lost, more.lost, 0);
+        } else if (more.lost != 0) {
+            // At high rates, some kernels also count samples as lost that had room.
+            sink.on_count(samples_.may_have_overflowed() ? Counter::lost_ring_full
+                                                         : Counter::lost_by_hardware,
+                          more.lost, layout.event);
         }
         if (more.lost != 0 && is_event && plan_.needs_filter() &&
             !layout.attr.has(perf::flag::kInherit)) {
