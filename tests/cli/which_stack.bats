@@ -27,7 +27,8 @@ setup_file() {
 
 	for backend in $BACKENDS; do
 		dcprof record --backend "$backend" -e cpu-clock -F 499 -o "$backend.data" -- sh -c '
-			"$0/stacks-nofp" "$1" 150 && "$0/go-dwarf" && "$0/go-nodwarf"' "$WORKLOADS" "$shapes"
+			"$0/stacks-nofp" "$1" 150 && "$0/go-dwarf" && "$0/go-nodwarf" && "$0/go-garbage"' \
+			"$WORKLOADS" "$shapes"
 		dcprof report "$backend.data" --format json | jq '.truncated_by_cause | .trimmed + .time_limit + 0' >"$backend.shed"
 		dcprof export "$backend.data" --format folded |
 			sed -E 's/;[^;]*_\[i\]//g' >"$backend.folded"
@@ -143,6 +144,12 @@ assert_beyond_copy() {
 	else
 		assert_stacks go-nodwarf ';main.spin$' "$whole"
 	fi
+}
+
+@test "where Go switches stacks, the walk reaches the goroutine or is marked as cut" {
+	# Go's CFI leads to a stale caller there, or to a zero that would pass for the root.
+	assert_stacks go-garbage ';runtime.systemstack[^;]*;runtime.gcBgMarkWorker' \
+		'(\[truncated\]|runtime.goexit[^;]*)(;runtime.gcBgMarkWorker[^;]*)*;runtime.systemstack.*'
 }
 
 @test "no frame is invented" {

@@ -14,10 +14,12 @@ UNWIND_ARCH := $(if $(findstring aarch64,$(shell $(CC) -dumpmachine)),arm64,amd6
 
 # Go has no .eh_frame. The second program has no .debug_frame either.
 ifneq ($(shell command -v go),)
-workloads: $(BUILD)/workloads/go-dwarf $(BUILD)/workloads/go-nodwarf
+workloads: $(addprefix $(BUILD)/workloads/go-,dwarf nodwarf garbage)
 endif
 $(BUILD)/workloads/go-nodwarf: GO_FLAGS := -ldflags=-w
-$(BUILD)/workloads/go-%: tests/workloads/programs/nested.go
+$(BUILD)/workloads/go-dwarf $(BUILD)/workloads/go-nodwarf: tests/workloads/programs/nested.go
+$(BUILD)/workloads/go-garbage: tests/workloads/programs/garbage.go
+$(BUILD)/workloads/go-%:
 	$(call say,GO)
 	@mkdir -p $(@D)
 	$(Q)GOARCH=$(UNWIND_ARCH) GOCACHE=$(abspath $(BUILD))/go CGO_ENABLED=0 \

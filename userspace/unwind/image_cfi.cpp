@@ -10,6 +10,7 @@
 #include "binary/fdes.h"
 #include "unwind/arm64_glibc.h"
 #include "unwind/dwarf_step.h"
+#include "unwind/go_runtime.h"
 #include "unwind/implied_rows.h"
 #include "unwind/row_translator.h"
 #include "unwind/rule_runs.h"
@@ -102,6 +103,11 @@ public:
         }
     }
 
+    /// Go describes its code in .debug_frame alone, so no other rules need be doubted.
+    std::optional<Row> row_instead(const RowTranslator& translator, uint64_t address) {
+        return &translator == &eh_frame_ ? std::nullopt : go_runtime::row_instead(image_, address);
+    }
+
     struct Entry {
         binary::Fde fde;
         RowTranslator* translator = nullptr;  ///< None for implied rules.
@@ -164,6 +170,9 @@ private:
 
     Row translate(RowTranslator& translator, const Row& literal, uint64_t start, uint64_t end) {
         const Row row = translator.translate(literal, start, end);
+        if (const std::optional<Row> instead = row_instead(translator, end - 1)) {
+            return *instead;
+        }
         return arch_ == DCPROF_UNWIND_ARM64
                    ? arm64_glibc::with_landing_pad(image_, elf_.get(), start, end, row)
                    : row;
@@ -264,8 +273,12 @@ std::optional<dcprof_unwind_end> ImageCfi::step_by_dwarf(Offset offset, const St
     const ImageInfo& info = image_->info();
     const std::lock_guard lock(mutex_);
     std::optional<dcprof_unwind_end> end;
-    sources_->with_rules(info.address_of(offset), [&](RowTranslator&, const FrameRules& rules) {
-        if (info.architecture != Architecture::arm64 || !arm64_glibc::omits_plt_frame(rules)) {
+    const uint64_t address = info.address_of(offset);
+    sources_->with_rules(address, [&](const RowTranslator& translator, const FrameRules& rules) {
+        const bool is_false =
+            (info.architecture == Architecture::arm64 && arm64_glibc::omits_plt_frame(rules)) ||
+            sources_->row_instead(translator, address);
+        if (!is_false) {
             end = dwarf_step(info.architecture, rules, stack, registers);
         }
     });
