@@ -44,6 +44,7 @@ private:
     void hand_out_rings();
     Nanoseconds collect(Nanoseconds since);
     void follow_hotplug(RecordSink& sink, bool thoroughly);
+    void count_lost(const perf::EventLayout& layout, uint64_t lost, RecordSink& sink);
     void count_totals(RecordSink& sink);
     void forget_unmapped_files(RecordSink& sink);
 
@@ -217,23 +218,28 @@ void PerfSource::follow_hotplug(RecordSink& sink, bool thoroughly) {
     }
 }
 
+void PerfSource::count_lost(const perf::EventLayout& layout, uint64_t lost, RecordSink& sink) {
+    if (layout.event == perf::kNoEvent) {
+        sink.on_count(Counter::side_records_lost, lost, 0);
+        return;
+    }
+    // At high rates, some kernels also count samples as lost that had room.
+    const Counter cause =
+        samples_.may_have_overflowed() ? Counter::lost_ring_full : Counter::lost_by_hardware;
+    sink.on_count(cause, lost, layout.event);
+    if (plan_.needs_filter() && !layout.attr.has(perf::flag::kInherit)) {
+        sink.on_note("whole CPUs were sampled, so some lost samples may be other processes'");
+    }
+}
+
 void PerfSource::count_totals(RecordSink& sink) {
     const std::vector<Totals> totals = samplers_->totals();
     for (const perf::EventLayout& layout : samplers_->layout().events()) {
         const Totals more = totals[layout.index] - counted_[layout.index];
+        if (more.lost != 0) {
+            count_lost(layout, more.lost, sink);
+        }
         const bool is_event = layout.event != perf::kNoEvent;
-        if (more.lost != 0 && !is_event) {
-            sink.on_count(Counter::side_records_lost, more.lost, 0);
-        } else if (more.lost != 0) {
-            // At high rates, some kernels also count samples as lost that had room.
-            sink.on_count(samples_.may_have_overflowed() ? Counter::lost_ring_full
-                                                         : Counter::lost_by_hardware,
-                          more.lost, layout.event);
-        }
-        if (more.lost != 0 && is_event && plan_.needs_filter() &&
-            !layout.attr.has(perf::flag::kInherit)) {
-            sink.on_note("whole CPUs were sampled, so some lost samples may be other processes'");
-        }
         if (is_event && layout.attr.type != event_type::kSoftware && more.enabled != 0) {
             sink.on_count(Counter::time_enabled_ns, more.enabled, layout.event);
             sink.on_count(Counter::time_running_ns, more.running, layout.event);
