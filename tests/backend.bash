@@ -61,8 +61,3 @@ needs_root() {
 needs_mounts() {
 	unshare --mount true 2>/dev/null || skip "mount namespaces cannot be made here"
 }
-
-needs_whole_system() {
-	[[ $BACKEND == module ]] || dcprof record --backend perf -a -o /dev/null -- true 2>/dev/null ||
-		skip "this user may not sample the whole system"
-}

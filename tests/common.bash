@@ -25,6 +25,11 @@ setup() {
 	enter_scratch
 }
 
+# For a test that watches processes that it did not start. Tag it whole_system, too.
+needs_guest() {
+	[[ ${DCPROF_GUEST:-} ]] || skip "it watches the whole system, which only a guest may"
+}
+
 # assert_between VALUE LOW HIGH
 assert_between() {
 	[[ $1 =~ ^-?[0-9.]+(e[-+]?[0-9]+)?$ ]] || fail "'$1' is no number" || return

@@ -75,8 +75,9 @@ ocount() {
 	assert_between "$(csv_count job.out "$second,page-faults")" 2000 2200
 }
 
+# bats test_tags=whole_system
 @test "--system-wide counts other processes until it is interrupted" {
-	need_root
+	needs_guest
 	in_background dcprof count -b -e page-faults --system-wide
 	"$WORKLOADS/events" faults 50000
 	kill -TERM "$job"
@@ -84,8 +85,9 @@ ocount() {
 	assert_between "$(csv_count job.out page-faults)" 50000 1e9
 }
 
+# bats test_tags=whole_system
 @test "--cpu-list and --separate-cpu count on the chosen CPUs" {
-	need_root
+	needs_guest
 	dcprof count -b -e page-faults --cpu-list 0 --separate-cpu -- \
 		taskset -c 0 "$WORKLOADS/events" faults 50000 >counts
 	assert_between "$(csv_count counts 0,page-faults)" 50000 1e9

@@ -39,8 +39,9 @@ TWINS=$WORKLOADS/twins/plain
 	assert_output --partial 'main;seventy'
 }
 
+# bats test_tags=whole_system
 @test "operf --pid and --system-wide, until SIGINT" {
-	needs_whole_system
+	needs_guest
 	in_background "$TWINS/alpha" 1000000
 	for target in "--pid=$PID" -s; do
 		rm -rf oprofile_data

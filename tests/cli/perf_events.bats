@@ -44,8 +44,9 @@ EXACT=(-e page-faults:u --call-graph none --ring-size 2M)
 	assert_between "$(symbol_total samples touch_pages)" 7000 7002 # A new child also faults on code and stack.
 }
 
+# bats test_tags=whole_system
 @test "-a names a process that was already running, with whole stacks" {
-	need_root
+	needs_guest
 	"$WORKLOADS/split-nofp" 60000 3>&- &
 	STARTED+=($!)
 	record -a -F 1000 -- "$WORKLOADS/events" orphan 200

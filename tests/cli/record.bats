@@ -42,8 +42,9 @@ load ../backend
 	refute_regex "$stderr" warning
 }
 
+# bats test_tags=whole_system
 @test "-a samples strangers and the kernel, until SIGINT" {
-	needs_whole_system
+	needs_guest
 	in_background dd if=/dev/zero of=/dev/null bs=1M
 	start_recorder -a
 	wait_until has_samples 300

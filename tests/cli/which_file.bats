@@ -109,7 +109,7 @@ assert_share() {
 }
 
 @test "one process and 1,000 short ones with equal CPU time get equal shares" {
-	needs_whole_system
+	needs_root "a counter for each CPU"
 	record "$WORKLOADS/launch" many 1000
 	dcprof report -l --format json >report.json
 	assert_share "$(samples_in in_one_process)" "$(samples_in in_many_processes)" 40 60

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // lookup [--adopt] FILE: for each ELF address on standard input, in hex, prints its symbol and its
 // source frames on one line. The tests compare that with what other tools say.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdio>
 

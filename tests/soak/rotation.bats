@@ -32,7 +32,7 @@ usage_after() {
 }
 
 @test "memory, descriptors and disk stay flat over 1,000 rotations" {
-	needs_whole_system
+	needs_guest
 	touch handed
 	in_background churn
 	local interval=70ms rate=999
