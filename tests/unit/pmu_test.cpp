@@ -140,7 +140,7 @@ TEST(an_event_is_opened_only_on_its_own_type_of_core) {
     namespace live = source::live;
     const std::vector<uint32_t> cpus = live::online_cpus();
     source::Request request{.events = pmu::parse_events({"cpu-clock,task-clock"}),
-                            .target = {Target::Kind::process, ::getpid()}};
+                            .target = {Target::Kind::processes, {::getpid()}}};
     request.events[0].cpus = {cpus.front()};
     request.events[1].cpus = {cpus.back() + 1};
     Notices silence;

@@ -2,7 +2,7 @@
 // A stream of samples as text that does not depend on the catalog's numbering, for comparing.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string>
 #include <vector>

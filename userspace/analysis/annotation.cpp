@@ -2,7 +2,7 @@
 // Dealing a function's samples out to lines and instructions.
 #include "analysis/annotation.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -4,7 +4,7 @@
 
 #include <Zydis/Zydis.h>
 #include <capstone/capstone.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

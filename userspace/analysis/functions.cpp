@@ -2,7 +2,7 @@
 // From locations to functions, inline frames and lines.
 #include "analysis/functions.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <tsl/robin_map.h>
 
 #include <deque>

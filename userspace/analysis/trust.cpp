@@ -2,7 +2,7 @@
 // Accounting for every sample, and saying so in words.
 #include "analysis/trust.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <functional>

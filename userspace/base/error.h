@@ -3,7 +3,7 @@
 // image is a value with a reason instead.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <stdexcept>
 #include <string>

@@ -2,7 +2,7 @@
 // Buffered results, on their way to standard output, a pager or a file.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <iterator>
 #include <string>

@@ -4,7 +4,7 @@
 #include "binary/debug_sections.h"
 
 #include <elfutils/libdw.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gelf.h>
 #include <xxhash.h>
 

@@ -2,7 +2,7 @@
 // Downloads through libdebuginfod, with a time-out of its own.
 #include "binary/debuginfod.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cerrno>
 

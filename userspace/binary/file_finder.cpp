@@ -2,7 +2,7 @@
 // The order of the places, and the proof that a file is the wanted one.
 #include "binary/file_finder.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 

@@ -2,7 +2,7 @@
 // Copies files into the disk cache, and checks what comes out of it.
 #include "binary/file_store.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/fs.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>

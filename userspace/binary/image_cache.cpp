@@ -3,7 +3,7 @@
 #include "binary/image_cache.h"
 
 #include <elf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/auxv.h>
 
 #include <map>

@@ -3,7 +3,7 @@
 // each kind of code has a rule of its own for where a function must have ended.
 #include "binary/loaded_code.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/bpf.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>

@@ -4,7 +4,7 @@
 #include "binary/split_units.h"
 
 #include <dwarf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

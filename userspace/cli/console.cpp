@@ -2,7 +2,7 @@
 // Notices, warnings and the progress bar, on standard error.
 #include "cli/console.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>

@@ -135,7 +135,7 @@ Finding examine_locked_memory(const live::Abilities& can) {
         Notices silence;
         live::raise_limits();
         live::Plan plan({.events = {pmu::timer_event()},
-                         .target = {Target::Kind::process, ::getpid()},
+                         .target = {Target::Kind::processes, {::getpid()}},
                          .call_graph = CallGraph::dwarf},
                         can, silence);
         const live::RingSizes wanted = plan.sizes();

@@ -2,6 +2,7 @@
 // opcontrol: dcprof-start and dcprof-stop with OProfile's options and its session folder.
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <filesystem>
 

@@ -62,7 +62,7 @@ collect::RecorderOptions OperfOptions::sampling(const RecordPlan& plan) const {
     }
     result.request.call_graph = call_graph ? CallGraph::dwarf : CallGraph::none;
     if (!pid.empty()) {
-        result.request.target = {Target::Kind::process, process::process_of(parse_pid(pid))};
+        result.request.target = {Target::Kind::processes, {process::process_of(parse_pid(pid))}};
     }
     // In their long forms, which is what opreport looks for.
     for (const auto& [given, word] : {std::pair{system_wide, std::string("--system-wide")},

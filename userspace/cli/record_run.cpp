@@ -89,7 +89,7 @@ Run::Run(const RecordPlan& plan, Notices& notices)
     collect::RecorderOptions sampling = plan.sampling;
     if (plan.sample_command) {
         process::adopt_orphans();
-        sampling.request.target = {Target::Kind::command, command_->pid()};
+        sampling.request.target = {Target::Kind::command, {command_->pid()}};
     }
     recorder_ = std::make_unique<collect::Recorder>(sampling, images_, catalog_, totals_, notices);
 }
@@ -143,7 +143,8 @@ void Run::sample_until_done() {
             rotate();
         }
         if (now >= checkpoint) {
-            if (target.kind == Target::Kind::process && !process::is_running(target.pid)) {
+            if (target.kind == Target::Kind::processes &&
+                !process::is_running(target.ids.front())) {
                 return;
             }
             checkpoint = now + kCheckpointInterval;

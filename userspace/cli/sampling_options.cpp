@@ -97,7 +97,7 @@ collect::RecorderOptions SamplingOptions::resolve() const {
                      : backend_ == "perf" ? collect::Backend::perf
                                           : collect::Backend::automatic;
     if (pid_ != 0) {
-        result.request.target = {Target::Kind::process, process::process_of(pid_)};
+        result.request.target = {Target::Kind::processes, {process::process_of(pid_)}};
     }
     if (!cgroup_.empty()) {
         result.cgroup = process::find_cgroup(cgroup_);

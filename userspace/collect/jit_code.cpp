@@ -2,7 +2,7 @@
 // Keeps a map for each process that runs generated code, and the locations that it has yet to name.
 #include "collect/jit_code.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/utsname.h>
 #include <tsl/robin_map.h>
 

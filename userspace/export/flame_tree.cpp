@@ -2,7 +2,7 @@
 // From functions and threads to the frames of a flame graph.
 #include "export/flame_tree.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <cmath>

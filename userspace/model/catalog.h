@@ -58,6 +58,9 @@ struct Task {
     std::string cgroup;  ///< Its path; empty if not known.
 
     bool operator==(const Task&) const = default;
+    /// What a CPU runs when it has no work. Tasks outside the recorder's pid namespace have pid 0
+    /// too, but not that name.
+    bool is_idle() const { return pid == 0 && tid == 0 && name.starts_with("swapper"); }
 };
 
 struct Tally {

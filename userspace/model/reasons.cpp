@@ -77,6 +77,11 @@ Reason describe(Counter counter) {
     case time_enabled_ns:    return {"time_enabled_ns", "time the event was enabled"};
     case time_running_ns:    return {"time_running_ns", "time the event had a counter"};
     case aged_out:           return {"aged_out", "older samples that the flight recorder let go"};
+    case lost_unaccounted:   return {"unaccounted", "the module took them, and they never arrived"};
+    case lost_unwritten:     return {"unwritten", "their file could not be written"};
+    case losses_of_anyone:   return {"losses_of_anyone", "lost samples that may be other processes'"};
+    case samples_thinned:    return {"samples_thinned", "samples merged into others to keep up"};
+    case waits_cut:          return {"waits_cut", "waits whose end was lost, counted up to the loss"};
     case other:              break;
     }
     return {"other", "a counter that this release does not know"};

@@ -77,12 +77,19 @@ enum class Counter : uint8_t {
     time_enabled_ns,  ///< By event. It was multiplexed if it ran for less than it was enabled.
     time_running_ns,
     aged_out,
+    lost_unaccounted,
+    lost_unwritten,
+    /// Of the lost samples, those that may be other processes' than the target's.
+    losses_of_anyone,
+    samples_thinned,
+    waits_cut,
     other,  ///< Also stands for every counter that a later release adds.
 };
 
 /// Whether the counter is of samples that were taken and not kept.
 constexpr bool is_loss(Counter counter) {
-    return counter <= Counter::lost_damaged;
+    return counter <= Counter::lost_damaged || counter == Counter::lost_unaccounted ||
+           counter == Counter::lost_unwritten;
 }
 
 struct Reason {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// What is sampled, and where: events, the target, and the machine.
+// What is sampled, and where: events and the machine.
 #pragma once
 
 #include <cstdint>
@@ -71,18 +71,6 @@ struct Event {
     uint64_t config3 = 0;
     double scale = 1;  ///< Turns a count into `unit`, where the PMU gives one.
     std::string unit;
-};
-
-/// Whose samples to keep.
-struct Target {
-    enum class Kind : uint8_t {
-        system,
-        process,  ///< A running process, with its threads and the children it starts.
-        command,  ///< Our child, which has yet to exec, and all its descendants.
-    };
-
-    Kind kind = Kind::system;
-    int pid = 0;
 };
 
 /// One run of a recorder.

@@ -2,7 +2,7 @@
 // Tables of the generic events. The numbers are the kernel's ABI.
 #include "pmu/generic.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

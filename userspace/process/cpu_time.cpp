@@ -67,10 +67,10 @@ std::optional<Nanoseconds> time_of_system() {
 
 std::optional<Nanoseconds> cpu_time_used(const Target& target, const std::string& cgroup) {
     if (target.kind == Target::Kind::command) {
-        return time_of_buried_children() + time_of_tree(target.pid).value_or(0);
+        return time_of_buried_children() + time_of_tree(target.ids.front()).value_or(0);
     }
-    if (target.kind == Target::Kind::process) {
-        return time_of_tree(target.pid);
+    if (target.kind == Target::Kind::processes) {
+        return time_of_tree(target.ids.front());
     }
     if (cgroup.empty()) {
         return time_of_system();

@@ -5,7 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "model/session.h"
+#include "base/units.h"
+#include "model/target.h"
 
 namespace dcprof::process {
 

@@ -2,7 +2,7 @@
 // The executable mappings of a live process, from /proc, and the files behind them.
 #include "process/proc_maps.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 

@@ -2,7 +2,7 @@
 // Reads the folders of /proc.
 #include "process/process_list.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/error.h"
 #include "base/file.h"

@@ -10,7 +10,7 @@
 #include "process/remote_thread.h"
 
 #include <elf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 #include <sys/wait.h>

@@ -2,7 +2,7 @@
 // The values of JSON and CSV.
 #include "report/record.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/quoting.h"
 

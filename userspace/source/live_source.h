@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "model/records.h"
+#include "model/target.h"
 
 namespace dcprof::source {
 

@@ -81,9 +81,9 @@ dcprof_config to_device_config(const Request& request, const dcprof_info& info) 
         // The recorder adopts the orphans, so it is the one ancestor that they all keep.
         config.filter = DCPROF_FILTER_COMMAND;
         config.pid = static_cast<uint32_t>(::getpid());
-    } else if (request.target.kind == Target::Kind::process) {
+    } else if (request.target.kind == Target::Kind::processes) {
         config.filter = DCPROF_FILTER_TREE;
-        config.pid = static_cast<uint32_t>(request.target.pid);
+        config.pid = static_cast<uint32_t>(request.target.ids.front());
     }
     if (request.call_graph == CallGraph::dwarf) {
         config.call_graph = DCPROF_CALL_GRAPH_ROWS;

@@ -2,7 +2,7 @@
 // Reads processes from /proc, and passes them on as if their records had just come.
 #include "source/live/census.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

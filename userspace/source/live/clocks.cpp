@@ -2,7 +2,7 @@
 // The conversion that the comments on perf_event_mmap_page describe.
 #include "source/live/clocks.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 

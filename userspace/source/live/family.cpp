@@ -2,7 +2,7 @@
 // Follows forks, and reads /proc where they were missed.
 #include "source/live/family.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <ctime>
@@ -29,7 +29,7 @@ Family::Family(const Target& target)
       adopts_orphans_(target.kind == Target::Kind::command),
       start_ticks_(ticks_since_boot()) {
     if (!is_everyone_) {
-        set(target.pid, true);
+        set(target.ids.front(), true);
     }
 }
 

@@ -6,7 +6,8 @@
 
 #include <vector>
 
-#include "model/session.h"
+#include "base/units.h"
+#include "model/target.h"
 
 namespace dcprof::source::live {
 

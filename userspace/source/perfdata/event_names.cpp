@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // From an attr to an event. One that the file does not name gets the name that perf shows for it.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "pmu/generic.h"
 #include "source/perfdata/description.h"

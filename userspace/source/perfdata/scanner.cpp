@@ -2,7 +2,7 @@
 // Finds where each record of a stream begins and ends.
 #include "source/perfdata/scanner.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
