@@ -21,6 +21,13 @@ void Output::append(fmt::string_view format, fmt::format_args args) {
 }
 
 void Output::flush() {
+    write_buffer();
+    if (on_flush_) {
+        on_flush_();
+    }
+}
+
+void Output::write_buffer() {
     if (fd_ < 0) {
         return;
     }

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include <functional>
 #include <iterator>
 #include <string>
 #include <string_view>
@@ -13,8 +14,10 @@ namespace dcprof {
 /// Does not own its descriptor. Call flush() at the end: a destructor could not report a failure.
 class Output {
 public:
-    /// `name` is what an error calls the destination.
-    Output(int fd, std::string name) : fd_(fd), name_(std::move(name)) {}
+    /// `name` is what an error calls the destination. `on_flush` follows each flush() by the
+    /// caller.
+    Output(int fd, std::string name, std::function<void()> on_flush = {})
+        : fd_(fd), name_(std::move(name)), on_flush_(std::move(on_flush)) {}
     /// Collects everything in memory, for text().
     Output() = default;
 
@@ -36,14 +39,16 @@ private:
     static constexpr size_t kBufferSize = size_t{64} * 1024;
 
     void append(fmt::string_view format, fmt::format_args args);
+    void write_buffer();
     void flush_if_full() {
         if (buffer_.size() >= kBufferSize) {
-            flush();
+            write_buffer();
         }
     }
 
     int fd_ = -1;
     std::string name_;
+    std::function<void()> on_flush_;
     std::string buffer_;
 };
 

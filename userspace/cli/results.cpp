@@ -15,7 +15,6 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/input.h"
-#include "cli/output_file.h"
 
 namespace dcprof::cli {
 namespace {
@@ -32,15 +31,12 @@ std::string pager_command() {
 
 }  // namespace
 
-Results::Results(const std::string& path, bool may_page) {
+Results::Results(const std::string& path, bool may_page, bool is_private) {
     if (!path.empty() && path != "-") {
         if (is_input_file(path)) {
             fail("{} is a recording, and would be overwritten; give another name", path);
         }
-        file_ = open_output(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOCTTY, 0666);
-        if (!file_) {
-            fail("cannot write {}: {}", path, error_text(errno));
-        }
+        file_.emplace(path, is_private);
     } else if (::isatty(STDOUT_FILENO) != 0 && environment("TERM") != "dumb") {
         colour_ = environment("NO_COLOR").empty();
         if (may_page) {
@@ -49,8 +45,11 @@ Results::Results(const std::string& path, bool may_page) {
     }
     // A closed pipe then shows as EPIPE, on which Output ends the command quietly.
     std::signal(SIGPIPE, SIG_IGN);
-    output_.emplace(file_ ? file_.get() : STDOUT_FILENO,
-                    file_ && pager_ == 0 ? path : "standard output");
+    if (file_) {
+        output_.emplace(file_->fd(), path, [this] { file_->publish(); });
+    } else {
+        output_.emplace(to_pager_ ? to_pager_.get() : STDOUT_FILENO, "standard output");
+    }
 }
 
 void Results::start_pager() {
@@ -73,7 +72,7 @@ void Results::start_pager() {
     // Ctrl-C is for the pager: whoever else ended on it would leave the pager on the terminal.
     const auto on_interrupt = std::signal(SIGINT, SIG_IGN);
     if (::posix_spawn(&pager_, "/bin/sh", &actions, nullptr, words.data(), environ) == 0) {
-        file_ = std::move(write_end);
+        to_pager_ = std::move(write_end);
     } else {
         pager_ = 0;
         std::signal(SIGINT, on_interrupt);
@@ -82,7 +81,7 @@ void Results::start_pager() {
 }
 
 Results::~Results() {
-    file_.reset();
+    to_pager_.reset();
     while (pager_ != 0 && ::waitpid(pager_, nullptr, 0) < 0 && errno == EINTR) {
     }
 }

@@ -7,16 +7,18 @@
 #include <optional>
 #include <string>
 
-#include "base/file.h"
 #include "base/output.h"
+#include "cli/output_file.h"
 
 namespace dcprof::cli {
 
-/// Make it once the input has been read, so that a failure leaves an earlier file as it was.
+/// A file appears, or replaces an earlier one, with the first flush() of its output. So a command
+/// that fails before that leaves the earlier file as it was.
 class Results {
 public:
-    /// An empty `path`, or "-", is standard output. A recording is never overwritten.
-    explicit Results(const std::string& path, bool may_page = false);
+    /// An empty `path`, or "-", is standard output. A recording is never overwritten. A file
+    /// that `is_private` is for its owner alone.
+    explicit Results(const std::string& path, bool may_page = false, bool is_private = false);
     /// Waits for the pager.
     ~Results();
 
@@ -27,7 +29,8 @@ public:
 private:
     void start_pager();
 
-    Fd file_;
+    std::optional<OutputFile> file_;
+    Fd to_pager_;
     std::optional<Output> output_;
     pid_t pager_ = 0;
     bool colour_ = false;
