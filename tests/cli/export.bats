@@ -32,13 +32,65 @@ load ../shape
 	assert grep -qF '<title>cold (600 samples, 50.00%; 33.33% before)</title>' out.svg
 }
 
-@test "html has the hot source unless --no-source, and refers to nothing outside" {
+@test "html refers to nothing outside" {
 	record_faults -- "$SHAPE"
-	dcprof export -o out.html
-	assert grep -q '// COLD' out.html
+	dcprof export --source -o out.html
 	refute grep -E 'https?:|src=|href=' out.html
-	dcprof export -o out.html --no-source
-	refute grep '// COLD' out.html
+}
+
+# share_in FORMAT FUNCTION [ARGUMENT...]: its own share, in percent.
+share_in() {
+	dcprof export -f "$1" -o out "${@:3}" 2>/dev/null
+	case $1 in
+	folded) awk -v f="$2" '{ all += $NF } $0 ~ ";" f " [0-9]+$" { own += $NF } END { print 100 * own / all }' out ;;
+	callgrind) awk -v f="$2" '
+		/^c?fn=/ && NF > 1 { sub(/^c/, "", $1); names[$1] = $2; if (/^fn/ && !called) at = $1 }
+		/^cfl=/ { called = 1 }
+		/^fn=/ && !called { at = $1 }
+		/^0x/ { if (!called) { all += $3; own += names[at] == f ? $3 : 0 }; called = 0 }
+		END { print 100 * own / all }' out ;;
+	speedscope) jq --arg f "$2" '.shared.frames as $frames | [.profiles[] | [.samples, .weights] | transpose[]] |
+		100 * (map(select($frames[.[0][-1]].name == $f)[1]) | add) / (map(.[1]) | add)' out ;;
+	firefox) jq --arg f "$2" '[.threads[] | . as $t | [.samples.stack, .samples.weight] | transpose[] |
+		[$t.stringArray[$t.funcTable.name[$t.frameTable.func[$t.stackTable.frame[.[0]]]]], .[1]]] |
+		100 * (map(select(.[0] == $f)[1]) | add) / (map(.[1]) | add)' out ;;
+	svg) grep -oP "<title>$2 \(\d+ samples, \K[\d.]+" out | awk '{ own += $1 } END { print own }' ;;
+	esac
+}
+
+@test "recordings of different rates: every export has the true shares" {
+	local format both=(often.data seldom.data --no-inline -i 'hot,cold')
+	record_faults -o often.data -- "$SHAPE" 300
+	dcprof record -e page-faults:u -c 10 --stack-size 2k -o seldom.data -- "$SHAPE" 2100
+	# cold takes 300 + 2,100 of 3,600 faults, and 510 of 1,170 samples.
+	for format in folded callgrind speedscope firefox svg; do
+		assert_between "$(share_in $format cold "${both[@]}")" 66 67.5
+		assert_between "$(share_in $format cold "${both[@]}" --weight samples)" 43 44.2
+	done
+	assert_equal "$(dcprof export -f folded "${both[@]}" | awk '{ n += $NF } END { print n }')" \
+		"$(dcprof export -f folded "${both[@]}" --weight samples | awk '{ n += $NF } END { print n }')"
+	dcprof export -f gmon -o out "${both[@]}"
+	assert_between "$(gprof -b -p "$SHAPE" out | awk '$NF == "cold" { print $1 }')" 66 67.5
+}
+
+@test "an event whose period varies: every export has the shares of the report" {
+	local format share
+	dcprof record --backend perf -e page-faults:u -F 2000 -- "$WORKLOADS/faults"
+	share=$(symbol_total percent trickle)
+	for format in folded callgrind speedscope firefox svg; do
+		assert_between "$(jq -n "$(share_in $format trickle --no-inline) - $share")" -1 1
+	done
+}
+
+@test "callgrind gives the main of each program a number of its own" {
+	record_faults -- sh -c "$SHAPE; $WORKLOADS/faults"
+	dcprof export -f callgrind -o out
+	assert_equal "$(grep -cE '^c?fn=\([0-9]+\) main$' out)" 2
+	# Each number stays with one object and file.
+	run -0 awk '{ key = $1; sub(/^c/, "", key) }
+		key ~ /^ob=/ { object = key } key ~ /^fl=/ { file = key }
+		key ~ /^fn=/ { if (key in home && home[key] != object file) print key; home[key] = object file }' out
+	assert_output ''
 }
 
 @test "gprof reads gmon, from export and from opgprof with its options" {
@@ -90,7 +142,7 @@ load ../shape
 @test "an option that the format has no use for is refused" {
 	local words
 	record_faults -- true
-	for words in '' '-f folded --title x' '-f svg --label a=b' '-f pprof --weight period' '-f svg --no-source' \
+	for words in '' '-f folded --title x' '-f svg --label a=b' '-f pprof --weight period' '-f svg --source' '-f html --source --no-source' \
 		'-f folded --diff dcprof.data dcprof.data'; do
 		# shellcheck disable=SC2086 # They are words.
 		run -2 dcprof export $words

@@ -19,7 +19,7 @@ in_browser() {
 
 @test "the table sorts, and leads to callers, callees and source" {
 	record_faults -- "$SHAPE"
-	in_browser tables -i hot,cold
+	in_browser tables --source -i hot,cold
 }
 
 @test "search, zoom and the inverted view, by keyboard" {

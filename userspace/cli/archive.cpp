@@ -4,7 +4,9 @@
 
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
+#include <filesystem>
 #include <set>
 
 #include "base/error.h"
@@ -14,6 +16,7 @@
 #include "cli/output_file.h"
 #include "cli/results.h"
 #include "cli/selection.h"
+#include "export/redaction.h"
 #include "store/recording_file.h"
 #include "store/writer.h"
 
@@ -43,7 +46,8 @@ std::set<ImageId> images_in_use(const analysis::Profile& profile, bool leaves_on
 
 class Packer {
 public:
-    Packer(Selection& selection, Console& console) : console_(console) {
+    Packer(Selection& selection, exports::Disclosure disclosure, Console& console)
+        : disclosure_(disclosure), console_(console) {
         selection.settings.keep_samples = true;
         selection.settings.on_aux = [this](const AuxData& data) {
             traces_.emplace_back(data, as_text(data.bytes));
@@ -90,11 +94,12 @@ private:
 
     void pack_recording(const AddMember& add) const {
         const Fd file(::memfd_create("dcprof-recording", MFD_CLOEXEC));
-        store::Writer writer(profile_->catalog(), file.get(), "the archive's recording");
+        const exports::RedactedProfile redacted = exports::redact(*profile_, disclosure_);
+        store::Writer writer(redacted.catalog, file.get(), "the archive's recording");
         for (const auto& [data, bytes] : traces_) {
             writer.on_aux({data.stream, data.offset, as_bytes(bytes)});
         }
-        writer.on_samples(profile_->samples());
+        writer.on_samples(redacted.samples);
         writer.finish();
         const MemoryMap bytes(file.get(), 0, writer.bytes_written(), PROT_READ, MAP_SHARED);
         if (!bytes) {
@@ -103,6 +108,7 @@ private:
         add(binary::Archive::kRecording, bytes.bytes());
     }
 
+    exports::Disclosure disclosure_;
     Console& console_;
     std::unique_ptr<analysis::Profile> profile_;
     std::vector<std::pair<AuxData, std::string>> traces_;
@@ -110,14 +116,30 @@ private:
 };
 
 void pack_file(const Packer& packer, const std::string& path) {
-    store::RecordingFile file(path);
+    const auto is_archive = [](Bytes start) { return as_text(start) == "DCPROFAR"; };
+    store::RecordingFile file(path, {}, {"archive", is_archive});
     binary::ArchiveWriter writer(file.fd(), path);
     packer.pack([&](const std::string& name, Bytes contents) { writer.add(name, contents); });
     writer.finish();
     file.publish();
 }
 
+/// The recording comes last, and is what makes the folder an archive.
+void fill_folder(const Packer& packer, const Fd& folder, const std::string& path) {
+    store::RecordingFile recording(path + "/" + binary::Archive::kRecording);
+    ::mkdirat(folder.get(), "images", S_IRWXU);
+    packer.pack([&](const std::string& name, Bytes contents) {
+        if (name != binary::Archive::kRecording) {
+            binary::write_member(folder.get(), name, contents);
+        } else if (!write_fully(recording.fd(), contents)) {
+            fail("cannot write {}: {}", recording.path(), error_text(errno));
+        }
+    });
+    recording.publish();
+}
+
 void pack_folder(const Packer& packer, const std::string& path) {
+    const bool is_new = ::access(path.c_str(), F_OK) != 0 && errno == ENOENT;
     if (!list_folder(path).empty() && !binary::Archive::is_at(path)) {
         fail("{} holds other files; give a new folder", path);
     }
@@ -125,10 +147,15 @@ void pack_folder(const Packer& packer, const std::string& path) {
     if (!folder) {
         fail("cannot make the folder {}: {}", path, error_text(errno));
     }
-    ::mkdirat(folder.get(), "images", S_IRWXU);
-    packer.pack([&](const std::string& name, Bytes contents) {
-        binary::write_member(folder.get(), name, contents);
-    });
+    try {
+        fill_folder(packer, folder, path);
+    } catch (const Error&) {
+        if (std::error_code ignored; is_new) {
+            std::filesystem::remove_all(path + "/images", ignored);
+            ::rmdir(path.c_str());
+        }
+        throw;
+    }
 }
 
 int archive_as(const std::string& name, const Arguments& arguments, Console& console) {
@@ -150,6 +177,10 @@ int archive_as(const std::string& name, const Arguments& arguments, Console& con
     options.value(as_oprofile ? "-o,--output-directory" : "--output-directory", "DIR", folder,
                   "Write the archive as a folder, unpacked");
     options.flag("-l,--list-files", lists, "Only print the images that would be packed");
+    exports::Disclosure disclosure;
+    options.flag("--command-line", disclosure.command_line, "Keep the command that was recorded");
+    options.flag("--kernel-addresses", disclosure.kernel_addresses,
+                 "Keep the kernel's run-time addresses");
     Selection selection(options, as_oprofile);
     if (!selection.parse(arguments)) {
         return 0;
@@ -161,7 +192,7 @@ int archive_as(const std::string& name, const Arguments& arguments, Console& con
         fail_usage("an archive cannot go to standard output; give -o FILE");
     }
 
-    const Packer packer(selection, console);
+    const Packer packer(selection, disclosure, console);
     if (lists) {
         Results results("");
         packer.list(results.output());

@@ -13,6 +13,7 @@
 #include "cli/selection.h"
 #include "cli/values.h"
 #include "export/aux_trace.h"
+#include "export/counts.h"
 #include "export/formats.h"
 #include "export/gmon.h"
 #include "report/contents.h"
@@ -28,6 +29,7 @@ enum Trait : unsigned {
     kWeighable = 1 << 3,
     kTitled = 1 << 4,
     kPicture = 1 << 5,
+    kAddresses = 1 << 6,
 };
 
 struct ExportFormat {
@@ -44,12 +46,12 @@ constexpr std::array<ExportFormat, 10> kExportFormats = {{
     {"html", "*.html *.htm", kPicture | kSingleSamples | kWeighable | kTitled, exports::write_html},
     {"svg", "*.svg", kPicture | kOneCount | kWeighable | kTitled, exports::write_svg},
     {"folded", "*.folded *.collapsed", kOneCount | kWeighable, exports::write_folded},
-    {"pprof", "*.pb.gz *.pprof", kBinary, exports::write_pprof},
+    {"pprof", "*.pb.gz *.pprof", kBinary | kAddresses, exports::write_pprof},
     {"speedscope", "*speedscope.json", kSingleSamples | kOneCount | kWeighable | kTitled, exports::write_speedscope},
     {"firefox", "*firefox.json", kSingleSamples | kOneCount | kWeighable | kTitled, exports::write_firefox},
-    {"callgrind", "callgrind.out* *.callgrind", kWeighable | kTitled, exports::write_callgrind},
-    {"script", "*.script", kSingleSamples, exports::write_script},
-    {"gmon", "gmon.out *.gmon", kBinary | kOneCount},
+    {"callgrind", "callgrind.out* *.callgrind", kWeighable | kTitled | kAddresses, exports::write_callgrind},
+    {"script", "*.script", kSingleSamples | kAddresses, exports::write_script},
+    {"gmon", "gmon.out *.gmon", kBinary | kOneCount | kWeighable | kAddresses},
     {"aux", "*.aux", kBinary},
 }};
 // clang-format on
@@ -60,7 +62,13 @@ struct ExportRequest {
     std::string weight;
     std::optional<uint32_t> stream;
     std::optional<double> threshold;
+    bool no_source = false;
+    bool is_private = false;
     exports::Settings settings;
+
+    Results open_results() const {
+        return Results(path, false, is_private || settings.disclosure.kernel_addresses);
+    }
 };
 
 std::vector<std::string> export_format_names() {
@@ -98,7 +106,16 @@ void check_request(const ExportRequest& request, const ExportFormat& format) {
     refuse_if(!request.weight.empty() && !format.is(kWeighable), "--weight");
     refuse_if(!request.settings.title.empty() && !format.is(kTitled), "--title");
     refuse_if(!request.settings.labels.empty() && format.name != "pprof", "--label");
-    refuse_if(!request.settings.source && format.name != "html", "--no-source");
+    const exports::Disclosure& disclosure = request.settings.disclosure;
+    refuse_if(disclosure.source && format.name != "html", "--source");
+    refuse_if(disclosure.command_line && !format.is(kTitled), "--command-line");
+    refuse_if(disclosure.kernel_addresses && !format.is(kAddresses), "--kernel-addresses");
+    if (disclosure.source && request.no_source) {
+        fail_usage("--source and --no-source exclude each other; give one of them");
+    }
+    if (disclosure.command_line && !request.settings.title.empty()) {
+        fail_usage("--title and --command-line both name the profile; give one of them");
+    }
     refuse_if(request.stream && format.name != "aux", "--stream");
     refuse_if(request.threshold && format.name != "gmon", "--threshold");
     if (format.is(kBinary) && request.path.empty() && ::isatty(STDOUT_FILENO) != 0) {
@@ -106,13 +123,29 @@ void check_request(const ExportRequest& request, const ExportFormat& format) {
     }
 }
 
+/// By default, whatever gives the shares of a report.
+exports::Measure choose_measure(const ExportRequest& request, const ExportFormat& format,
+                                const analysis::Profile& profile) {
+    using exports::Measure;
+    const std::vector<EventId>& events = request.settings.events;
+    if (!request.weight.empty()) {
+        return request.weight == "period" ? Measure::period : Measure::samples;
+    }
+    if (format.is(kPicture)) {
+        return Measure::period;
+    }
+    if (format.is(kOneCount)) {
+        return exports::weigh_the_same(profile, events) ? Measure::samples : Measure::mean_periods;
+    }
+    const auto is_even = [&](EventId event) { return exports::weigh_the_same(profile, {event}); };
+    return !format.is(kWeighable) || std::ranges::all_of(events, is_even) ? Measure::samples
+                                                                          : Measure::period;
+}
+
 void choose_counts(ExportRequest& request, const ExportFormat& format,
                    const analysis::Profile& profile, bool events_chosen, Console& console) {
     const Catalog& catalog = profile.catalog();
     exports::Settings& settings = request.settings;
-    const bool by_period =
-        request.weight.empty() ? format.is(kPicture) : request.weight == "period";
-    settings.measure = by_period ? exports::Measure::period : exports::Measure::samples;
     settings.events = profile.events();
     if (format.is(kOneCount) && !events_chosen) {
         settings.events = exports::leading_events(profile);
@@ -125,10 +158,7 @@ void choose_counts(ExportRequest& request, const ExportFormat& format,
                                        exports::event_names(catalog, others)));
         }
     }
-    if (format.is(kWeighable) && request.weight.empty() && !by_period &&
-        std::ranges::any_of(settings.events, [&](EventId id) { return catalog[id].off_cpu; })) {
-        console.notice("counting how often threads blocked; --weight period gives for how long");
-    }
+    settings.measure = choose_measure(request, format, profile);
 }
 
 void compare_with(analysis::Profile& baseline, const analysis::Profile& profile,
@@ -147,13 +177,12 @@ void compare_with(analysis::Profile& baseline, const analysis::Profile& profile,
     }
 }
 
-/// For a command that the user may paste.
 void export_gmon(const ExportRequest& request, analysis::Profile& profile, Console& console) {
     std::vector<std::string> images = profile.filter().libraries.include;
     const exports::Gmon gmon(profile, request.settings,
                              images.empty() ? profile.filter().images.include : images,
                              request.threshold.value_or(0));
-    Results results(request.path);
+    Results results = request.open_results();
     gmon.write(results.output());
     results.output().flush();
     console.notice(fmt::format("{} samples in one binary; read them with: gprof {}{} {}",
@@ -188,7 +217,8 @@ void export_aux(const ExportRequest& request, Selection& selection, Console& con
     if (request.stream && !trace.streams().contains(*request.stream)) {
         fail("there is no stream {}; the input has {}", *request.stream, join(streams, ", "));
     }
-    Results results(request.path);
+    // A trace is full of run-time addresses, the kernel's too.
+    Results results(request.path, false, true);
     trace.write(results.output());
     results.output().flush();
     if (!request.stream && streams.size() > 1) {
@@ -225,8 +255,11 @@ int carry_out(ExportRequest& request, Selection& selection, Console& console) {
     }
     const auto profile = selection.read_side(baseline ? 1 : 0, console);
     settings.inline_frames = !selection.no_inline;
-    if (settings.title.empty()) {
-        settings.title = exports::default_title(profile->catalog());
+    if (settings.disclosure.command_line) {
+        settings.title = exports::command_title(profile->catalog());
+    }
+    if (settings.title.empty() && format.is(kTitled)) {
+        settings.title = exports::program_title(*profile);
     }
     choose_counts(request, format, *profile, !profile->filter().events.empty(), console);
     if (baseline) {
@@ -236,7 +269,7 @@ int carry_out(ExportRequest& request, Selection& selection, Console& console) {
         export_gmon(request, *profile, console);
         return 0;
     }
-    Results results(request.path);
+    Results results = request.open_results();
     format.write(*profile, settings, results.output());
     results.output().flush();
     warn_of_gaps(*profile, selection.verbose, console);
@@ -270,13 +303,19 @@ int run_export(const Arguments& arguments, Console& console) {
                    "By default, the one that the name of the output implies");
     options.value("-o,--output", "FILE", request.path, "Write here, and not to standard output");
     options.choice("--weight", {"samples", "period"}, request.weight,
-                   "What to count: by default the period in a picture, and else samples");
+                   "Count raw samples or periods; by default, shares are those of a report");
     bool compares = false;
     options.flag("--diff", compares, "Draw what changed from the first FILE to the second");
-    bool no_source = false;
-    options.flag("--no-source", no_source, "html: leave source code out of the page");
+    exports::Disclosure& disclosure = request.settings.disclosure;
+    options.flag("--source", disclosure.source, "html: put the hot source code into the page");
+    options.flag("--no-source", request.no_source, "Leave source code out, as is the default");
     options.value("--title", "TEXT", request.settings.title,
-                  "The profile's name; by default the command that was recorded");
+                  "The profile's name; by default that of its busiest program");
+    options.flag("--command-line", disclosure.command_line,
+                 "Name the profile by the whole command that was recorded");
+    options.flag("--kernel-addresses", disclosure.kernel_addresses,
+                 "Give the kernel's run-time addresses, and not offsets; implies --private");
+    options.flag("--private", request.is_private, "Make the output readable by its owner alone");
     options.value(
         "--label", "KEY=VALUE",
         [&](const std::string& text) { request.settings.labels.push_back(parse_label(text)); },
@@ -292,7 +331,6 @@ int run_export(const Arguments& arguments, Console& console) {
     if (!selection.parse(arguments)) {
         return 0;
     }
-    request.settings.source = !no_source;
     if (compares) {
         selection.compare_first_two_words();
     }

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "export/formats.h"
+#include "export/kernel_addresses.h"
 #include "export/stack_tree.h"
 
 namespace dcprof::exports {
@@ -42,6 +43,39 @@ private:
     Numbering<std::string> names_;
 };
 
+/// A reader takes a function's number to stand for its object and file too. Functions that have
+/// the same name but not those therefore get numbers of their own.
+class FunctionTable {
+public:
+    std::string operator()(FunctionId id, const analysis::Functions& functions,
+                           std::string_view object, std::string_view file);
+
+private:
+    Numbering<std::string> keys_;
+    std::map<FunctionId, uint32_t> numbers_;
+    std::map<std::string, uint32_t> symbols_called_;  ///< How many symbols have a key.
+};
+
+std::string FunctionTable::operator()(FunctionId id, const analysis::Functions& functions,
+                                      std::string_view object, std::string_view file) {
+    if (const auto known = numbers_.find(id); known != numbers_.end()) {
+        return fmt::format("({})", known->second + 1);
+    }
+    std::string name = printable(functions.frame_name(id));
+    const auto key = [&] {
+        return fmt::format("{}\n{}\n{}", name, printable(object), printable(file));
+    };
+    // Without debug information, two static functions may agree in all three. Inlined copies are
+    // meant to join their function.
+    if (const uint32_t count = functions[id].inlined ? 1 : ++symbols_called_[key()]; count > 1) {
+        name += fmt::format(" #{}", count);
+    }
+    const uint32_t known = keys_.size();
+    const uint32_t number = numbers_[id] = keys_(key());
+    return number < known ? fmt::format("({})", number + 1)
+                          : fmt::format("({}) {}", number + 1, name);
+}
+
 class CallgrindWriter {
 public:
     CallgrindWriter(analysis::Profile& profile, const Settings& settings, Output& out)
@@ -53,20 +87,21 @@ public:
 
 private:
     std::string columns(const analysis::Cells& cells) const;
-    std::string position(FunctionId function, Offset offset, uint32_t line) const;
+    std::string position(ImageId image, Offset offset, uint32_t line) const;
     void write_names(std::string_view prefix, FunctionId function);
 
     analysis::Profile& profile_;
     analysis::Functions& functions_;
     const Settings& settings_;
     Output& out_;
+    KernelAddresses addresses_{profile_.catalog(), settings_.disclosure.kernel_addresses};
     std::vector<Site> sites_;
     std::map<CostKey, Cost> costs_;
     std::map<FunctionId, analysis::Place> homes_;
     analysis::Cells total_;
     NameTable objects_;
     NameTable files_;
-    NameTable names_;
+    FunctionTable names_;
 };
 
 void CallgrindWriter::add_up() {
@@ -150,16 +185,17 @@ void CallgrindWriter::write_header() {
     out_.print("events: {}\nsummary:{}\n", join(short_names, " "), columns(total_));
 }
 
-std::string CallgrindWriter::position(FunctionId function, Offset offset, uint32_t line) const {
-    const ImageInfo& image = profile_.catalog()[functions_[function].image];
-    return fmt::format("{:#x} {}", image.address_of(offset), line);
+std::string CallgrindWriter::position(ImageId image, Offset offset, uint32_t line) const {
+    return fmt::format("{:#x} {}", addresses_.address(image, offset), line);
 }
 
 /// `prefix` is "c" for the function that is called.
 void CallgrindWriter::write_names(std::string_view prefix, FunctionId function) {
-    out_.print("{}ob={}\n", prefix, objects_(profile_.catalog()[functions_[function].image].path));
-    out_.print("{}fl={}\n", prefix, files_(functions_[homes_[function].file]));
-    out_.print("{}fn={}\n", prefix, names_(functions_.frame_name(function)));
+    const std::string& object = profile_.catalog()[functions_[function].image].path;
+    const std::string& file = functions_[homes_[function].file];
+    out_.print("{}ob={}\n", prefix, objects_(object));
+    out_.print("{}fl={}\n", prefix, files_(file));
+    out_.print("{}fn={}\n", prefix, names_(function, functions_, object, file));
 }
 
 void CallgrindWriter::write_costs() {
@@ -179,11 +215,15 @@ void CallgrindWriter::write_costs() {
         }
         if (key.callee != analysis::kNoFunction) {
             write_names("c", key.callee);
+            const analysis::Function& callee = functions_[key.callee];
+            // One without a symbol has no start.
             out_.print("calls={} {}\n", cost.calls,
-                       position(key.callee, functions_[key.callee].start, homes_[key.callee].line));
+                       callee.size == 0
+                           ? fmt::format("0x0 {}", homes_[key.callee].line)
+                           : position(callee.image, callee.start, homes_[key.callee].line));
         }
-        out_.print("{}{}\n",
-                   position(function, profile_.catalog()[site.location].offset, site.place.line),
+        const Location& location = profile_.catalog()[site.location];
+        out_.print("{}{}\n", position(location.image, location.offset, site.place.line),
                    columns(cost.cells));
     }
     out_.print("\ntotals:{}\n", columns(total_));

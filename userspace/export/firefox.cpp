@@ -3,6 +3,7 @@
 // raw format, this one has weights, inline frames and lines. Each thread has tables of its own,
 // and a table is an object with an array for each column.
 #include "base/version.h"
+#include "export/counts.h"
 #include "export/formats.h"
 #include "export/json.h"
 #include "export/stack_tree.h"
@@ -78,7 +79,8 @@ public:
                        sites_.push_back(site);
                        return static_cast<uint32_t>(sites_.size() - 1);
                    }),
-          start_(profile.samples().empty() ? 0 : profile.samples().front().time) {}
+          start_(profile.samples().empty() ? 0 : profile.samples().front().time),
+          unit_(unit_period(profile, settings)) {}
 
     void write();
 
@@ -103,6 +105,7 @@ private:
     StackPlanter planter_;
     Numbering<ImageId> libraries_;
     Nanoseconds start_;
+    double unit_;
 };
 
 int FirefoxWriter::category(uint32_t site) const {
@@ -142,11 +145,12 @@ std::string FirefoxWriter::library(ImageId id) const {
 double FirefoxWriter::interval() const {
     if (!settings_.events.empty()) {
         const Event& event = catalog_[settings_.events.front()];
+        const analysis::Weight total = profile_.total(settings_.events.front());
+        if (event.counts_nanoseconds && !event.off_cpu && total.period > 0) {
+            return milliseconds(total.period) / static_cast<double>(total.samples);
+        }
         if (event.frequency > 0) {
             return milliseconds(kSecond / event.frequency);
-        }
-        if (event.counts_nanoseconds && !event.off_cpu && event.period > 0) {
-            return milliseconds(event.period);
         }
     }
     return 1;
@@ -193,7 +197,7 @@ void FirefoxWriter::write_stacks(const ThreadSamples& thread, ThreadRows& rows) 
         .column("weight",
                 [&](const Sample* sample) {
                     return is_time ? milliseconds(sample->period)
-                                   : static_cast<double>(settings_.count(*sample));
+                                   : static_cast<double>(settings_.count(*sample)) / unit_;
                 })
         .end(is_time ? R"(,"weightType":"tracing-ms")" : R"(,"weightType":"samples")");
     FirefoxTable(out_, "stackTable", nodes)

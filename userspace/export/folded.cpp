@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Folded stacks, the input of flame graph tools: "thread;root;...;leaf COUNT".
 #include "base/text.h"
+#include "export/counts.h"
 #include "export/formats.h"
 #include "export/stack_tree.h"
 
@@ -32,12 +33,13 @@ void write_folded(analysis::Profile& profile, const Settings& settings, Output& 
         return names(folded_name(profile.functions(), site.place.function));
     });
     std::vector<uint64_t> counts;
-    for (const analysis::Bucket& bucket : profile.buckets()) {
-        if (settings.has(bucket.event)) {
+    const std::vector<uint64_t> of_bucket = whole_counts(profile, settings);
+    for (size_t index = 0; index < of_bucket.size(); ++index) {
+        if (const analysis::Bucket& bucket = profile.buckets()[index]; of_bucket[index] > 0) {
             const auto thread = tree.child(StackTree::kRoot, name_of_task[index_of(bucket.task)]);
             const auto leaf = planter.plant(thread, bucket.stack, bucket.end);
             counts.resize(tree.size());
-            counts[leaf] += settings.count(bucket.weight);
+            counts[leaf] += of_bucket[index];
         }
     }
 

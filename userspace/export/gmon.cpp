@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "base/error.h"
+#include "export/counts.h"
 
 namespace dcprof::exports {
 namespace {
@@ -55,21 +56,26 @@ ImageId choose_binary(const analysis::Profile& profile, const Settings& settings
 
 Gmon::Gmon(analysis::Profile& profile, const Settings& settings,
            const std::vector<std::string>& images, double threshold)
-    : id_(choose_binary(profile, settings, images)), image_(profile.catalog()[id_]) {
-    count_samples(profile, settings, threshold);
-    count_calls(profile, settings);
+    : id_(choose_binary(profile, settings, images)),
+      image_(profile.catalog()[id_]),
+      addresses_(profile.catalog(), settings.disclosure.kernel_addresses) {
+    const std::vector<uint64_t> counts = whole_counts(profile, settings);
+    count_samples(profile, counts, threshold);
+    count_calls(profile, counts);
 }
 
-void Gmon::count_samples(analysis::Profile& profile, const Settings& settings, double threshold) {
+void Gmon::count_samples(analysis::Profile& profile, const std::vector<uint64_t>& counts,
+                         double threshold) {
     analysis::Functions& functions = profile.functions();
     std::map<LocationId, uint64_t> by_location;
     std::map<analysis::FunctionId, uint64_t> by_function;
     uint64_t total = 0;
-    for (const analysis::Bucket& bucket : profile.buckets()) {
-        if (settings.has(bucket.event) && profile.image_of(bucket) == id_) {
-            by_location[profile.leaf(bucket)] += bucket.weight.samples;
-            by_function[functions.at(profile.leaf(bucket))] += bucket.weight.samples;
-            total += bucket.weight.samples;
+    for (size_t index = 0; index < counts.size(); ++index) {
+        const analysis::Bucket& bucket = profile.buckets()[index];
+        if (counts[index] > 0 && profile.image_of(bucket) == id_) {
+            by_location[profile.leaf(bucket)] += counts[index];
+            by_function[functions.at(profile.leaf(bucket))] += counts[index];
+            total += counts[index];
         }
     }
     for (const auto& [location, samples] : by_location) {
@@ -79,20 +85,20 @@ void Gmon::count_samples(analysis::Profile& profile, const Settings& settings, d
             continue;
         }
         // A bin that two functions share goes to the second.
-        const uint64_t end = image_.address_of(functions[id].start) + functions[id].size;
-        const uint64_t address = image_.address_of(profile.catalog()[location].offset);
+        const uint64_t end = address_of(functions[id].start) + functions[id].size;
+        const uint64_t address = address_of(profile.catalog()[location].offset);
         const bool is_shared = address + 1 == end && end % kBinBytes != 0;
         bins_[address / kBinBytes - (is_shared ? 1 : 0)] += samples;
         samples_ += samples;
     }
 }
 
-void Gmon::count_calls(analysis::Profile& profile, const Settings& settings) {
+void Gmon::count_calls(analysis::Profile& profile, const std::vector<uint64_t>& counts) {
     const Catalog& catalog = profile.catalog();
     analysis::Functions& functions = profile.functions();
     std::vector<uint64_t> through(catalog.stacks().size());
-    for (const analysis::Bucket& bucket : profile.buckets()) {
-        through[index_of(bucket.stack)] += settings.has(bucket.event) ? bucket.weight.samples : 0;
+    for (size_t index = 0; index < counts.size(); ++index) {
+        through[index_of(profile.buckets()[index].stack)] += counts[index];
     }
     const auto is_known = [&](LocationId location) {
         return catalog[location].image == id_ && functions[functions.at(location)].size > 0;
@@ -103,8 +109,7 @@ void Gmon::count_calls(analysis::Profile& profile, const Settings& settings) {
         const LocationId call = catalog[stack.caller].location;
         if (through[index] > 0 && is_known(call) && is_known(stack.location)) {
             const Offset callee = functions[functions.at(stack.location)].start;
-            calls_[{image_.address_of(catalog[call].offset), image_.address_of(callee)}] +=
-                through[index];
+            calls_[{address_of(catalog[call].offset), address_of(callee)}] += through[index];
         }
     }
 }

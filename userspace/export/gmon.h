@@ -5,6 +5,7 @@
 #include <map>
 
 #include "base/output.h"
+#include "export/kernel_addresses.h"
 #include "export/settings.h"
 
 namespace dcprof::exports {
@@ -25,13 +26,16 @@ public:
 private:
     using Bins = std::map<uint64_t, uint64_t>;
 
-    void count_samples(analysis::Profile& profile, const Settings& settings, double threshold);
-    void count_calls(analysis::Profile& profile, const Settings& settings);
+    void count_samples(analysis::Profile& profile, const std::vector<uint64_t>& counts,
+                       double threshold);
+    void count_calls(analysis::Profile& profile, const std::vector<uint64_t>& counts);
+    uint64_t address_of(Offset offset) const { return addresses_.address(id_, offset); }
     void write_histogram(Bins::const_iterator first, Bins::const_iterator end, Output& out) const;
     void write_address(uint64_t address, Output& out) const;
 
     ImageId id_;
     const ImageInfo& image_;
+    KernelAddresses addresses_;
     uint64_t samples_ = 0;
     Bins bins_;
     std::map<std::pair<uint64_t, uint64_t>, uint64_t> calls_;  ///< By call site and callee.

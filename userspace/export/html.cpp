@@ -190,7 +190,11 @@ std::string PageWriter::source_of(const HotLines& hot) const {
         return sum;
     });
     const std::string& path = profile_.functions()[file];
-    const analysis::SourceText source = analysis::read_source(path);
+    const analysis::SourceText source =
+        settings_.disclosure.source
+            ? analysis::read_source(path)
+            : analysis::SourceText{.problem =
+                                       "shares by line; export with --source to see the code"};
     std::vector<std::string> rows;
     uint64_t next = 1;
     for (const auto& entry : lines) {
@@ -208,7 +212,7 @@ std::string PageWriter::source_of(const HotLines& hot) const {
         }
     }
     const std::string remark =
-        source.is_newer_than(hot.built)
+        !source.lines.empty() && source.is_newer_than(hot.built)
             ? "it is newer than the binary, so its lines may not be those that ran"
             : source.problem;
     return fmt::format("{},{},[{}]", json_name(path), json_name(remark), join(rows, ","));
@@ -217,9 +221,6 @@ std::string PageWriter::source_of(const HotLines& hot) const {
 void PageWriter::write_sources() {
     std::map<std::pair<EventId, uint32_t>, HotLines> by_frame;
     for (const analysis::Bucket& bucket : profile_.buckets()) {
-        if (!settings_.source) {
-            break;
-        }
         analysis::Functions& functions = profile_.functions();
         const auto places = functions.places_at(profile_.leaf(bucket));
         const analysis::Place place = settings_.inline_frames ? places.front() : places.back();

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "export/formats.h"
 #include "export/gzip.h"
+#include "export/kernel_addresses.h"
 #include "export/stack_tree.h"
 
 namespace dcprof::exports {
@@ -110,6 +111,7 @@ private:
     analysis::Profile& profile_;
     const Catalog& catalog_;
     const Settings& settings_;
+    KernelAddresses addresses_{catalog_, settings_.disclosure.kernel_addresses};
     Gzip gzip_;
     std::string buffer_;
     Message<ProfileField> message_{buffer_};
@@ -222,14 +224,17 @@ uint32_t PprofWriter::mapping_for(const Location& location) {
     const auto segment = std::ranges::find_if(segments, [&](const Segment& candidate) {
         return location.offset - candidate.offset < candidate.size;
     });
-    const uint32_t number = mapping_keys_(index_of(image) << 32 | (segment - segments.begin()));
+    const auto place = static_cast<size_t>(segment - segments.begin());
+    const uint64_t address = addresses_.address(location.image, location.offset);
+    const uint32_t number = mapping_keys_(index_of(image) << 32 | place);
     if (number == mappings_.size()) {
-        mappings_.push_back(
-            {image, segment != segments.end() ? *segment : Segment{0, 1, location.offset}});
+        mappings_.push_back({image, segment != segments.end()
+                                        ? addresses_.image(image).segments[place]
+                                        : Segment{0, 1, address}});
     }
     if (Segment& range = mappings_[number].segment; segment == segments.end()) {
-        const uint64_t last = std::max(range.address + range.size - 1, location.offset);
-        range.address = std::min(range.address, location.offset);
+        const uint64_t last = std::max(range.address + range.size - 1, address);
+        range.address = std::min(range.address, address);
         range.size = last - range.address + 1;
     }
     return number;
@@ -248,7 +253,7 @@ void PprofWriter::write_locations() {
             mappings_[mapping].has_lines |= sites.back().place.line != 0;
             message.add_uint64(LocationField::mapping_id, mapping + 1);
             message.add_uint64(LocationField::address,
-                               catalog_[location.image].address_of(location.offset));
+                               addresses_.address(location.image, location.offset));
         }
         for (auto site = sites.rbegin(); site != sites.rend(); ++site) {
             const analysis::Place& place = site->place;

@@ -2,6 +2,7 @@
 // Single samples as text, in the layout of `perf script -F +pid`, which many tools read.
 #include "base/text.h"
 #include "export/formats.h"
+#include "export/kernel_addresses.h"
 #include "export/stack_tree.h"
 
 namespace dcprof::exports {
@@ -14,7 +15,8 @@ std::string leading_name(const Task& task) {
                                             : name;
 }
 
-std::string frame_lines(analysis::Profile& profile, LocationId id, bool inline_frames) {
+std::string frame_lines(analysis::Profile& profile, const KernelAddresses& addresses, LocationId id,
+                        bool inline_frames) {
     const Location& location = profile.catalog()[id];
     const ImageInfo& image = profile.catalog()[location.image];
     const std::string path = image.kind == ImageKind::unknown ? "[unknown]" : printable(image.path);
@@ -23,10 +25,11 @@ std::string frame_lines(analysis::Profile& profile, LocationId id, bool inline_f
         const analysis::Function& function = profile.functions()[site.place.function];
         // A JIT's function may have moved, and all its copies share one start.
         const uint64_t within = location.offset - function.start;
-        lines.insert(0,
-                     fmt::format("\t{:16x} {}{} ({})\n", location.offset, printable(function.name),
-                                 within < function.size ? fmt::format("+{:#x}", within) : "",
-                                 function.inlined ? "inlined" : path));
+        lines.insert(0, fmt::format("\t{:16x} {}{} ({})\n",
+                                    addresses.offset(location.image, location.offset),
+                                    printable(function.name),
+                                    within < function.size ? fmt::format("+{:#x}", within) : "",
+                                    function.inlined ? "inlined" : path));
     }
     return lines;
 }
@@ -36,6 +39,7 @@ std::string frame_lines(analysis::Profile& profile, LocationId id, bool inline_f
 void write_script(analysis::Profile& profile, const Settings& settings, Output& out) {
     constexpr Nanoseconds kMicrosecond = 1000;
     const Catalog& catalog = profile.catalog();
+    const KernelAddresses addresses(catalog, settings.disclosure.kernel_addresses);
     std::vector<std::string> lines_at(catalog.locations().size());
     for (const Sample& sample : profile.samples()) {
         const Task& task = catalog[sample.task];
@@ -45,7 +49,8 @@ void write_script(analysis::Profile& profile, const Settings& settings, Output& 
         for (StackId stack = sample.stack; stack != kEmptyStack; stack = catalog[stack].caller) {
             std::string& lines = lines_at[index_of(catalog[stack].location)];
             if (lines.empty()) {
-                lines = frame_lines(profile, catalog[stack].location, settings.inline_frames);
+                lines = frame_lines(profile, addresses, catalog[stack].location,
+                                    settings.inline_frames);
             }
             out.write(lines);
         }

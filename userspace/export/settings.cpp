@@ -2,6 +2,10 @@
 // The defaults of an export, and the names that all formats give to the same things.
 #include "export/settings.h"
 
+#include <fmt/format.h>
+
+#include <map>
+
 #include "base/text.h"
 
 namespace dcprof::exports {
@@ -43,10 +47,35 @@ bool counts_time(const Catalog& catalog, const Settings& settings) {
                                [&](EventId event) { return catalog[event].counts_nanoseconds; });
 }
 
-std::string default_title(const Catalog& catalog) {
+std::string program_title(const analysis::Profile& profile) {
+    const Catalog& catalog = profile.catalog();
+    std::vector<uint64_t> by_task(catalog.tasks().size());
+    for (const analysis::Bucket& bucket : profile.buckets()) {
+        by_task[index_of(bucket.task)] += bucket.weight.samples;
+    }
+    std::map<std::string, uint64_t> by_program;
+    for (size_t index = 0; index < by_task.size(); ++index) {
+        if (by_task[index] > 0) {
+            by_program[process_name(catalog, catalog[static_cast<TaskId>(index)])] +=
+                by_task[index];
+        }
+    }
+    if (by_program.empty()) {
+        return "Profile";
+    }
+    const std::string& first = std::ranges::max_element(by_program, {}, [](const auto& entry) {
+                                   return entry.second;
+                               })->first;
+    const size_t others = by_program.size() - 1;
+    return others == 0
+               ? first
+               : fmt::format("{} and {} other program{}", first, others, others > 1 ? "s" : "");
+}
+
+std::string command_title(const Catalog& catalog) {
     const std::vector<std::string>& words = catalog.first_session().command_line;
     if (words.empty()) {
-        return "Profile";
+        return {};
     }
     const auto dashes = std::ranges::find(words, "--");
     return join({dashes < words.end() - 1 ? dashes + 1 : words.begin(), words.end()}, " ");

@@ -10,7 +10,15 @@
 
 namespace dcprof::exports {
 
-enum class Measure : uint8_t { samples, period };
+/// See counts.h for `mean_periods`.
+enum class Measure : uint8_t { samples, period, mean_periods };
+
+/// What leaves the machine, in an export or an archive, only if the user asks for it.
+struct Disclosure {
+    bool source = false;
+    bool command_line = false;
+    bool kernel_addresses = false;
+};
 
 struct Label {
     std::string key;
@@ -22,7 +30,7 @@ struct Settings {
     std::vector<EventId> events;
     Measure measure = Measure::samples;
     bool inline_frames = true;
-    bool source = true;         ///< Whether a page may hold lines of source files.
+    Disclosure disclosure;
     std::vector<Label> labels;  ///< For every sample of a pprof file.
     std::string title;
     /// For a differential picture: the earlier profile, and its counterparts of `events`.
@@ -30,6 +38,7 @@ struct Settings {
     std::vector<EventId> baseline_events;
 
     bool has(EventId event) const { return std::ranges::find(events, event) != events.end(); }
+    /// These two are in periods for Measure::mean_periods too.
     uint64_t count(const analysis::Weight& weight) const {
         return measure == Measure::samples ? weight.samples : weight.period;
     }
@@ -48,8 +57,10 @@ std::string event_names(const Catalog& catalog, const std::vector<EventId>& even
 /// Whether the counts that `settings` ask for are nanoseconds.
 bool counts_time(const Catalog& catalog, const Settings& settings);
 
-/// The command that was profiled, or else the recorder's own.
-std::string default_title(const Catalog& catalog);
+/// The program with the most samples, and how many others have any.
+std::string program_title(const analysis::Profile& profile);
+/// The command that was profiled, or else the recorder's own. Empty if it is not known.
+std::string command_title(const Catalog& catalog);
 
 /// Never empty, and printable.
 std::string thread_name(const Task& task);

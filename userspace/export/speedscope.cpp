@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // speedscope's own format: shared frames, and for each thread its stacks in order of time.
 #include "base/version.h"
+#include "export/counts.h"
 #include "export/formats.h"
 #include "export/json.h"
 #include "export/stack_tree.h"
@@ -50,6 +51,8 @@ void write_speedscope(analysis::Profile& profile, const Settings& settings, Outp
     out.print(R"({{"$schema":"https://www.speedscope.app/file-format-schema.json",)"
               R"("exporter":"dcprof {}","name":{},"activeProfileIndex":0,"profiles":[)",
               kVersion, json_name(settings.title));
+    const double unit = unit_period(profile, settings);
+    const auto in_units = [&](uint64_t count) { return static_cast<double>(count) / unit; };
     const char* separator = "\n";
     for (const ThreadSamples& thread : samples_by_thread(profile, settings)) {
         std::vector<StackRun> runs;
@@ -64,10 +67,11 @@ void write_speedscope(analysis::Profile& profile, const Settings& settings, Outp
         out.print(R"({}{{"type":"sampled","name":{},"unit":"{}","startValue":0,"endValue":{},)",
                   std::exchange(separator, ",\n"),
                   json_name(fmt::format("{} {}/{}", thread_name(task), task.pid, task.tid)),
-                  counts_time(profile.catalog(), settings) ? "nanoseconds" : "none", thread.count);
+                  counts_time(profile.catalog(), settings) ? "nanoseconds" : "none",
+                  in_units(thread.count));
         write_array(out, "samples", runs, [&](StackRun run) { return frame_list(tree, run.leaf); });
         out.write(",");
-        write_array(out, "weights", runs, [](StackRun run) { return run.count; });
+        write_array(out, "weights", runs, [&](StackRun run) { return in_units(run.count); });
         out.write("}");
     }
     out.write("],\n\"shared\":{");

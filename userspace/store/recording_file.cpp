@@ -8,11 +8,10 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <cstdlib>
 
 #include "base/error.h"
 #include "base/links.h"
-#include "store/chunk.h"
+#include "store/checked_output.h"
 
 namespace dcprof::store {
 namespace {
@@ -47,10 +46,37 @@ std::string follow_own_links(const std::string& path) {
     return end.path;
 }
 
+/// Whether `path` has a file of that kind. Anything else but an empty file is an Error that calls
+/// the output `output`.
+bool holds_one(const std::string& path, FileKind kind, const std::string& output) {
+    struct stat status {};
+    if (::lstat(path.c_str(), &status) != 0) {
+        if (errno != ENOENT) {
+            cannot_write(output, error_text(errno));
+        }
+        return false;
+    }
+    const Fd file = open_regular_file(path, O_NOFOLLOW);
+    const int cause = errno;
+    refuse_if_in_use(file.get(), path);
+    // An empty file, as mktemp makes, holds nothing to lose.
+    if (S_ISREG(status.st_mode) && status.st_size == 0) {
+        return false;
+    }
+    std::array<std::byte, kMagic.size()> start{};
+    if (!file || read_fully(file.get(), start) < 0 || !kind.begins_one(start)) {
+        fail("cannot write {}: {} {}, so it is left alone; remove it, or give another name with -o",
+             output, path == output ? "it" : "the earlier file would replace " + path + ", which",
+             !file && cause == EACCES ? fmt::format("cannot be read and may be no {}", kind.name)
+                                      : fmt::format("is no {}", kind.name));
+    }
+    return true;
+}
+
 }  // namespace
 
-RecordingFile::RecordingFile(std::string path, std::string previous_path)
-    : path_(std::move(path)), previous_path_(std::move(previous_path)) {
+RecordingFile::RecordingFile(std::string path, std::string previous_path, FileKind kind)
+    : path_(std::move(path)), previous_path_(std::move(previous_path)), kind_(kind) {
     if (path_ == "-" || path_ == "/dev/stdout") {
         if (::isatty(STDOUT_FILENO) != 0) {
             cannot_write("a recording to standard output", "it is a terminal");
@@ -64,18 +90,16 @@ RecordingFile::RecordingFile(std::string path, std::string previous_path)
         if (S_ISBLK(status.st_mode) || (!S_ISDIR(status.st_mode) && !has_trusted_owner(status))) {
             cannot_write(path_, "it is a disk, or another user's special file");
         }
-        fd_ = open_file(path_, O_WRONLY | O_NOCTTY);
+        fd_ = S_ISFIFO(status.st_mode) ? open_fifo(path_) : open_file(path_, O_WRONLY | O_NOCTTY);
     } else {
         path_ = target;
-        refuse_if_in_use(open_regular_file(path_).get(), path_);
-        std::string draft = path_ + ".XXXXXX";
-        fd_.reset(::mkostemp(draft.data(), O_CLOEXEC));
-        if (fd_) {
-            draft_path_ = draft;
-            mark_in_use(fd_.get());
+        previous_path_ = previous_path_.empty() ? path_ + ".old" : previous_path_;
+        check_earlier();
+        if (draft_.emplace(path_, S_IRUSR | S_IWUSR)) {
+            mark_in_use(fd());
         }
     }
-    if (!fd_) {
+    if (fd() < 0) {
         cannot_write(path_, error_text(errno));
     }
 }
@@ -91,42 +115,64 @@ RecordingFile RecordingFile::appending(const std::string& path) {
         cannot_write(path, error_text(errno));
     }
     std::array<std::byte, kMagic.size()> start{};
-    if (::pread(file.fd(), start.data(), start.size(), 0) < 0 || !is_recording(start)) {
+    const ssize_t count = ::pread(file.fd(), start.data(), start.size(), 0);
+    if (count == 0) {
+        return RecordingFile(path);
+    }
+    if (count < 0 || !is_recording(start)) {
         cannot_write(path, "it is no recording, so nothing can be appended");
     }
     refuse_if_in_use(file.fd(), path);
     mark_in_use(file.fd());
+    file.is_published_ = true;
     return file;
 }
 
-RecordingFile::RecordingFile(RecordingFile&& other) noexcept
-    : path_(std::move(other.path_)),
-      previous_path_(std::move(other.previous_path_)),
-      draft_path_(std::exchange(other.draft_path_, {})),
-      fd_(std::move(other.fd_)) {}
+bool RecordingFile::check_earlier() const {
+    const bool has_earlier = holds_one(path_, kind_, path_);
+    if (has_earlier) {
+        check_previous();
+    }
+    return has_earlier;
+}
 
-RecordingFile::~RecordingFile() {
-    if (!draft_path_.empty()) {
-        ::unlink(draft_path_.c_str());
+void RecordingFile::check_previous() const {
+    if (!previous_path_.empty() && !fd_) {
+        holds_one(previous_path_, kind_, path_);
     }
 }
 
 void RecordingFile::publish() {
-    if (draft_path_.empty()) {
+    if (!draft_ || is_published_) {
         return;
     }
-    const std::string previous = previous_path_.empty() ? path_ + ".old" : previous_path_;
-    struct stat status {};
-    // An empty file, as mktemp makes, is not worth an earlier backup.
-    const bool worth_keeping = ::lstat(path_.c_str(), &status) == 0 && status.st_size > 0;
-    if (worth_keeping && ::rename(path_.c_str(), previous.c_str()) != 0) {
-        cannot_write(path_, fmt::format("the earlier file cannot be kept as {}: {}", previous,
+    const bool has_earlier = check_earlier();
+    if (has_earlier && ::rename(path_.c_str(), previous_path_.c_str()) != 0) {
+        cannot_write(path_, fmt::format("the earlier file cannot be kept as {}: {}", previous_path_,
                                         error_text(errno)));
     }
-    if (::rename(draft_path_.c_str(), path_.c_str()) != 0) {
-        cannot_write(path_, error_text(errno));
+    if (!draft_->publish()) {
+        const int cause = errno;
+        if (has_earlier) {
+            ::rename(previous_path_.c_str(), path_.c_str());
+        }
+        cannot_write(path_, error_text(cause));
     }
-    draft_path_.clear();
+    is_published_ = true;
+}
+
+bool RecordingFile::is_removed() const {
+    // Some FUSE file systems count no links at all.
+    struct stat held {};
+    struct stat named {};
+    return is_published_ && ::fstat(fd(), &held) == 0 && held.st_nlink == 0 &&
+           (::stat(path_.c_str(), &named) != 0 || named.st_ino != held.st_ino);
+}
+
+void RecordingFile::check_not_removed() const {
+    if (is_removed()) {
+        fail("{} was removed while it was being written, so its samples are gone", path_);
+    }
 }
 
 bool is_being_written(int fd) {

@@ -122,7 +122,7 @@ class Tables {
     const [, , path, remark, lines = []] = this.model.data.sources.find(([event, frame]) =>
       event === this.event && frame === this.picked) ?? [];
     table.caption.textContent = path === undefined ?
-      'Source is shown for the hottest functions that have debug information.' :
+      'Lines are shown for the hottest functions that have debug information.' :
       `${path.split('/').pop()}: ${remark || 'shares of its own samples in the whole recording'}`;
     table.caption.title = path ?? '';
     table.tBodies[0].replaceChildren(...lines.map(([line, share, text], index) =>

@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Periods as counts of samples of the mean weight.
+#include "export/counts.h"
+
+#include <cmath>
+
+namespace dcprof::exports {
+namespace {
+
+analysis::Weight total_of(const analysis::Profile& profile, const std::vector<EventId>& events) {
+    analysis::Weight total;
+    for (const EventId event : events) {
+        total += profile.total(event);
+    }
+    return total;
+}
+
+}  // namespace
+
+bool weigh_the_same(const analysis::Profile& profile, const std::vector<EventId>& events) {
+    const analysis::Weight total = total_of(profile, events);
+    const uint64_t mean = total.empty() ? 0 : total.period / total.samples;
+    return std::ranges::all_of(profile.buckets(), [&](const analysis::Bucket& bucket) {
+        return bucket.weight.period == bucket.weight.samples * mean ||
+               std::ranges::find(events, bucket.event) == events.end();
+    });
+}
+
+double unit_period(const analysis::Profile& profile, const Settings& settings) {
+    const analysis::Weight total = total_of(profile, settings.events);
+    return settings.measure == Measure::mean_periods
+               ? static_cast<double>(total.period) / static_cast<double>(total.samples)
+               : 1;
+}
+
+std::vector<uint64_t> whole_counts(analysis::Profile& profile, const Settings& settings) {
+    const std::vector<analysis::Bucket>& buckets = profile.buckets();
+    std::vector<uint64_t> counts(buckets.size());
+    std::vector<std::pair<analysis::FunctionId, size_t>> by_function;
+    for (size_t index = 0; index < buckets.size(); ++index) {
+        if (!settings.has(buckets[index].event)) {
+            continue;
+        }
+        counts[index] = settings.count(buckets[index].weight);
+        if (settings.measure == Measure::mean_periods) {
+            by_function.emplace_back(profile.functions().at(profile.leaf(buckets[index])), index);
+        }
+    }
+    // The running sum is rounded, and not each count: a function with many light stacks would
+    // otherwise lose them all.
+    std::ranges::sort(by_function);
+    const double unit = unit_period(profile, settings);
+    uint64_t sum = 0;
+    uint64_t given = 0;
+    for (const auto& [function, index] : by_function) {
+        sum += counts[index];
+        const auto due = static_cast<uint64_t>(std::llround(static_cast<double>(sum) / unit));
+        counts[index] = due - std::exchange(given, due);
+    }
+    return counts;
+}
+
+}  // namespace dcprof::exports

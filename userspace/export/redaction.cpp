@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Copies a catalog row by row, with kernel addresses shifted and command lines cut.
+#include "export/redaction.h"
+
+#include "export/kernel_addresses.h"
+
+namespace dcprof::exports {
+namespace {
+
+/// Where an archive's kernel images appear to begin. Readers take 0 for "not known".
+constexpr Offset kArchiveKernelOrigin = 0x1000000;
+
+/// Leaves the recorder's name, and operf's options: opreport goes by those.
+void remove_arguments(std::vector<std::string>& words) {
+    if (!words.empty() && words.front() == "operf") {
+        words.erase(std::ranges::find(words, "--"), words.end());
+    } else {
+        words.resize(std::min<size_t>(words.size(), 2));
+    }
+}
+
+/// The new id of each row of a table, but for row 0, which stands for "none" everywhere.
+template <typename Id, typename Row, typename Copy>
+void copy_rows(const Table<Id, Row>& rows, std::vector<Id>& ids, Copy copy) {
+    ids.assign(1, Id{});
+    for (size_t index = 1; index < rows.size(); ++index) {
+        const auto id = static_cast<Id>(index);
+        ids.push_back(copy(id, rows[id]));
+    }
+}
+
+}  // namespace
+
+RedactedProfile redact(const analysis::Profile& profile, Disclosure disclosure) {
+    const Catalog& from = profile.catalog();
+    RedactedProfile result{.samples = profile.samples()};
+    Catalog& to = result.catalog;
+    for (Session session : from.sessions()) {
+        if (!disclosure.command_line) {
+            remove_arguments(session.command_line);
+        }
+        to.add_session(session);
+    }
+    for (const std::string& note : from.notes()) {
+        to.add_note(note);
+    }
+    std::vector<EventId> events;
+    for (const Event& event : from.events()) {
+        events.push_back(to.intern(event));
+    }
+    for (const Tally& tally : from.tallies()) {
+        const size_t event = index_of(tally.event);
+        to.count(tally.counter, tally.amount, event < events.size() ? events[event] : EventId{});
+    }
+
+    const KernelAddresses addresses(from, disclosure.kernel_addresses, kArchiveKernelOrigin);
+    std::vector<ImageId> images;
+    std::vector<SymbolId> symbols;
+    std::vector<LocationId> locations;
+    std::vector<StackId> stacks;
+    std::vector<TaskId> tasks;
+    copy_rows(from.images(), images,
+              [&](ImageId id, const ImageInfo&) { return to.intern(addresses.image(id)); });
+    copy_rows(from.symbols(), symbols, [&](SymbolId, ImageSymbol symbol) {
+        symbol.start = addresses.offset(symbol.image, symbol.start);
+        return to.intern(images[index_of(symbol.image)], symbol);
+    });
+    copy_rows(from.locations(), locations, [&](LocationId, const Location& location) {
+        return to.intern(Location{addresses.offset(location.image, location.offset),
+                                  images[index_of(location.image)],
+                                  symbols[index_of(location.symbol)]});
+    });
+    copy_rows(from.stacks(), stacks, [&](StackId, Stack stack) {
+        return to.intern(
+            Stack{stacks[index_of(stack.caller)], locations[index_of(stack.location)]});
+    });
+    copy_rows(from.tasks(), tasks, [&](TaskId, Task task) {
+        task.executable = images[index_of(task.executable)];
+        return to.intern(task);
+    });
+    for (Sample& sample : result.samples) {
+        sample.event = events[index_of(sample.event)];
+        sample.task = tasks[index_of(sample.task)];
+        sample.stack = stacks[index_of(sample.stack)];
+    }
+    return result;
+}
+
+}  // namespace dcprof::exports
