@@ -4,15 +4,17 @@
 
 load ../common
 
+EARLIER=$TESTS/formats/v1.data
+
 # refused STATUS PATTERN ARGUMENT...
 refused() {
-	echo earlier >dcprof.data
+	cp "$EARLIER" dcprof.data
 	run --separate-stderr "-$1" dcprof record "${@:3}"
 	assert_output ''
 	assert_regex "${stderr:?}" "^dcprof: .*$2"
 	refute_regex "$stderr" $'\n'
 	assert_equal "$(echo dcprof.data*)" dcprof.data
-	assert_equal "$(<dcprof.data)" earlier
+	cmp dcprof.data "$EARLIER"
 }
 
 @test "no module" {
@@ -32,10 +34,10 @@ refused() {
 @test "a script whose interpreter is missing" {
 	printf '#!/no/such/shell\n' >script
 	chmod +x script
-	echo earlier >dcprof.data
+	cp "$EARLIER" dcprof.data
 	run -1 dcprof record -- ./script
 	assert_line --partial 'the interpreter or loader that it names is missing'
-	assert_equal "$(cat dcprof.data*)" earlier
+	cat dcprof.data* | cmp - "$EARLIER"
 }
 
 @test "an unknown event" {

@@ -2,14 +2,9 @@
 // What is done with each finished file of a rotating recorder.
 #include "cli/hand_off.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include <cerrno>
+#include <algorithm>
 
 #include "base/error.h"
-#include "base/file.h"
 
 namespace dcprof::cli {
 namespace {
@@ -28,31 +23,35 @@ std::vector<std::string> shell_command(const std::string& script, const std::str
 }  // namespace
 
 void HandOff::add(const std::string& path) {
-    Job job;
+    Job job{path};
     std::string result = path.starts_with('-') ? "./" + path : path;
     if (plan_.pprof) {
         const std::string recording = std::exchange(result, result + ".pb.gz");
-        job.push_back({"writing " + result,
-                       {"/proc/self/exe", "export", recording, "--format", "pprof", "-o", result},
-                       result});
+        job.steps.push_back({"writing " + result,
+                             {"/proc/self/exe", "export", recording, "--format", "pprof",
+                              "--private", "-o", result}});
     }
     if (!plan_.command.empty()) {
-        job.push_back({"--exec on " + result, shell_command(plan_.command, result)});
+        job.steps.push_back({"--exec on " + result, shell_command(plan_.command, result)});
     }
     if (jobs_.size() == kMostWaitingFiles) {
         notices_.warning(
             fmt::format("{} is not handed on, as {} files are waiting", path, jobs_.size()));
-    } else if (!job.empty()) {
+    } else if (!job.steps.empty()) {
         jobs_.push_back(std::move(job));
         advance();
     }
+}
+
+bool HandOff::is_waiting(const std::string& path) const {
+    return std::ranges::find(jobs_, path, &Job::recording) != jobs_.end();
 }
 
 void HandOff::advance() {
     while (!jobs_.empty()) {
         if (!running_) {
             try {
-                begin_step(jobs_.front().front());
+                begin_step(jobs_.front().steps.front());
             } catch (const Error& error) {
                 notices_.warning(error.what());
                 end_step(false);
@@ -61,8 +60,8 @@ void HandOff::advance() {
             return;
         } else {
             if (running_->status() != 0) {
-                notices_.warning(fmt::format("{} ended with status {}", jobs_.front().front().what,
-                                             running_->status()));
+                notices_.warning(fmt::format("{} ended with status {}",
+                                             jobs_.front().steps.front().what, running_->status()));
             }
             end_step(running_->status() == 0);
         }
@@ -70,30 +69,15 @@ void HandOff::advance() {
 }
 
 void HandOff::begin_step(const Step& step) {
-    if (!step.output.empty() &&
-        !open_file(step.output, O_WRONLY | O_CREAT | O_EXCL, S_IRUSR | S_IWUSR)) {
-        fail("cannot make {}: {}", step.output, error_text(errno));
-    }
-    unfinished_ = step.output;
     running_ = std::make_unique<process::Child>(step.command, signals_);
     running_->release();
 }
 
 void HandOff::end_step(bool worked) {
-    if (!worked) {
-        remove_unfinished();
-    }
-    unfinished_.clear();
     running_.reset();
-    jobs_.front().pop_front();
-    if (!worked || jobs_.front().empty()) {
+    jobs_.front().steps.pop_front();
+    if (!worked || jobs_.front().steps.empty()) {
         jobs_.pop_front();
-    }
-}
-
-void HandOff::remove_unfinished() const {
-    if (!unfinished_.empty()) {
-        ::unlink(unfinished_.c_str());
     }
 }
 
@@ -103,7 +87,6 @@ void HandOff::finish() {
         if (const auto signal = signals_.next(); signal && signal->asks_to_stop()) {
             notices_.warning(fmt::format("{} files were not handed on", jobs_.size()));
             running_->send(SIGTERM);
-            remove_unfinished();
             return;
         }
     }

@@ -23,6 +23,8 @@ public:
         : plan_(std::move(plan)), signals_(signals), notices_(notices) {}
 
     void add(const std::string& path);
+    /// Whether a step for that recording is running or still to come.
+    bool is_waiting(const std::string& path) const;
     /// Starts the next step if the last has ended. Call it on SIGCHLD.
     void advance();
     /// Waits for all steps, unless a signal asks to stop.
@@ -35,21 +37,20 @@ private:
     struct Step {
         std::string what;  ///< For a warning.
         std::vector<std::string> command;
-        std::string output;  ///< A file to make for it, as private as a recording; or empty.
     };
-    /// Each step needs the one before it.
-    using Job = std::deque<Step>;
+    struct Job {
+        std::string recording;
+        std::deque<Step> steps;  ///< Each needs the one before it.
+    };
 
     void begin_step(const Step& step);
     void end_step(bool worked);
-    void remove_unfinished() const;
 
     HandOffPlan plan_;
     process::Signals& signals_;
     Notices& notices_;
     std::deque<Job> jobs_;
     std::unique_ptr<process::Child> running_;
-    std::string unfinished_;  ///< The file that was made for the current step; or empty.
 };
 
 }  // namespace dcprof::cli

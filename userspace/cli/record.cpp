@@ -29,7 +29,8 @@ struct RecordOutput {
     void declare(Options& options);
     void check() const;
     bool is_stdout() const { return path == "-" || path == "/dev/stdout"; }
-    std::unique_ptr<store::Destination> open(const Catalog& catalog, HandOff& next) const;
+    std::unique_ptr<store::Destination> open(const Catalog& catalog, HandOff& next,
+                                             Notices& notices) const;
 };
 
 void RecordOutput::declare(Options& options) {
@@ -80,14 +81,17 @@ void RecordOutput::check() const {
     }
 }
 
-std::unique_ptr<store::Destination> RecordOutput::open(const Catalog& catalog,
-                                                       HandOff& next) const {
+std::unique_ptr<store::Destination> RecordOutput::open(const Catalog& catalog, HandOff& next,
+                                                       Notices& notices) const {
     if (rotate != 0) {
         return store::rotating_folder(
-            catalog, {path, rotate, keep_bytes, [&next](const auto& file) { next.add(file); }});
+            catalog,
+            {path, rotate, keep_bytes, [&next](const auto& file) { next.add(file); },
+             [&next](const auto& file) { return next.is_waiting(file); }},
+            notices);
     }
     if (flight_bytes != 0) {
-        return store::flight_recorder(catalog, path, flight_bytes);
+        return store::flight_recorder(catalog, path, flight_bytes, notices);
     }
     return store::single_file(catalog, append && !is_stdout()
                                            ? store::RecordingFile::appending(path)
@@ -124,8 +128,8 @@ int run_record(const Arguments& arguments, Console& console) {
     plan.sample_command = !sampling.has_target();
     plan.writes_to_stdout = output.is_stdout();
     plan.hand_off = output.hand_off;
-    plan.open_destination = [&output](const Catalog& catalog, HandOff& next) {
-        return output.open(catalog, next);
+    plan.open_destination = [&](const Catalog& catalog, HandOff& next) {
+        return output.open(catalog, next, console);
     };
     return record(plan, console).exit_status;
 }

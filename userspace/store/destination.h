@@ -26,7 +26,12 @@ public:
     virtual void begin_segment(CatalogCopier& copier) = 0;
     /// The user asks for the data so far. Returns a line that says what was done, if anything.
     virtual std::string snapshot() { return {}; }
+    /// The user asks to stop, so a reader that has stalled is no longer waited for.
+    virtual void hurry() {}
     virtual void finish() = 0;
+
+    /// The samples that it took and could not write. The files count them as lost.
+    virtual uint64_t unwritten() const { return 0; }
 
     /// The file or folder, for messages.
     virtual const std::string& path() const = 0;

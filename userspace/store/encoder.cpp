@@ -96,7 +96,11 @@ void Encoder::encode_small_tables(SectionWriters& out) {
     encode_rows(catalog_.notes(), notes_, out[Section::notes]);
     // Tallies are totals for the segment so far, so that a lost chunk loses none.
     size_t first_tally = 0;
-    encode_rows(catalog_.tallies(), first_tally, out[Section::tallies]);
+    std::vector<Tally> tallies = catalog_.tallies();
+    if (unwritten_ != 0) {
+        tallies.push_back({.counter = Counter::lost_unwritten, .amount = unwritten_});
+    }
+    encode_rows(tallies, first_tally, out[Section::tallies]);
 
     for (; late_names_ < catalog_.named_late().size(); ++late_names_) {
         const LocationId location = catalog_.named_late()[late_names_];

@@ -20,6 +20,9 @@ public:
 
     void encode(std::span<const Sample> samples, SectionWriters& out);
 
+    /// A tally beside those of the catalog.
+    void count_unwritten(uint64_t samples) { unwritten_ = samples; }
+
     /// The rows that wait for the next chunk, in the tables that can grow fast.
     size_t waiting_rows() const {
         return catalog_.stacks().size() - stacks_ + catalog_.locations().size() - locations_;
@@ -45,6 +48,7 @@ private:
     void encode_samples(std::span<const Sample> samples, SectionWriters& out);
 
     const Catalog& catalog_;
+    uint64_t unwritten_ = 0;
 
     // The first row of each table that is still to be written. Row 0 is the same everywhere.
     size_t sessions_ = 0;

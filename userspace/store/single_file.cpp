@@ -18,13 +18,20 @@ public:
         writer_->flush();
         file_.publish();
     }
-    void checkpoint() override { writer_->flush(); }
-    void end_segment() override { writer_->finish(); }
+    void checkpoint() override {
+        writer_->flush();
+        file_.check_not_removed();
+    }
+    void end_segment() override {
+        writer_->finish();
+        file_.check_not_removed();
+    }
     void begin_segment(CatalogCopier& /*copier*/) override {
         writer_ = new_writer();
         writer_->flush();
     }
-    void finish() override { writer_->finish(); }
+    void hurry() override { writer_->hurry(); }
+    void finish() override { end_segment(); }
     const std::string& path() const override { return file_.path(); }
 
 private:

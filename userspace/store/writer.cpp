@@ -6,10 +6,10 @@
 #define ZSTD_STATIC_LINKING_ONLY  // For the number of one parameter, which may be refused.
 #include <zstd.h>
 
-#include <cerrno>
+#include <algorithm>
 
 #include "base/error.h"
-#include "base/file.h"
+#include "store/checked_output.h"
 #include "store/chunk.h"
 #include "store/encoder.h"
 
@@ -32,19 +32,19 @@ constexpr int kStrideAmongSamples = 32;
 
 struct Writer::State {
     State(const Catalog& catalog, int fd, std::string name)
-        : encoder(catalog), fd(fd), name(std::move(name)) {}
+        : encoder(catalog), output(fd, std::move(name)) {}
 
     /// Writes `parts` as the payload of one chunk, with a single write.
     void write_chunk(ChunkType type, std::span<const Bytes> parts);
 
     Encoder encoder;
-    int fd;
-    std::string name;
+    CheckedOutput output;
     std::unique_ptr<ZSTD_CCtx, size_t (*)(ZSTD_CCtx*)> compressor{ZSTD_createCCtx(), ZSTD_freeCCtx};
     bool can_stride = false;  ///< Entropy coding stays on when the search for matches strides.
     uint32_t segment =
         static_cast<uint32_t>(hash_pair(wall_clock_now(), static_cast<uint64_t>(::getpid())));
     uint64_t samples_written = 0;
+    uint64_t written_from_groups = 0;
     uint64_t bytes_written = 0;
     std::vector<Sample> samples;
     SectionWriters sections;
@@ -59,7 +59,7 @@ void Writer::State::write_chunk(ChunkType type, std::span<const Bytes> parts) {
         bound += ZSTD_compressBound(part.size());
     }
     if (bound > kLargestPayload) {
-        fail("cannot write {}: a chunk would exceed the limit of {}", name,
+        fail("cannot write {}: a chunk would exceed the limit of {}", output.name(),
              format_size(kLargestPayload));
     }
     chunk.resize(std::max(chunk.size(), bound));
@@ -71,7 +71,7 @@ void Writer::State::write_chunk(ChunkType type, std::span<const Bytes> parts) {
         do {
             left = ZSTD_compressStream2(compressor.get(), &out, &in, directive);
             if (ZSTD_isError(left) != 0) {
-                fail("cannot compress {}: {}", name, ZSTD_getErrorName(left));
+                fail("cannot compress {}: {}", output.name(), ZSTD_getErrorName(left));
             }
         } while (in.pos < in.size || (directive != ZSTD_e_continue && left > 0));
     };
@@ -93,12 +93,7 @@ void Writer::State::write_chunk(ChunkType type, std::span<const Bytes> parts) {
         crc_of(std::as_bytes(std::span(&header, 1)).first(offsetof(ChunkHeader, header_crc)));
     std::memcpy(chunk.data(), &header, sizeof header);
 
-    if (!write_fully(fd, Bytes(chunk).first(out.pos))) {
-        fail(
-            "cannot write {}: {}; what was written so far can be read, so make room or choose "
-            "another place with -o",
-            name, error_text(errno));
-    }
+    output.write(Bytes(chunk).first(out.pos));
     bytes_written += out.pos;
 }
 
@@ -169,6 +164,7 @@ void Writer::flush() {
     state.write_chunk(state.bytes_written == 0 ? ChunkType::begin : ChunkType::data, parts);
 
     state.samples_written += state.samples.size();
+    state.written_from_groups += std::ranges::count(state.samples, true, &Sample::from_group);
     state.samples.clear();
     for (size_t type = 0; type < kSectionCount; ++type) {
         state.sections[static_cast<Section>(type)].clear();
@@ -178,6 +174,18 @@ void Writer::flush() {
 void Writer::finish() {
     flush();
     state_->write_chunk(ChunkType::end, {});
+}
+
+void Writer::count_unwritten(uint64_t samples) {
+    state_->encoder.count_unwritten(samples);
+}
+
+void Writer::hurry() {
+    state_->output.hurry();
+}
+
+uint64_t Writer::samples_written() const {
+    return state_->samples_written - state_->written_from_groups;
 }
 
 uint64_t Writer::bytes_written() const {

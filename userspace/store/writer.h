@@ -24,7 +24,15 @@ public:
     /// Flushes, and marks the segment as whole.
     void finish();
 
+    /// Has the segment say that so many samples were lost since the last one, for want of a file.
+    /// Call it before the first flush.
+    void count_unwritten(uint64_t samples);
+    /// See Destination::hurry().
+    void hurry();
+
     uint64_t bytes_written() const;
+    /// Without those that were made from a group's values.
+    uint64_t samples_written() const;
 
 private:
     struct State;
