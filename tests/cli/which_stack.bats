@@ -171,3 +171,39 @@ assert_beyond_copy() {
 		run -1 grep -aq password contents "$recording"
 	done
 }
+
+# user_stacks [INPUT]: those of last_call's samples in the kernel, from main on, without counts.
+user_stacks() {
+	dcprof export --format folded "$@" | sed -nE 's/(;[^;]*_\[k\])+ [0-9]+$//p' |
+		grep -E 'ends_in|bystander|faults_at' | sed -E "s/^last_call;$START/main/" | sort -u
+}
+
+@test "a system call that ends a function has that function's name and callers" {
+	[[ -n ${DCPROF_GUEST:-} ]] || ((EUID == 0)) || skip "only root may sample the kernel"
+	for backend in $BACKENDS; do
+		dcprof record --backend "$backend" -e cpu-clock -F 199 -- "$WORKLOADS/last_call" read
+		assert_equal "$(user_stacks)" 'main;ends_in_call'
+		dcprof record --backend "$backend" -e cpu-clock -F 199 --call-graph fp -- "$WORKLOADS/last_call" read
+		assert_equal "$(user_stacks | sed 's/.*;//' | sort -u)" ends_in_call
+		# The same bytes lie before a fault at the next function's first instruction.
+		dcprof record --backend "$backend" -e cpu-clock -F 199 -- "$WORKLOADS/last_call" fault
+		assert_equal "$(user_stacks)" 'main;faults_at_once'
+	done
+}
+
+@test "so it has in a perf.data, while it waits, and in dcprof stack" {
+	[[ -z ${DCPROF_GUEST:-} ]] || skip "it needs no module"
+	((EUID == 0)) || skip "only root may sample the kernel"
+	perf record -q -N --no-bpf-event -e cpu-clock -F 199 --call-graph dwarf -- "$WORKLOADS/last_call" read
+	assert_equal "$(user_stacks perf.data)" 'main;ends_in_call'
+	dcprof record --off-cpu --duration 1 -- "$WORKLOADS/last_call" wait
+	assert_equal "$(user_stacks --event off-cpu)" 'main;ends_in_call'
+
+	load ../unwind/parked
+	start "$WORKLOADS/last_call" wait
+	wait_for_state "$pid" S
+	run dcprof stack --no-lines "$pid"
+	end_started
+	assert_line -n 1 --regexp '^#0 .* ends_in_call\+'
+	assert_line -n 2 --regexp '^#1 .* main\+'
+}

@@ -17,12 +17,19 @@ TEST(a_file_that_is_announced_again_is_the_new_one) {
     const ThreadState thread{.name = "app"};
     for (const char* path : {"/nowhere/first", "/nowhere/second"}) {
         collector->on_file({.key = kKey, .path = path});
-        const Frame frame{
-            .offset = log.catalog.stacks().size(), .file = kKey, .kind = CodeKind::file};
-        collector->on_sample({.user_frames = {&frame, 1}, .thread = &thread});
-        collector->settle();
-        const Location& place = log.catalog[log.catalog[log.samples.back().stack].location];
-        ASSERT_TEXT(log.catalog[place.image].path, path);
+        // The same places each time, alone and below a caller.
+        const std::array<Frame, 2> frames{
+            {{.offset = 8, .file = kKey, .kind = CodeKind::file},
+             {.offset = 32, .file = kKey, .kind = CodeKind::file, .is_return_address = true}}};
+        for (const size_t depth : {1, 2}) {
+            collector->on_sample({.user_frames = {frames.data(), depth}, .thread = &thread});
+            collector->settle();
+            for (StackId stack = log.samples.back().stack; stack != kEmptyStack;
+                 stack = log.catalog[stack].caller) {
+                const Location& place = log.catalog[log.catalog[stack].location];
+                ASSERT_TEXT(log.catalog[place.image].path, path);
+            }
+        }
     }
 }
 

@@ -160,7 +160,7 @@ public:
         }
         Reference& reference =
             references_.try_emplace(record.pid, space.mappings(), files_).first->second;
-        const std::span<const Frame> ours = user_frames_.resolve(record, space).frames;
+        const std::span<const Frame> ours = user_frames_.resolve(record, space, false).frames;
         const std::vector<uint64_t> theirs = reference.unwind(*record.user_state);
         frames_ += ours.size();
         verdicts_[judge(ours, theirs, reference, space)]++;

@@ -37,10 +37,11 @@ public:
     void on_switch_in(uint32_t tid, Nanoseconds time) override;
 
     void on_file(FileRecord record) override {
-        if (naming_) {
-            naming_->stacks.forget_image_of(record.key);
+        const FileKey key = record.key;
+        if (files_.announce(std::move(record)) && naming_) {
+            user_frames_.forget(key);
+            naming_->stacks.forget_files();
         }
-        files_.announce(std::move(record));
     }
     void on_file_leaving(FileKey key) override { files_.open(key); }
     void on_file_forgotten(FileKey key) override {
@@ -211,7 +212,11 @@ void Pipeline::on_siblings(std::span<const Sibling> siblings) {
             return true;
         }
     }
-    set_stack(record, user_frames_.resolve(record, process.space), sample);
+    const bool in_system_call =
+        record.mode == CpuMode::kernel &&
+        (record.user_state != nullptr || !record.user_chain.empty()) &&
+        !naming_->kernel.begins_with_exception(record.kernel_chain, record.time);
+    set_stack(record, user_frames_.resolve(record, process.space, in_system_call), sample);
     return true;
 }
 

@@ -2,17 +2,42 @@
 // The files that a source has announced, and the images that they turn out to be.
 #include "collect/files.h"
 
+#include <unistd.h>
+
+#include <array>
+
+#include "base/text.h"
+
 namespace dcprof::collect {
 namespace {
 
 /// Images outlive their files for a while, since a program that has run tends to run again.
 constexpr size_t kForgottenBeforeTrim = 128;
 
+/// For a file that the source could not open, as when it was written to after it was mapped.
+bool seems_generated(const FileRecord& record) {
+    const bool has_path = !record.deleted && record.path.starts_with('/');
+    return record.build_id.empty() &&
+           holds_generated_code(has_path ? open_regular_file(record.path) : Fd(), record.path,
+                                record.deleted);
+}
+
 }  // namespace
 
-void Files::announce(FileRecord record) {
-    const FileKey key = record.key;
-    files_[key] = {.record = std::move(record)};
+bool holds_generated_code(const Fd& file, std::string_view path, bool deleted) {
+    if (!file) {
+        return deleted && base_name(path).find(".so") == std::string_view::npos;
+    }
+    // Wine and .NET map Windows libraries. An empty file is one that `cp` is about to fill.
+    std::array<char, 4> head{};
+    const std::string_view magic(head.data(), head.size());
+    return ::pread(file.get(), head.data(), head.size(), 0) > 0 && magic != "\177ELF" &&
+           !magic.starts_with("MZ");
+}
+
+bool Files::announce(FileRecord record) {
+    File& file = files_[record.key];
+    return std::exchange(file, {.record = std::move(record)}).opened;
 }
 
 void Files::forget(FileKey key) {
@@ -40,7 +65,9 @@ Files::File& Files::open(FileKey key) {
         file.found = key == kNoFile ? images_.vdso() : find_image(file);
         file.opened = true;
         if (observer_ != nullptr) {
-            observer_->on_opened(key, file.found);
+            observer_->on_opened(key, file.is_generated
+                                          ? binary::FoundImage{.problem = Unnamed::not_elf}
+                                          : file.found);
         }
     }
     return file;
@@ -54,6 +81,14 @@ binary::FoundImage Files::find_image(File& file) {
     }
     if (record.open) {
         OpenedFile opened = std::exchange(record.open, nullptr)();
+        file.is_generated = opened.fd ? holds_generated_code(opened.fd, record.path, record.deleted)
+                                      : seems_generated(record);
+        if (file.is_generated && opened.fd) {
+            if (opened.release) {
+                opened.release();
+            }
+            return {.problem = Unnamed::not_elf};
+        }
         const binary::FoundImage found = opened.fd
                                              ? images_.adopt(std::move(opened.fd), record.path)
                                              : binary::FoundImage{.problem = opened.problem};
@@ -69,11 +104,13 @@ binary::FoundImage Files::find_image(File& file) {
     if (found.image && keep_copies_) {
         images_.keep(*found.image);
     }
+    file.is_generated = !found.image && seems_generated(record);
     return found;
 }
 
 ImageId Files::image_id(File& file) {
     if (file.id == kNoImage) {
+        file.is_generated = false;
         ImageInfo info = file.found.image ? file.found.image->info()
                                           : ImageInfo{.build_id = file.record.build_id,
                                                       .problem = file.found.problem};

@@ -21,12 +21,17 @@ public:
     virtual void on_forgotten(FileKey key) = 0;
 };
 
+/// Whether a mapped file is where a JIT compiler puts its code, which then goes by address as that
+/// in anonymous memory does. Its first bytes tell; if `file` is not open, its name has to.
+bool holds_generated_code(const Fd& file, std::string_view path, bool deleted);
+
 /// A file is opened only when it is first needed: most that are mapped are never sampled.
 class Files {
 public:
     struct File {
         FileRecord record;
         bool opened = false;
+        bool is_generated = false;
         binary::FoundImage found;
         ImageId id = kNoImage;
     };
@@ -36,12 +41,14 @@ public:
         : catalog_(catalog), images_(images), keep_copies_(keep_copies) {}
 
     void observe(FileObserver* observer) { observer_ = observer; }
-    void announce(FileRecord record);
+    /// Returns whether the key had been opened, and may so far have stood for another image.
+    bool announce(FileRecord record);
     void forget(FileKey key);
 
     /// kNoFile is this process's vDSO. The result lasts until the file is forgotten.
     File& open(FileKey key);
-    /// Enters the image in the catalog, under the name that this file ran as.
+    /// Enters the image in the catalog, under the name that this file ran as. Only a process's
+    /// executable is entered whatever it seems to be, and is then not taken for generated code.
     ImageId image_id(File& file);
 
     /// The catalog was emptied.

@@ -31,8 +31,8 @@ struct JitProcess {
     JitMap map;
     Nanoseconds ended_at = 0;
     tsl::robin_map<uint64_t, Known, MixedHash> known;
-    /// The locations without a name, and the time of the first sample in each.
-    tsl::robin_map<LocationId, Nanoseconds, MixedHash> waiting;
+    /// The locations without a name, by address and version of the map, with their first sample.
+    std::map<std::pair<uint64_t, uint32_t>, Known> waiting;
 };
 
 }  // namespace
@@ -87,10 +87,11 @@ void JitCode::State::read(JitProcess& process) {
     }
     process.known.clear();
     for (auto entry = process.waiting.begin(); entry != process.waiting.end();) {
-        const Location location = catalog[entry->first];
-        const JitMap::Answer answer = process.map.at(location.offset, entry->second);
+        const auto [id, since] = entry->second;
+        const Location location = catalog[id];
+        const JitMap::Answer answer = process.map.at(location.offset, since);
         if (answer.symbol) {
-            catalog.name_late(entry->first, catalog.intern(location.image, *answer.symbol));
+            catalog.name_late(id, catalog.intern(location.image, *answer.symbol));
         }
         entry =
             answer.symbol || answer.is_ambiguous ? process.waiting.erase(entry) : std::next(entry);
@@ -111,13 +112,20 @@ LocationId JitCode::locate(const Task& task, uint64_t address, Nanoseconds time)
     const JitMap::Answer answer = process.map.at(address, time);
     process.image.problem = answer.is_ambiguous ? Unnamed::code_changed : Unnamed::anonymous_code;
     const ImageId image = state.catalog.intern(process.image);
-    const LocationId location = state.catalog.intern(Location{
-        address, image, answer.symbol ? state.catalog.intern(image, *answer.symbol) : kNoSymbol});
-    if (answer.is_lasting || !state.live) {
-        process.known[address] = {location, state.live && answer.symbol ? time : 0};
-    }
+    const Location place{address, image,
+                         answer.symbol ? state.catalog.intern(image, *answer.symbol) : kNoSymbol};
+    LocationId location = kNoLocation;
     if (state.live && !answer.symbol && !answer.is_ambiguous) {
-        process.waiting.try_emplace(location, time);
+        JitProcess::Known& waiting = process.waiting[{address, answer.version}];
+        if (waiting.location == kNoLocation) {
+            waiting = {state.catalog.add_apart(place), time};
+        }
+        location = waiting.location;
+    } else {
+        location = state.catalog.intern(place);
+    }
+    if (answer.is_lasting || !state.live) {
+        process.known[address] = {location, state.live ? time : 0};
     }
     return location;
 }

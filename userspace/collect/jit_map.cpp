@@ -10,6 +10,7 @@ namespace dcprof::collect {
 namespace {
 
 constexpr size_t kLongestJitLine = 16 * kKiB;
+constexpr size_t kMostMapVersions = 3;
 
 std::optional<uint64_t> take_hex(std::string_view& line) {
     std::string_view word = line.substr(0, line.find_first_of(" \t"));
@@ -27,13 +28,16 @@ void JitMap::add_line(std::string_view line) {
     const std::optional<uint64_t> start = take_hex(line);
     const std::optional<uint64_t> size = take_hex(line);
     if (start && size && !line.empty()) {
-        functions_.add(*start, *size, line, static_cast<uint32_t>(windows_.size() - 1));
+        Version& version = versions_.back();
+        version.functions.add(*start, *size, line,
+                              static_cast<uint32_t>(version.windows.size() - 1));
     }
 }
 
 void JitMap::append(std::string_view text, Nanoseconds after, Nanoseconds before) {
-    if (windows_.empty() || windows_.back().before != before) {
-        windows_.push_back({after, before});
+    std::vector<Window>& windows = versions_.back().windows;
+    if (windows.empty() || windows.back().before != before) {
+        windows.push_back({after, before});
     }
     while (!text.empty()) {
         const std::string_view part = text.substr(0, text.find('\n'));
@@ -47,12 +51,48 @@ void JitMap::append(std::string_view text, Nanoseconds after, Nanoseconds before
     }
 }
 
+void JitMap::restart(Nanoseconds after, Nanoseconds before) {
+    unfinished_.clear();
+    versions_.push_back({.began = {after, before}});
+    if (versions_.size() > kMostMapVersions) {
+        versions_.pop_front();
+        dropped_++;
+    }
+}
+
 JitMap::Answer JitMap::at(uint64_t address, Nanoseconds time) {
-    std::vector<SymbolRanges::Found> all = functions_.covering(address);
+    // The last version that was surely there.
+    size_t index = versions_.size() - 1;
+    while (index > 0 && time < versions_[index].began.before) {
+        index--;
+    }
+    if (time < versions_[index].began.before) {
+        return {.is_ambiguous = true};
+    }
+    Answer answer = versions_[index].at(address, time);
+    // The next one has a say if it may have been there, or is the first to list the code.
+    if (index + 1 < versions_.size()) {
+        Version& next = versions_[index + 1];
+        const Answer later = next.at(address, time);
+        if (!answer.symbol && !answer.is_ambiguous) {
+            answer = later;
+        } else if (time > next.began.after &&
+                   (later.is_ambiguous ||
+                    (answer.symbol && later.symbol && answer.symbol->name != later.symbol->name))) {
+            answer = {.is_ambiguous = true};
+        }
+        answer.is_lasting = false;
+    }
+    answer.version = dropped_ + static_cast<uint32_t>(index);
+    return answer;
+}
+
+JitMap::Answer JitMap::Version::at(uint64_t address, Nanoseconds time) {
+    std::vector<SymbolRanges::Found> all = functions.covering(address);
     if (all.empty()) {
         return {.is_lasting = true};
     }
-    const auto window = [&](const SymbolRanges::Found& found) { return windows_[found.tag]; };
+    const auto window = [&](const SymbolRanges::Found& found) { return windows[found.tag]; };
     // The candidates are the last line that was surely there, and those that may have been. If
     // there are none, the runtime wrote its line after the code had begun to run.
     auto first =

@@ -2,6 +2,7 @@
 // A perf-PID.map, in which a runtime lists the code that it generates: "START SIZE name", in hex.
 #pragma once
 
+#include <deque>
 #include <optional>
 
 #include "base/units.h"
@@ -18,24 +19,37 @@ public:
     struct Answer {
         std::optional<Symbol> symbol;
         bool is_ambiguous = false;
-        bool is_lasting = false;  ///< It holds for later samples, until the map grows.
+        bool is_lasting = false;  ///< It holds for later samples, until the map changes.
+        uint32_t version = 0;     ///< How often the file had been written anew by then.
     };
 
     /// Takes further bytes of the file, which were written between the two times.
     void append(std::string_view text, Nanoseconds after, Nanoseconds before);
 
+    /// The file was written anew between the two times, and lists nothing so far.
+    void restart(Nanoseconds after, Nanoseconds before);
+
     Answer at(uint64_t address, Nanoseconds time);
 
 private:
     struct Window {
-        Nanoseconds after;
-        Nanoseconds before;
+        Nanoseconds after = 0;
+        Nanoseconds before = 0;
+    };
+
+    /// What the file held from one rewrite to the next.
+    struct Version {
+        Answer at(uint64_t address, Nanoseconds time);
+
+        Window began;
+        SymbolRanges functions;
+        std::vector<Window> windows;
     };
 
     void add_line(std::string_view line);
 
-    SymbolRanges functions_;
-    std::vector<Window> windows_;
+    std::deque<Version> versions_{1};  ///< The last few, for samples that are still on their way.
+    uint32_t dropped_ = 0;
     std::string unfinished_;
 };
 

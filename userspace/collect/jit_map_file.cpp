@@ -45,6 +45,15 @@ Fd tmp_folder_of(uint32_t pid) {
     return open_file(fmt::format("/proc/{}/root/tmp", pid), O_PATH | O_DIRECTORY | O_NOFOLLOW);
 }
 
+/// A time by which the file had its present content. `now` is on the samples' clock.
+Nanoseconds written_by(const binary::Stamp& stamp, Nanoseconds now) {
+    // File times lag by up to a tick, and some file systems keep whole seconds.
+    const Nanoseconds latest =
+        stamp.changed + (stamp.changed % kSecond == 0 ? 2 * kSecond : 12 * kMillisecond);
+    const Nanoseconds offset = wall_clock_now() - monotonic_now();
+    return now == UINT64_MAX || latest < offset ? now : std::min(now, latest - offset);
+}
+
 std::string map_name(uint64_t pid) {
     return fmt::format("perf-{}.map", pid);
 }
@@ -126,6 +135,28 @@ Fd JitMapFile::open() {
     return file;
 }
 
+// jcmd truncates the file and fills it again, often to a larger size, so only the content tells.
+bool JitMapFile::was_rewritten(const Fd& file, const binary::Stamp& stamp, Nanoseconds now) {
+    // A large map that keeps growing is read whole only so often that this takes little time.
+    constexpr Nanoseconds kPausePerByte = 16;
+    const binary::Stamp last = std::exchange(seen_, stamp);
+    if (offset_ == 0 || stamp == checked_) {
+        return false;
+    }
+    if (stamp.inode != last.inode || stamp.size < offset_) {
+        return true;
+    }
+    if (now < next_check_ && (stamp == last || stamp.size > offset_)) {
+        std::string tail(tail_.size(), '\0');
+        return ::pread(file.get(), tail.data(), tail.size(),
+                       static_cast<off_t>(offset_ - tail.size())) < 0 ||
+               tail != tail_;
+    }
+    next_check_ = now + offset_ * kPausePerByte;
+    checked_ = stamp.has_settled() ? stamp : binary::Stamp{};
+    return binary::hash_ranges(file.get(), {{0, offset_}}) != hash_.value();
+}
+
 bool JitMapFile::read_into(JitMap& map, Nanoseconds now) {
     const Nanoseconds previous = std::exchange(read_at_, now);
     const Fd file = open();
@@ -142,30 +173,40 @@ bool JitMapFile::read_into(JitMap& map, Nanoseconds now) {
         return false;
     }
     complaint_.clear();
-    const auto size = static_cast<uint64_t>(status.st_size);
-    if (std::exchange(inode_, status.st_ino) != status.st_ino || size < offset_) {
-        offset_ = 0;  // It was written anew.
+    const binary::Stamp stamp = binary::Stamp::of(file.get());
+    const Nanoseconds written = std::max(previous, written_by(stamp, now));
+    bool has_changed = was_rewritten(file, stamp, now);
+    if (has_changed) {
+        map.restart(previous, written);
+        offset_ = 0;
+        hash_ = {};
+        tail_.clear();
     }
-    const uint64_t before = read_;
+    if (stamp.size > JitMap::kLargest) {
+        // What is not read may replace any line that was.
+        complain("is not used from here on: it is larger than " + format_size(JitMap::kLargest));
+        name_.clear();
+        map = {};
+        return true;
+    }
+    constexpr size_t kTailSize = 256;
     std::string text;
-    while (offset_ < size && read_ < JitMap::kLargest) {
-        text.resize(std::min(size - offset_, 256 * kKiB));
+    while (offset_ < stamp.size) {
+        text.resize(std::min(stamp.size - offset_, 256 * kKiB));
         const ssize_t count =
             ::pread(file.get(), text.data(), text.size(), static_cast<off_t>(offset_));
         if (count <= 0) {
             break;
         }
-        map.append({text.data(), static_cast<size_t>(count)}, previous, now);
-        offset_ += static_cast<uint64_t>(count);
-        read_ += static_cast<uint64_t>(count);
+        text.resize(static_cast<size_t>(count));
+        map.append(text, previous, written);
+        hash_.add(as_bytes(text));
+        tail_ += text.substr(text.size() - std::min(text.size(), kTailSize));
+        tail_.erase(0, tail_.size() - std::min(tail_.size(), kTailSize));
+        offset_ += text.size();
+        has_changed = true;
     }
-    if (read_ >= JitMap::kLargest) {
-        // What is not read may replace any line that was.
-        complain("is not used from here on: it is larger than " + format_size(JitMap::kLargest));
-        name_.clear();
-        map = {};
-    }
-    return read_ != before;
+    return has_changed;
 }
 
 }  // namespace dcprof::collect

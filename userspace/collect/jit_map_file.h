@@ -8,6 +8,7 @@
 #include <string>
 
 #include "base/file.h"
+#include "binary/file_parts.h"
 #include "collect/jit_map.h"
 #include "model/catalog.h"
 
@@ -20,7 +21,7 @@ public:
     /// For a process of a perf.data that was recorded on this machine.
     static JitMapFile of_past(const Task& task);
 
-    /// Passes what the file has gained to `map`. Returns whether there was anything.
+    /// Brings `map` up to date with the file. Returns whether it has changed.
     bool read_into(JitMap& map, Nanoseconds now);
     Nanoseconds read_at() const { return read_at_; }
     /// Why a file that is there is not used, or not all of it; else empty.
@@ -34,6 +35,7 @@ public:
 private:
     Fd open();
     void complain(std::string_view cause);
+    bool was_rewritten(const Fd& file, const binary::Stamp& stamp, Nanoseconds now);
 
     uint32_t pid_ = 0;
     std::string name_;  ///< Empty if there can be no map.
@@ -42,9 +44,13 @@ private:
     std::optional<uid_t> owner_;
     std::optional<uint64_t> start_ticks_;
     Nanoseconds not_before_ = 0;  ///< Unix time.
-    ino_t inode_ = 0;
+    binary::Stamp seen_;
+    binary::Stamp checked_;  ///< When the file was last found to begin with all that was read.
+    Nanoseconds next_check_ = 0;
+    // Of the part that was read.
     uint64_t offset_ = 0;
-    uint64_t read_ = 0;
+    binary::StreamHash hash_;
+    std::string tail_;
     Nanoseconds read_at_ = 0;
     std::string complaint_;
 };

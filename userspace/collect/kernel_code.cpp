@@ -5,6 +5,9 @@
 
 #include <tsl/robin_map.h>
 
+#include <algorithm>
+#include <array>
+
 #include "base/hash.h"
 #include "collect/kernel_watch.h"
 #include "collect/recorded_kernel.h"
@@ -12,13 +15,32 @@
 namespace dcprof::collect {
 namespace {
 
-/// The stubs through which an interrupt or a fault enters, on x86-64 since Linux 5.8 and on arm64
-/// since 5.14. The frame beyond one made no call: it holds the instruction that was about to run.
+/// The stubs through which an interrupt or a fault enters. The frame beyond one made no call: it
+/// holds the instruction that was about to run.
 bool is_entry_stub(std::string_view name) {
+    // Their names before Linux 5.8 on x86-64, and before 5.14 on arm64.
+    constexpr auto kOlder = std::to_array<std::string_view>(
+        {"page_fault", "async_page_fault", "apic_timer_interrupt", "reschedule_interrupt",
+         "call_function_interrupt", "call_function_single_interrupt", "irq_work_interrupt",
+         "common_interrupt", "ret_from_intr", "el1_irq", "el1_sync"});
     return name.starts_with("asm_sysvec_") || name.starts_with("asm_exc_") ||
            name == "asm_common_interrupt" || name == "asm_spurious_interrupt" ||
            name == "asm_fred_entrypoint_kernel" ||
-           (name.starts_with("el1h_64_") && !name.ends_with("_handler"));
+           (name.starts_with("el1h_64_") && !name.ends_with("_handler")) ||
+           std::ranges::count(kOlder, name) > 0;
+}
+
+/// What a function among the outermost of a chain says of the way in from user code.
+enum class WayIn : uint8_t { unknown, system_call, exception };
+
+WayIn way_in_through(std::string_view name) {
+    if (name.starts_with("entry_SYS") || name.starts_with("do_syscall_") ||
+        name.starts_with("el0_svc")) {
+        return WayIn::system_call;
+    }
+    const bool is_arm64_exception = name == "el0_da" || name == "el0_ia" ||
+                                    (name.starts_with("el0") && name.find("_irq") != name.npos);
+    return is_entry_stub(name) || is_arm64_exception ? WayIn::exception : WayIn::unknown;
 }
 
 }  // namespace
@@ -27,6 +49,7 @@ struct KernelCode::State {
     struct Located {
         LocationId location;
         bool is_entry_stub = false;
+        WayIn way_in = WayIn::unknown;
     };
 
     struct Passing {
@@ -42,6 +65,10 @@ struct KernelCode::State {
 
     const PlacedKernel& kernel() { return recorded ? recorded->kernel() : running; }
     Located locate_new(uint64_t address, Nanoseconds time);
+    Located locate(uint64_t address, Nanoseconds time) {
+        const auto known = lasting.find(address);
+        return known != lasting.end() ? known->second : locate_new(address, time);
+    }
 
     Catalog& catalog;
     bool is_64_bit = false;
@@ -98,15 +125,23 @@ std::span<const LocationId> KernelCode::locate(std::span<const uint64_t> chain, 
     state.frames.resize(std::max(state.frames.size(), chain.size()));
     uint64_t back_step = 0;
     for (size_t i = 0; i < chain.size(); ++i) {
-        const uint64_t address = chain[i] - back_step;
-        const auto known = state.lasting.find(address);
-        const State::Located frame =
-            known != state.lasting.end() ? known->second : state.locate_new(address, time);
+        const State::Located frame = state.locate(chain[i] - back_step, time);
         state.frames[i] = frame.location;
         // A stub that was itself sampled may not have made its frame yet.
         back_step = frame.is_entry_stub && i > 0 ? 0 : 1;
     }
     return std::span(state.frames).first(chain.size());
+}
+
+bool KernelCode::begins_with_exception(std::span<const uint64_t> chain, Nanoseconds time) {
+    // On arm64, faults and system calls share the outermost two.
+    constexpr size_t kMostLookedAt = 3;
+    WayIn way = WayIn::unknown;
+    for (size_t i = chain.size();
+         way == WayIn::unknown && i > 0 && chain.size() - i < kMostLookedAt; --i) {
+        way = state_->locate(chain[i - 1] - (i > 1 ? 1 : 0), time).way_in;
+    }
+    return way == WayIn::exception;
 }
 
 KernelCode::State::Located KernelCode::State::locate_new(uint64_t address, Nanoseconds time) {
@@ -117,7 +152,7 @@ KernelCode::State::Located KernelCode::State::locate_new(uint64_t address, Nanos
     if (kernel().holds(address)) {
         const Symbol symbol = kernel().at(address).value_or(Symbol{});
         return lasting[address] = {location_in(kernel().image, address, symbol),
-                                   is_entry_stub(symbol.name)};
+                                   is_entry_stub(symbol.name), way_in_through(symbol.name)};
     }
     if (watch && time >= watch->polled_at()) {
         watch->poll();

@@ -21,6 +21,9 @@ public:
     /// The location of each frame, innermost first as in the chain. They last until the next call.
     std::span<const LocationId> locate(std::span<const uint64_t> chain, Nanoseconds time);
 
+    /// Whether the chain shows that an interrupt or a fault led from user code into the kernel.
+    bool begins_with_exception(std::span<const uint64_t> chain, Nanoseconds time);
+
     /// Looks for code that came or went. A live recorder calls it a few times a second.
     void refresh();
 

@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "collect/files.h"
 #include "process/address_space.h"
 #include "process/proc_maps.h"
 #include "process/process_list.h"
@@ -67,7 +68,10 @@ public:
               [this](const Mapping& mapping) {
                   return snapshot_.files[static_cast<size_t>(mapping.file)].found.image;
               },
-              max_frames) {
+              max_frames,
+              [this](FileKey key) {
+                  return snapshot_.files[static_cast<size_t>(key)].is_generated;
+              }) {
         snapshot_.files.emplace_back();  // For kNoFile.
     }
 
@@ -91,6 +95,12 @@ public:
             before = std::move(after);
         }
         snapshot_.exited = !before;
+        // A thread in a system call is named by that instruction, and shown with its true pc.
+        for (ThreadStack& thread : snapshot_.threads) {
+            if (!thread.frames.empty()) {
+                thread.frames.front().address = pcs_[thread.tid];
+            }
+        }
     }
 
 private:
@@ -119,27 +129,40 @@ private:
         const auto [known, is_new] = keys_.try_emplace({entry.device, entry.inode, entry.path},
                                                        FileKey{snapshot_.files.size()});
         if (is_new) {
-            snapshot_.files.push_back({entry.path, open_image(tid, entry)});
+            snapshot_.files.push_back(open_file_of(tid, entry));
         }
         return known->second;
     }
 
-    binary::FoundImage open_image(pid_t tid, const process::ProcMapping& entry) {
+    SnapshotFile open_file_of(pid_t tid, const process::ProcMapping& entry) {
         if (entry.mapping.kind == CodeKind::vdso && !is_vdso_of_32_bits(entry.mapping.start)) {
-            return images_.vdso();
+            return {entry.path, images_.vdso()};
         }
         OpenedFile file = entry.mapping.kind == CodeKind::vdso
                               ? copy_from_memory(tid, entry.mapping)
                               : process::open_mapped_file(tid, entry);
-        if (!file.fd) {
-            return {nullptr, file.problem};
-        }
-        return images_.adopt(std::move(file.fd), entry.path);
+        const bool is_generated = holds_generated_code(file.fd, entry.path, entry.deleted);
+        return {entry.path,
+                file.fd ? images_.adopt(std::move(file.fd), entry.path)
+                        : binary::FoundImage{.problem = file.problem},
+                is_generated};
+    }
+
+    /// How far before the pc the system call was made that the thread is in, or has just left.
+    unsigned back_to_system_call(const ThreadStack& thread, const UserState& state,
+                                 const process::AddressSpace& space) const {
+        const Frame frame = space.frame_at(state.pc, true);
+        const auto& image = snapshot_.files[static_cast<size_t>(frame.file)].found.image;
+        const bool may_be_in_call =
+            thread.status.state != "running" || unwind::was_left_by_syscall(state);
+        return image && may_be_in_call ? unwind::back_to_system_call(*image, frame.offset) : 0;
     }
 
     void walk(ThreadStack& thread, const process::AddressSpace& space) {
-        const auto unwind = [&](const UserState& state) {
+        const auto unwind = [&](UserState state) {
             process::RemoteMemory memory(thread.tid);
+            pcs_[thread.tid] = state.pc;
+            state.pc -= back_to_system_call(thread, state, space);
             thread.end = unwinder_.unwind(state, space.mappings(), thread.frames, &memory);
         };
         thread.frames.clear();
@@ -164,8 +187,8 @@ private:
                                     const process::AddressSpace& after) {
         const auto changed = std::ranges::find_if(thread.frames, [&](const Frame& frame) {
             const Frame now = after.frame_at(frame.address, frame.is_return_address);
-            return now.kind != frame.kind || now.file != frame.file ||
-                   (now.file != kNoFile && now.offset != frame.offset);
+            return (now.kind == CodeKind::unknown) != (frame.kind == CodeKind::unknown) ||
+                   now.file != frame.file || (now.file != kNoFile && now.offset != frame.offset);
         });
         if (changed == thread.frames.end()) {
             return is_truncated(thread.end) && after.mappings().size() != before.mappings().size();
@@ -181,6 +204,7 @@ private:
     unwind::CfiCache cfi_;
     unwind::Unwinder unwinder_;
     std::map<std::tuple<dev_t, uint64_t, std::string>, FileKey> keys_;
+    std::map<pid_t, uint64_t> pcs_;  ///< By thread.
 };
 
 /// Throws, with the reason, unless some thread was read or the process is merely stuck.

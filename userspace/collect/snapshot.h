@@ -24,6 +24,7 @@ struct ThreadStack {
 struct SnapshotFile {
     std::string path;
     binary::FoundImage found;
+    bool is_generated = false;  ///< It holds a JIT compiler's code.
 };
 
 struct Snapshot {

@@ -97,7 +97,7 @@ inline ImageId StackBuilder::image_of(FileKey key) {
     RecentFile& recent = recent_file(key);
     if (recent.key != key || recent.image == kNoImage) [[unlikely]] {
         Files::File& file = files_.open(key);
-        if (file.found.problem == Unnamed::not_elf && file.record.deleted) {
+        if (file.is_generated) {
             return kNoImage;
         }
         recent = {key, files_.image_id(file)};
@@ -144,12 +144,16 @@ SymbolId StackBuilder::name(binary::Image& image, const Location& location) {
     return known;
 }
 
-void StackBuilder::forget_ids() {
-    first_own_ = static_cast<LocationId>(catalog_.locations().size());
-    symbols_ = {};
+void StackBuilder::forget_files() {
     recent_files_ = {};
     paths_ = {};
     recent_.assign(kRecentSteps, {});
+}
+
+void StackBuilder::forget_ids() {
+    first_own_ = static_cast<LocationId>(catalog_.locations().size());
+    symbols_ = {};
+    forget_files();
     calls_.assign(kRecentCalls, {});
 }
 

@@ -36,8 +36,8 @@ public:
                    : push(callers, jit_.locate(catalog_[task], sibling.address, sibling.time));
     }
 
-    /// The file was announced, perhaps for a second time and as another image.
-    void forget_image_of(FileKey file) { recent_file(file) = {}; }
+    /// A file was announced for a second time, perhaps as another image.
+    void forget_files();
     /// The catalog was emptied.
     void forget_ids();
 

@@ -2,6 +2,7 @@
 // Gives the user frames of a sample, in whichever form its source had them.
 #pragma once
 
+#include <array>
 #include <span>
 #include <vector>
 
@@ -28,16 +29,31 @@ public:
     }
 
     /// From perf events: a chain of addresses, or registers and a stack copy.
-    UserStack resolve(const SampleRecord& record, const process::AddressSpace& space);
+    /// `in_system_call` may be a guess, as the code is looked at too.
+    UserStack resolve(const SampleRecord& record, const process::AddressSpace& space,
+                      bool in_system_call);
 
-    void forget(FileKey file) { unwinder_.forget(file); }
+    void forget(FileKey file);
 
 private:
-    UserStack continue_walk(const SampleRecord& record);
+    /// A place at which a thread has entered the kernel.
+    struct RecentEntry {
+        FileKey file = kNoFile;
+        Offset offset = 0;
+        unsigned back = 0;
+    };
 
+    UserStack continue_walk(const SampleRecord& record);
+    /// How far before `pc` the system call was made. `state` is null without registers.
+    unsigned back_to_system_call(uint64_t pc, const UserState* state,
+                                 const process::AddressSpace& space);
+
+    Files& files_;
+    std::array<RecentEntry, 256> entries_;
     unwind::Unwinder unwinder_;
     std::vector<Frame> frames_;
     process::AddressSpace snapshot_;
+    UserState moved_back_;
 };
 
 }  // namespace dcprof::collect

@@ -36,8 +36,10 @@ private:
 
 class RowCache {
 public:
-    RowCache(CfiCache& cache, ImageFinder find_image)
-        : cache_(cache), find_image_(std::move(find_image)) {}
+    RowCache(CfiCache& cache, ImageFinder find_image, GeneratedTest is_generated)
+        : cache_(cache),
+          find_image_(std::move(find_image)),
+          is_generated_(std::move(is_generated)) {}
 
     /// Null for anonymous code, and for a file that cannot be had.
     KnownRows* rows_of(const Mapping& mapping) {
@@ -51,6 +53,10 @@ public:
         return found != files_.end() ? found->second.get() : load(mapping);
     }
 
+    bool is_generated(const Mapping& mapping) const {
+        return mapping.kind == CodeKind::file && is_generated_ && is_generated_(mapping.file);
+    }
+
     void forget(FileKey file);
 
 private:
@@ -58,6 +64,7 @@ private:
 
     CfiCache& cache_;
     ImageFinder find_image_;
+    GeneratedTest is_generated_;
     tsl::robin_map<FileKey, std::shared_ptr<KnownRows>, MixedHash> files_;
     /// Files with the same content share their rows.
     tsl::robin_map<const binary::Image*, std::weak_ptr<KnownRows>> images_;

@@ -9,6 +9,7 @@
 #include "base/units.h"
 #include "unwind/row_cache.h"
 #include "unwind/step.h"
+#include "unwind/syscall.h"
 
 namespace dcprof::unwind {
 namespace {
@@ -174,7 +175,11 @@ private:
             return false;
         }
         place_ = {*found, cache_.rows_of(*found)};
-        if (place_.rows != nullptr && place_.rows->architecture() != state_.architecture) {
+        if (place_.rows == nullptr) [[unlikely]] {
+            if (cache_.is_generated(*found)) {
+                place_.mapping.kind = CodeKind::anonymous;
+            }
+        } else if (place_.rows->architecture() != state_.architecture) {
             place_.rows = nullptr;
         }
         thread_.rows = place_.rows;
@@ -245,8 +250,10 @@ struct Unwinder::State {
     size_t max_frames;
 };
 
-Unwinder::Unwinder(CfiCache& cache, ImageFinder find_image, size_t max_frames)
-    : state_(std::make_unique<State>(State{RowCache(cache, std::move(find_image)), max_frames})) {}
+Unwinder::Unwinder(CfiCache& cache, ImageFinder find_image, size_t max_frames,
+                   GeneratedTest is_generated)
+    : state_(std::make_unique<State>(
+          State{RowCache(cache, std::move(find_image), std::move(is_generated)), max_frames})) {}
 
 Unwinder::~Unwinder() = default;
 
@@ -280,6 +287,15 @@ bool follows_no_call(const binary::Image& image, Offset offset) {
     }
     return !(arch == DCPROF_UNWIND_ARM64 ? dcprof_unwind_arm64_is_call(before >> 32)
                                          : dcprof_unwind_x86_64_ends_in_call(before));
+}
+
+unsigned back_to_system_call(const binary::Image& image, Offset offset) {
+    const Architecture architecture = image.info().architecture;
+    const auto arch =
+        architecture == Architecture::i386 ? DCPROF_UNWIND_X86_64 : stepper_arch(architecture);
+    ByteReader code(image.bytes(offset - sizeof(uint64_t), 2 * sizeof(uint64_t)));
+    const auto before = code.read<uint64_t>();
+    return arch ? dcprof_unwind_back_to_syscall(*arch, before, code.read<uint64_t>()) : 0;
 }
 
 }  // namespace dcprof::unwind

@@ -16,6 +16,8 @@ namespace dcprof::unwind {
 /// Gives the image of a mapping of a file or the vDSO, or null if it cannot be had. An unwinder
 /// asks once for each file, when a walk first needs it.
 using ImageFinder = std::function<std::shared_ptr<binary::Image>(const Mapping&)>;
+/// Says of a file that has no image whether a JIT compiler writes its code there.
+using GeneratedTest = std::function<bool(FileKey)>;
 
 /// Remembers the row of each place that it has met, in whatever process. It is for one thread at a
 /// time: give each thread its own, and all of them the same CfiCache.
@@ -24,7 +26,8 @@ public:
     /// The most frames that the largest stack copy can hold.
     static constexpr size_t kMaxFrames = 8192;
 
-    Unwinder(CfiCache& cache, ImageFinder find_image, size_t max_frames = kMaxFrames);
+    Unwinder(CfiCache& cache, ImageFinder find_image, size_t max_frames = kMaxFrames,
+             GeneratedTest is_generated = nullptr);
     ~Unwinder();
 
     /// Appends the frames from `state.pc` outwards, and says why there are no more. `mappings` are
@@ -43,5 +46,17 @@ private:
 /// Whether a return address at this offset was planted, as that of a signal handler or a coroutine
 /// is. Then the byte before it, by which callers are named, may be another function's.
 bool follows_no_call(const binary::Image& image, Offset offset);
+
+/// A thread in a system call has a pc past the instruction, and so perhaps in the next function.
+/// Gives the distance back to that instruction from a pc at `offset`, or 0 if there is none.
+unsigned back_to_system_call(const binary::Image& image, Offset offset);
+
+/// x86-64's `syscall` instruction leaves the address of the next one in rcx.
+constexpr unsigned kSyscallSize = 2;
+inline bool was_left_by_syscall(const UserState& state) {
+    constexpr unsigned kRcx = 2;
+    return state.architecture == Architecture::x86_64 && (state.known >> kRcx & 1) != 0 &&
+           state.registers[kRcx] == state.pc;
+}
 
 }  // namespace dcprof::unwind
