@@ -152,8 +152,8 @@ LocationId Catalog::intern_unknown(Unnamed reason, uint64_t address) {
 }
 
 void Catalog::name_late(LocationId location, SymbolId symbol) {
-    if (location != kNoLocation && symbol != kNoSymbol &&
-        locations_[location].symbol == kNoSymbol) {
+    if (location != kNoLocation &&
+        (symbol == kNoSymbol) != (locations_[location].symbol == kNoSymbol)) {
         locations_[location].symbol = symbol;
         named_late_.push_back(location);
     }

@@ -80,7 +80,7 @@ Reason describe(Counter counter) {
     case lost_unaccounted:   return {"unaccounted", "the module took them, and they never arrived"};
     case lost_unwritten:     return {"unwritten", "their file could not be written"};
     case losses_of_anyone:   return {"losses_of_anyone", "lost samples that may be other processes'"};
-    case samples_thinned:    return {"samples_thinned", "samples merged into others to keep up"};
+    case samples_thinned:    return {"samples_thinned", "lost samples whose weight went to their neighbours"};
     case waits_cut:          return {"waits_cut", "waits whose end was lost, counted up to the loss"};
     case other:              break;
     }
