@@ -158,3 +158,14 @@ ocount() {
 	run -1 as_user ./dcprof count -p 1
 	assert_output --partial "process 1 is another user's"
 }
+
+@test "perf stat's letters do what they do there, or name the equivalent" {
+	run -2 dcprof count -r 3 -- touch ran
+	assert_output --partial "not perf stat's repeats"
+	assert [ ! -e ran ]
+	run -0 dcprof count -v -e task-clock -- touch ran
+	assert_output --partial "task-clock: type 1"
+	assert [ -e ran ]
+	run -0 dcprof count -t $$ -e task-clock --duration 10ms
+	assert_output --partial "threads $$"
+}

@@ -78,7 +78,7 @@ refused() {
 	refused 2 'did you mean --duration' --duraton 1 -a
 	refused 2 'did you mean dwarf' --call-graph dwraf -- true
 	refused 2 'add --rotate' --keep 1G -a
-	refused 2 'not one process id' -p 1,2
+	refused 2 'not one process id' -p 1,x
 }
 
 @test "a file that is no recording" {

@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/bytes.h"
 
 namespace dcprof::test {
 

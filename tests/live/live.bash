@@ -62,7 +62,7 @@ in_background() {
 clean_up_live() {
 	local one
 	for one in "${STARTED[@]}"; do
-		[[ $(ps -o comm= -p "$one") =~ ^(dcprof|ocount|events|split) ]] && kill -KILL "$one"
+		[[ $(ps -o comm= -p "$one") =~ ^(dcprof|ocount|events|split|phases) ]] && kill -KILL "$one"
 	done
 	[[ -z ${PUBLIC:-} ]] || rm -rf "$PUBLIC"
 }

@@ -183,7 +183,7 @@ TEST(a_ring_with_an_impossible_record_is_an_error) {
     }
 }
 
-TEST(a_full_queue_trims_stacks_then_drops_samples_and_keeps_the_rest) {
+TEST(a_full_queue_trims_stacks_then_thins_samples_and_keeps_the_rest) {
     constexpr size_t kStack = 32 * kKiB;
     constexpr uint64_t kSamples = 4000;
     const wire::Layout layout = layout_with_stacks();
@@ -194,6 +194,7 @@ TEST(a_full_queue_trims_stacks_then_drops_samples_and_keeps_the_rest) {
     std::deque<live::Batch> held;  // As by a consumer that has stalled.
     std::vector<size_t> stacks;
     uint64_t dropped = 0;
+    uint64_t weight = 0;
     uint64_t others = 0;
     for (uint64_t time = 1; time <= kSamples; time++) {
         ck_assert(ring.write(as_bytes(sample_with_stack(time, kStack))));
@@ -205,7 +206,9 @@ TEST(a_full_queue_trims_stacks_then_drops_samples_and_keeps_the_rest) {
                 others++;
                 continue;
             }
-            ck_assert_uint_eq(dropped, 0);
+            const bool stands_for_many = (record.misc() & wire::misc::kStandsForMany) != 0;
+            ck_assert(stands_for_many || dropped == 0);
+            weight += stands_for_many ? live::Drainer::kOneIn : 1;
             stacks.push_back(layout.stack_size_of(record));
             ck_assert(((record.misc() & wire::misc::kStackTrimmed) != 0) ==
                       (stacks.back() < kStack));
@@ -214,6 +217,7 @@ TEST(a_full_queue_trims_stacks_then_drops_samples_and_keeps_the_rest) {
     ck_assert_uint_eq(others, kSamples);
     ck_assert_uint_gt(dropped, 0);
     ck_assert_uint_eq(stacks.size() + dropped, kSamples);
+    ck_assert_double_eq_tol(static_cast<double>(weight), kSamples, kSamples / 10.0);
     ck_assert(std::is_sorted(stacks.rbegin(), stacks.rend()));
     ck_assert_uint_eq(stacks.front(), kStack);
     ck_assert_uint_lt(stacks.back(), kKiB);

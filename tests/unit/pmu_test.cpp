@@ -150,9 +150,11 @@ TEST(an_event_is_opened_only_on_its_own_type_of_core) {
     CPU_SET(cpus.front(), &first);
     ck_assert_int_eq(::sched_setaffinity(0, sizeof first, &first), 0);
 
-    const auto samplers = live::open_within_locked_memory(plan, {::getpid()});
+    const auto samplers = live::open_within_locked_memory(plan, {{::getpid()}, {::getpid()}});
     samplers->enable(live::Group::Output::samples);
-    const std::vector<live::Totals> totals = samplers->totals();
-    ck_assert_uint_gt(totals.at(1).value, 0);
-    ck_assert_uint_eq(totals.at(2).value, 0);
+    for (const uint32_t cpu : cpus) {
+        const std::vector<live::Totals> totals = samplers->totals_on(cpu);
+        ck_assert((totals.at(1).value != 0) == (cpu == cpus.front()));
+        ck_assert_uint_eq(totals.at(2).value, 0);
+    }
 }

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // dcprof count, and ocount
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <array>
 
@@ -9,9 +11,10 @@
 #include "cli/commands.h"
 #include "cli/count_table.h"
 #include "cli/results.h"
+#include "cli/task_options.h"
+#include "cli/user_command.h"
 #include "cli/values.h"
 #include "pmu/events.h"
-#include "process/child.h"
 #include "process/process_list.h"
 
 namespace dcprof::cli {
@@ -22,14 +25,14 @@ using source::live::CountRequest;
 /// How often to look whether the processes that are not our children still run.
 constexpr Nanoseconds kCountPollInterval = 100 * kMillisecond;
 
-/// How long a command gets to end after a signal.
-constexpr Nanoseconds kTimeToEnd = 2 * kSecond;
+/// The kernel keeps the ids up to here for what starts at boot, and no one repeats a run more
+/// often.
+constexpr int kLikelyRepeats = 300;
 
 struct CountOptions {
     bool system_wide = false;
     std::vector<std::string> cpus;
-    std::vector<std::string> processes;
-    std::vector<std::string> threads;
+    TaskOptions tasks;
     std::vector<std::string> command;
     std::vector<std::string> events;
     bool by_thread = false;
@@ -42,21 +45,21 @@ struct CountOptions {
     bool verbose = false;
     bool version = false;
 
-    void declare(Options& options);
+    void declare(Options& options, bool is_ocount);
     void set_interval(std::string_view text);
     /// All but the command's pid.
     CountRequest request(bool is_ocount) const;
     std::string subject() const;
 };
 
-void CountOptions::declare(Options& options) {
+void CountOptions::declare(Options& options, bool is_ocount) {
     using Text = const std::string&;
-    options.help_names("-h,-u,--help,--usage");
+    options.help_names(is_ocount ? "-h,-u,--help,--usage" : "-h,--help,--usage");
     options.flag("-s,-a,--system-wide", system_wide, "Count on all CPUs");
     options.list("-C,--cpu-list", "CPUS", cpus, "Count on these CPUs, such as 0,2-3");
-    options.list("-p,--process-list", "PIDS", processes,
-                 "Count these processes and their children");
-    options.list("-r,--thread-list", "TIDS", threads, "Count these threads, without children");
+    tasks.declare(options, {.processes = "-p,--pid,--process-list",
+                            .threads = "-r,--tid,--thread-list",
+                            .user = is_ocount ? "--uid" : "-u,--uid"});
     options.value(
         "-e,--events,--event", "EVENTS", [this](Text text) { events.push_back(text); },
         "What to count; may be repeated");
@@ -97,15 +100,14 @@ std::vector<Event> usual_events_to_count(bool is_ocount) {
 
 CountRequest CountOptions::request(bool is_ocount) const {
     const bool on_cpus = system_wide || !cpus.empty();
-    const bool on_tasks = !processes.empty() || !threads.empty();
-    const auto given =
-        std::to_array({system_wide, !cpus.empty(), !processes.empty(), !threads.empty()});
+    const bool on_tasks = tasks.is_given();
+    const auto given = std::to_array({system_wide, !cpus.empty(), on_tasks});
     const auto targets = std::count(given.begin(), given.end(), true);
     if (targets == 0 && command.empty()) {
-        fail_usage("nothing to count; give a command, or one of -s, -C, -p and -r");
+        fail_usage("nothing to count; give a command, or one of -s, -C, -p, -r and --uid");
     }
     if (targets > 1) {
-        fail_usage("-s, -C, -p and -r exclude each other; give one of them");
+        fail_usage("-s, -C, -p, -r and --uid exclude each other; give one of them");
     }
     if (by_cpu && !on_cpus) {
         fail_usage("--separate-cpu needs -s or -C");
@@ -119,15 +121,10 @@ CountRequest CountOptions::request(bool is_ocount) const {
                         .events_are_default = events.empty() && !is_ocount,
                         .separate = by_cpu || by_thread};
     if (on_cpus) {
-        result.scope = CountRequest::Scope::cpus;
-        result.ids = system_wide ? source::live::online_cpus() : parse_number_list(join(cpus, ","));
-    } else if (on_tasks) {
-        result.scope =
-            threads.empty() ? CountRequest::Scope::processes : CountRequest::Scope::threads;
-        for (const std::string& id : threads.empty() ? processes : threads) {
-            result.ids.push_back(parse_pid(id));
-        }
+        result.cpus =
+            system_wide ? source::live::online_cpus() : parse_number_list(join(cpus, ","));
     }
+    result.target = tasks.target();
     return result;
 }
 
@@ -135,9 +132,13 @@ std::string CountOptions::subject() const {
     if (!cpus.empty()) {
         return "CPUs " + join(cpus, ",");
     }
-    if (!processes.empty() || !threads.empty()) {
-        return threads.empty() ? "processes " + join(processes, ",")
-                               : "threads " + join(threads, ",");
+    const Target& target = tasks.chosen();
+    if (target.kind == Target::Kind::user) {
+        return fmt::format("user {}", target.uid);
+    }
+    if (tasks.is_given()) {
+        return fmt::format("{} {}", target.kind == Target::Kind::threads ? "threads" : "processes",
+                           fmt::join(target.ids, ","));
     }
     return system_wide ? "the whole system" : command.front();
 }
@@ -149,13 +150,13 @@ public:
 
 private:
     bool wait_until(Nanoseconds deadline);
-    bool target_has_ended();
+    void obey_signals();
     void dump();
 
     const CountOptions& options_;
     process::Signals signals_;
-    std::optional<process::Child> command_;
-    std::vector<uint32_t> watched_;
+    std::optional<UserCommand> command_;
+    Target target_;
     std::optional<source::live::Counting> counting_;
     std::optional<Results> results_;
     Nanoseconds dumped_ = 0;
@@ -165,13 +166,12 @@ private:
 CountRun::CountRun(const CountOptions& options, CountRequest request, Notices& notices)
     : options_(options) {
     if (!options.command.empty()) {
-        command_.emplace(options.command, signals_);
+        command_.emplace(options.command, signals_, notices);
     }
-    if (command_ && request.scope == CountRequest::Scope::command) {
-        request.ids = {static_cast<uint32_t>(command_->pid())};
-    } else if (!command_ && request.scope != CountRequest::Scope::cpus) {
-        watched_ = request.ids;
+    if (request.cpus.empty() && !options.tasks.is_given()) {
+        request.target = {Target::Kind::command, {command_->pid()}};
     }
+    target_ = request.target;
     counting_.emplace(std::move(request), notices);
     results_.emplace(options.output);
     counting_->start();
@@ -183,28 +183,25 @@ CountRun::CountRun(const CountOptions& options, CountRequest request, Notices& n
     }
 }
 
-bool CountRun::target_has_ended() {
-    if (command_) {
-        return command_->has_ended();
+void CountRun::obey_signals() {
+    while (const auto signal = signals_.next()) {
+        was_interrupted_ |= signal->asks_to_stop();
+        if (signal->asks_to_stop() && command_) {
+            command_->interrupt(*signal);
+        }
     }
-    return !watched_.empty() && std::none_of(watched_.begin(), watched_.end(), process::is_running);
 }
 
 /// Returns false if counting is to end for another reason.
 bool CountRun::wait_until(Nanoseconds deadline) {
-    while (!was_interrupted_ && !target_has_ended()) {
+    while (!was_interrupted_ && !(command_ ? command_->has_ended() : process::has_ended(target_))) {
         const Nanoseconds now = monotonic_now();
         if (now >= deadline) {
             return true;
         }
         const Nanoseconds wait = std::min(deadline - now, kCountPollInterval);
         signals_.wait(static_cast<int>((wait + kMillisecond - 1) / kMillisecond));
-        while (const auto signal = signals_.next()) {
-            was_interrupted_ |= signal->asks_to_stop();
-            if (signal->asks_to_stop() && command_ && !signal->from_terminal) {
-                command_->send(signal->number);
-            }
-        }
+        obey_signals();
     }
     return false;
 }
@@ -238,16 +235,32 @@ int CountRun::go() {
         is_on_time = wait_until(next);
         dump();
     }
-    if (!command_) {
-        return 0;
+    return command_ ? command_->wait(is_on_time, [this] { obey_signals(); }) : 0;
+}
+
+/// perf stat's `-t TID` parses as a flag and a command that is a number. This spells it out.
+Arguments spell_out_threads(Arguments arguments, const CountOptions& parsed) {
+    const size_t first = arguments.size() - parsed.command.size();
+    if (!parsed.command.empty() && first > 0 && arguments[first - 1] == "-t" &&
+        arguments[first].find_first_not_of("0123456789,") == std::string::npos) {
+        arguments[first - 1] = "--tid";
     }
-    if (is_on_time) {
-        command_->send(SIGTERM);
+    return arguments;
+}
+
+/// perf stat's `-r N` repeats the command, and ocount's counts thread N while the command runs.
+void refuse_repeats(const CountOptions& chosen, const Arguments& arguments) {
+    const Target& target = chosen.tasks.chosen();
+    const auto options_end = arguments.end() - static_cast<ptrdiff_t>(chosen.command.size());
+    if (!chosen.command.empty() && target.ids.size() == 1 &&
+        (target.ids[0] <= kLikelyRepeats || !process::is_running(target.ids[0])) &&
+        std::any_of(arguments.begin(), options_end,
+                    [](const auto& word) { return word.starts_with("-r"); })) {
+        fail_usage(
+            "-r names threads here, not perf stat's repeats; for the thread use --tid {0}, and to "
+            "repeat run: for i in $(seq {0}); do dcprof count -- {1}; done",
+            target.ids[0], chosen.command.front());
     }
-    was_interrupted_ = false;
-    wait_until(monotonic_now() + kTimeToEnd);
-    // When its time was up it was asked to end, which is no failure.
-    return is_on_time ? 0 : command_->has_ended() ? command_->status() : Error::kFailed;
 }
 
 int count_events(const std::string& program, const Arguments& arguments, Console& console) {
@@ -257,15 +270,24 @@ int count_events(const std::string& program, const Arguments& arguments, Console
                                 "  {0} -s -c -i 1s:5 -b -e context-switches",
                                 program));
     CountOptions chosen;
-    chosen.declare(options);
+    const bool is_ocount = program == "ocount";
+    chosen.declare(options, is_ocount);
     if (!options.parse(arguments)) {
         return 0;
+    }
+    if (!is_ocount) {
+        if (const Arguments spelt = spell_out_threads(arguments, chosen); spelt != arguments) {
+            return count_events(program, spelt, console);
+        }
+        refuse_repeats(chosen, arguments);
+        // With anything to count, -v is perf stat's.
+        chosen.verbose |= arguments.size() > 1 && std::exchange(chosen.version, false);
     }
     if (chosen.version) {
         fmt::print("{}: dcprof {}\n", program, kVersion);
         return 0;
     }
-    CountRequest request = chosen.request(program == "ocount");
+    CountRequest request = chosen.request(is_ocount);
     for (const Event& event : chosen.verbose ? request.events : std::vector<Event>{}) {
         console.notice(fmt::format(
             "{}: type {}, config {:#x}, config1 {:#x}, kernel {:d}, user {:d}", event.name,

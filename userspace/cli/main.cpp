@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Picks the command, and turns an error into a line and an exit status.
+#include <fcntl.h>
+
 #include <cstdio>
 #include <new>
 #include <optional>
@@ -11,6 +13,16 @@
 
 namespace dcprof::cli {
 namespace {
+
+/// Else the first file that is opened would get the number, and with it the messages. Using one
+/// still fails, and a command that is run finds it closed.
+void reserve_standard_descriptors() {
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+        if (::fcntl(fd, F_GETFD) < 0) {
+            ::open("/", O_PATH | O_CLOEXEC);
+        }
+    }
+}
 
 void print_usage(std::FILE* stream) {
     fmt::print(stream,
@@ -73,6 +85,7 @@ int dispatch(std::string_view program, Arguments arguments, Console& console) {
 
 int main(int argc, char** argv) {
     using dcprof::Error;
+    dcprof::cli::reserve_standard_descriptors();
     dcprof::cli::Console console;
     try {
         if (argc < 1) {

@@ -3,6 +3,8 @@
 #include "cli/record_run.h"
 
 #include "base/error.h"
+#include "cli/sampling_options.h"
+#include "cli/user_command.h"
 #include "process/process_list.h"
 
 namespace dcprof::cli {
@@ -10,8 +12,6 @@ namespace {
 
 /// With the fifth of a second that a source may hold back, a kill costs less than a second.
 constexpr Nanoseconds kCheckpointInterval = 500 * kMillisecond;
-/// How long a command gets to end after each signal.
-constexpr Nanoseconds kCommandPatience = 2 * kSecond;
 
 /// Sums up what passes, across catalogs, for the closing line.
 class Totals final : public SampleSink {
@@ -23,7 +23,13 @@ public:
         uint64_t period = 0;
         for (const Sample& sample : batch) {
             from_groups += sample.from_group ? 1 : 0;
-            period += sample.event == EventId{} ? sample.period : 0;
+            if (sample.event == EventId{}) {
+                if (sample.task != task_) {
+                    task_ = sample.task;
+                    is_idle_ = catalog_[task_].is_idle();
+                }
+                period += is_idle_ ? 0 : sample.period;
+            }
         }
         samples += batch.size() - from_groups;
         first_event_period += period;
@@ -34,17 +40,23 @@ public:
     /// A new catalog may start out with counts of the old one, so they are taken off again.
     void add_catalog(int64_t sign) {
         lost += static_cast<uint64_t>(sign) * catalog_.lost();
+        lost_of_anyone += static_cast<uint64_t>(sign) * catalog_.total(Counter::losses_of_anyone);
+        task_ = kNoTask;
+        is_idle_ = false;
         cpu_time_used += static_cast<uint64_t>(sign) * catalog_.total(Counter::cpu_time_used_ns);
     }
 
     uint64_t samples = 0;
     uint64_t first_event_period = 0;
     uint64_t lost = 0;
+    uint64_t lost_of_anyone = 0;
     Nanoseconds cpu_time_used = 0;
 
 private:
     const Catalog& catalog_;
     SampleSink& next_;
+    TaskId task_ = kNoTask;
+    bool is_idle_ = false;
 };
 
 class Run {
@@ -59,19 +71,18 @@ private:
     void rotate();
     void finish();
     std::string summary() const;
-    int end_command();
-    bool wait_for_command(Nanoseconds deadline);
 
     const RecordPlan& plan_;
     Notices& notices_;
     process::Signals signals_;
     HandOff hand_off_;
-    std::unique_ptr<process::Child> command_;
+    std::unique_ptr<UserCommand> command_;
     binary::ImageCache images_;
     Catalog catalog_;
     std::unique_ptr<store::Destination> destination_;
     Totals totals_;
     std::unique_ptr<collect::Recorder> recorder_;
+    Nanoseconds time_of_orphans_ = 0;
     bool interrupted_ = false;
     bool timed_out_ = false;
 };
@@ -81,8 +92,8 @@ Run::Run(const RecordPlan& plan, Notices& notices)
       notices_(notices),
       hand_off_(plan.hand_off, signals_, notices),
       command_(plan.command.empty() ? nullptr
-                                    : std::make_unique<process::Child>(plan.command, signals_,
-                                                                       plan.writes_to_stdout)),
+                                    : std::make_unique<UserCommand>(plan.command, signals_, notices,
+                                                                    plan.writes_to_stdout)),
       images_(plan.paths, notices),
       destination_(plan.open_destination(catalog_, hand_off_)),
       totals_(catalog_, *destination_) {
@@ -90,6 +101,7 @@ Run::Run(const RecordPlan& plan, Notices& notices)
     if (plan.sample_command) {
         process::adopt_orphans();
         sampling.request.target = {Target::Kind::command, {command_->pid()}};
+        sampling.time_of_children = [this] { return command_->cpu_time() + time_of_orphans_; };
     }
     recorder_ = std::make_unique<collect::Recorder>(sampling, images_, catalog_, totals_, notices);
 }
@@ -111,7 +123,8 @@ RecordResult Run::go() {
         failed = true;
     }
     recorder_.reset();
-    const int status = command_ ? end_command() : 0;
+    const int status =
+        command_ ? command_->wait(timed_out_ && !interrupted_, [this] { obey_signals(); }) : 0;
     hand_off_.finish();
     return {failed ? Error::kFailed : status, totals_.samples, totals_.lost};
 }
@@ -143,8 +156,7 @@ void Run::sample_until_done() {
             rotate();
         }
         if (now >= checkpoint) {
-            if (target.kind == Target::Kind::processes &&
-                !process::is_running(target.ids.front())) {
+            if (process::has_ended(target)) {
                 return;
             }
             checkpoint = now + kCheckpointInterval;
@@ -158,13 +170,15 @@ void Run::obey_signals() {
     while (const auto signal = signals_.next()) {
         if (signal->asks_to_stop()) {
             interrupted_ = true;
-            if (command_ && !signal->from_terminal) {
-                command_->send(signal->number);
+            destination_->hurry();
+            if (command_) {
+                command_->interrupt(*signal);
             }
         } else if (signal->number == SIGCHLD) {
             hand_off_.advance();
             const bool command_runs = command_ && !command_->has_ended();
-            process::bury_orphans({command_runs ? command_->pid() : 0, hand_off_.pid()});
+            time_of_orphans_ +=
+                process::bury_orphans({command_runs ? command_->pid() : 0, hand_off_.pid()});
         } else if (recorder_) {
             recorder_->pump(0, signals_.fd());
             recorder_->settle();
@@ -191,12 +205,15 @@ void Run::finish() {
     recorder_->stop();
     totals_.add_catalog(1);
     destination_->finish();
+    totals_.samples -= destination_->unwritten();
+    totals_.lost += destination_->unwritten();
     notices_.notice(summary());
 }
 
 std::string Run::summary() const {
-    std::string text = fmt::format("{} samples, {} lost, in {}", totals_.samples, totals_.lost,
-                                   destination_->path());
+    std::string text =
+        fmt::format("{} samples, {}, in {}", totals_.samples,
+                    describe_lost(totals_.lost, totals_.lost_of_anyone), destination_->path());
     if (totals_.cpu_time_used != 0) {
         text += "; CPU time " + format_duration(totals_.cpu_time_used) + " used";
         if (catalog_[EventId{}].counts_nanoseconds) {
@@ -204,35 +221,6 @@ std::string Run::summary() const {
         }
     }
     return text;
-}
-
-int Run::end_command() {
-    if (!timed_out_) {
-        while (!interrupted_ && !command_->has_ended()) {
-            signals_.wait(-1);
-            obey_signals();
-        }
-        if (wait_for_command(monotonic_now() + kCommandPatience)) {
-            return command_->status();
-        }
-    } else if (command_->has_ended()) {
-        return command_->status();
-    }
-    command_->send(SIGTERM);
-    if (!wait_for_command(monotonic_now() + kCommandPatience)) {
-        notices_.warning(fmt::format("{} (process {}) does not end on SIGTERM, and is left running",
-                                     plan_.command.front(), command_->pid()));
-    }
-    // At the end of --duration it was asked to end, which is no failure.
-    return timed_out_ ? 0 : command_->status();
-}
-
-bool Run::wait_for_command(Nanoseconds deadline) {
-    for (Nanoseconds now = 0; !command_->has_ended() && (now = monotonic_now()) < deadline;) {
-        signals_.wait(static_cast<int>((deadline - now) / kMillisecond) + 1);
-        obey_signals();
-    }
-    return command_->has_ended();
 }
 
 }  // namespace

@@ -7,7 +7,6 @@
 #include "cli/values.h"
 #include "pmu/events.h"
 #include "process/cgroups.h"
-#include "process/process_list.h"
 
 namespace dcprof::cli {
 namespace {
@@ -38,21 +37,15 @@ void SamplingOptions::declare(Options& options) {
     using Text = const std::string&;
     source::Request& request = chosen_.request;
     options.flag("-a,--all-cpus", all_, "Sample the whole system");
-    options.value(
-        "-p,--pid", "PID",
-        [this](Text text) {
-            if (std::exchange(pid_, parse_pid(text)) != 0) {
-                fail_usage("give one process; for several, use -a or --cgroup");
-            }
-        },
-        "Sample a running process and its children");
+    tasks_.declare(options, {.processes = "-p,--pid", .threads = "-t,--tid", .user = "-u,--uid"});
     options.value("-G,--cgroup", "PATH", cgroup_, "Sample a control group and those below it");
     options.value(
         "-e,--event", "EVENT", [this](Text text) { events_.push_back(text); },
         "What to sample; may be repeated (default cycles, else cpu-clock)");
     options.value(
         "-F,--freq", "HZ", [this](Text text) { chosen_.frequency = parse_frequency(text); },
-        fmt::format("Samples a second on each CPU (default {})", collect::kDefaultFrequency));
+        fmt::format("Samples a second on each CPU (default: about {})",
+                    collect::kDefaultFrequency));
     options.value(
         "-c,--count", "COUNT",
         [this](Text text) { chosen_.period = within(parse_count(text), 1, INT64_MAX); },
@@ -77,8 +70,8 @@ void SamplingOptions::declare(Options& options) {
 }
 
 collect::RecorderOptions SamplingOptions::resolve() const {
-    if (all_ && pid_ != 0) {
-        fail_usage("-a and -p exclude each other; give one of them");
+    if (all_ && tasks_.is_given()) {
+        fail_usage("-a and {} exclude each other; give one of them", tasks_.given_name());
     }
     if (chosen_.frequency != 0 && chosen_.period != 0) {
         fail_usage("-F and -c exclude each other; give one of them");
@@ -96,13 +89,17 @@ collect::RecorderOptions SamplingOptions::resolve() const {
     result.backend = backend_ == "module" ? collect::Backend::module
                      : backend_ == "perf" ? collect::Backend::perf
                                           : collect::Backend::automatic;
-    if (pid_ != 0) {
-        result.request.target = {Target::Kind::processes, {process::process_of(pid_)}};
-    }
+    result.request.target = tasks_.target();
     if (!cgroup_.empty()) {
         result.cgroup = process::find_cgroup(cgroup_);
     }
     return result;
+}
+
+std::string describe_lost(uint64_t lost, uint64_t of_anyone) {
+    return lost != 0 && of_anyone != 0
+               ? fmt::format("{} lost (an upper bound: it includes other processes' losses)", lost)
+               : fmt::format("{} lost", lost);
 }
 
 }  // namespace dcprof::cli

@@ -3,19 +3,20 @@
 #pragma once
 
 #include "cli/options.h"
+#include "cli/task_options.h"
 #include "collect/recorder.h"
 
 namespace dcprof::cli {
 
 class SamplingOptions {
 public:
-    /// Adds -e, -F, -c, --call-graph, --backend, -a, -p, --cgroup and the sizes of buffers.
+    /// Adds -e, -F, -c, --call-graph, --backend, the targets and the sizes of buffers.
     void declare(Options& options);
 
-    /// Whether -a, -p or --cgroup was given.
-    bool has_target() const { return all_ || pid_ != 0 || !cgroup_.empty(); }
+    /// Whether -a, -p, -t, -u or --cgroup was given.
+    bool has_target() const { return all_ || tasks_.is_given() || !cgroup_.empty(); }
 
-    /// After parsing. Without -p the target is the whole system.
+    /// After parsing. Without -p, -t or -u the target is the whole system.
     collect::RecorderOptions resolve() const;
 
 private:
@@ -24,9 +25,12 @@ private:
     std::string call_graph_ = "dwarf";
     std::string backend_ = "auto";
     std::string cgroup_;
-    int pid_ = 0;
+    TaskOptions tasks_;
     bool all_ = false;
     bool wants_call_graph_ = false;
 };
+
+/// "3 lost", or that it is an upper bound if some of them may be other processes'.
+std::string describe_lost(uint64_t lost, uint64_t of_anyone);
 
 }  // namespace dcprof::cli

@@ -86,20 +86,27 @@ private:
             window_.pop_front();
         }
         if (recorder_.is_catalog_large()) {
-            recorder_.renew([this] { lost_before_ += catalog_.lost(); },
-                            [this](CatalogCopier& copier) {
-                                for (Arrival& arrival : window_) {
-                                    arrival.sample = copier.copy(arrival.sample);
-                                }
-                            });
+            recorder_.renew(
+                [this] {
+                    lost_before_ += catalog_.lost();
+                    of_anyone_before_ += catalog_.total(Counter::losses_of_anyone);
+                },
+                [this](CatalogCopier& copier) {
+                    for (Arrival& arrival : window_) {
+                        arrival.sample = copier.copy(arrival.sample);
+                    }
+                });
         }
         if (!browser_.is_paused()) {
             const Nanoseconds span = window_.size() == kMostWindowSamples
                                          ? now - window_.front().time
                                          : std::min(plan_.window, now - started_);
-            browser_.set_profile(snapshot(),
-                                 fmt::format("in the last {}; {} lost", format_duration(span),
-                                             lost_before_ + catalog_.lost()));
+            browser_.set_profile(
+                snapshot(),
+                fmt::format(
+                    "in the last {}; {}", format_duration(span),
+                    describe_lost(lost_before_ + catalog_.lost(),
+                                  of_anyone_before_ + catalog_.total(Counter::losses_of_anyone))));
         }
     }
 
@@ -127,6 +134,7 @@ private:
     tui::Browser browser_;
     Nanoseconds started_ = 0;
     uint64_t lost_before_ = 0;
+    uint64_t of_anyone_before_ = 0;
 };
 
 }  // namespace

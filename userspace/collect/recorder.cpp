@@ -9,7 +9,6 @@
 #include "collect/rows_uploader.h"
 #include "collect/this_machine.h"
 #include "pmu/events.h"
-#include "process/cpu_time.h"
 #include "source/device/device_source.h"
 #include "source/live/perf_source.h"
 
@@ -20,32 +19,35 @@ namespace {
 constexpr size_t kMostCatalogRows = 600'000;
 constexpr size_t kRowsForTask = 4;
 constexpr size_t kRowsForSymbol = 3;
+/// A longer wait is recorded in pieces, so that it shows while it lasts, and survives a kill.
+constexpr Nanoseconds kLongestWaitUnseen = 2 * kSecond;
 constexpr Nanoseconds kWaitWhileCompiling = 10 * kMillisecond;
 
-Event with_rate(Event event, const RecorderOptions& options) {
-    if (event.period == 0 && event.frequency == 0) {
-        event.period = options.period;
-        event.frequency = options.period != 0      ? 0
-                          : options.frequency != 0 ? options.frequency
-                                                   : kDefaultFrequency;
-    }
-    return event;
-}
+/// Reading the CPU time of many processes takes at most one part in so many of a CPU.
+constexpr uint64_t kPauseAfterReading = 1000;
 
 }  // namespace
 
 Recorder::Recorder(RecorderOptions options, binary::ImageCache& images, Catalog& catalog,
                    SampleSink& sink, Notices& notices)
-    : options_(std::move(options)), images_(images), catalog_(catalog), notices_(notices) {
+    : options_(std::move(options)),
+      images_(images),
+      catalog_(catalog),
+      notices_(notices),
+      cpu_clock_(options_.request.target, options_.cgroup) {
     source::Request& request = options_.request;
     if (request.events.empty()) {
         request.events = pmu::default_events();
         request.events_are_default = true;
     }
+    const Rates rates(options_.period, options_.frequency, notices);
     for (Event& event : request.events) {
-        event = with_rate(event, options_);
+        event = rates.apply(event);
     }
-    open_backend(with_rate(pmu::timer_event(), options_));
+    if (request.events_are_default) {
+        request.timer = rates.apply(pmu::timer_event());
+    }
+    open_backend(request.timer);
 
     collector_ = Collector::create({.live = true, .cgroup = options_.cgroup}, images, catalog, sink,
                                    notices);
@@ -98,8 +100,9 @@ std::string Recorder::description() const {
 }
 
 void Recorder::start() {
-    cpu_time_ = process::cpu_time_used(options_.request.target, options_.cgroup);
+    cpu_time_ = read_cpu_time();
     counted_until_ = monotonic_now();
+    next_cut_ = counted_until_ + kLongestWaitUnseen;
     source_->start(*collector_);
 }
 
@@ -113,23 +116,45 @@ void Recorder::pump(Nanoseconds timeout, int wake_fd) {
 }
 
 void Recorder::settle() {
-    count_time();
-    collector_->settle();
+    count_time(false);
+    count_losses_of_anyone();
+    if (counted_until_ < next_cut_) {
+        collector_->settle();
+        return;
+    }
+    next_cut_ = counted_until_ + kLongestWaitUnseen;
+    collector_->finish(source_->complete_until());
 }
 
 void Recorder::stop() {
-    count_time();
+    count_time(true);
     source_->stop(*collector_);
-    collector_->finish(counted_until_);
+    count_losses_of_anyone();
+    collector_->finish(source_->complete_until());
     if (rows_) {
         rows_->finish();
     }
 }
 
-void Recorder::count_time() {
+std::optional<Nanoseconds> Recorder::read_cpu_time() {
+    const Nanoseconds began = monotonic_now();
+    const std::optional<Nanoseconds> time = cpu_clock_.read();
+    next_reading_ = began + (monotonic_now() - began) * kPauseAfterReading;
+    return time && options_.time_of_children ? *time + options_.time_of_children() : time;
+}
+
+/// Samples are sorted by cgroup only after they have left the rings.
+void Recorder::count_losses_of_anyone() {
+    const uint64_t counted = catalog_.total(Counter::losses_of_anyone);
+    if (!options_.cgroup.empty() && catalog_.lost() > counted) {
+        catalog_.count(Counter::losses_of_anyone, catalog_.lost() - counted);
+    }
+}
+
+void Recorder::count_time(bool must_be_exact) {
     const Nanoseconds now = monotonic_now();
     catalog_.count(Counter::elapsed_ns, now - std::exchange(counted_until_, now));
-    const auto used = process::cpu_time_used(options_.request.target, options_.cgroup);
+    const auto used = must_be_exact || now >= next_reading_ ? read_cpu_time() : std::nullopt;
     if (used && cpu_time_ && *used >= *cpu_time_) {
         catalog_.count(Counter::cpu_time_used_ns, *used - *cpu_time_);
         cpu_time_ = used;
@@ -147,10 +172,9 @@ bool Recorder::is_catalog_large() const {
 
 void Recorder::renew(const std::function<void()>& before,
                      const std::function<void(CatalogCopier&)>& carry_over) {
-    count_time();
-    // Wake-ups that are still on their way must not be overtaken, so blocked time is cut at the
-    // last record, not at the present.
-    collector_->finish(0);
+    count_time(true);
+    count_losses_of_anyone();
+    collector_->finish(source_->complete_until());
     before();
     collector_->renew(carry_over);
     rows_carried_over_ = catalog_rows();

@@ -6,6 +6,8 @@
 #include <optional>
 
 #include "collect/collector.h"
+#include "collect/rates.h"
+#include "process/cpu_time.h"
 #include "source/live_source.h"
 
 namespace dcprof::source {
@@ -18,17 +20,17 @@ class RowsUploader;
 
 enum class Backend : uint8_t { automatic, module, perf };
 
-constexpr uint64_t kDefaultFrequency = 4000;
-
 struct RecorderOptions {
     /// Without events it gets the default one.
     source::Request request;
-    /// For the events that have no rate of their own. With neither, kDefaultFrequency.
+    /// For the events that have no rate of their own. With neither, Rates has the default.
     uint64_t period = 0;
     uint64_t frequency = 0;
     Backend backend = Backend::automatic;
     std::string cgroup;  ///< As process::find_cgroup() gives it; empty for all.
     std::vector<std::string> command_line;
+    /// For a command: the CPU time of those of its processes that the caller has waited for.
+    std::function<Nanoseconds()> time_of_children;
 };
 
 /// Make a process::Signals first, if any, so that the recorder's threads inherit its mask.
@@ -58,7 +60,9 @@ public:
 
 private:
     void open_backend(const Event& timer);
-    void count_time();
+    void count_time(bool must_be_exact);
+    void count_losses_of_anyone();
+    std::optional<Nanoseconds> read_cpu_time();
     size_t catalog_rows() const;
 
     RecorderOptions options_;
@@ -71,7 +75,10 @@ private:
     std::unique_ptr<RowsUploader> rows_;
     size_t rows_carried_over_ = 0;
     Nanoseconds counted_until_ = 0;
+    process::CpuTime cpu_clock_;
     std::optional<Nanoseconds> cpu_time_;
+    Nanoseconds next_reading_ = 0;
+    Nanoseconds next_cut_ = 0;
 };
 
 }  // namespace dcprof::collect

@@ -265,6 +265,16 @@ Event timer_event() {
     return parse_events({"cpu-clock"}).front();
 }
 
+bool is_probe(const Event& event, const std::string& sysfs) {
+    if (event.type <= event_type::kRaw) {
+        return event.type == event_type::kTracepoint;
+    }
+    return std::ranges::any_of(read_pmus(sysfs), [&](const Pmu& pmu) {
+        return pmu.type() == event.type &&
+               (pmu.name().ends_with("probe") || pmu.name() == "breakpoint");
+    });
+}
+
 bool has_core_pmu(const std::string& sysfs) {
     return !read_core_pmus(sysfs).empty();
 }

@@ -28,6 +28,9 @@ std::vector<Event> default_events(const std::string& sysfs = kSysfs);
 /// cpu-clock, which needs no PMU.
 Event timer_event();
 
+/// Whether it marks a place in the code, as a tracepoint, a kprobe or a uprobe does.
+bool is_probe(const Event& event, const std::string& sysfs = kSysfs);
+
 /// Whether the kernel has a driver for the CPU's own counters.
 bool has_core_pmu(const std::string& sysfs = kSysfs);
 

@@ -42,14 +42,14 @@ std::string path_by_handle(const std::string& mount, uint64_t id) {
     return length > 0 ? without_prefix({path.data(), static_cast<size_t>(length)}, mount) : "";
 }
 
-std::string path_by_process(const std::string& mount, uint64_t id, uint32_t pid) {
-    const std::string lines = read_text_file(fmt::format("/proc/{}/cgroup", pid)).value_or("");
+/// The path of the group that a thread is in now, and its id. The id is 0 if there is none.
+std::pair<std::string, uint64_t> group_of(const std::string& mount, uint32_t tid) {
+    const std::string lines = read_text_file(fmt::format("/proc/{}/cgroup", tid)).value_or("");
     for (const std::string_view line : split(lines, '\n')) {
         struct stat status {};
         if (line.starts_with("0::") &&
-            ::stat((mount + std::string(line.substr(3))).c_str(), &status) == 0 &&
-            status.st_ino == id) {
-            return std::string(line.substr(3));
+            ::stat((mount + std::string(line.substr(3))).c_str(), &status) == 0) {
+            return {std::string(line.substr(3)), status.st_ino};
         }
     }
     return {};
@@ -86,8 +86,17 @@ std::string Cgroups::look_up(uint64_t id, uint32_t pid) {
     if (mount.empty()) {
         return {};
     }
-    const std::string path = path_by_handle(mount, id);
-    return path.empty() ? path_by_process(mount, id, pid) : path;
+    std::string path = path_by_handle(mount, id);
+    if (!path.empty()) {
+        return path;
+    }
+    const auto [its_path, its_id] = group_of(mount, pid);
+    return its_id == id ? its_path : "";
+}
+
+uint64_t cgroup_id_of(uint32_t tid) {
+    const std::string mount = cgroup_mount_point();
+    return mount.empty() ? 0 : group_of(mount, tid).second;
 }
 
 std::string find_cgroup(const std::string& typed) {

@@ -37,4 +37,7 @@ std::string find_cgroup(const std::string& typed);
 /// Whether `path` is `ancestor` or lies below it.
 bool is_within_cgroup(std::string_view path, std::string_view ancestor);
 
+/// That of the group which a thread is in now; 0 if it is not known.
+uint64_t cgroup_id_of(uint32_t tid);
+
 }  // namespace dcprof::process

@@ -15,6 +15,7 @@
 #include <cerrno>
 #include <cstdlib>
 
+#include <sys/resource.h>
 #include "base/error.h"
 #include "base/text.h"
 
@@ -58,6 +59,11 @@ std::string find_program(const std::string& name) {
          why_not_runnable("./" + name) == 0    ? "write ./" + name
          : name.find(' ') != std::string::npos ? "give its words one by one, or use sh -c"
                                                : "check its name and PATH");
+}
+
+Nanoseconds cpu_time_in(const rusage& usage) {
+    return static_cast<uint64_t>(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * kSecond +
+           static_cast<uint64_t>(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1000;
 }
 
 [[noreturn]] void wait_and_execute(int channel, const char* program, char* const* arguments) {
@@ -120,7 +126,8 @@ void Child::release() {
 
 bool Child::has_ended() {
     int status = 0;
-    if (!status_ && ::waitpid(pid_, &status, WNOHANG) == pid_) {
+    if (rusage usage{}; !status_ && ::wait4(pid_, &status, WNOHANG, &usage) == pid_) {
+        cpu_time_ = cpu_time_in(usage);
         status_ = WIFSIGNALED(status) ? kKilledBySignal + WTERMSIG(status) : WEXITSTATUS(status);
     }
     return status_.has_value();
@@ -136,14 +143,16 @@ void adopt_orphans() {
     ::prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0);
 }
 
-void bury_orphans(const std::vector<int>& spared) {
-    for (;;) {
+Nanoseconds bury_orphans(const std::vector<int>& spared) {
+    for (Nanoseconds cpu_time = 0;;) {
         siginfo_t ended{};
         if (::waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) != 0 || ended.si_pid == 0 ||
             std::find(spared.begin(), spared.end(), ended.si_pid) != spared.end()) {
-            return;
+            return cpu_time;
         }
-        ::waitpid(ended.si_pid, nullptr, 0);
+        rusage usage{};
+        ::wait4(ended.si_pid, nullptr, 0, &usage);
+        cpu_time += cpu_time_in(usage);
     }
 }
 

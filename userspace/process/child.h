@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/units.h"
 #include "process/signals.h"
 
 namespace dcprof::process {
@@ -31,6 +32,8 @@ public:
     bool has_ended();
     /// As a shell gives it: 128 and the number of the signal that killed it. After has_ended().
     int status() const { return status_.value_or(0); }
+    /// With that of the descendants that it waited for. 0 until has_ended().
+    Nanoseconds cpu_time() const { return cpu_time_; }
     /// Does nothing once it has ended.
     void send(int signal) const;
 
@@ -39,13 +42,14 @@ private:
     int pid_ = -1;
     Fd channel_;
     std::optional<int> status_;
+    Nanoseconds cpu_time_ = 0;
 };
 
 /// Makes this process the parent of every orphan among its descendants.
 void adopt_orphans();
 
 /// Collects the children that have ended, up to the first that is one of `spared`: their Child
-/// objects are to do that.
-void bury_orphans(const std::vector<int>& spared);
+/// objects are to do that. Returns the CPU time of those that it collected.
+Nanoseconds bury_orphans(const std::vector<int>& spared);
 
 }  // namespace dcprof::process

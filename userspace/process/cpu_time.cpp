@@ -1,81 +1,108 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// CPU time from /proc, getrusage(2) and the cgroup file system.
+// CPU time from /proc and the cgroup file system.
 #include "process/cpu_time.h"
 
-#include <sys/resource.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
-#include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "process/cgroups.h"
-#include "process/process_list.h"
 
 namespace dcprof::process {
 namespace {
 
 constexpr Nanoseconds kMicrosecond = 1000;
-/// Bounds the work of one reading. Time in processes beyond it counts once they are waited for.
-constexpr size_t kMostProcessesWalked = 256;
 
-Nanoseconds sum_of_ticks(const std::vector<std::string_view>& fields,
-                         std::initializer_list<size_t> places) {
+std::optional<Nanoseconds> time_of_system() {
+    const std::string line = read_first_line("/proc/stat");
+    const std::vector<std::string_view> fields = split(line, ' ');
+    if (fields.size() < 8) {
+        return std::nullopt;
+    }
     uint64_t ticks = 0;
-    for (const size_t place : places) {
-        ticks += place < fields.size() ? parse_unsigned(fields[place]).value_or(0) : 0;
+    for (const size_t place : {1, 2, 3, 6, 7}) {  // All but idle, iowait and steal.
+        ticks += parse_unsigned(fields[place]).value_or(0);
     }
     return ticks * (kSecond / static_cast<uint64_t>(::sysconf(_SC_CLK_TCK)));
 }
 
-/// That of a process and its descendants, those that were waited for included. A parent is read
-/// before its children, so one that ends meanwhile is missed for once, and never counted twice.
-std::optional<Nanoseconds> time_of_tree(int root) {
-    std::optional<Nanoseconds> total;
-    std::vector<uint64_t> pids{static_cast<uint64_t>(root)};
-    for (size_t i = 0; i < pids.size() && i < kMostProcessesWalked; ++i) {
-        const uint64_t pid = pids[i];
-        const std::string fields = fields_after_name(pid);
-        if (fields.empty()) {
+}  // namespace
+
+/// A parent is read before its children, so one that ends meanwhile is missed for once, and not
+/// counted twice.
+CpuTime::Processes CpuTime::read_processes() const {
+    const bool by_user = target_.kind == Target::Kind::user;
+    std::vector<pid_t> pending = by_user         ? processes_of_user(target_.uid)
+                                 : last_.empty() ? target_.ids
+                                                 : std::vector<pid_t>{};
+    for (const auto& [pid, stat] : last_) {
+        pending.push_back(pid);
+    }
+    Processes now;
+    for (size_t next = 0; next < pending.size(); next++) {
+        const pid_t pid = pending[next];
+        const auto stat = pid == ::getpid() || now.contains(pid) ? std::nullopt : read_stat(pid);
+        const auto known = last_.find(pid);
+        if (!stat || (known != last_.end() && known->second.start_ticks != stat->start_ticks)) {
             continue;
         }
-        total = total.value_or(0) + sum_of_ticks(split(fields, ' '), {11, 12, 13, 14});
-        const std::string children =
-            read_first_line(fmt::format("/proc/{0}/task/{0}/children", pid));
-        for (const std::string_view child : split(children, ' ')) {
-            pids.push_back(parse_unsigned(child).value_or(0));
+        now[pid] = *stat;
+        if (!by_user) {
+            const std::vector<pid_t> children = children_of(pid);
+            pending.insert(pending.end(), children.begin(), children.end());
         }
+    }
+    return now;
+}
+
+/// Whether the time of a process that has ended is now part of that of one which is still read.
+bool CpuTime::goes_to_an_ancestor(pid_t ended, const Processes& alive) const {
+    auto link = last_.find(ended);
+    for (size_t steps = 0; link != last_.end() && steps < last_.size(); steps++) {
+        if (alive.contains(link->second.parent)) {
+            return true;
+        }
+        link = last_.find(link->second.parent);
+    }
+    return target_.kind == Target::Kind::command;  // The recorder waits for the orphans.
+}
+
+Nanoseconds CpuTime::time_of_processes() {
+    Processes now = read_processes();
+    for (const auto& [pid, stat] : last_) {
+        of_ended_ += now.contains(pid) || goes_to_an_ancestor(pid, now) ? 0 : stat.cpu_time;
+    }
+    last_ = std::move(now);
+    Nanoseconds total = of_ended_;
+    for (const auto& [pid, stat] : last_) {
+        total += stat.cpu_time;
     }
     return total;
 }
 
-Nanoseconds time_of_buried_children() {
-    rusage usage{};
-    ::getrusage(RUSAGE_CHILDREN, &usage);
-    return static_cast<uint64_t>(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * kSecond +
-           static_cast<uint64_t>(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * kMicrosecond;
+Nanoseconds CpuTime::time_of_threads() {
+    Nanoseconds total = 0;
+    for (const pid_t tid : target_.ids) {
+        const std::string line = read_first_line(fmt::format("/proc/{}/schedstat", tid));
+        Nanoseconds& time = last_[tid].cpu_time;
+        time = parse_unsigned(line.substr(0, line.find(' '))).value_or(time);
+        total += time;
+    }
+    return total;
 }
 
-std::optional<Nanoseconds> time_of_system() {
-    const std::string line = read_first_line("/proc/stat");
-    if (line.empty()) {
-        return std::nullopt;
+std::optional<Nanoseconds> CpuTime::read() {
+    if (target_.kind != Target::Kind::system) {
+        if (!cgroup_.empty()) {
+            return std::nullopt;  // The kernel has no figure for what is in both.
+        }
+        return target_.kind == Target::Kind::threads ? time_of_threads() : time_of_processes();
     }
-    return sum_of_ticks(split(line, ' '), {1, 2, 3, 6, 7});  // All but idle, iowait and steal.
-}
-
-}  // namespace
-
-std::optional<Nanoseconds> cpu_time_used(const Target& target, const std::string& cgroup) {
-    if (target.kind == Target::Kind::command) {
-        return time_of_buried_children() + time_of_tree(target.ids.front()).value_or(0);
-    }
-    if (target.kind == Target::Kind::processes) {
-        return time_of_tree(target.ids.front());
-    }
-    if (cgroup.empty()) {
+    if (cgroup_.empty()) {
         return time_of_system();
     }
-    const auto used = number_after(cgroup_mount_point() + cgroup + "/cpu.stat", "usage_usec");
+    const auto used = number_after(cgroup_mount_point() + cgroup_ + "/cpu.stat", "usage_usec");
     return used ? std::optional(*used * kMicrosecond) : std::nullopt;
 }
 

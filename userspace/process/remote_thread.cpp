@@ -200,7 +200,7 @@ std::optional<UserState> read_waiting_registers(pid_t tid) {
     }
     const RegisterLayout& layout = kLayouts[0];
     UserState state{.architecture = layout.architecture, .pc = *pc};
-    state.registers[layout.sp_number] = *sp;
+    state.stack_address = state.registers[layout.sp_number] = *sp;
     state.known = uint32_t{1} << layout.sp_number;
     if (layout.architecture == Architecture::x86_64 && words.size() == 9) {
         // The first argument is in rdi, where vfork keeps its return address.

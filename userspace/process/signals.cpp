@@ -19,8 +19,7 @@ Signals::Signals() {
         sigaddset(&taken, number);
     }
     // A blocked signal arrives even if it is ignored, which would defeat nohup.
-    struct sigaction hangup {};
-    if (::sigaction(SIGHUP, nullptr, &hangup) == 0 && hangup.sa_handler != SIG_IGN) {
+    if (!was_ignored(SIGHUP)) {
         sigaddset(&taken, SIGHUP);
     }
     fd_.reset(::signalfd(-1, &taken, SFD_CLOEXEC | SFD_NONBLOCK));
@@ -55,6 +54,11 @@ std::optional<Signal> Signals::next() {
 void Signals::wait(int timeout) const {
     pollfd waited{.fd = fd_.get(), .events = POLLIN};
     ::poll(&waited, 1, timeout);
+}
+
+bool Signals::was_ignored(int number) {
+    struct sigaction action {};
+    return ::sigaction(number, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
 }
 
 void Signals::restore() const {

@@ -35,6 +35,8 @@ public:
     /// Returns when next() has something, or after that many milliseconds; -1 is for ever.
     void wait(int timeout) const;
 
+    /// Whether the process was started with the signal ignored. Only for those that ask to stop.
+    static bool was_ignored(int number);
     /// Puts back the mask and the actions that the process had. Safe between fork and exec.
     void restore() const;
 

@@ -12,8 +12,9 @@ namespace dcprof::source {
 
 struct Request {
     std::vector<Event> events;
-    /// The user named no event, so cpu-clock may stand in, with a notice, if there is no PMU.
+    /// The user named no event, so `timer` may stand in, with a notice, if there is no PMU.
     bool events_are_default = false;
+    Event timer;
     Target target;
     CallGraph call_graph = CallGraph::none;
     uint64_t ring_bytes = 0;    ///< For each CPU; 0 leaves it to the back end.
@@ -40,6 +41,8 @@ public:
 
     /// Ends sampling, and passes on all that is left and the final counts.
     virtual void stop(RecordSink& sink) = 0;
+    /// For a source of off-CPU time: the samples' time up to which it has passed on all switches.
+    virtual Nanoseconds complete_until() const { return 0; }
 };
 
 }  // namespace dcprof::source

@@ -15,28 +15,17 @@
 namespace dcprof::source::live {
 namespace {
 
-using Scope = CountRequest::Scope;
+/// A program that never stops starting threads may need several.
+constexpr int kAttemptsToCount = 20;
 
-std::vector<Place> places_for(const CountRequest& request) {
+std::vector<Place> places_on(const std::vector<uint32_t>& cpus) {
     const std::vector<uint32_t> online = online_cpus();
-    std::set<pid_t> threads;
     std::vector<Place> places;
-    for (const uint32_t id : request.ids) {
-        const auto number = static_cast<int>(id);
-        if (request.scope == Scope::cpus) {
-            if (!std::binary_search(online.begin(), online.end(), id)) {
-                fail("CPU {} is not online; lscpu tells which are", id);
-            }
-            places.push_back({.cpu = number});
-            continue;
+    for (const uint32_t cpu : cpus) {
+        if (!std::ranges::binary_search(online, cpu)) {
+            fail("CPU {} is not online; lscpu tells which are", cpu);
         }
-        const pid_t process = process::process_of(number);
-        for (const pid_t tid : request.scope == Scope::processes ? process::threads_of(process)
-                                                                 : std::vector{number}) {
-            if (threads.insert(tid).second) {
-                places.push_back({.tid = tid});
-            }
-        }
+        places.push_back({.cpu = static_cast<int>(cpu)});
     }
     return places;
 }
@@ -50,19 +39,46 @@ bool happens_in_kernel(const Event& event) {
 }  // namespace
 
 Counting::Counting(CountRequest request, Notices& notices)
-    : request_(std::move(request)), notices_(notices), places_(places_for(request_)) {
+    : request_(std::move(request)), notices_(notices), places_(places_on(request_.cpus)) {
     raise_limits();
     const Abilities can = Abilities::probe();
     if (can.refusal != 0) {
         fail("cannot use perf events: {}", explain_refusal(can.refusal));
     }
-    if (request_.scope == Scope::cpus && !can.whole_cpus) {
+    if (!request_.cpus.empty() && !can.whole_cpus) {
         fail("cannot count on whole CPUs: {}", how_to_allow(0));
     }
     if (request_.events_are_default && !can.kernel_mode) {
         std::erase_if(request_.events, happens_in_kernel);
     }
     keep_to_allowed_modes(request_.events, can, notices);
+    if (!request_.cpus.empty()) {
+        open_all();
+        return;
+    }
+    // A thread that starts meanwhile may or may not have inherited the counters, and there is no
+    // way to ask. So all is done again.
+    Family family(request_.target, false);
+    for (int attempt = 1;; attempt++) {
+        const std::vector<pid_t> threads = family.sampled_threads();
+        places_.clear();
+        for (const pid_t tid : family.keep_permitted(threads, notices)) {
+            places_.push_back({.tid = tid});
+        }
+        open_all();
+        family.catch_up();
+        if (std::ranges::includes(threads, family.sampled_threads())) {
+            return;
+        }
+        if (attempt == kAttemptsToCount) {
+            notices.warning("threads that started while dcprof was attaching may be left out");
+            return;
+        }
+    }
+}
+
+void Counting::open_all() {
+    counters_.clear();
     counters_.resize(request_.events.size());
     for (size_t index = 0; index < request_.events.size(); index++) {
         open_event(index);
@@ -70,7 +86,7 @@ Counting::Counting(CountRequest request, Notices& notices)
 }
 
 std::vector<Place> Counting::places_of(const Event& event) const {
-    if (request_.scope != Scope::cpus) {
+    if (request_.cpus.empty()) {
         if (event.per_socket) {
             fail("{} counts for a part of the machine, not for a thread; add -a", event.name);
         }
@@ -125,14 +141,14 @@ bool Counting::open_at(size_t index, Place place) {
     const auto open = [&](const Descriptor* leader) {
         perf::Attr attr = attr_of(event);
         attr.flags &= ~flag::kPrecise;  // Only samples have a place to be precise about.
-        if (request_.scope == Scope::command || request_.scope == Scope::processes) {
+        if (request_.cpus.empty() && request_.target.kind != Target::Kind::threads) {
             attr.flags |= flag::kInherit;
         }
         if (leader != nullptr) {
             attr.flags &= ~(flag::kPinned | flag::kExclusive);
         } else {
-            attr.flags |=
-                flag::kDisabled | (request_.scope == Scope::command ? flag::kEnableOnExec : 0);
+            attr.flags |= flag::kDisabled |
+                          (request_.target.kind == Target::Kind::command ? flag::kEnableOnExec : 0);
         }
         Descriptor descriptor(attr, place, leader);
         if (!descriptor) {
@@ -148,7 +164,7 @@ bool Counting::open_at(size_t index, Place place) {
 void Counting::start() const {
     for (const std::vector<Counter>& counters : counters_) {
         for (const Counter& counter : counters) {
-            if (counter.leads && request_.scope != Scope::command) {
+            if (counter.leads && request_.target.kind != Target::Kind::command) {
                 counter.descriptor.enable();
             }
         }
@@ -161,7 +177,7 @@ std::vector<Count> Counting::read() {
     for (size_t index = 0; index < counters_.size(); index++) {
         const Event& event = request_.events[index];
         // While a thread is on another type of core, it has nothing for this event to count.
-        const bool may_scale = request_.scope == Scope::cpus || cpus_of(event, online) == online;
+        const bool may_scale = !request_.cpus.empty() || cpus_of(event, online) == online;
         Totals sum;
         for (Counter& counter : counters_[index]) {
             const std::vector<Totals> now = counter.descriptor.read();

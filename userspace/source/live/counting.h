@@ -5,24 +5,18 @@
 #include <optional>
 #include <vector>
 
+#include "model/target.h"
 #include "source/live/abilities.h"
 
 namespace dcprof::source::live {
 
 struct CountRequest {
-    enum class Scope : uint8_t {
-        command,    ///< Our child, from its exec on, with its descendants.
-        processes,  ///< With the threads and children that they start.
-        threads,    ///< Those alone.
-        cpus,
-    };
-
     std::vector<Event> events;
     /// The user named no event, so those that the machine lacks are left out.
     bool events_are_default = false;
-    Scope scope = Scope::command;
-    std::vector<uint32_t> ids;  ///< Of the processes, threads or CPUs.
-    bool separate = false;      ///< Each thread or CPU has its own results.
+    Target target;
+    std::vector<uint32_t> cpus;  ///< If the target is the whole system: where to count.
+    bool separate = false;       ///< Each thread or CPU has its own results.
 };
 
 struct Count {
@@ -50,6 +44,7 @@ private:
     };
 
     std::vector<Place> places_of(const Event& event) const;
+    void open_all();
     void open_event(size_t index);
     bool open_at(size_t index, Place place);
     const Descriptor* leader_at(const Event& event, Place place) const;

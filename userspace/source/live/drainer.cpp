@@ -165,14 +165,31 @@ void Drainer::drain_rings() {
 }
 
 void Drainer::drain_ring(const Source& source) {
-    Nanoseconds last = 0;
+    round_.cpu = source.cpu;
+    round_.first = round_.last = round_.lost_before = 0;
+    round_.samples.assign(layout_.events().size(), 0);
     const size_t room = source.ring->drain([&](perf::RawRecord record) {
-        last = layout_.time_of(record);
-        enqueue(record);
+        round_.last = layout_.time_of(record);
+        round_.first = round_.first != 0 ? round_.first : round_.last;
+        if (record.type() == perf::RecordType::lost) [[unlikely]] {
+            round_.lost_before += load<uint64_t>(record.body().data() + perf::kWord);
+            round_.teller = layout_.event_of(record)->index;
+            return;
+        }
+        const perf::EventLayout* sampled =
+            record.type() == perf::RecordType::sample ? layout_.event_of(record) : nullptr;
+        if (sampled != nullptr) {
+            round_.samples[sampled->index]++;
+        }
+        enqueue(record, sampled);
     });
-    was_crowded_ = was_crowded_ || room < kLargestWrite;
+    round_.was_full = room < kLargestWrite;
+    was_crowded_ = was_crowded_ || round_.was_full;
+    if ((round_.was_full && round_.last != 0) || round_.lost_before != 0) {
+        batch_.overflows.push_back(round_);
+    }
     if (room < kLargestSideRecord) {
-        batch_.full_at = std::min(last, batch_.full_at.value_or(last));
+        batch_.full_at = std::min(round_.last, batch_.full_at.value_or(round_.last));
     }
     if (source.ring->has_aux()) {
         Batch::Trace& trace = batch_.traces.emplace_back(Batch::Trace{.cpu = source.cpu});
@@ -181,12 +198,11 @@ void Drainer::drain_ring(const Source& source) {
     }
 }
 
-void Drainer::enqueue(perf::RawRecord record) {
+void Drainer::enqueue(perf::RawRecord record, const perf::EventLayout* sampled) {
     const size_t quarters = pool_->bytes_in_use() * 4 / options_.queue_bytes;
-    if (quarters >= 4 && record.type() == perf::RecordType::sample) [[unlikely]] {
-        const perf::EventLayout* event = layout_.event_of(record);
-        const uint32_t index =
-            event != nullptr && event->event != perf::kNoEvent ? event->event : 0;
+    const bool is_thinning = quarters >= 4 && sampled != nullptr;
+    if (is_thinning && random_() % kOneIn != 0) [[unlikely]] {
+        const uint32_t index = sampled->index;
         batch_.dropped.resize(std::max<size_t>(batch_.dropped.size(), index + 1));
         batch_.dropped[index]++;
         return;
@@ -201,6 +217,9 @@ void Drainer::enqueue(perf::RawRecord record) {
     const size_t size = layout_.copy_record(record, stack, copy);
     filled_ += size;
     waiting_bytes_ += size;
+    if (is_thinning) [[unlikely]] {
+        perf::set_misc(copy, perf::RawRecord(copy).misc() | perf::misc::kStandsForMany);
+    }
     if (options_.inspect) {
         options_.inspect({copy, size});
     }

@@ -7,6 +7,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <random>
 #include <thread>
 #include <vector>
 
@@ -28,21 +29,36 @@ struct Batch {
         std::vector<std::byte> bytes;
     };
 
+    /// What one round found in a ring that was nearly full, or that told of a loss.
+    struct Overflow {
+        uint32_t cpu = 0;
+        Nanoseconds first = 0;  ///< The times of its records.
+        Nanoseconds last = 0;
+        std::vector<uint64_t> samples;  ///< By attr.
+        bool was_full = false;
+        uint64_t lost_before = 0;  ///< As the ring told, under the attr that wrote next.
+        uint32_t teller = 0;
+    };
+
     std::vector<Piece> pieces;
+    std::vector<Overflow> overflows;
     std::vector<Trace> traces;
     /// No record that was in a ring at this time is left there.
     Nanoseconds complete_until = 0;
     /// A ring was full, so records after this time may be missing.
     std::optional<Nanoseconds> full_at;
-    /// The samples that the queue had no room for, by event.
+    /// The samples that the queue had no room for, by attr.
     std::vector<uint64_t> dropped;
 };
 
 class Drainer {
 public:
+    /// With a full queue one sample in so many is kept, and marked as standing for the others.
+    static constexpr unsigned kOneIn = 8;
+
     struct Options {
-        /// From half of this stacks are trimmed, and at all of it samples are dropped. At twice as
-        /// much the rings are left to fill.
+        /// From half of this stacks are trimmed, and at all of it most samples are dropped. At
+        /// twice as much the rings are left to fill.
         size_t queue_bytes = 128 * kMiB;
         /// The thread tells of a round through ready_fd() once so much waits.
         size_t ready_bytes = 0;
@@ -73,7 +89,7 @@ private:
     void run();
     void drain_rings();
     void drain_ring(const Source& source);
-    void enqueue(perf::RawRecord record);
+    void enqueue(perf::RawRecord record, const perf::EventLayout* sampled);
     void close_piece();
 
     Options options_;
@@ -91,6 +107,8 @@ private:
     size_t waiting_bytes_ = 0;
     size_t trace_bytes_ = 0;
     bool was_crowded_ = false;
+    Batch::Overflow round_;
+    std::minstd_rand random_;
     Batch batch_;
     std::exception_ptr failure_;
 

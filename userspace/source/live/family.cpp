@@ -2,73 +2,88 @@
 // Follows forks, and reads /proc where they were missed.
 #include "source/live/family.h"
 
-#include <fmt/format.h>
 #include <unistd.h>
 
-#include <ctime>
+#include <algorithm>
+#include <map>
 
-#include "base/file.h"
-#include "base/text.h"
+#include "base/error.h"
 #include "process/process_list.h"
+#include "process/remote_thread.h"
+#include "source/live/descriptor.h"
+#include "source/live/refusals.h"
 
 namespace dcprof::source::live {
-namespace {
 
-/// In the unit of a process's start time.
-uint64_t ticks_since_boot() {
-    timespec now{};
-    ::clock_gettime(CLOCK_BOOTTIME, &now);
-    const auto rate = static_cast<uint64_t>(::sysconf(_SC_CLK_TCK));
-    return now.tv_sec * rate + now.tv_nsec * rate / kSecond;
-}
-
-}  // namespace
-
-Family::Family(const Target& target)
-    : is_everyone_(target.kind == Target::Kind::system),
-      adopts_orphans_(target.kind == Target::Kind::command),
-      start_ticks_(ticks_since_boot()) {
-    if (!is_everyone_) {
-        set(target.ids.front(), true);
+Family::Family(const Target& target, bool sees_everyone)
+    : target_(target),
+      is_everyone_(target.kind == Target::Kind::system ||
+                   (target.kind == Target::Kind::user && sees_everyone)) {
+    for (const pid_t id : target.ids) {
+        set(target.kind == Target::Kind::threads ? process::process_of(id) : id, State::member);
+    }
+    // A command has yet to start anything.
+    if (target.kind != Target::Kind::command) {
+        catch_up();
     }
 }
 
-void Family::set(uint32_t pid, bool is_member) {
-    if (pid >= members_.size() && is_member) {
-        members_.resize(pid + 1);
+void Family::set(uint32_t pid, State state) {
+    if (pid >= states_.size()) {
+        states_.resize(pid + 1);
     }
-    if (pid < members_.size()) {
-        members_[pid] = is_member;
-    }
+    states_[pid] = state;
 }
 
 void Family::on_fork(uint32_t pid, uint32_t parent_pid) {
-    if (!is_everyone_ && pid != parent_pid && pid <= INT32_MAX) {
-        set(pid, contains(parent_pid));
+    constexpr uint32_t kHighestPid = 4 << 20;
+    if (!is_everyone_ && pid != parent_pid && pid <= kHighestPid) {
+        const bool joins = contains(parent_pid) && target_.kind != Target::Kind::threads;
+        set(pid, joins ? State::member : State::stranger);
     }
 }
 
-void Family::catch_up() {
-    // The fields of /proc/PID/stat, counted from the one after the name.
-    constexpr size_t kParent = 1;
-    constexpr size_t kStartTime = 19;
-    std::vector<std::pair<uint32_t, uint32_t>> newcomers;
-    for (const pid_t pid : is_everyone_ ? std::vector<pid_t>{} : process::all_processes()) {
-        const std::string line = read_text_file(fmt::format("/proc/{}/stat", pid)).value_or("");
-        const auto fields = split(std::string_view(line).substr(line.rfind(')') + 1), ' ');
-        if (fields.size() > kStartTime && parse_unsigned(fields[kStartTime]) >= start_ticks_) {
-            newcomers.emplace_back(pid, parse_unsigned(fields[kParent]).value_or(0));
-        }
-    }
-    const auto recorder = static_cast<uint32_t>(::getpid());
-    for (bool grew = true; std::exchange(grew, false);) {
-        for (const auto& [pid, parent] : newcomers) {
-            if (!contains(pid) && (contains(parent) || (adopts_orphans_ && parent == recorder))) {
-                set(pid, true);
-                grew = true;
+/// The recorder may itself descend from the target, and is left out with all that it starts.
+std::vector<pid_t> Family::unseen_descendants() const {
+    std::multimap<pid_t, pid_t> children;
+    std::vector<pid_t> parents;
+    std::vector<pid_t> found;
+    const pid_t recorder = ::getpid();
+    for (const pid_t pid : process::all_processes()) {
+        if (contains(pid)) {
+            parents.push_back(pid);
+        } else if (const auto stat = process::read_stat(pid); stat && pid != recorder) {
+            // The recorder adopts a command's orphans. Its helpers were seen to be its own.
+            if (stat->parent != recorder || state_of(pid) == State::unknown) {
+                children.emplace(stat->parent, pid);
             }
         }
     }
+    if (target_.kind == Target::Kind::command) {
+        parents.push_back(recorder);
+    }
+    for (size_t next = 0; next < parents.size(); next++) {
+        const auto [first, last] = children.equal_range(parents[next]);
+        for (auto child = first; child != last; ++child) {
+            parents.push_back(child->second);
+            found.push_back(child->second);
+        }
+    }
+    return found;
+}
+
+std::vector<pid_t> Family::catch_up() {
+    if (is_everyone_ || target_.kind == Target::Kind::threads) {
+        return {};
+    }
+    std::vector<pid_t> found = target_.kind == Target::Kind::user
+                                   ? process::processes_of_user(target_.uid)
+                                   : unseen_descendants();
+    std::erase_if(found, [&](pid_t pid) { return contains(pid); });
+    for (const pid_t pid : found) {
+        set(pid, State::member);
+    }
+    return found;
 }
 
 std::vector<pid_t> Family::processes() const {
@@ -83,7 +98,36 @@ std::vector<pid_t> Family::threads() const {
         const std::vector<pid_t> more = process::threads_of(pid);
         tids.insert(tids.end(), more.begin(), more.end());
     }
+    std::ranges::sort(tids);
     return tids;
+}
+
+std::vector<pid_t> Family::sampled_threads() const {
+    return target_.kind == Target::Kind::threads ? target_.ids : threads();
+}
+
+std::vector<pid_t> Family::keep_permitted(std::vector<pid_t> threads, Notices& notices) {
+    std::erase_if(threads, [&](pid_t tid) {
+        if (Descriptor(dummy_attr(), {.tid = tid}) || (errno != EACCES && errno != EPERM)) {
+            return false;
+        }
+        const auto status = process::read_thread_status(tid);
+        if (status &&
+            std::ranges::count(target_.ids, status->pid) + std::ranges::count(target_.ids, tid) !=
+                0) {
+            return false;
+        }
+        if (target_.kind == Target::Kind::user && target_.uid != ::geteuid()) {
+            fail("cannot watch the processes of user {}: {}", target_.uid, how_to_allow(0));
+        }
+        if (status && forbidden_.insert(status->pid).second) {
+            notices.warning(fmt::format(
+                "{} (process {}) is left out: it is another user's, or may not be traced; use sudo",
+                status->name, status->pid));
+        }
+        return true;
+    });
+    return threads;
 }
 
 }  // namespace dcprof::source::live

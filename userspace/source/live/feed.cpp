@@ -28,9 +28,7 @@ void catch_file(std::span<std::byte> bytes, const perf::Layout& layout, MappedFi
     }
     // We never ask for build ids, but the kernel leaves their flag set in our record after it has
     // written one for another profiler that does.
-    const auto misc = static_cast<uint16_t>(record.misc() & ~perf::misc::kMmapBuildId);
-    std::memcpy(bytes.data() + sizeof(RecordType), &misc, sizeof misc);
-
+    perf::set_misc(bytes.data(), record.misc() & ~perf::misc::kMmapBuildId);
     const std::optional<perf::MappedFile> file = perf::parse_mapping(record);
     if (!file) {
         return;
@@ -49,19 +47,16 @@ void catch_file(std::span<std::byte> bytes, const perf::Layout& layout, MappedFi
     std::memcpy(bytes.data() + kGenerationOffset, &key, sizeof key);
 }
 
-Feed::Feed(const perf::Layout& layout, Options options, Family& family, MappedFiles& files,
-           RecordSink& sink)
+Feed::Feed(const perf::Layout& layout, Parts parts, RecordSink& sink)
     : layout_(layout),
-      options_(options),
-      family_(family),
-      files_(files),
+      parts_(parts),
       sink_(sink),
       order_(layout),
       decoder_(layout, {}, *this, sink) {}
 
 FileKey Feed::file_of(const perf::MappedFile& file, RawRecord /*record*/) {
     const FileKey key{file.inode_generation};
-    files_.announce(key, sink_);
+    parts_.files.announce(key, sink_);
     return key;
 }
 
@@ -76,33 +71,46 @@ void Feed::add(const Batch& batch) {
     for (const Batch::Trace& trace : batch.traces) {
         sink_.on_aux({trace.cpu, trace.offset, trace.bytes});
     }
-    for (uint32_t event = 0; event < batch.dropped.size(); event++) {
-        if (batch.dropped[event] != 0) {
-            sink_.on_count(Counter::lost_reader_behind, batch.dropped[event], event);
-        }
-    }
 }
 
 void Feed::mend_gap(Nanoseconds start) {
     if (!is_in_gap_) {
         gap_start_ = std::min(start, gap_start_.value_or(start));
     }
-    family_.catch_up();
-    gap_end_.emplace(family_.processes(), files_);
+    parts_.family.catch_up();
+    gap_end_.emplace(parts_.family.processes(), parts_.files);
+}
+
+void Feed::mend_waits(Nanoseconds start, Nanoseconds end) {
+    waits_cut_at_ = std::min(start, waits_cut_at_.value_or(start));
+    waits_resume_at_ = end;
 }
 
 void Feed::flush(Nanoseconds limit) {
+    if (waits_cut_at_ && *waits_cut_at_ <= limit) {
+        follow_mappings_until(*waits_cut_at_);
+        parts_.waits->cut_all(*std::exchange(waits_cut_at_, std::nullopt));
+    }
+    follow_mappings_until(limit);
+    if (parts_.waits != nullptr && parts_.waits->is_cut() && waits_resume_at_ <= limit &&
+        limit != perf::TimeOrder::kEverything) {
+        parts_.waits->add_blocked(parts_.family, parts_.filter, limit);
+    }
+    parts_.weights.forget_until(limit);
+}
+
+void Feed::follow_mappings_until(Nanoseconds limit) {
     if (gap_start_ && *gap_start_ <= limit) {
         pass_until(*gap_start_);
         gap_start_.reset();
         sink_.on_mappings_lost();
         is_in_gap_ = true;
-        options_.waits_for_exec = false;
+        parts_.filter.on_gap();
     }
     if (is_in_gap_ && gap_end_ && gap_end_->time() <= limit) {
         const Census census = *std::exchange(gap_end_, std::nullopt);
         pass_until(census.time());
-        census.pass_on(files_, sink_);
+        census.pass_on(parts_.files, sink_);
         is_in_gap_ = false;
     }
     pass_until(limit);
@@ -124,46 +132,64 @@ void Feed::pass_until(Nanoseconds limit) {
 }
 
 void Feed::pass_sample(RawRecord record) {
-    if (options_.filters &&
-        (options_.waits_for_exec || !family_.contains(layout_.identity_of(record).pid))) {
-        decoder_.pass_over(record);
-        return;
+    double weight = 1;
+    const perf::EventLayout* event = layout_.event_of(record);
+    if (event != nullptr &&
+        (!parts_.filter.wants_all() || !parts_.weights.is_empty() || parts_.waits != nullptr)) {
+        const perf::Identity who = layout_.identity_of(record);
+        const bool is_wait = parts_.waits != nullptr && event->event == parts_.waits->event();
+        if (!parts_.filter.wants(who, event->index) ||
+            (is_wait && !parts_.waits->on_sample(who.tid))) {
+            decoder_.pass_over(record);
+            return;
+        }
+        weight = parts_.weights.of(event->index, who.cpu, who.time);
     }
     if ((record.misc() & perf::misc::kStackTrimmed) != 0) [[unlikely]] {
         sink_.on_count(Counter::stacks_trimmed, 1, 0);
     }
-    decoder_.decode(record);
+    if ((record.misc() & perf::misc::kStandsForMany) != 0 && event != nullptr &&
+        Weights::applies_to(event->attr)) [[unlikely]] {
+        weight *= Drainer::kOneIn;
+    }
+    decoder_.decode(record, weight);
 }
 
 void Feed::pass_other(RawRecord record) {
-    const auto is_ours = [&] { return !options_.filters || family_.contains(word_of(record, 0)); };
+    const auto is_ours = [&] {
+        return !parts_.filter.sees_strangers() || parts_.family.contains(word_of(record, 0));
+    };
     bool wanted = true;
     switch (record.type()) {
     case RecordType::fork:
-        family_.on_fork(word_of(record, 0), word_of(record, 1));
+        parts_.family.on_fork(word_of(record, 0), word_of(record, 1));
+        parts_.filter.on_fork(word_of(record, 0), word_of(record, 1), layout_.time_of(record));
         wanted = is_ours();
         break;
     case RecordType::exit:
+        parts_.filter.on_exit(word_of(record, 2));
         wanted = is_ours();
+        if (parts_.waits != nullptr) {
+            parts_.waits->on_exit(word_of(record, 2));
+        }
         break;
     case RecordType::comm:
         wanted = is_ours();
-        options_.waits_for_exec &= !wanted || (record.misc() & perf::misc::kCommExec) == 0;
+        if ((record.misc() & perf::misc::kCommExec) != 0) {
+            parts_.filter.on_exec(word_of(record, 0), record, layout_.time_of(record));
+        }
         break;
     case RecordType::mmap2:
         wanted = is_ours() && !is_in_gap_;
         break;
-    case RecordType::lost:
-        saw_loss_ = true;
-        wanted = !options_.leaves_losses;
-        break;
     case RecordType::context_switch:
     case RecordType::context_switch_cpu_wide:
-        // A thread that was preempted is not blocked: its wait ends before it has begun.
-        if ((record.misc() & perf::misc::kSwitchPreempted) != 0) {
-            sink_.on_switch_in(layout_.identity_of(record).tid, 0);
+        if (const perf::Identity who = layout_.identity_of(record);
+            who.tid != 0 && who.tid != perf::kNoPid &&
+            parts_.filter.wants(who, layout_.event_of(record)->index)) {
+            parts_.waits->on_switch(who, record.misc());
         }
-        break;
+        return;
     default:
         break;
     }

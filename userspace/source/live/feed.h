@@ -8,6 +8,8 @@
 #include "source/live/census.h"
 #include "source/live/drainer.h"
 #include "source/live/family.h"
+#include "source/live/waits.h"
+#include "source/live/weights.h"
 #include "source/perf/decoder.h"
 #include "source/perf/side_records.h"
 #include "source/perf/time_order.h"
@@ -19,17 +21,15 @@ void catch_file(std::span<std::byte> bytes, const perf::Layout& layout, MappedFi
 
 class Feed final : private perf::DecoderHost {
 public:
-    struct Options {
-        /// The target is a command, which until its exec is a copy of the recorder.
-        bool waits_for_exec = false;
-        /// The rings also hold other processes' records.
-        bool filters = false;
-        /// The caller counts what the rings lose, from the events' totals.
-        bool leaves_losses = false;
+    struct Parts {
+        Family& family;
+        SampleFilter& filter;
+        MappedFiles& files;
+        Weights& weights;
+        Waits* waits;  ///< Null without off-CPU time.
     };
 
-    Feed(const perf::Layout& layout, Options options, Family& family, MappedFiles& files,
-         RecordSink& sink);
+    Feed(const perf::Layout& layout, Parts parts, RecordSink& sink);
 
     void add(const Batch& batch);
     /// Passes on the records up to a time.
@@ -40,19 +40,18 @@ public:
     /// now, when /proc is read again.
     void mend_gap(Nanoseconds start);
 
-    /// Whether a ring has told of a loss since the last call.
-    bool take_loss() { return std::exchange(saw_loss_, false); }
+    /// Context switches between these times may be missing.
+    void mend_waits(Nanoseconds start, Nanoseconds end);
 
 private:
     FileKey file_of(const perf::MappedFile& file, perf::RawRecord record) override;
+    void follow_mappings_until(Nanoseconds limit);
     void pass_until(Nanoseconds limit);
     void pass_sample(perf::RawRecord record);
     void pass_other(perf::RawRecord record);
 
     const perf::Layout& layout_;
-    Options options_;
-    Family& family_;
-    MappedFiles& files_;
+    Parts parts_;
     RecordSink& sink_;
     perf::TimeOrder order_;
     perf::Decoder decoder_;
@@ -60,7 +59,8 @@ private:
     std::optional<Nanoseconds> gap_start_;
     std::optional<Census> gap_end_;
     bool is_in_gap_ = false;
-    bool saw_loss_ = false;
+    std::optional<Nanoseconds> waits_cut_at_;
+    Nanoseconds waits_resume_at_ = 0;
 };
 
 }  // namespace dcprof::source::live

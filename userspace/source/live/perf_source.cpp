@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Joins the parts, and keeps them going:
 //
-//   sample rings    -> Drainer (trims, drops)  --+
+//   sample rings    -> Drainer (trims, thins)  --+
+//   switch rings    -> Drainer                 --+
 //   side-band rings -> Drainer (catches files) --+-> Feed (orders, filters, decodes) -> sink
 #include "source/live/perf_source.h"
 
@@ -12,8 +13,10 @@
 #include <set>
 
 #include "base/error.h"
+#include "process/process_list.h"
 #include "source/live/clocks.h"
 #include "source/live/feed.h"
+#include "source/live/losses.h"
 #include "source/live/samplers.h"
 
 namespace dcprof::source {
@@ -27,7 +30,7 @@ constexpr size_t kBytesAtLowRate = 4 * kMiB;
 /// A record gets its time a moment before it can be read.
 constexpr Nanoseconds kTimeInFlight = 2 * kMillisecond;
 constexpr Nanoseconds kCheckInterval = kSecond;
-constexpr int kAttachAttempts = 3;
+constexpr int kAttachRounds = 4;
 
 class PerfSource final : public LiveSource {
 public:
@@ -37,24 +40,30 @@ public:
     void start(RecordSink& sink) override;
     void pump(RecordSink& sink, Nanoseconds timeout, int wake_fd) override;
     void stop(RecordSink& sink) override;
+    Nanoseconds complete_until() const override { return on_record_clock(passed_); }
 
 private:
-    std::vector<pid_t> threads_to_follow() const;
+    Threads threads_to_follow();
     std::unique_ptr<Samplers> open_samplers();
     void hand_out_rings();
-    Nanoseconds collect(Nanoseconds since);
+    Nanoseconds collect(Nanoseconds since, RecordSink& sink);
     void follow_hotplug(RecordSink& sink, bool thoroughly);
-    void count_lost(const perf::EventLayout& layout, uint64_t lost, RecordSink& sink);
-    void count_totals(RecordSink& sink);
+    void follow_new_logins(RecordSink& sink);
+    void count_times(RecordSink& sink);
     void forget_unmapped_files(RecordSink& sink);
 
     Notices& notices_;
     Plan plan_;
     Family family_;
+    SampleFilter filter_;
     std::shared_ptr<MappedFiles> files_ = std::make_shared<MappedFiles>();
     std::unique_ptr<Samplers> samplers_;
     Drainer samples_;
     Drainer side_band_;
+    std::optional<Drainer> switches_;
+    Weights weights_;
+    Losses losses_{plan_, *samplers_, samples_, weights_};
+    std::optional<Waits> waits_;
     std::unique_ptr<Feed> feed_;
 
     Nanoseconds longest_wait_ = plan_.is_rate_low() ? kWaitAtLowRate : kUsualWait;
@@ -71,88 +80,126 @@ private:
 PerfSource::PerfSource(const Request& request, Notices& notices)
     : notices_(notices),
       plan_(request, Abilities::probe(), notices),
-      family_(request.target),
+      family_(request.target, plan_.abilities().whole_cpus),
+      filter_(plan_.target(), family_, plan_.needs_filter()),
       samplers_(open_samplers()),
       samples_(samplers_->layout(), {.ready_bytes = plan_.is_rate_low() ? kBytesAtLowRate : 0}),
-      side_band_(samplers_->layout(),
-                 {.ready_bytes = SIZE_MAX,
-                  .inspect = [files = files_, layout = samplers_->layout()](
-                                 auto record) { catch_file(record, layout, *files); }}),
+      side_band_(samplers_->layout(), {.ready_bytes = SIZE_MAX,
+                                       .inspect =
+                                           [files = files_, layout = samplers_->layout(),
+                                            target = request.target](auto record) {
+                                               if (target.kind == Target::Kind::user) {
+                                                   note_user(record, target.uid);
+                                               }
+                                               catch_file(record, layout, *files);
+                                           }}),
       online_(online_cpus()),
       counted_(samplers_->layout().events().size()) {
     plan_.explain_sizes(notices);
+    if (request.off_cpu) {
+        switches_.emplace(samplers_->layout(), Drainer::Options{.ready_bytes = SIZE_MAX});
+    }
     hand_out_rings();
 }
 
-std::vector<pid_t> PerfSource::threads_to_follow() const {
-    const bool is_needed = std::any_of(plan_.groups().begin(), plan_.groups().end(),
-                                       [](const Group& group) { return group.follows_threads; });
-    return is_needed ? family_.threads() : std::vector<pid_t>{};
+Threads PerfSource::threads_to_follow() {
+    if (std::ranges::none_of(plan_.groups(), &Group::follows_threads)) {
+        return {};
+    }
+    Threads threads{.watched = family_.keep_permitted(family_.threads(), notices_)};
+    threads.sampled =
+        plan_.target().kind == Target::Kind::threads ? plan_.target().ids : threads.watched;
+    return threads;
 }
 
 /// A thread that starts meanwhile may or may not have inherited the events, and there is no way to
-/// ask. So all is done again.
+/// ask. So it gets its own too, and the filter drops what comes twice.
 std::unique_ptr<Samplers> PerfSource::open_samplers() {
-    for (int attempt = 1;; attempt++) {
-        const std::vector<pid_t> before = threads_to_follow();
-        std::unique_ptr<Samplers> samplers = open_within_locked_memory(plan_, before);
-        const std::set<pid_t> known(before.begin(), before.end());
-        const std::vector<pid_t> after = threads_to_follow();
-        if (std::all_of(after.begin(), after.end(),
-                        [&](pid_t tid) { return known.contains(tid); })) {
-            return samplers;
+    const Threads first = threads_to_follow();
+    std::unique_ptr<Samplers> samplers = open_within_locked_memory(plan_, first);
+    std::set<pid_t> known(first.watched.begin(), first.watched.end());
+    const Target::Kind kind = plan_.target().kind;
+    for (int round = 1; round < kAttachRounds && !known.empty() && kind != Target::Kind::command;
+         round++) {
+        family_.catch_up();
+        std::vector<pid_t> late = threads_to_follow().watched;
+        std::erase_if(late, [&](pid_t tid) { return !known.insert(tid).second; });
+        if (late.empty()) {
+            break;
         }
-        if (attempt == kAttachAttempts) {
-            notices_.warning("threads that started while dcprof was attaching may be left out");
-            return samplers;
-        }
+        filter_.expect_duplicates();
+        samplers->attach({late, kind == Target::Kind::threads ? std::vector<pid_t>{} : late});
     }
+    return samplers;
 }
 
 void PerfSource::hand_out_rings() {
     samples_.set_layout(samplers_->layout());
     side_band_.set_layout(samplers_->layout());
+    if (switches_) {
+        switches_->set_layout(samplers_->layout());
+    }
     for (; rings_handed_out_ < samplers_->rings().size(); rings_handed_out_++) {
         Samplers::OwnedRing& next = samplers_->rings()[rings_handed_out_];
-        (next.output == Group::Output::side_band ? side_band_ : samples_).add(next.ring, next.cpu);
+        Drainer& drainer = next.output == Group::Output::side_band               ? side_band_
+                           : next.output == Group::Output::switches && switches_ ? *switches_
+                                                                                 : samples_;
+        drainer.add(next.ring, next.cpu);
     }
 }
 
 void PerfSource::start(RecordSink& sink) {
     const bool is_command = plan_.target().kind == Target::Kind::command;
-    feed_ = std::make_unique<Feed>(samplers_->layout(),
-                                   Feed::Options{.waits_for_exec = is_command,
-                                                 .filters = plan_.needs_filter(),
-                                                 .leaves_losses = plan_.abilities().lost_totals},
-                                   family_, *files_, sink);
+    if (switches_) {
+        waits_.emplace(Waits::Options{.event = static_cast<uint32_t>(events().size() - 1),
+                                      .call_graph = plan_.call_graph(),
+                                      .with_cgroups = plan_.abilities().cgroups},
+                       sink);
+    }
+    feed_ = std::make_unique<Feed>(
+        samplers_->layout(),
+        Feed::Parts{family_, filter_, *files_, weights_, waits_ ? &*waits_ : nullptr}, sink);
     // In this order no mapping is missed, and none is newer than a sample without its record.
     samplers_->enable(Group::Output::side_band);
     if (!is_command) {
+        family_.catch_up();
         Census(family_.processes(), *files_).pass_on(*files_, sink);
     }
-    if (std::any_of(events().begin(), events().end(),
-                    [](const Event& one) { return one.has_aux; })) {
+    if (std::ranges::any_of(events(), &Event::has_aux)) {
         sink.on_note(describe_trace_clock());
     }
     samplers_->enable(Group::Output::aux);
+    samplers_->enable(Group::Output::switches);
     samplers_->enable(Group::Output::samples);
     passed_ = last_check_ = last_sweep_ = monotonic_now();
+    if (waits_ && !is_command) {
+        waits_->add_blocked(family_, filter_, on_record_clock(passed_));
+    }
 }
 
 /// Returns the time up to which nothing is missing. What a sample depends on was written before it,
 /// so the side band is read last.
-Nanoseconds PerfSource::collect(Nanoseconds since) {
+Nanoseconds PerfSource::collect(Nanoseconds since, RecordSink& sink) {
     const Batch samples = samples_.take(since);
+    const Batch switches =
+        switches_ ? switches_->take(samples.complete_until) : Batch{.complete_until = UINT64_MAX};
     const Batch side_band = side_band_.take(samples.complete_until);
-    feed_->add(side_band);
-    feed_->add(samples);
+    for (const Batch* batch : {&samples, &side_band}) {
+        losses_.count(*batch, sink);
+    }
+    for (const Batch* batch : {&side_band, &samples, &switches}) {
+        feed_->add(*batch);
+    }
     if (!samples.traces.empty()) {
         samplers_->resume_traces();
     }
     if (side_band.full_at) {
         feed_->mend_gap(*side_band.full_at);
     }
-    return std::min(samples.complete_until, side_band.complete_until);
+    if (switches.full_at) {
+        feed_->mend_waits(*switches.full_at, record_clock_now());
+    }
+    return std::min({samples.complete_until, switches.complete_until, side_band.complete_until});
 }
 
 void PerfSource::pump(RecordSink& sink, Nanoseconds timeout, int wake_fd) {
@@ -162,7 +209,7 @@ void PerfSource::pump(RecordSink& sink, Nanoseconds timeout, int wake_fd) {
            static_cast<int>((timeout + kMillisecond - 1) / kMillisecond));
 
     const Nanoseconds now = monotonic_now();
-    const Nanoseconds complete = collect(now - kUsualWait / 2) - kTimeInFlight;
+    const Nanoseconds complete = collect(now - kUsualWait / 2, sink) - kTimeInFlight;
     const bool is_check_due = now - last_check_ >= kCheckInterval;
     if (is_check_due || now - last_cpu_list_ >= kUsualWait / 2) {
         follow_hotplug(sink, is_check_due);
@@ -171,15 +218,34 @@ void PerfSource::pump(RecordSink& sink, Nanoseconds timeout, int wake_fd) {
     feed_->flush(on_record_clock(complete));
     passed_ = std::max(passed_, complete);
     files_->release_idle(passed_, sink);
-
+    if (!is_check_due) {
+        return;
+    }
+    last_check_ = now;
     // Events that follow threads can be far too many to read every second.
-    if (feed_->take_loss() || (is_check_due && plan_.abilities().whole_cpus)) {
-        count_totals(sink);
+    if (plan_.abilities().whole_cpus) {
+        count_times(sink);
+    } else if (plan_.target().kind == Target::Kind::user) {
+        follow_new_logins(sink);
     }
-    if (is_check_due) {
-        last_check_ = now;
-        forget_unmapped_files(sink);
+    forget_unmapped_files(sink);
+}
+
+/// Without whole CPUs, a process of the user that descends from none of the others goes unseen.
+void PerfSource::follow_new_logins(RecordSink& sink) {
+    const std::vector<pid_t> pids = family_.catch_up();
+    if (pids.empty()) {
+        return;
     }
+    std::vector<pid_t> tids;
+    for (const pid_t pid : pids) {
+        std::ranges::copy(process::threads_of(pid), std::back_inserter(tids));
+    }
+    tids = family_.keep_permitted(tids, notices_);
+    filter_.expect_duplicates();
+    samplers_->attach({tids, tids});
+    hand_out_rings();
+    Census(pids, *files_).pass_on(*files_, sink);
 }
 
 void PerfSource::follow_hotplug(RecordSink& sink, bool thoroughly) {
@@ -218,27 +284,21 @@ void PerfSource::follow_hotplug(RecordSink& sink, bool thoroughly) {
     }
 }
 
-void PerfSource::count_lost(const perf::EventLayout& layout, uint64_t lost, RecordSink& sink) {
-    if (layout.event == perf::kNoEvent) {
-        sink.on_count(Counter::side_records_lost, lost, 0);
+/// Tells for how long each event had a counter.
+void PerfSource::count_times(RecordSink& sink) {
+    if (std::ranges::all_of(events(),
+                            [](const Event& one) { return one.type == event_type::kSoftware; })) {
         return;
     }
-    // At high rates, some kernels also count samples as lost that had room.
-    const Counter cause =
-        samples_.may_have_overflowed() ? Counter::lost_ring_full : Counter::lost_by_hardware;
-    sink.on_count(cause, lost, layout.event);
-    if (plan_.needs_filter() && !layout.attr.has(perf::flag::kInherit)) {
-        sink.on_note("whole CPUs were sampled, so some lost samples may be other processes'");
+    std::vector<Totals> totals(counted_.size());
+    for (const uint32_t cpu : samplers_->cpus()) {
+        const std::vector<Totals> here = samplers_->totals_on(cpu);
+        for (size_t attr = 0; attr < totals.size(); attr++) {
+            totals[attr] += here[attr];
+        }
     }
-}
-
-void PerfSource::count_totals(RecordSink& sink) {
-    const std::vector<Totals> totals = samplers_->totals();
     for (const perf::EventLayout& layout : samplers_->layout().events()) {
         const Totals more = totals[layout.index] - counted_[layout.index];
-        if (more.lost != 0) {
-            count_lost(layout, more.lost, sink);
-        }
         const bool is_event = layout.event != perf::kNoEvent;
         if (is_event && layout.attr.type != event_type::kSoftware && more.enabled != 0) {
             sink.on_count(Counter::time_enabled_ns, more.enabled, layout.event);
@@ -265,14 +325,17 @@ void PerfSource::forget_unmapped_files(RecordSink& sink) {
 }
 
 void PerfSource::stop(RecordSink& sink) {
+    const Nanoseconds stopped = monotonic_now();
     samplers_->disable();
     // A full queue leaves the rings as they are, until it has been passed on.
     for (const Nanoseconds end = monotonic_now(); passed_ < end;) {
-        passed_ = collect(end);
+        passed_ = collect(end, sink);
         feed_->flush(on_record_clock(passed_));
     }
     feed_->finish();
-    count_totals(sink);
+    passed_ = stopped;
+    losses_.count_rest(sink);
+    count_times(sink);
 }
 
 }  // namespace

@@ -40,6 +40,7 @@ constexpr size_t kSmallestUsualRing = 512 * kKiB;
 constexpr size_t kLargestUsualRing = 16 * kMiB;
 constexpr size_t kLargestRing = kGiB;
 constexpr size_t kSideBandRing = kMiB;
+constexpr size_t kAmpleSideBandRing = 256 * kKiB;
 constexpr size_t kSmallestSideBandRing = 32 * kKiB;
 constexpr size_t kAuxArea = 4 * kMiB;
 /// All rings together take at most this part of the machine's memory, unless the user asks.
@@ -78,6 +79,9 @@ Plan::Plan(const Request& request, const Abilities& abilities, Notices& notices)
     }
     if (target().kind == Target::Kind::system && !can_.whole_cpus) {
         fail("cannot record the whole system: {}", how_to_allow(0));
+    }
+    if (target().kind == Target::Kind::user && target().uid != ::geteuid() && !can_.whole_cpus) {
+        fail("cannot record another user's processes: {}", how_to_allow(0));
     }
     choose_events(notices);
     choose_rates(notices);
@@ -182,7 +186,7 @@ void Plan::choose_sizes() {
 
 bool Plan::shrink() {
     const size_t least_side_band = std::max(kSmallestSideBandRing, page_size());
-    if (sizes_.side_band > std::max(sizes_.samples / 8, least_side_band)) {
+    if (sizes_.side_band > std::clamp(sizes_.samples / 8, least_side_band, kAmpleSideBandRing)) {
         sizes_.side_band /= 2;
         return true;
     }
@@ -262,9 +266,8 @@ bool Plan::give_way(const Group& group, size_t refused, Notices& notices) {
     }
     notices.notice(
         fmt::format("sampling cpu-clock, because this machine cannot sample {}", event.name));
-    Event timer = pmu::timer_event();
-    timer.period = event.period;
-    timer.frequency = event.frequency;
+    Event timer = request_.timer;
+    timer.frequency = std::min(timer.frequency, event.frequency);
     timer.kernel = event.kernel;
     std::erase_if(events_, [](const Event& other) { return !other.off_cpu; });
     events_.insert(events_.begin(), timer);
@@ -303,14 +306,23 @@ Group Plan::dummy_group(Group::Output output, bool follows_threads, uint64_t fla
     return {{{attr, perf::kNoEvent}}, output, follows_threads};
 }
 
+/// A thread's own counter starts a new period, so a short process would never be sampled. That
+/// cannot happen with a period of 1, or to threads that are already running, and then others'
+/// records are better left out. But no counter follows a process to a new user.
+bool Plan::follows_threads(uint64_t period) const {
+    const Target::Kind kind = target().kind;
+    return !can_.whole_cpus || kind == Target::Kind::threads ||
+           (period == 1 && kind != Target::Kind::system && kind != Target::Kind::user);
+}
+
 void Plan::make_groups() {
-    const bool has_threads = target().kind != Target::Kind::system;
     groups_ = {dummy_group(Group::Output::side_band, !can_.whole_cpus,
                            flag::kMmap | flag::kMmap2 | flag::kComm | flag::kCommExec |
                                flag::kTask | (can_.kernel_symbols ? flag::kKsymbol : 0) |
                                (can_.cgroups ? flag::kCgroup : 0))};
     if (request_.off_cpu) {
-        groups_.push_back(dummy_group(Group::Output::samples, has_threads, flag::kContextSwitch));
+        groups_.push_back(
+            dummy_group(Group::Output::switches, follows_threads(1), flag::kContextSwitch));
     }
     for (uint32_t index = 0; index < events_.size(); index++) {
         const Event& event = events_[index];
@@ -323,11 +335,9 @@ void Plan::make_groups() {
             joined->members.push_back({sampling_attr(event), index});
             continue;
         }
-        // A thread's own counter starts a new period, so a short process would never be sampled.
-        // That cannot happen with a period of 1, and then others' records are better left out.
         groups_.push_back({{{sampling_attr(event), index}},
                            event.has_aux ? Group::Output::aux : Group::Output::samples,
-                           has_threads && (!can_.whole_cpus || event.period == 1)});
+                           follows_threads(event.period)});
     }
     for (Group& group : groups_) {
         complete(group);
@@ -337,8 +347,11 @@ void Plan::make_groups() {
 /// Adds what depends on the group as a whole, and what all records have in common.
 void Plan::complete(Group& group) const {
     perf::Attr& leader = group.members.front().attr;
+    // Any thread of a process may map the code that the chosen ones run.
+    const bool is_inherited = group.follows_threads && (target().kind != Target::Kind::threads ||
+                                                        group.output == Group::Output::side_band);
     const bool read_together = group.members.size() > 1 && group.output != Group::Output::aux &&
-                               (!group.follows_threads || can_.inherited_reads);
+                               (!is_inherited || can_.inherited_reads);
     for (Group::Member& member : group.members) {
         perf::Attr& attr = member.attr;
         if (&attr != &leader) {
@@ -352,7 +365,7 @@ void Plan::complete(Group& group) const {
             field::kIdentifier | field::kIp | field::kTid | field::kTime | field::kCpu;
         attr.read_format |= can_.lost_totals ? perf::read_format::kLost : 0;
         attr.flags |= flag::kSampleIdAll | flag::kUseClockId;
-        attr.flags |= group.follows_threads ? flag::kInherit : 0;
+        attr.flags |= is_inherited ? flag::kInherit : 0;
         attr.clock_id = CLOCK_MONOTONIC;
     }
     leader.flags |= flag::kDisabled;

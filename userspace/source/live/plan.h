@@ -15,6 +15,7 @@ struct Group {
     enum class Output : uint8_t {
         samples,
         side_band,  ///< Mappings and threads have a ring of their own, which samples cannot fill.
+        switches,   ///< So have context switches.
         aux,
     };
     struct Member {
@@ -24,7 +25,7 @@ struct Group {
 
     std::vector<Member> members;  ///< The leader first.
     Output output = Output::samples;
-    /// It is attached to the target's threads and inherited. Else it takes in whole CPUs.
+    /// It is attached to the target's threads. Else it takes in whole CPUs.
     bool follows_threads = false;
 };
 
@@ -41,6 +42,7 @@ public:
     Plan(const Request& request, const Abilities& abilities, Notices& notices);
 
     const Target& target() const { return request_.target; }
+    CallGraph call_graph() const { return request_.call_graph; }
     const Abilities& abilities() const { return can_; }
     const std::vector<Event>& events() const { return events_; }
     const std::vector<Group>& groups() const { return groups_; }
@@ -66,6 +68,7 @@ private:
     void make_groups();
     Group dummy_group(Group::Output output, bool follows_threads, uint64_t flags) const;
     perf::Attr sampling_attr(const Event& event) const;
+    bool follows_threads(uint64_t period) const;
     void complete(Group& group) const;
     uint64_t samples_per_second() const;
 

@@ -7,6 +7,7 @@
 #include <ctime>
 
 #include "base/error.h"
+#include "process/process_list.h"
 #include "source/live/refusals.h"
 
 namespace dcprof::source::live {
@@ -30,7 +31,10 @@ Samplers::Samplers(const Plan& plan) : plan_(plan) {
             layout_.add(member.attr, member.event);
         }
     }
-    closed_totals_.resize(layout_.events().size());
+}
+
+const Group& Samplers::group_of(uint32_t attr) const {
+    return plan_.groups()[std::ranges::upper_bound(first_attr_, attr) - first_attr_.begin() - 1];
 }
 
 void Samplers::fail_to_open(const Group::Member& member, Place place) const {
@@ -64,10 +68,11 @@ const Descriptor* Samplers::ring_owner(const Group& group, uint32_t cpu) {
     attr.flags |= perf::flag::kWatermark | perf::flag::kUseClockId;
     attr.clock_id = CLOCK_MONOTONIC;
     // Every mapping wakes us, because its process may be gone in a moment.
-    attr.wakeup =
-        group.output == Group::Output::side_band
-            ? 1
-            : static_cast<uint32_t>(plan_.sizes().samples / 4 * (plan_.is_rate_low() ? 3 : 1));
+    const size_t size =
+        group.output == Group::Output::samples ? plan_.sizes().samples : plan_.sizes().side_band;
+    attr.wakeup = group.output == Group::Output::side_band
+                      ? 1
+                      : static_cast<uint32_t>(size / 4 * (plan_.is_rate_low() ? 3 : 1));
     const Place place{plan_.abilities().whole_cpus ? Place::kAny : Place::kThisThread,
                       static_cast<int>(cpu)};
     Descriptor owner(attr, place);
@@ -99,7 +104,8 @@ bool Samplers::open_group(size_t index, Place place) {
         Descriptor next(member.attr, place,
                         opened.members.empty() ? nullptr : opened.members.data());
         if (!next) {
-            if (errno == ESRCH) {
+            if (errno == ESRCH ||
+                (errno == EACCES && place.tid != Place::kAny && !process::is_running(place.tid))) {
                 return true;  // The thread has ended since it was listed.
             }
             fail_to_open(member, place);
@@ -122,22 +128,39 @@ bool Samplers::open_group(size_t index, Place place) {
     return true;
 }
 
-bool Samplers::open_on(uint32_t cpu, const std::vector<pid_t>& threads) {
-    for (size_t index = 0; index < plan_.groups().size(); index++) {
-        const Group& group = plan_.groups()[index];
-        const uint32_t leader = group.members.front().event;
-        if (find_group(cpus_[cpu].opened, index) != nullptr ||
-            (leader != perf::kNoEvent && cpus_of(plan_.events()[leader], {cpu}).empty())) {
-            continue;
-        }
-        // Even without threads, so that it shows whether the rings can be had.
-        if (group.output != Group::Output::aux && ring_owner(group, cpu) == nullptr) {
-            return false;
-        }
-        for (const pid_t thread : group.follows_threads ? threads : std::vector{Place::kAny}) {
-            if (!open_group(index, {thread, static_cast<int>(cpu)})) {
-                return false;
+bool Samplers::open_places(size_t index, uint32_t cpu, const Threads& threads) {
+    const Group& group = plan_.groups()[index];
+    const uint32_t leader = group.members.front().event;
+    if (leader != perf::kNoEvent && cpus_of(plan_.events()[leader], {cpu}).empty()) {
+        return true;
+    }
+    // Even without threads, so that it shows whether the rings can be had.
+    if (group.output != Group::Output::aux && ring_owner(group, cpu) == nullptr) {
+        return false;
+    }
+    const auto open_in = [&](pid_t tid) { return open_group(index, {tid, static_cast<int>(cpu)}); };
+    if (!group.follows_threads) {
+        return open_in(Place::kAny);
+    }
+    return std::ranges::all_of(
+        group.output == Group::Output::side_band ? threads.watched : threads.sampled, open_in);
+}
+
+void Samplers::attach(const Threads& threads) {
+    for (const auto& [number, cpu] : cpus_) {
+        for (size_t index = 0; cpu.is_open && index < plan_.groups().size(); index++) {
+            if (plan_.groups()[index].follows_threads && !open_places(index, number, threads)) {
+                fail("cannot lock the memory for another ring; raise ulimit -l");
             }
+        }
+    }
+}
+
+bool Samplers::open_on(uint32_t cpu, const Threads& threads) {
+    cpus_[cpu].closed_totals.resize(layout_.events().size());
+    for (size_t index = 0; index < plan_.groups().size(); index++) {
+        if (find_group(cpus_[cpu].opened, index) == nullptr && !open_places(index, cpu, threads)) {
+            return false;
         }
     }
     cpus_[cpu].is_open = true;
@@ -162,10 +185,11 @@ void Samplers::close_ended(const std::vector<uint32_t>& online) {
             (std::binary_search(online.begin(), online.end(), number) && !has_ended(cpu))) {
             continue;
         }
+        std::vector<Totals>& closed = cpu.closed_totals;
         std::erase_if(cpu.opened, [&](const Opened& opened) {
             const bool is_for_cpu = !plan_.groups()[opened.group].follows_threads;
             if (is_for_cpu) {
-                add_totals(opened, closed_totals_);
+                add_totals(opened, closed);
             }
             return is_for_cpu;
         });
@@ -230,29 +254,36 @@ void Samplers::add_totals(const Opened& opened, std::vector<Totals>& totals) con
     }
 }
 
-std::vector<Totals> Samplers::totals() const {
-    std::vector<Totals> totals = closed_totals_;
+std::vector<uint32_t> Samplers::cpus() const {
+    std::vector<uint32_t> numbers;
+    numbers.reserve(cpus_.size());
     for (const auto& [number, cpu] : cpus_) {
-        std::vector<Totals> here(totals.size());
-        for (const Opened& opened : cpu.opened) {
-            add_totals(opened, here);
-        }
-        for (const perf::EventLayout& event : layout_.events()) {
-            Totals& one = here[event.index];
-            // A thread's event on one CPU is also "enabled" while the thread is on another. The
-            // side band, which never waits for a counter, tells how long it could have run.
-            if (event.attr.has(perf::flag::kInherit) && one.enabled != 0) {
-                const Nanoseconds possible = plan_.abilities().whole_cpus ? 0 : here[0].running;
-                one.enabled = one.running < possible - possible / 50 ? possible : one.running;
-            }
-            totals[event.index] += one;
+        numbers.push_back(number);
+    }
+    return numbers;
+}
+
+std::vector<Totals> Samplers::totals_on(uint32_t cpu) const {
+    std::vector<Totals> totals = cpus_.at(cpu).closed_totals;
+    for (const Opened& opened : cpus_.at(cpu).opened) {
+        add_totals(opened, totals);
+    }
+    // A thread's event on one CPU is also "enabled" while the thread is on another. A side band in
+    // the same threads, which never waits for a counter, tells how long it could have run.
+    const bool can_tell =
+        !plan_.abilities().whole_cpus && plan_.target().kind != Target::Kind::threads;
+    const Nanoseconds possible = can_tell ? totals[0].running : 0;
+    for (const perf::EventLayout& event : layout_.events()) {
+        Totals& one = totals[event.index];
+        if (group_of(event.index).follows_threads && one.enabled != 0) {
+            one.enabled = one.running < possible - possible / 50 ? possible : one.running;
         }
     }
     return totals;
 }
 
 /// The limit is shared with the user's other profilers, so only trying tells what is left.
-std::unique_ptr<Samplers> open_within_locked_memory(Plan& plan, const std::vector<pid_t>& threads) {
+std::unique_ptr<Samplers> open_within_locked_memory(Plan& plan, const Threads& threads) {
     const std::vector<uint32_t> cpus = online_cpus();
     do {
         auto samplers = std::make_unique<Samplers>(plan);

@@ -12,6 +12,12 @@
 
 namespace dcprof::source::live {
 
+/// Where the groups that follow threads are opened.
+struct Threads {
+    std::vector<pid_t> watched;  ///< For the side band.
+    std::vector<pid_t> sampled;
+};
+
 class Samplers {
 public:
     struct OwnedRing {
@@ -23,10 +29,11 @@ public:
 
     explicit Samplers(const Plan& plan);
 
-    /// Opens on `cpu` what is not yet open there, and enables it if the others are. `threads` are
-    /// those of the target. Returns false if there is not enough memory to lock for the rings.
-    [[nodiscard]] bool open_on(uint32_t cpu, const std::vector<pid_t>& threads);
-
+    /// Opens on `cpu` what is not yet open there, and enables it if the others are. Returns false
+    /// if there is not enough memory to lock for the rings.
+    [[nodiscard]] bool open_on(uint32_t cpu, const Threads& threads);
+    /// Adds threads to the groups that follow threads, on every CPU that is open.
+    void attach(const Threads& threads);
     /// An event for a whole CPU ends for good when the CPU goes offline, however briefly. This
     /// closes those that have ended.
     void close_ended(const std::vector<uint32_t>& online);
@@ -37,8 +44,11 @@ public:
     /// The kernel disables a trace whose AUX area has filled up.
     void resume_traces() const;
 
-    /// The totals of each attr of the layout, over all its descriptors.
-    std::vector<Totals> totals() const;
+    /// All that have ever been open.
+    std::vector<uint32_t> cpus() const;
+    /// The totals of each attr of the layout, over all its descriptors there.
+    std::vector<Totals> totals_on(uint32_t cpu) const;
+    const Group& group_of(uint32_t attr) const;
 
     const perf::Layout& layout() const { return layout_; }
     /// Rings are only ever added.
@@ -54,6 +64,7 @@ private:
     struct Cpu {
         std::vector<Opened> opened;
         std::map<Group::Output, const Descriptor*> ring_owners;
+        std::vector<Totals> closed_totals;
         bool is_open = false;
         Nanoseconds last_read = 0;  ///< When the side band's time was read, and what it was.
         Nanoseconds last_enabled = 0;
@@ -62,6 +73,7 @@ private:
     bool add_ring(Group::Output output, uint32_t cpu, int fd, Descriptor owner);
     const Descriptor* ring_owner(const Group& group, uint32_t cpu);
     bool open_group(size_t index, Place place);
+    bool open_places(size_t index, uint32_t cpu, const Threads& threads);
     static bool has_ended(Cpu& cpu);
     static const Opened* find_group(const std::vector<Opened>& all, size_t group);
     void add_totals(const Opened& opened, std::vector<Totals>& totals) const;
@@ -72,11 +84,10 @@ private:
     std::vector<uint32_t> first_attr_;  ///< Of each group, in the layout.
     std::deque<OwnedRing> rings_;
     std::map<uint32_t, Cpu> cpus_;
-    std::vector<Totals> closed_totals_;
     bool is_enabled_ = false;
 };
 
 /// Opens the plan on every CPU, and shrinks it for as long as its rings may not be locked.
-std::unique_ptr<Samplers> open_within_locked_memory(Plan& plan, const std::vector<pid_t>& threads);
+std::unique_ptr<Samplers> open_within_locked_memory(Plan& plan, const Threads& threads);
 
 }  // namespace dcprof::source::live

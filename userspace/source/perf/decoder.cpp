@@ -20,7 +20,7 @@ public:
           sink_(sink),
           samples_(layout, options.architecture, sink) {}
 
-    bool sample(RawRecord record);
+    bool sample(RawRecord record, double weight);
     bool other(RawRecord record);
     void pass_over(RawRecord sample) { samples_.pass_over(sample); }
     void finish();
@@ -70,7 +70,7 @@ uint64_t sum(const std::map<uint32_t, uint64_t>& amounts) {
 
 }  // namespace
 
-bool Decoder::State::sample(RawRecord record) {
+bool Decoder::State::sample(RawRecord record, double weight) {
     const EventLayout* event = layout_.event_of(record);
     if (event != nullptr && event->event == kNoEvent) [[unlikely]] {
         host_.on_unexpected_sample(*event);
@@ -78,7 +78,7 @@ bool Decoder::State::sample(RawRecord record) {
             return true;
         }
     }
-    if (event != nullptr && samples_.decode(*event, record)) [[likely]] {
+    if (event != nullptr && samples_.decode(*event, record, weight)) [[likely]] {
         return true;
     }
     sink_.on_count(Counter::lost_undecodable, 1, event != nullptr ? event->event : 0);
@@ -259,17 +259,7 @@ bool Decoder::State::lost(RawRecord record) {
     ByteReader in(record.body());
     const EventLayout* writer = layout_.with_id(in.read<uint64_t>());
     const auto amount = in.read<uint64_t>();
-    // perf's side band shares the ring of the samples. Ours has a ring of its own.
-    const bool is_side_band =
-        !options_.from_file && writer != nullptr && writer->attr.has(flag::kMmap2);
-    const uint32_t event = is_side_band        ? kNoEvent
-                           : writer != nullptr ? or_first(writer->event)
-                                               : 0;
-    if (options_.from_file) {
-        lost_on_the_way_[event] += amount;
-    } else {
-        count_ring_loss(event, amount);
-    }
+    lost_on_the_way_[writer != nullptr ? or_first(writer->event) : 0] += amount;
     return !in.failed();
 }
 
@@ -334,9 +324,9 @@ Decoder::Decoder(const Layout& layout, DecoderOptions options, DecoderHost& host
 
 Decoder::~Decoder() = default;
 
-bool Decoder::decode(RawRecord record) {
+bool Decoder::decode(RawRecord record, double weight) {
     if (record.type() == RecordType::sample) [[likely]] {
-        return state_->sample(record);
+        return state_->sample(record, weight);
     }
     return state_->other(record);
 }

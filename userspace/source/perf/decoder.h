@@ -28,8 +28,8 @@ public:
 struct DecoderOptions {
     Architecture architecture = kNativeArchitecture;
     /// The records are all there is to know. Losses and the times of multiplexing are then taken
-    /// from the totals among them, and counted by finish(). Else each LOST record is counted at
-    /// once, and the times are left to the host, which can read the descriptors.
+    /// from the totals among them, and counted by finish(). Else both are left to the
+    /// host, which can read the descriptors.
     bool from_file = false;
 };
 
@@ -40,8 +40,8 @@ public:
     ~Decoder();
 
     /// Skips types that it does not know. Returns false for a record that is too short or of no
-    /// known event, which it counts as lost.
-    bool decode(RawRecord record);
+    /// known event, which it counts as lost. A sample stands for `weight` periods.
+    bool decode(RawRecord record, double weight = 1);
     /// For a sample that is not wanted. What its group has counted goes with it, and not to the
     /// next sample.
     void pass_over(RawRecord sample);

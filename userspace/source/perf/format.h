@@ -6,6 +6,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 
 #include "base/bytes.h"
 #include "model/session.h"
@@ -73,6 +74,11 @@ constexpr uint16_t kBuildIdSized = 1U << 15;
 constexpr uint16_t kLostToFilter = 1U << 15;
 /// Our own, on a sample: see Layout::copy_record().
 constexpr uint16_t kStackTrimmed = 1U << 15;
+/// Our own, on a live sample that was kept while those around it were dropped.
+constexpr uint16_t kStandsForMany = 1U << 11;
+/// Our own, on a live exec: the process had the target's user then, or another.
+constexpr uint16_t kOfUser = 1U << 11;
+constexpr uint16_t kOfOtherUser = 1U << 10;
 }  // namespace misc
 
 /// Bits of Attr::sample_type.
@@ -157,9 +163,11 @@ constexpr uint64_t kUserDeferred = -640ULL;
 constexpr uint64_t kLowest = -4095ULL;
 }  // namespace context
 
-/// Values of Attr::type, and the configs of software events.
 /// The word before a sample's registers.
 enum class RegisterAbi : uint64_t { none, bits32, bits64 };
+
+/// The kernel never sets a clock's timer to less, though the samples claim what was asked for.
+constexpr uint64_t kShortestClockPeriod = 10'000;
 
 /// perf_event_attr, byte for byte. It has only ever grown at its end, and zero is the default.
 struct Attr {
@@ -194,6 +202,9 @@ struct Attr {
         return type == event_type::kSoftware && config == which;
     }
 
+    bool is_clock() const {
+        return is_software(event_type::kCpuClock) || is_software(event_type::kTaskClock);
+    }
     /// From an attr of any size, in this machine's byte order.
     static Attr from(Bytes bytes);
 };
@@ -221,5 +232,9 @@ public:
 private:
     const std::byte* at_;
 };
+
+inline void set_misc(std::byte* record, uint16_t bits) {
+    std::memcpy(record + sizeof(RecordType), &bits, sizeof bits);
+}
 
 }  // namespace dcprof::source::perf

@@ -155,6 +155,7 @@ uint32_t Layout::add(const Attr& attr, uint32_t event) {
     const EventLayout added{.attr = attr,
                             .index = static_cast<uint32_t>(events_.size()),
                             .event = event,
+                            .least_period = attr.is_clock() ? kShortestClockPeriod : 0,
                             .sample = places_in_sample(attr),
                             .trailer = places_in_trailer(attr)};
     const size_t time_end = added.sample.time != 0 ? added.sample.time + kWord : kNowhere;
@@ -215,6 +216,9 @@ Identity Layout::identity_of(RawRecord record) const {
     if (places.cpu != 0) {
         identity.cpu = load<uint32_t>(at(places.cpu));
     }
+    if (places.id != 0) {
+        identity.id = load<uint64_t>(at(places.id));
+    }
     return identity;
 }
 
@@ -252,7 +256,7 @@ size_t Layout::copy_record(RawRecord record, size_t max_stack, std::byte* to) co
 
     const uint16_t bits = record.misc() | (kept < parts.stack.size() ? misc::kStackTrimmed : 0);
     const auto size = static_cast<uint16_t>(at - to);
-    std::memcpy(to + sizeof(RecordType), &bits, sizeof bits);
+    set_misc(to, bits);
     std::memcpy(to + sizeof(RecordType) + sizeof bits, &size, sizeof size);
     return size;
 }

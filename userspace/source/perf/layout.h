@@ -39,6 +39,7 @@ struct EventLayout {
     Attr attr;
     uint32_t index = 0;         ///< Among the attrs.
     uint32_t event = kNoEvent;  ///< Its place among the events of on_session().
+    uint64_t least_period = 0;  ///< What a sample stands for, even if it claims less.
     Places sample;              ///< From the start of a sample.
     Places trailer;             ///< Back from the end of any other record of the kernel's.
 };
@@ -49,6 +50,7 @@ struct Identity {
     uint32_t pid = kNoPid;
     uint32_t tid = kNoPid;
     uint32_t cpu = 0;
+    uint64_t id = 0;  ///< Of the descriptor, or of the one that it was inherited from.
 };
 
 /// The parts of a sample that follow its fixed fields. Those that are absent are empty.

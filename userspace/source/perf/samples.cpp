@@ -3,6 +3,7 @@
 #include "source/perf/samples.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 
 #include "source/perf/readings.h"
@@ -39,9 +40,8 @@ uint64_t implied_period(const Attr& attr) {
     if (!attr.has(flag::kFrequency)) {
         return std::max<uint64_t>(attr.period_or_frequency, 1);
     }
-    const bool is_clock =
-        attr.is_software(event_type::kCpuClock) || attr.is_software(event_type::kTaskClock);
-    return is_clock && attr.period_or_frequency != 0 ? kSecond / attr.period_or_frequency : 1;
+    return attr.is_clock() && attr.period_or_frequency != 0 ? kSecond / attr.period_or_frequency
+                                                            : 1;
 }
 
 StackEnd end_of_chain(const Attr& attr, size_t kernel_depth, size_t user_depth) {
@@ -73,7 +73,7 @@ void prefetch_next(RawRecord record) {
 
 }  // namespace
 
-bool SampleDecoder::decode(const EventLayout& event, RawRecord record) {
+bool SampleDecoder::decode(const EventLayout& event, RawRecord record, double weight) {
     const Places& places = event.sample;
     if (record.size() < places.size) [[unlikely]] {
         return false;
@@ -88,6 +88,11 @@ bool SampleDecoder::decode(const EventLayout& event, RawRecord record) {
     sample.time = last_time_;
     sample.period =
         places.period != 0 ? load<uint64_t>(at + places.period) : implied_period(event.attr);
+    sample.period = std::max(sample.period, event.least_period);
+    if (weight != 1) [[unlikely]] {
+        sample.period =
+            static_cast<uint64_t>(std::llround(static_cast<double>(sample.period) * weight));
+    }
     sample.event = event.event;
     sample.cpu = places.cpu != 0 ? load<uint32_t>(at + places.cpu) : 0;
     sample.pid = places.tid != 0 ? load<uint32_t>(at + places.tid) : kNoPid;

@@ -15,7 +15,7 @@ public:
         : layout_(layout), machine_(machine), sink_(sink) {}
 
     /// Returns false if the record is too short.
-    bool decode(const EventLayout& event, RawRecord record);
+    bool decode(const EventLayout& event, RawRecord record, double weight);
     void pass_over(RawRecord record);
 
     /// A CALLCHAIN_DEFERRED record: the user chain of a thread's samples since it entered the

@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The sink holds each off-CPU sample until on_switch_in() gives its end. An end at time 0 drops it.
+#include "source/live/waits.h"
+
+#include "process/cgroups.h"
+#include "process/process_list.h"
+#include "source/live/clocks.h"
+
+namespace dcprof::source::live {
+
+SampleRecord Waits::sample_without_stack(const perf::Identity& who) {
+    const auto [cgroup, is_new] = cgroups_.try_emplace(who.tid, 0);
+    if (is_new && options_.with_cgroups) {
+        cgroup.value() = process::cgroup_id_of(who.tid);
+    }
+    return {.time = who.time,
+            .cgroup_id = cgroup->second,
+            .event = event(),
+            .cpu = who.cpu,
+            .pid = who.pid,
+            .tid = who.tid,
+            .end = StackEnd::trimmed};
+}
+
+void Waits::add_blocked(const Family& family, SampleFilter& filter, Nanoseconds since) {
+    WaitingThreads threads(options_.call_graph);
+    for (const pid_t pid : family.processes()) {
+        for (const pid_t tid : process::threads_of(pid)) {
+            const perf::Identity who{since, static_cast<uint32_t>(pid), static_cast<uint32_t>(tid)};
+            if (!filter.is_target(who)) {
+                continue;
+            }
+            if (SampleRecord sample = sample_without_stack(who); threads.describe(sample)) {
+                waits_[who.tid] = {.seen_at = record_clock_now()};
+                sink_.on_sample(sample);
+            }
+        }
+    }
+    is_cut_ = false;
+}
+
+void Waits::cut_all(Nanoseconds time) {
+    for (const auto& [tid, wait] : waits_) {
+        sink_.on_switch_in(tid, time < wait.seen_at ? 0 : time);
+    }
+    sink_.on_count(Counter::waits_cut, waits_.size(), 0);
+    sink_.on_note("context switches came too fast to follow, so some blocked time is missing");
+    waits_.clear();
+    is_cut_ = true;
+}
+
+bool Waits::on_sample(uint32_t tid) {
+    if (is_cut_) {
+        sink_.on_count(Counter::lost_ring_full, 1, event());
+        return false;
+    }
+    waits_[tid] = {};
+    return true;
+}
+
+void Waits::on_switch(const perf::Identity& who, uint16_t misc) {
+    const auto wait = waits_.find(who.tid);
+    const bool is_known = wait != waits_.end() && who.time >= wait->second.seen_at;
+    const bool is_out = (misc & perf::misc::kSwitchOut) != 0;
+    if (is_out && (misc & perf::misc::kSwitchPreempted) == 0) {
+        if (!is_known && !is_cut_) {
+            waits_[who.tid] = {};
+            sink_.on_sample(sample_without_stack(who));
+        }
+    } else if (wait != waits_.end()) {
+        // A thread that was preempted is not blocked.
+        sink_.on_switch_in(who.tid, is_known && !is_out ? who.time : 0);
+        waits_.erase(wait);
+    }
+}
+
+}  // namespace dcprof::source::live
