@@ -23,10 +23,11 @@ namespace {
 /// If `points` samples take almost a whole number of cycles, the next ones fall on the same points
 /// again. The fewer those points are, the faster they must drift.
 bool keeps_step(uint64_t rate, uint64_t cycles_a_second) {
-    const uint64_t enough = rate / 130;
-    for (uint64_t points = 1; points < enough; points++) {
-        const uint64_t rest = points * cycles_a_second % rate;
-        if (points * std::min(rest, rate - rest) < enough) {
+    constexpr uint64_t kLeastDrift = kSecond / 130;
+    for (uint64_t points = 1; points < rate / 40; points++) {
+        // In billionths of a cycle, and with the period in whole nanoseconds, as the kernel has it.
+        const uint64_t rest = points * (kSecond / rate) * cycles_a_second % kSecond;
+        if (points * std::min(rest, kSecond - rest) < kLeastDrift) {
             return true;
         }
     }
