@@ -28,7 +28,11 @@ public:
 
     template <typename... Args>
     void print(fmt::format_string<Args...> format, Args&&... args) {
+#if FMT_VERSION >= 100000
+        append(format.get(), fmt::make_format_args(args...));
+#else
         append(format, fmt::make_format_args(args...));
+#endif
     }
 
     /// If the reader has seen enough and closed its pipe, the Error has no message and status 0.

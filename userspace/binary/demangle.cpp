@@ -4,7 +4,11 @@
 
 // Without this, libiberty.h declares a basename() that clashes with glibc's.
 #define HAVE_DECL_BASENAME 1
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
+#else
+#include <demangle.h>  // Fedora and RHEL.
+#endif
 
 #include <algorithm>
 #include <array>

@@ -10,7 +10,7 @@
 #include "base/text.h"
 
 #define NCURSES_NOMACROS
-#include <ncursesw/curses.h>
+#include <curses.h>
 
 namespace dcprof::tui {
 namespace {
