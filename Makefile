@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 #
-#   make              the tool, and the module where the running kernel's headers are present
+#   make              the tool, and the module where it builds with the running kernel's headers
+#   make module       the module, or the reason why not
+#   make portable     one file that runs without any library
 #   make check-unit   unit tests; scripts/check runs every test
 #   make bench        benchmarks beside the peers; BENCH=NAME picks one of tests/bench
 #
@@ -62,11 +64,11 @@ say = @printf '  %-4s %s\n' $(1) $@
 Q := @
 endif
 
-.PHONY: all tool module workloads check-unit bench clean FORCE
+.PHONY: all tool module module-if-possible workloads check-unit bench clean FORCE
 .DELETE_ON_ERROR:
 .SECONDARY:
 
-all: tool $(if $(wildcard $(KERNEL_DIR)/Makefile),module)
+all: tool $(if $(wildcard $(KERNEL_DIR)/Makefile),module-if-possible)
 
 tool: $(TOOL)
 
@@ -111,6 +113,13 @@ module:
 	@mkdir -p $(BUILD)/module
 	@cp -rsf $(CURDIR)/kmod $(CURDIR)/include $(BUILD)/module/
 	$(Q)$(MAKE) -C $(KERNEL_DIR) M=$(abspath $(BUILD))/module/kmod modules
+
+# The tool needs no module, so a kernel that the module does not support is no failure of "make".
+module-if-possible:
+	@mkdir -p $(BUILD)
+	@$(MAKE) -s module >$(BUILD)/module.log 2>&1 || { rm -f $(BUILD)/module/kmod/dcprof.ko; \
+		echo 'The module was not built, so dcprof will use perf events. "make module" shows more:'; \
+		grep -i -m1 -E 'error|\*\*\*' $(BUILD)/module.log; true; }
 
 clean:
 	rm -rf $(BUILD)

@@ -88,3 +88,50 @@ complete_zsh() {
 	run_make uninstall DESTDIR="$PWD/copy"
 	assert_equal "$(find copy ! -type d)" ''
 }
+
+@test "headers of a kernel that the module refuses do not fail make, but do fail make module" {
+	mkdir headers
+	printf 'modules:\n\t@echo "error: too old" && false\n' >headers/Makefile
+	run -0 run_make KERNEL_DIR="$PWD/headers" BUILD="$PWD/build" -o tool
+	assert_line --partial 'The module was not built'
+	assert_line 'error: too old'
+	run -2 run_make KERNEL_DIR="$PWD/headers" BUILD="$PWD/build" module
+}
+
+# mock NAME WORDS: a program that prints those.
+mock() {
+	mkdir -p mocks
+	printf '#!/bin/sh\necho %s\n' "$2" >"mocks/$1"
+	chmod +x "mocks/$1"
+}
+
+@test "setup asks for no 32-bit compiler on arm64, and else for that of the default gcc" {
+	run -0 "$TESTS/../scripts/setup" --minimal --list
+	assert_line "gcc-$(gcc -dumpversion)-multilib"
+	mock dpkg arm64
+	PATH=$PWD/mocks:$PATH run -0 "$TESTS/../scripts/setup" --minimal --list
+	assert_line libdw-dev
+	refute_output --partial multilib
+}
+
+# setup_on OS-RELEASE
+setup_on() {
+	echo "$1" >os-release
+	PATH=$PWD/mocks:$PATH unshare --mount sh -c 'mount --bind os-release /etc/os-release && "$1"' \
+		sh "$TESTS/../scripts/setup"
+}
+
+@test "setup gives Fedora, RHEL and Arch their own names" {
+	unshare --mount true 2>/dev/null || skip "mount namespaces cannot be made here"
+	mock dnf 'dnf $*'
+	mock pacman 'pacman $*'
+	local release
+	for release in ID=fedora 'ID=rocky ID_LIKE="rhel centos fedora"'; do
+		run -0 setup_on "$release"
+		assert_output --regexp '^dnf install -y .* elfutils-devel .* gcc-c\+\+ '
+		refute_output --regexp '[a-z]-dev | - '
+	done
+	run -0 setup_on ID=arch
+	assert_output --regexp '^pacman -S .* libelf .* zydis$'
+	run -1 setup_on ID=other
+}
