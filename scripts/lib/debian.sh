@@ -23,13 +23,13 @@ debian_sources() {
 	echo "deb $key $mirror ${suite%-backports} main"
 	if [[ $suite == *-backports ]]; then
 		echo "deb $key $mirror $suite main"
-	elif [[ $security ]]; then
+	elif [[ $security && $suite != sid ]]; then
 		echo "deb $key $security $suite-security main"
 	fi
 }
 
 # debian_open SUITE ARCH: points the functions below at that archive, and holds
-# its lock until the calling subshell ends.
+# its lock until the calling subshell ends. The ARCH "source" is its sources.
 debian_open() {
 	local suite=$1 arch=$2
 	apt_state=$cache/apt/$suite-$arch
@@ -40,6 +40,10 @@ debian_open() {
 	# An index older than a day may name files that the mirror has dropped.
 	[[ $(find "$apt_state" -maxdepth 1 -name updated -mtime -1) ]] && return
 	debian_sources "$suite" >"$apt_state/sources.list"
+	if [[ $arch == source ]]; then
+		sed -i 's/^deb /deb-src /' "$apt_state/sources.list"
+		arch=$(dpkg --print-architecture)
+	fi
 	: >"$apt_state/status"
 	cat >"$apt_state/apt.conf" <<-EOF
 		#clear APT::Update::Pre-Invoke;
