@@ -154,6 +154,69 @@ assert_unnamed_by_range() {
 	done
 }
 
+# Leaves ./app stripped, and ./theirs/app, another user's copy of it in which `hot` is `forged`.
+build_with_forgery() {
+	((EUID == 0)) || skip "only root can make another user's files"
+	build_stripped
+	rm app.debug
+	build gcc -g "-Wl,--build-id=0x$(build_id app)"
+	mkdir -p theirs
+	objcopy --redefine-sym hot=forged --strip-debug app theirs/app
+	strip app
+	chown -R 65534 theirs
+}
+
+# forged_samples PROGRAM
+forged_samples() {
+	record_faults -- "$1" && symbol_total samples forged
+}
+
+@test "an unstripped copy names a stripped program through the cache only if its owner is trusted" {
+	build_with_forgery
+	assert_equal "$(forged_samples theirs/app)" 600
+	assert_equal "$(forged_samples ./app)" 0
+	# Nor does it within one recording, or through an archive of that.
+	record_faults -- sh -c 'theirs/app; ./app'
+	assert_equal "$(symbol_total samples forged)" 600
+	dcprof archive -o both
+	assert_equal "$(symbol_total samples forged both)" 600
+
+	chown root theirs/app && chmod o+w theirs/app
+	assert_equal "$(forged_samples theirs/app)" 600
+	assert_equal "$(forged_samples ./app)" 0
+	chmod o-w theirs/app
+	assert_equal "$(forged_samples theirs/app)" 600
+	assert_equal "$(forged_samples ./app)" 600
+}
+
+@test "nor does another user's debug file, which names only the copy that it lay beside" {
+	build_with_forgery
+	objcopy --only-keep-debug theirs/app theirs/app.debug
+	cp app theirs/app
+	chown 65534 theirs/app.debug
+	record_faults -- sh -c 'theirs/app; ./app'
+	assert_equal "$(symbol_total samples forged)" 600
+	rm theirs/app.debug
+	assert_equal "$(forged_samples theirs/app)" 600
+	assert_equal "$(forged_samples ./app)" 0
+}
+
+@test "nor does an entry of unknown origin, as those of the first release are, nor for a perf.data" {
+	build_with_forgery
+	export DCPROF_CACHE_DIR=$PWD/cache
+	record_faults -- ./app
+	record_faults -- theirs/app
+	local entry own
+	entry=$(find cache -name "$(build_id app)-*.elf" ! -name '*.trusted.*')
+	own=$(find cache -name "$(build_id app)-*.trusted.elf" -printf %f)
+	install -D -t "cache/v1/images/${own%%.*}" "$entry"
+	assert_equal "$(forged_samples ./app)" 0
+
+	perf record -q -N --no-bpf-event -e page-faults:u -c 1 -- ./app
+	rm app
+	assert_equal "$(symbol_total samples forged perf.data)" 0
+}
+
 @test "stripped: a row for each function, never the nearest export, and what to install" {
 	build_stripped -Wl,--export-dynamic-symbol=main,--export-dynamic-symbol=left
 	mv app.debug right
@@ -196,7 +259,7 @@ in_its_network() {
 	DEBUGINFOD_TIMEOUT=1 run -0 in_its_network dcprof report -l
 	assert_output --partial 'does not answer'
 	kill -CONT "$SERVER"
-	rm -rf client
+	# The client's cache must not have taken the silence for "not found".
 	run -0 in_its_network dcprof export --format folded
 	assert_output --partial 'main;left;hot;touch_often_[i];touch_[i] 450'
 }
@@ -294,14 +357,15 @@ in_its_network() {
 @test "a kernel function that is interrupted at its first instruction has its own name" {
 	local name
 	# Each has 16 bytes, so the byte before one is the last of another.
-	for name in outer does_not_return bystander interrupted asm_sysvec_reschedule_ipi el1h_64_irq handler; do
+	for name in outer does_not_return bystander interrupted asm_sysvec_reschedule_ipi el1h_64_irq \
+		apic_timer_interrupt el1_irq handler; do
 		printf '.type %s, @function\n%s: .fill 16, 1, 0x90\n.size %s, 16\n' $name $name $name
 	done >kernel.s
 	gcc -static -nostdlib -o vmlinux kernel.s -Wl,--build-id,-e,0,-Ttext=0xffffffff81000000 \
 		-Wl,--defsym=_stext=0xffffffff81000000,--defsym=_etext=0xffffffff81001000
-	for stub in asm_sysvec_reschedule_ipi:48 el1h_64_irq:58; do
+	for stub in asm_sysvec_reschedule_ipi:48 el1h_64_irq:58 apic_timer_interrupt:68 el1_irq:78; do
 		"$TESTS/perfdata/samples_at.py" --stext ffffffff81000000 --chain "$(build_id vmlinux)" \
-			ffffffff810000{68,${stub#*:},30,20,08} >perf.data
+			ffffffff810000{88,${stub#*:},30,20,08} >perf.data
 		run -0 --separate-stderr dcprof export perf.data --format folded --vmlinux vmlinux
 		assert_output --partial \
 			";outer_[k];does_not_return_[k];interrupted_[k];${stub%:*}_[k];handler_[k] 1"

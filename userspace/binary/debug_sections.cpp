@@ -72,7 +72,8 @@ Bytes DebugSections::contents(const Section& section) {
     if (packed->size >= kWorthCaching) {
         const std::string hash = fmt::format("{:016x}", identity(*file_, *packed));
         const std::string folder = file_->build_id().empty() ? hash : file_->build_id();
-        const std::string name = fmt::format("{:x}-{}.section", packed->size, hash);
+        const std::string name = FileStore::with_trust(
+            fmt::format("{:x}-{}.section", packed->size, hash), file_->is_trusted());
         Blob blob = store_.load_blob(folder, name);
         if (!blob) {
             blob =

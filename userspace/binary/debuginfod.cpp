@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Downloads through libdebuginfod, with a time-out of its own.
+// Downloads through libdebuginfod, with a time-out of its own: the library's is 90 s, is tried
+// three times, and does not cover connecting.
 #include "binary/debuginfod.h"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <cerrno>
+#include <future>
+#include <thread>
 
 #include "base/shared_library.h"
 #include "base/text.h"
@@ -47,7 +51,7 @@ struct Transfer {
     Nanoseconds timeout;
     Nanoseconds last_progress = monotonic_now();
     long received = -1;
-    bool timed_out = false;
+    std::promise<int> result;  ///< A descriptor, or a negative errno.
 };
 
 // Until a server has answered, `done` counts rounds of waiting, not bytes.
@@ -61,8 +65,26 @@ int on_progress(debuginfod_client* client, long done, long /*total*/) {
         transfer.received = done;
         transfer.last_progress = monotonic_now();
     }
-    transfer.timed_out = monotonic_now() - transfer.last_progress > transfer.timeout;
-    return transfer.timed_out ? 1 : 0;
+    if (monotonic_now() - transfer.last_progress > transfer.timeout) {
+        // The library would take a cancelled query for "not found", and say so from its cache to
+        // every program for ten minutes. So the query is left hanging, along with its thread.
+        transfer.result.set_value(-ETIME);
+        for (;;) {
+            ::pause();
+        }
+    }
+    return 0;
+}
+
+void query(debuginfod_client* client, Library::Find* find, const std::string& build_id,
+           Transfer transfer) {
+    library().set_data(client, &transfer);
+    library().set_progress(client, on_progress);
+    // A size of 0 says that the id is in hex.
+    const int result =
+        find(client, reinterpret_cast<const unsigned char*>(build_id.c_str()), 0, nullptr);
+    library().end(client);
+    transfer.result.set_value(result);
 }
 
 Nanoseconds timeout() {
@@ -89,16 +111,13 @@ Fd Debuginfod::fetch(Kind kind, const std::string& build_id, const std::string& 
         return {};
     }
     Transfer transfer{notices_, label, timeout()};
-    library().set_data(client, &transfer);
-    library().set_progress(client, on_progress);
+    std::future<int> answer = transfer.result.get_future();
     const auto find =
         kind == Kind::debug_file ? library().find_debuginfo : library().find_executable;
-    // A size of 0 says that the id is in hex.
-    const int result =
-        find(client, reinterpret_cast<const unsigned char*>(build_id.c_str()), 0, nullptr);
-    library().end(client);
-    if (result < 0 && (transfer.timed_out || result == -ETIME || result == -ETIMEDOUT ||
-                       result == -ECONNREFUSED || result == -EHOSTUNREACH)) {
+    std::thread(query, client, find, build_id, std::move(transfer)).detach();
+    const int result = answer.get();
+    if (result == -ETIME || result == -ETIMEDOUT || result == -ECONNREFUSED ||
+        result == -EHOSTUNREACH) {
         given_up_ = true;
         notices_.warning(fmt::format(
             "debuginfod ({}) does not answer, and is not asked again; check DEBUGINFOD_URLS, or "

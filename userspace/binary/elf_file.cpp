@@ -3,7 +3,11 @@
 #include "binary/elf_file.h"
 
 #include <gelf.h>
+#include <linux/magic.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -45,6 +49,17 @@ bool is_worth_opening(Bytes file) {
                                         : !has_too_many_headers<Elf32_Ehdr, Elf32_Shdr>(file);
 }
 
+bool has_trusted_owner(int fd) {
+    struct stat status {};
+    struct statfs system {};
+    // Whoever mounts a FUSE file system says who owns its files.
+    return ::fstat(fd, &status) == 0 && (status.st_uid == 0 || status.st_uid == ::geteuid()) &&
+           (status.st_mode & S_IWOTH) == 0 &&
+           ((status.st_mode & S_IWGRP) == 0 || status.st_gid == 0 ||
+            status.st_gid == ::getegid()) &&
+           ::fstatfs(fd, &system) == 0 && system.f_type != FUSE_SUPER_MAGIC;
+}
+
 }  // namespace
 
 bool Section::is_code() const {
@@ -67,7 +82,7 @@ std::shared_ptr<ElfFile> ElfFile::copy_of(Bytes bytes) {
                                                                              : nullptr;
 }
 
-ElfFile::ElfFile(int fd) : mapping_(fd) {
+ElfFile::ElfFile(int fd) : mapping_(fd), trusted_(has_trusted_owner(fd)) {
     [[maybe_unused]] static const unsigned version = elf_version(EV_CURRENT);
     if (!is_worth_opening(bytes())) {
         return;

@@ -56,6 +56,12 @@ public:
     Bytes bytes(uint64_t offset, uint64_t size) const;
     bool intact() const { return mapping_.intact(); }
 
+    /// Whether only root or this user can have written it. Anyone can give a file any build id, so
+    /// no other file is believed, through the cache, about a program that it merely resembles.
+    bool is_trusted() const { return trusted_; }
+    /// For a copy, which is worth what its original was.
+    void set_trusted(bool trusted) { trusted_ = trusted; }
+
     /// Says that it is a sparse copy of these ranges. Sections elsewhere lose their contents.
     void restrict_to(std::vector<FileRange> ranges);
     bool is_whole() const { return kept_.empty(); }
@@ -88,6 +94,7 @@ private:
     Elf* elf_ = nullptr;
     uint16_t machine_ = 0;
     bool relocatable_ = false;
+    bool trusted_ = false;
     std::string build_id_;
     std::vector<Section> sections_;
     std::vector<Segment> segments_;

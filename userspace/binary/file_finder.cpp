@@ -19,6 +19,8 @@ namespace {
 constexpr std::string_view kSystemDebugFolder = "/usr/lib/debug";
 constexpr size_t kPerfDigits = 40;
 
+using Owners = FileStore::Owners;
+
 std::string folder_of(const std::string& path) {
     const size_t slash = path.rfind('/');
     return slash == std::string::npos ? "." : path.substr(0, slash);
@@ -177,7 +179,7 @@ KeyedFile FileFinder::search(const ImageInfo& wanted, const std::vector<std::str
 KeyedFile FileFinder::stored_with_build_id(const ImageInfo& wanted) {
     KeyedFile best;
     for (const std::string& id : spellings(wanted.build_id)) {
-        for (KeyedFile& found : store_.fetch_all(id)) {
+        for (KeyedFile& found : store_.fetch_all(id, Owners::trusted)) {
             if (mismatch(wanted, found, {}) != Unnamed::named) {
                 continue;
             }
@@ -194,9 +196,9 @@ KeyedFile FileFinder::stored_with_build_id(const ImageInfo& wanted) {
 
 KeyedFile FileFinder::binary(const ImageInfo& wanted) {
     const bool has_key = FileStore::is_key(wanted.content_key);
-    KeyedFile stored = has_key
-                           ? store_.fetch(FileStore::id_of(wanted.content_key), wanted.content_key)
-                           : KeyedFile{};
+    KeyedFile stored = has_key ? store_.fetch(FileStore::id_of(wanted.content_key),
+                                              wanted.content_key, Owners::any)
+                               : KeyedFile{};
     if (stored.file && stored.file->is_whole()) {
         return stored;
     }
@@ -227,6 +229,7 @@ KeyedFile FileFinder::kernel_binary(const ImageInfo& wanted) {
         KeyedFile named = search(wanted, {paths_.vmlinux});
         if (named.file) {
             // So it need be named only once, as with operf.
+            named.file->set_trusted(true);
             const std::unique_ptr<char, decltype(&std::free)> path(
                 ::realpath(paths_.vmlinux.c_str(), nullptr), std::free);
             store_.cache().remember("vmlinux-" + named.file->build_id(), path ? path.get() : "");
@@ -301,13 +304,17 @@ std::shared_ptr<ElfFile> FileFinder::debug_file(const ImageInfo& info, const Elf
         const ElfFile& file = best.file ? *best.file : image;
         return file.has_debug_info() && file.has_symbol_table();
     };
-    // What is in the image's own folder was proven when it was put there.
-    for (const std::string& folder : {info.content_key, image.build_id()}) {
+    // What is in the image's own folders was proven when it was put there. The folder of its build
+    // id has whatever ran with that id.
+    const std::string beside = FileStore::folder_of_copy(info);
+    for (const std::string& folder : {info.content_key, beside, image.build_id()}) {
         if (is_enough() || folder.empty()) {
             break;
         }
-        for (KeyedFile& found : store_.fetch_all(folder, info.content_key)) {
-            if (is_better(*found.file) && is_same_program(image, *found.file)) {
+        const Owners owners = folder == beside ? Owners::any : Owners::trusted;
+        for (KeyedFile& found : store_.fetch_all(folder, owners, info.content_key)) {
+            if ((folder != image.build_id() || found.file->is_trusted()) &&
+                is_better(*found.file) && is_same_program(image, *found.file)) {
                 best = std::move(found);
             }
         }
@@ -327,7 +334,8 @@ std::shared_ptr<ElfFile> FileFinder::debug_file(const ImageInfo& info, const Elf
         if (!describes(*candidate, image, link)) {
             stale = std::ranges::count(linked, *path) > 0 ? *path : stale;
         } else if (keep && !is_system_file(*path, file.get())) {
-            KeyedFile kept = store_.keep(file.get(), *path, info.content_key);
+            KeyedFile kept =
+                store_.keep(file.get(), *path, candidate->is_trusted() ? info.content_key : beside);
             best = kept.file && candidate->intact() ? std::move(kept) : best;
         } else {
             best = {std::move(candidate)};
@@ -365,7 +373,7 @@ std::shared_ptr<ElfFile> FileFinder::shared_debug_file(const ImageInfo& info,
     for (const std::string& home : homes) {
         paths.push_back(folder_of(home) + "/" + link.path);
     }
-    for (KeyedFile& found : store_.fetch_all(link.build_id)) {
+    for (KeyedFile& found : store_.fetch_all(link.build_id, Owners::trusted)) {
         if (found.file->is_whole() && found.file->build_id() == link.build_id) {
             return found.file;
         }

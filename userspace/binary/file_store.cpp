@@ -40,8 +40,8 @@ std::vector<FileRange> kept_ranges(const ElfFile& file) {
     return ranges_of(file, Extent::names);
 }
 
-std::string entry_name(const std::string& key, bool whole) {
-    return key + std::string(whole ? kWhole : kPart);
+std::string entry_name(const std::string& key, bool whole, bool trusted) {
+    return FileStore::with_trust(key, trusted) + std::string(whole ? kWhole : kPart);
 }
 
 std::string key_with_hash(const ElfFile& file, uint64_t hash) {
@@ -87,8 +87,13 @@ std::string FileStore::key_of(const ElfFile& file) {
 NamedFile FileStore::as_entry(std::shared_ptr<ElfFile> file, const std::string& folder) {
     const std::string key = key_of(*file);
     return {fmt::format("images/{}/{}", folder.empty() ? id_of(key) : folder,
-                        entry_name(key, file->is_whole())),
+                        entry_name(key, file->is_whole(), false)),
             std::move(file)};
+}
+
+std::string FileStore::folder_of_copy(const ImageInfo& image) {
+    return fmt::format("{}-{:016x}", image.content_key,
+                       XXH3_64bits(image.path.data(), image.path.size()));
 }
 
 bool FileStore::is_key(std::string_view text) {
@@ -152,7 +157,8 @@ KeyedFile FileStore::keep(int fd, const std::string& path, const std::string& fo
             return original;
         }
         const std::string home = folder.empty() ? id_of(original.key) : folder;
-        KeyedFile kept = fetch(home, original.key);
+        KeyedFile kept =
+            fetch(home, original.key, original.file->is_trusted() ? Owners::trusted : Owners::any);
         if (!kept.file) {
             kept = copy(fd, original, stamp, home);
             if (kept.file && !kept.file->is_whole() && stamp.size > kCopyLimit) {
@@ -187,7 +193,8 @@ KeyedFile FileStore::copy(int fd, const KeyedFile& original, const Stamp& stamp,
             if (!whole) {
                 file->restrict_to(ranges);
             }
-            draft->publish(folder, entry_name(original.key, whole));
+            file->set_trusted(original.file->is_trusted());
+            draft->publish(folder, entry_name(original.key, whole, file->is_trusted()));
             return {std::move(file), original.key};
         }
         if (errno != ESTALE) {
@@ -215,7 +222,11 @@ std::shared_ptr<ElfFile> FileStore::copy_to_memory(int fd, const ElfFile& origin
     }
     copied_to_memory_ += total_size(ranges);
     std::shared_ptr<ElfFile> file = ElfFile::map(memory.get());
-    if (file && total_size(ranges) < size) {
+    if (!file) {
+        return nullptr;
+    }
+    file->set_trusted(original.is_trusted());
+    if (total_size(ranges) < size) {
         file->restrict_to(std::move(ranges));
     }
     return file;
@@ -223,8 +234,10 @@ std::shared_ptr<ElfFile> FileStore::copy_to_memory(int fd, const ElfFile& origin
 
 void FileStore::keep(const KeyedFile& mapped) {
     const std::string folder = id_of(mapped.key);
-    const std::string name = entry_name(mapped.key, true);
-    if (!mapped.file->is_whole() || checked(cache_.open(folder, name), mapped.key, true).file) {
+    const bool trusted = mapped.file->is_trusted();
+    const std::string name = entry_name(mapped.key, true, trusted);
+    if (!mapped.file->is_whole() ||
+        checked(cache_.open(folder, name), mapped.key, true, trusted).file) {
         return;
     }
     auto draft = cache_.draft(mapped.file->bytes().size());
@@ -234,34 +247,40 @@ void FileStore::keep(const KeyedFile& mapped) {
     }
 }
 
-KeyedFile FileStore::checked(const Fd& file, const std::string& key, bool whole) {
+KeyedFile FileStore::checked(const Fd& file, const std::string& key, bool whole, bool trusted) {
     KeyedFile found = file ? identify(file.get()) : KeyedFile{};
     if (!found.file || found.key != key) {
         return {.problem = Unnamed::file_missing};
     }
+    found.file->set_trusted(trusted);
     if (!whole) {
         found.file->restrict_to(kept_ranges(*found.file));
     }
     return found;
 }
 
-KeyedFile FileStore::fetch(const std::string& folder, const std::string& key) {
+KeyedFile FileStore::fetch(const std::string& folder, const std::string& key, Owners owners) {
     for (const bool whole : {true, false}) {
-        const std::string name = entry_name(key, whole);
-        if (KeyedFile found = checked(open_archived(folder, name), key, whole); found.file) {
+        const Fd archived = open_archived(folder, entry_name(key, whole, false));
+        if (KeyedFile found = checked(archived, key, whole, false); found.file) {
             return found;
         }
-        if (const Fd file = cache_.open(folder, name)) {
-            if (KeyedFile found = checked(file, key, whole); found.file) {
-                return found;
+        for (const bool trusted : {true, false}) {
+            const std::string name = entry_name(key, whole, trusted);
+            if (const Fd file =
+                    trusted || owners == Owners::any ? cache_.open(folder, name) : Fd()) {
+                if (KeyedFile found = checked(file, key, whole, trusted); found.file) {
+                    return found;
+                }
+                cache_.remove(folder, name);
             }
-            cache_.remove(folder, name);
         }
     }
     return {.problem = Unnamed::file_missing};
 }
 
-std::vector<KeyedFile> FileStore::fetch_all(const std::string& folder, const std::string& but_key) {
+std::vector<KeyedFile> FileStore::fetch_all(const std::string& folder, Owners owners,
+                                            const std::string& but_key) {
     std::vector<std::string> names = cache_.list(folder);
     for (const Archive& archive : archives_) {
         const std::vector<std::string> more = archive.list(folder);
@@ -273,7 +292,7 @@ std::vector<KeyedFile> FileStore::fetch_all(const std::string& folder, const std
         const std::string key = name.substr(0, name.find('.'));
         if ((name.ends_with(kWhole) || name.ends_with(kPart)) && is_key(key) && key != but_key &&
             files.size() < kMostInFolder && (files.empty() || files.back().key != key)) {
-            if (KeyedFile found = fetch(folder, key); found.file) {
+            if (KeyedFile found = fetch(folder, key, owners); found.file) {
                 files.push_back(std::move(found));
             }
         }

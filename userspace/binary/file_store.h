@@ -5,6 +5,9 @@
 // A content key is ID-SIZE-HASH, where ID is the build id or else the hash again. The file is
 // images/ID/KEY.elf, or KEY.part if it is too large to keep whole. What belongs to that very
 // file, such as its debug file, is in images/KEY/.
+//
+// In the cache, what came from a trusted file (see ElfFile) has ".trusted" in its name. Nothing
+// else is ever taken in place of a trusted file, or found by build id alone.
 #pragma once
 
 #include <functional>
@@ -45,6 +48,9 @@ public:
     /// Past this size a file is copied, and hashed, only in part.
     static constexpr uint64_t kCopyLimit = 128 * kMiB;
 
+    /// Whose files to take from the cache. An archive's are always taken, and never trusted.
+    enum class Owners : uint8_t { trusted, any };
+
     using Write = std::function<bool(Bytes)>;
 
     explicit FileStore(Notices& notices);
@@ -59,6 +65,11 @@ public:
     static bool is_build_id(std::string_view text);
     static std::string id_of(const std::string& key) { return key.substr(0, key.find('-')); }
     static std::string key_of(const ElfFile& file);
+    /// The folder for what was found beside one copy of a file, and holds for that path alone.
+    static std::string folder_of_copy(const ImageInfo& image);
+    static std::string with_trust(const std::string& name, bool trusted) {
+        return trusted ? name + ".trusted" : name;
+    }
     /// Where fetch() would look for it. `folder` is by default its id.
     static NamedFile as_entry(std::shared_ptr<ElfFile> file, const std::string& folder = {});
 
@@ -69,8 +80,9 @@ public:
     /// Writes out a file that is mapped already.
     void keep(const KeyedFile& mapped);
 
-    KeyedFile fetch(const std::string& folder, const std::string& key);
-    std::vector<KeyedFile> fetch_all(const std::string& folder, const std::string& but_key = {});
+    KeyedFile fetch(const std::string& folder, const std::string& key, Owners owners);
+    std::vector<KeyedFile> fetch_all(const std::string& folder, Owners owners,
+                                     const std::string& but_key = {});
     const std::string& boot_id() const { return boot_id_; }
     DiskCache& cache() { return cache_; }
 
@@ -82,7 +94,7 @@ public:
 
 private:
     std::optional<uint64_t> hash_once(int fd, const std::vector<FileRange>& ranges);
-    KeyedFile checked(const Fd& file, const std::string& key, bool whole);
+    KeyedFile checked(const Fd& file, const std::string& key, bool whole, bool trusted);
     KeyedFile copy(int fd, const KeyedFile& original, const Stamp& stamp,
                    const std::string& folder);
     std::shared_ptr<ElfFile> copy_to_memory(int fd, const ElfFile& original);

@@ -12,6 +12,16 @@
 #include "binary/image_parts.h"
 
 namespace dcprof::binary {
+namespace {
+
+std::pair<std::string, std::string> derived_entry(const Image::Parts& parts,
+                                                  const std::string& kind) {
+    return {
+        parts.is_for_one_path() ? FileStore::folder_of_copy(parts.info) : parts.info.content_key,
+        FileStore::with_trust(kind, parts.file->is_trusted())};
+}
+
+}  // namespace
 
 struct ImageCache::State {
     std::shared_ptr<FileFinder> finder;
@@ -20,17 +30,26 @@ struct ImageCache::State {
     std::map<Stamp, std::weak_ptr<Image>> by_stamp;
     std::shared_ptr<Image> vdso;
 
-    /// A recorder's images are apart from the others, which may map an original file.
+    std::shared_ptr<Image> known_as(const std::string& key, const std::string& path) const {
+        auto known = by_key.find(key + " " + path);
+        known = known != by_key.end() ? known : by_key.find(key);
+        return known != by_key.end() ? known->second : nullptr;
+    }
+
+    /// A recorder's images are apart from the others, which may map an original file. Among them,
+    /// other users' files are apart from trusted ones.
     FoundImage image_of(KeyedFile found, ImageInfo label, bool is_recording) {
         if (!found.file) {
             return {.problem = found.problem};
         }
-        std::shared_ptr<Image>& image = by_key[found.key + (is_recording ? "+" : "")];
-        if (!image) {
-            image = std::make_shared<Image>(std::make_unique<Image::Parts>(
-                std::move(label), std::move(found), finder, is_recording));
+        std::string key = found.key + (!is_recording ? "" : found.file->is_trusted() ? "+" : "?");
+        if (std::shared_ptr<Image> known = known_as(key, label.path)) {
+            return {std::move(known)};
         }
-        return {image};
+        auto parts = std::make_unique<Image::Parts>(std::move(label), std::move(found), finder,
+                                                    is_recording);
+        key += parts->is_for_one_path() ? " " + parts->info.path : "";
+        return {by_key[key] = std::make_shared<Image>(std::move(parts))};
     }
 
     // The kernel is moved at each boot. A recording has the address that its text began at.
@@ -102,10 +121,10 @@ FoundImage ImageCache::find(const ImageInfo& wanted) {
     if (wanted.kind == ImageKind::kernel || wanted.kind == ImageKind::kernel_module) {
         return state_->kernel_image(wanted);
     }
-    for (const char* suffix : {"", "+"}) {
-        const auto known = state_->by_key.find(wanted.content_key + suffix);
-        if (has_key && known != state_->by_key.end()) {
-            return {known->second};
+    for (const char* suffix : {"", "+", "?"}) {
+        if (auto known =
+                has_key ? state_->known_as(wanted.content_key + suffix, wanted.path) : nullptr) {
+            return {std::move(known)};
         }
     }
     return state_->image_of(
@@ -122,6 +141,7 @@ FoundImage ImageCache::vdso() {
     if (!state_->vdso && header != nullptr) {
         const size_t size = header->e_shoff + size_t{header->e_shnum} * header->e_shentsize;
         if (auto file = ElfFile::copy_of({reinterpret_cast<const std::byte*>(header), size})) {
+            file->set_trusted(true);
             const KeyedFile found{file, FileStore::key_of(*file)};
             finder().store().keep(found);
             state_->vdso = state_->image_of(found, {ImageKind::vdso, "[vdso]"}, true).image;
@@ -142,14 +162,16 @@ void ImageCache::trim() {
 
 std::optional<std::vector<std::byte>> ImageCache::load_derived(const Image& image,
                                                                const std::string& kind) {
-    const Blob blob = finder().store().load_blob(image.info().content_key, kind);
+    const auto [folder, name] = derived_entry(*image.parts_, kind);
+    const Blob blob = finder().store().load_blob(folder, name);
     std::vector<std::byte> bytes(blob.bytes.begin(), blob.bytes.end());
     return blob && blob.mapping->intact() ? std::optional(std::move(bytes)) : std::nullopt;
 }
 
 void ImageCache::store_derived(const Image& image, const std::string& kind, Bytes data) {
     if (image.parts_->file->intact()) {
-        finder().store().store_blob(image.info().content_key, kind, data);
+        const auto [folder, name] = derived_entry(*image.parts_, kind);
+        finder().store().store_blob(folder, name, data);
     }
 }
 

@@ -21,6 +21,8 @@ struct Image::Parts {
     /// The file that has the debug information, if either does.
     const std::shared_ptr<ElfFile>& described() const { return debug ? debug : file; }
     bool has_symbols() const;
+    /// Another user's debug file is believed only about the copy that it was found for.
+    bool is_for_one_path() const { return first_debug && !first_debug->is_trusted(); }
     DebugInfo* debug_info();
     /// A view of nothing but .debug_frame. Null if there is none.
     Dwarf* frames();
