@@ -31,8 +31,9 @@ struct JitProcess {
     JitMap map;
     Nanoseconds ended_at = 0;
     tsl::robin_map<uint64_t, Known, MixedHash> known;
-    /// The locations without a name, by address and version of the map, with their first sample.
-    std::map<std::pair<uint64_t, uint32_t>, Known> waiting;
+    /// The locations that a later map may name, or take the name from, with their first sample.
+    /// By address, version of the map, and the symbol that they began with.
+    std::map<std::tuple<uint64_t, uint32_t, SymbolId>, Known> unsettled;
 };
 
 }  // namespace
@@ -86,16 +87,22 @@ void JitCode::State::read(JitProcess& process) {
         return;
     }
     process.known.clear();
-    for (auto entry = process.waiting.begin(); entry != process.waiting.end();) {
-        const auto [id, since] = entry->second;
-        const Location location = catalog[id];
-        const JitMap::Answer answer = process.map.at(location.offset, since);
-        if (answer.symbol) {
-            catalog.name_late(id, catalog.intern(location.image, *answer.symbol));
+    std::erase_if(process.unsettled, [&](const auto& entry) {
+        const auto& [address, version, symbol] = entry.first;
+        const auto [location, since] = entry.second;
+        if (process.map.version() > version + 1 && symbol != kNoSymbol) {
+            return true;
         }
-        entry =
-            answer.symbol || answer.is_ambiguous ? process.waiting.erase(entry) : std::next(entry);
-    }
+        const JitMap::Answer answer = process.map.at(address, since);
+        if (symbol == kNoSymbol && answer.symbol) {
+            catalog.name_late(location, catalog.intern(catalog[location].image, *answer.symbol));
+            return true;
+        }
+        if (answer.is_ambiguous) {
+            catalog.name_late(location, kNoSymbol);
+        }
+        return answer.is_ambiguous;
+    });
 }
 
 LocationId JitCode::locate(const Task& task, uint64_t address, Nanoseconds time) {
@@ -110,17 +117,19 @@ LocationId JitCode::locate(const Task& task, uint64_t address, Nanoseconds time)
         return known->second.location;
     }
     const JitMap::Answer answer = process.map.at(address, time);
-    process.image.problem = answer.is_ambiguous ? Unnamed::code_changed : Unnamed::anonymous_code;
+    const bool may_lose_name = answer.symbol && process.map.is_snapshot();
+    process.image.problem =
+        answer.is_ambiguous || may_lose_name ? Unnamed::code_changed : Unnamed::anonymous_code;
     const ImageId image = state.catalog.intern(process.image);
     const Location place{address, image,
                          answer.symbol ? state.catalog.intern(image, *answer.symbol) : kNoSymbol};
     LocationId location = kNoLocation;
-    if (state.live && !answer.symbol && !answer.is_ambiguous) {
-        JitProcess::Known& waiting = process.waiting[{address, answer.version}];
-        if (waiting.location == kNoLocation) {
-            waiting = {state.catalog.add_apart(place), time};
+    if (state.live && (may_lose_name || (!answer.symbol && !answer.is_ambiguous))) {
+        JitProcess::Known& first = process.unsettled[{address, answer.version, place.symbol}];
+        if (first.location == kNoLocation) {
+            first = {state.catalog.add_apart(place), time};
         }
-        location = waiting.location;
+        location = first.location;
     } else {
         location = state.catalog.intern(place);
     }
@@ -155,7 +164,7 @@ void JitCode::settle() {
 void JitCode::forget_locations() {
     for (auto& [key, process] : state_->processes) {
         process.known = {};
-        process.waiting = {};
+        process.unsettled = {};
     }
 }
 

@@ -28,6 +28,7 @@ void JitMap::add_line(std::string_view line) {
     const std::optional<uint64_t> start = take_hex(line);
     const std::optional<uint64_t> size = take_hex(line);
     if (start && size && !line.empty()) {
+        is_snapshot_ = is_snapshot_ || line == "Interpreter";  // HotSpot always lists it.
         Version& version = versions_.back();
         version.functions.add(*start, *size, line,
                               static_cast<uint32_t>(version.windows.size() - 1));
@@ -76,7 +77,7 @@ JitMap::Answer JitMap::at(uint64_t address, Nanoseconds time) {
         const Answer later = next.at(address, time);
         if (!answer.symbol && !answer.is_ambiguous) {
             answer = later;
-        } else if (time > next.began.after &&
+        } else if ((is_snapshot_ || time > next.began.after) &&
                    (later.is_ambiguous ||
                     (answer.symbol && later.symbol && answer.symbol->name != later.symbol->name))) {
             answer = {.is_ambiguous = true};

@@ -31,6 +31,11 @@ public:
 
     Answer at(uint64_t address, Nanoseconds time);
 
+    /// A JVM's map lists the code that there was when it was asked for one. Other runtimes write
+    /// when their code changes, so only here can a line be false before the file says so.
+    bool is_snapshot() const { return is_snapshot_; }
+    uint32_t version() const { return dropped_ + static_cast<uint32_t>(versions_.size() - 1); }
+
 private:
     struct Window {
         Nanoseconds after = 0;
@@ -50,6 +55,7 @@ private:
 
     std::deque<Version> versions_{1};  ///< The last few, for samples that are still on their way.
     uint32_t dropped_ = 0;
+    bool is_snapshot_ = false;
     std::string unfinished_;
 };
 
