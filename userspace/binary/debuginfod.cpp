@@ -107,7 +107,8 @@ Fd Debuginfod::fetch(Kind kind, const std::string& build_id, const std::string& 
     if (client == nullptr) {
         given_up_ = true;
         notices_.warning(
-            "DEBUGINFOD_URLS is set, but its client library is missing; install libdebuginfod1");
+            "DEBUGINFOD_URLS is set, but libdebuginfod.so.1 cannot be loaded; install it, and use "
+            "a dcprof other than the portable file");
         return {};
     }
     Transfer transfer{notices_, label, timeout()};
