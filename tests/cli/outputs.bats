@@ -69,7 +69,7 @@ small_disk() {
 	touch inside outside
 	unshare --mount sh -c 'mount --bind outside inside && dcprof export "$1" -f folded -o inside' sh "$OLD"
 	cmp outside real
-	assert_equal "$(ls -A | xargs)" 'inside link outside real'
+	assert_equal "$(find . -mindepth 1 -printf '%P\n' | sort | xargs)" 'inside link outside real'
 }
 
 @test "an output that is removed or truncated is no success" {

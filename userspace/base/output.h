@@ -37,7 +37,9 @@ public:
 
     /// If the reader has seen enough and closed its pipe, the Error has no message and status 0.
     void flush();
-    const std::string& text() const { return buffer_; }
+    const std::string& text() const {
+        return buffer_;
+    }
 
 private:
     static constexpr size_t kBufferSize = size_t{64} * 1024;
