@@ -75,21 +75,22 @@ assert_story() {
 
 @test "import keeps all of it, with the hardware trace, and the earlier file as .old" {
 	story aux perf.data
-	echo earlier >dcprof.data
+	cp "$TESTS/formats/v1.data" dcprof.data
 	run -0 dcprof import
 	assert_output --partial 'wrote 14 samples to dcprof.data'
-	assert_equal "$(<dcprof.data.old)" earlier
+	cmp "$TESTS/formats/v1.data" dcprof.data.old
 	assert_story dcprof.data
 	assert_equal "$(info . dcprof.data)" "$(info . perf.data)"
 	assert_equal "$(info .aux_bytes dcprof.data)" 70008
 }
 
 @test "an import that fails leaves the output as it was" {
-	echo earlier >dcprof.data
+	cp "$TESTS/formats/v1.data" dcprof.data
 	printf 'PERFILE2\x68' >perf.data
 	run -1 dcprof import
 	assert_output 'dcprof: cannot read perf.data: it ends at offset 9, inside its header'
-	assert_equal "$(ls) $(<dcprof.data)" $'dcprof.data\nperf.data earlier'
+	assert_equal "$(ls)" $'dcprof.data\nperf.data'
+	cmp "$TESTS/formats/v1.data" dcprof.data
 }
 
 @test "a file that is cut anywhere gives its whole records and a warning" {

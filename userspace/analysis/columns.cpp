@@ -24,8 +24,7 @@ std::optional<uint32_t> only_if(bool wanted, uint32_t number) {
 bool differ_by_unit_mask(const Event& a, const Event& b) {
     constexpr uint64_t kUnitMaskBits = 0xff00;
     const auto rest = [](const Event& event) {
-        return std::tuple(event.type, event.config & ~kUnitMaskBits, event.period, event.frequency,
-                          event.user, event.kernel);
+        return std::tuple(event.type, event.config & ~kUnitMaskBits, event.user, event.kernel);
     };
     return a.unit_mask != b.unit_mask && rest(a) == rest(b);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Matching functions across rebuilds, and testing their changes against sampling noise.
+// Matching functions across rebuilds, and adding up what their changes cost.
 #include "analysis/difference.h"
 
 #include <algorithm>
@@ -9,16 +9,13 @@
 #include <set>
 #include <tuple>
 
+#include "analysis/noise.h"
+#include "analysis/trust.h"
 #include "base/error.h"
 #include "base/text.h"
 
 namespace dcprof::analysis {
 namespace {
-
-/// The chance that two recordings of the same work show any significant change at all.
-constexpr double kFalseAlarmRate = 0.01;
-/// With fewer samples on both sides together, the normal approximation does not hold.
-constexpr uint64_t kFewestSamples = 10;
 
 /// Which copies and parts of a function the compiler makes, and their numbers, vary by build.
 std::string without_clone_suffix(const std::string& name) {
@@ -32,25 +29,44 @@ std::string without_clone_suffix(const std::string& name) {
     return is_suffix ? name.substr(0, end) : name;
 }
 
+/// What would have been counted, over what was: samples are lost, and counters are shared.
+double scale_for_gaps(Profile& profile, EventId event) {
+    const Trust trust = assess(profile);
+    const uint64_t made_up_for = profile.catalog().total(Counter::samples_thinned);
+    const uint64_t missing =
+        trust.lost_is_upper_bound ? 0 : trust.lost.total - std::min(trust.lost.total, made_up_for);
+    double scale = 1 + percent(missing, trust.recorded + made_up_for) / 100;
+    for (const Multiplexing& shared : trust.multiplexed) {
+        scale *=
+            shared.event == event && shared.running_percent > 0 ? 100 / shared.running_percent : 1;
+    }
+    return scale;
+}
+
 /// One event of one profile.
-struct Run {
+struct Side {
     Profile& profile;
     Weight total;
-    std::vector<Row> rows;
-    /// The number of equal samples that would be as precise as these, whose periods may differ.
-    double effective_samples = 0;
+    double scale;
+    Columns runs;
+    std::vector<Row> rows;  ///< With a cell for each run.
+    /// The amount of samples that are all equal, and as precise as these.
+    double per_sample = 0;
 
-    Run(Profile& of, EventId event, const Comparison& how) : profile(of), total(of.total(event)) {
-        const Columns columns{make_column(profile, event)};
-        rows = make_rows(profile, columns,
-                         {.application = how.by_application, .image = true, .symbol = true});
-        double squares = 0;
-        for (const Bucket* bucket : columns.front().buckets) {
-            squares += std::pow(static_cast<double>(bucket->weight.period), 2) /
-                       static_cast<double>(bucket->weight.samples);
+    Side(Profile& of, EventId event, const Comparison& how)
+        : profile(of), total(of.total(event)), scale(scale_for_gaps(of, event)) {
+        std::map<uint32_t, Column> by_run;
+        for (const Bucket* bucket : make_column(profile, event).buckets) {
+            Column& run = by_run[bucket->run];
+            run.buckets.push_back(bucket);
+            run.total += bucket->weight;
+            per_sample += amount(bucket->weight) * mean_of(bucket->weight) / amount(total);
         }
-        effective_samples = squares > 0 ? std::pow(static_cast<double>(total.period), 2) / squares
-                                        : static_cast<double>(total.samples);
+        for (auto& entry : by_run) {
+            runs.push_back(std::move(entry.second));
+        }
+        rows = make_rows(profile, runs,
+                         {.application = how.by_application, .image = true, .symbol = true});
     }
 
     std::string name_of(ImageId image) const {
@@ -64,19 +80,39 @@ struct Run {
         return image.build_id.empty() ? image.content_key : image.build_id;
     }
     double amount(const Weight& weight) const {
-        return static_cast<double>(total.period > 0 ? weight.period : weight.samples);
+        return scale * static_cast<double>(total.period > 0 ? weight.period : weight.samples);
     }
+    double mean_of(const Weight& weight) const {
+        return weight.empty() ? 0 : amount(weight) / static_cast<double>(weight.samples);
+    }
+    Measured measured(const Weight& sum) const {
+        return {sum, amount(sum) / static_cast<double>(runs.size())};
+    }
+};
+
+Weight sum_of_runs(const Cells& cells) {
+    Weight sum;
+    for (const Cells::Cell& cell : cells) {
+        sum += cell.weight;
+    }
+    return sum;
+}
+
+/// A function, with its weight in each run of both sides.
+struct Match {
+    Change change;
+    std::array<Cells, 2> cells;
 };
 
 using Renames = std::map<std::string, std::string>;
 
-/// Pairs an image that only the earlier run has with one that only the later has, if most of its
+/// Pairs an image that only the earlier side has with one that only the later has, if most of its
 /// samples are in functions that the other has too: "app-1.2" with "app-1.3".
-Renames find_renamed_images(const Run& before, const Run& after) {
+Renames find_renamed_images(const Side& before, const Side& after) {
     std::array<std::set<std::string>, 2> names;
-    for (const Run* run : {&before, &after}) {
-        for (const Row& row : run->rows) {
-            names[run == &after ? 1 : 0].insert(run->name_of(row.image));
+    for (const Side* side : {&before, &after}) {
+        for (const Row& row : side->rows) {
+            names[side == &after ? 1 : 0].insert(side->name_of(row.image));
         }
     }
     std::map<std::string, std::set<std::string>> new_images_by_symbol;
@@ -92,10 +128,10 @@ Renames find_renamed_images(const Run& before, const Run& after) {
     for (const Row& row : before.rows) {
         const std::string image = before.name_of(row.image);
         if (!names[1].contains(image)) {
-            samples[image] += row.cells[0].samples;
+            samples[image] += sum_of_runs(row.cells).samples;
             for (const std::string& other :
                  new_images_by_symbol[without_clone_suffix(before.function_of(row).name)]) {
-                shared[{image, other}] += row.cells[0].samples;
+                shared[{image, other}] += sum_of_runs(row.cells).samples;
             }
         }
     }
@@ -110,124 +146,107 @@ Renames find_renamed_images(const Run& before, const Run& after) {
     return renames;
 }
 
-std::vector<Change> match_functions(const Run& before, const Run& after) {
+std::vector<Match> match_functions(const Side& before, const Side& after) {
     const Renames renames = find_renamed_images(before, after);
     std::array<std::set<std::string>, 2> contents;
-    for (const Run* run : {&before, &after}) {
-        for (const Row& row : run->rows) {
-            contents[run == &after ? 1 : 0].insert(run->content_of(row));
+    for (const Side* side : {&before, &after}) {
+        for (const Row& row : side->rows) {
+            contents[side == &after ? 1 : 0].insert(side->content_of(row));
         }
     }
-    std::map<std::tuple<std::string, std::string, std::string>, Change> changes;
-    for (const Run* run : {&after, &before}) {
+    std::map<std::array<std::string, 4>, Match> matches;
+    for (const Side* side : {&after, &before}) {
         const auto later_name = [&](ImageId image) {
-            const std::string name = run->name_of(image);
+            const std::string name = side->name_of(image);
             const auto renamed = renames.find(name);
-            return run == &before && renamed != renames.end() ? renamed->second : name;
+            return side == &before && renamed != renames.end() ? renamed->second : name;
         };
-        for (const Row& row : run->rows) {
+        for (const Row& row : side->rows) {
             // Stripped functions are known by address, which holds only within one build.
-            const Function& function = run->function_of(row);
+            const Function& function = side->function_of(row);
             const bool is_known = function.unnamed == Unnamed::named ||
-                                  contents[run == &after ? 0 : 1].contains(run->content_of(row));
+                                  contents[side == &after ? 0 : 1].contains(side->content_of(row));
             const std::string symbol = is_known ? without_clone_suffix(function.name) : "[unknown]";
-            Change& change = changes[{later_name(row.application), later_name(row.image), symbol}];
-            if (change.profile == nullptr) {
-                change = {symbol, &run->profile, {row.application, row.image, row.place}};
-                change.row.address = row.address;
+            const std::string file(base_name(side->profile.functions()[function.file]));
+            Match& match =
+                matches[{later_name(row.application), later_name(row.image), symbol, file}];
+            if (match.change.profile == nullptr) {
+                match.change = {
+                    symbol, file, &side->profile, {row.application, row.image, row.place}};
+                match.change.row.address = row.address;
             }
-            (run == &after ? change.after : change.before) += row.cells[0];
+            match.cells[side == &after ? 1 : 0] += row.cells;
         }
     }
-    std::vector<Change> list;
-    list.reserve(changes.size());
-    for (auto& entry : changes) {
+    std::vector<Match> list;
+    list.reserve(matches.size());
+    for (auto& entry : matches) {
         list.push_back(std::move(entry.second));
     }
     return list;
 }
 
-/// The standard errors that one of so many changes must exceed, by Bonferroni's rule.
-double critical_sigma(size_t tests) {
-    constexpr double kStep = 0.01;
-    double sigma = 2;
-    while (std::erfc(sigma / std::sqrt(2)) * static_cast<double>(tests) > kFalseAlarmRate) {
-        sigma += kStep;
+/// For shares, every run is scaled to a whole of 1.
+Amounts amounts_of(const std::array<Cells, 2>& cells, const std::array<const Side*, 2>& sides,
+                   bool shares) {
+    Amounts amounts{.per_sample = 0};
+    for (size_t index = 0; index < sides.size(); ++index) {
+        const Side& side = *sides[index];
+        for (size_t run = 0; run < side.runs.size(); ++run) {
+            amounts.runs[index].push_back(side.amount(cells[index][run]) /
+                                          (shares ? side.amount(side.runs[run].total) : 1));
+        }
+        const double per_sample =
+            std::max(side.per_sample, side.mean_of(sum_of_runs(cells[index])));
+        amounts.per_sample = std::max(amounts.per_sample,
+                                      per_sample / (shares ? side.measured(side.total).amount : 1));
     }
-    return sigma;
+    return amounts;
 }
 
-/// A function's part of each run, which is a share or an amount, and the noise in their difference.
-class Judge {
-public:
-    Judge(const Run& before, const Run& after, bool absolute)
-        : before_(before), after_(after), absolute_(absolute) {}
-
-    void judge(Change& change, double critical) const {
-        const double was = share(before_, change.before);
-        const double is = share(after_, change.after);
-        const double growth = is * scale() - was;
-        const double error = standard_error(was, is);
-        change.sigma = error > 0 ? (absolute_ ? growth : is - was) / error : 0;
-        change.significant = is_testable(change) && std::abs(change.sigma) > critical;
-        if (change.significant && change.sigma > 0 && growth > 0) {
-            // Were all else unchanged, this much growth would give the new share.
-            const double implied = absolute_ || is >= 1 ? growth : (is - was) / (1 - is);
-            change.cost = 100 * std::min(growth, implied);
+void add_up_costs(Difference& difference, bool shares) {
+    double explained = 0;
+    for (Change& change : difference.changes) {
+        if (change.significant) {
+            const double rise = shares ? difference.shift(change)
+                                       : 100 * change.growth() / difference.before.amount;
+            change.cost = std::max(rise, 0.0);
+            explained += shares ? change.cost : rise;
         }
     }
+    const double whole = difference.percent_change();
+    difference.cost =
+        shares ? explained
+               : std::max(0.0, difference.significant ? whole : std::min(whole, explained));
+}
 
-    double resolution(const Change& change, double critical) const {
-        const double was = share(before_, change.before);
-        const double least = critical * standard_error(was, was);
-        if (absolute_) {
-            return 100 * least;
-        }
-        return least > 0 && was + 2 * least < 1 ? 100 * least / (1 - was - least) : 100;
+Difference compare_sides(const Side& before, const Side& after, const Event& event,
+                         const Comparison& how) {
+    Difference difference{.before = before.measured(before.total),
+                          .after = after.measured(after.total),
+                          .runs = {before.runs.size(), after.runs.size()}};
+    std::vector<Amounts> functions;
+    for (Match& match : match_functions(before, after)) {
+        functions.push_back(amounts_of(match.cells, {&before, &after}, how.shares));
+        match.change.before = before.measured(sum_of_runs(match.cells[0]));
+        match.change.after = after.measured(sum_of_runs(match.cells[1]));
+        difference.changes.push_back(std::move(match.change));
     }
-
-    static bool is_testable(const Change& change) {
-        return change.before.samples + change.after.samples >= kFewestSamples;
+    const Noise noise(
+        amounts_of({totals_of(before.runs), totals_of(after.runs)}, {&before, &after}, how.shares),
+        functions, event.counts_nanoseconds || event.off_cpu || matches_event("*cycles*", event),
+        how.steady_machine);
+    for (size_t index = 0; index < functions.size(); ++index) {
+        const Verdict verdict = noise.judge(functions[index]);
+        difference.changes[index].sigma = verdict.sigma;
+        difference.changes[index].significant = verdict.significant;
     }
-
-private:
-    static double share(const Run& run, const Weight& weight) {
-        return percent(weight, run.total) / 100;
-    }
-
-    double scale() const { return after_.amount(after_.total) / before_.amount(before_.total); }
-
-    /// Shares are binomial. Amounts, in units of the earlier total, are Poisson.
-    double standard_error(double was, double is) const {
-        const double n1 = before_.effective_samples;
-        const double n2 = after_.effective_samples;
-        if (absolute_) {
-            return std::sqrt(was / n1 + is * scale() * scale() / n2);
-        }
-        const double pooled = (was * n1 + is * n2) / (n1 + n2);
-        return std::sqrt(std::max(0.0, pooled * (1 - pooled) * (1 / n1 + 1 / n2)));
-    }
-
-    const Run& before_;
-    const Run& after_;
-    bool absolute_;
-};
-
-Difference compare_runs(const Run& before, const Run& after, const Comparison& how) {
-    Difference difference{.before = before.total, .after = after.total};
-    std::vector<Change>& changes = difference.changes = match_functions(before, after);
-    const Judge judge(before, after, how.absolute);
-    const double critical = critical_sigma(std::max<size_t>(
-        1, static_cast<size_t>(std::ranges::count_if(changes, Judge::is_testable))));
-    for (Change& change : changes) {
-        judge.judge(change, critical);
-        difference.cost += change.cost;
-    }
-    difference.resolution =
-        judge.resolution(*std::ranges::max_element(changes, {}, &Change::before), critical);
-    std::ranges::stable_sort(changes, std::greater{}, [&](const Change& change) {
-        return how.absolute ? std::abs(after.amount(change.after) - before.amount(change.before))
-                            : std::abs(difference.shift(change));
+    difference.significant = noise.judge_whole().significant;
+    difference.resolution = 100 * noise.resolution();
+    difference.has_spread = noise.spread_of_whole() > 0;
+    add_up_costs(difference, how.shares);
+    std::ranges::stable_sort(difference.changes, std::greater{}, [&](const Change& change) {
+        return std::abs(how.shares ? difference.shift(change) : change.growth());
     });
     return difference;
 }
@@ -267,9 +286,12 @@ std::vector<Difference> compare(Profile& before, Profile& after, const Compariso
     std::vector<Difference> differences;
     for (const EventId event : sampled_events(after)) {
         if (const std::optional<EventId> earlier = same_event_in(before, after.catalog()[event])) {
+            const Event& was = before.catalog()[*earlier];
+            const Event& is = after.catalog()[event];
             differences.push_back(
-                compare_runs(Run(before, *earlier, how), Run(after, event, how), how));
+                compare_sides(Side(before, *earlier, how), Side(after, event, how), is, how));
             differences.back().event = event;
+            differences.back().modes_differ = was.user != is.user || was.kernel != is.kernel;
         }
     }
     if (differences.empty()) {

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// What changed between two profiles, and whether chance can explain it.
+// What changed between two profiles, and whether noise can explain it.
 #pragma once
 
+#include <array>
 #include <string>
 #include <vector>
 
@@ -11,35 +12,48 @@ namespace dcprof::analysis {
 
 struct Comparison {
     bool by_application = false;
-    /// Judge each function by its amount, not its share: both runs did the same work, on machines
-    /// of the same speed.
-    bool absolute = false;
+    bool shares = false;  ///< Judge each function by its share of the whole, not by its amount.
+    bool steady_machine = false;  ///< Allow the whole no noise but that of sampling.
+};
+
+/// The sum of a side's samples, and what one of its runs came to on average. That is in the
+/// event's unit, and makes up for lost samples and for multiplexing.
+struct Measured : Weight {
+    double amount = 0;
 };
 
 /// One function in both profiles. It is known by its name and its image's, so across rebuilds.
 struct Change {
     std::string symbol;
+    std::string file;            ///< For a JIT's function, the base name of its source.
     Profile* profile = nullptr;  ///< The later one, unless the function is gone.
     Row row;                     ///< In `profile`; without weights.
-    Weight before;
-    Weight after;
-    double sigma = 0;  ///< The change in standard errors of sampling.
+    Measured before;
+    Measured after;
+    double sigma = 0;  ///< The change in standard errors.
     bool significant = false;
-    /// What a significant rise adds to the whole, in percent of the earlier total. It is the
-    /// smaller of what the amounts and what the shares say, so that neither a slower machine nor
-    /// a gain elsewhere counts as a regression.
+    /// A significant rise, in percent of the earlier whole; of a share, in points.
     double cost = 0;
+
+    double growth() const { return after.amount - before.amount; }
 };
 
 struct Difference {
     EventId event{};  ///< In the later profile.
-    Weight before;
-    Weight after;
-    std::vector<Change> changes;  ///< The largest first.
-    double cost = 0;              ///< Of all the changes.
-    /// The cost at which a rise in the heaviest function would become significant.
+    Measured before;
+    Measured after;
+    std::array<size_t, 2> runs{};  ///< More than one needs Profile::Settings::by_run.
+    bool modes_differ = false;     ///< One side leaves out the kernel, or user code.
+    std::vector<Change> changes;   ///< The largest first.
+    bool significant = false;      ///< The change of the whole.
+    /// The rise of the whole in percent, if it is significant, or else as far as significant
+    /// changes of functions explain it. Of shares, the sum of the changes' costs.
+    double cost = 0;
+    /// The rise of the whole, in percent, from which on it is significant.
     double resolution = 0;
+    bool has_spread = false;  ///< That allows for runs that differ by more than their sampling.
 
+    double percent_change() const { return 100 * (after.amount / before.amount - 1); }
     /// In percentage points.
     double shift(const Change& change) const {
         return percent(change.after, after) - percent(change.before, before);

@@ -33,6 +33,12 @@ bool Filter::accepts(const Event& event) const {
            unit_mask.value_or(event.unit_mask) == event.unit_mask;
 }
 
+bool Filter::wants_idle() const {
+    const auto is_swapper = [](const std::string& name) { return name.starts_with("swapper"); };
+    return idle || std::ranges::binary_search(pids, 0U) || std::ranges::binary_search(tids, 0U) ||
+           std::ranges::any_of(thread_names.include, is_swapper);
+}
+
 bool matches_text(const std::string& pattern, const std::string& text) {
     if (pattern == text) {
         return true;
@@ -67,7 +73,8 @@ bool matches_image(const std::string& pattern, const ImageInfo& image) {
         image.path == "[" + std::string(name.substr(0, name.rfind(".ko"))) + "]") {
         return true;
     }
-    return matches_path(pattern, image.path);
+    return (image.kind == ImageKind::anonymous && pattern == kGeneratedCode) ||
+           matches_path(pattern, image.path);
 }
 
 bool matches_function(const std::string& pattern, const Function& function) {

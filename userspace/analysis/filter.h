@@ -46,7 +46,7 @@ struct Patterns {
 
 /// A sample must pass every part. An empty list lets all pass, and lists of numbers are sorted.
 struct Filter {
-    TimeRange elapsed;     ///< Since the start of each input.
+    TimeRange elapsed;     ///< Since the start of each recording.
     TimeRange wall_clock;  ///< Unix time.
     std::vector<uint32_t> cpus;
 
@@ -64,6 +64,11 @@ struct Filter {
     bool exclude_dependent = false;  ///< Only samples in an application's own file.
     Patterns symbols;                ///< The sampled function.
 
+    bool idle = false;  ///< Keep the samples of CPUs that had nothing to do.
+
+    bool selects_times() const { return elapsed != TimeRange{} || wall_clock != TimeRange{}; }
+    /// By `idle`, or by naming the idle task.
+    bool wants_idle() const;
     bool accepts(const Event& event) const;
 };
 

@@ -9,6 +9,7 @@
 #include <map>
 #include <optional>
 
+#include "analysis/runtime_names.h"
 #include "base/hash.h"
 #include "base/hash_index.h"
 #include "base/text.h"
@@ -55,7 +56,8 @@ struct Functions::State {
     HashIndex<FunctionId> function_ids;
     tsl::robin_map<std::string, SourceFileId> file_ids;
     std::map<ImageId, Binary> binaries;
-    std::map<ImageId, FunctionId> unknown_functions;
+    std::map<std::pair<ImageId, Unnamed>, FunctionId> unknown_functions;
+    ImageId generated_code = kNoImage;
 
     std::vector<FunctionId> by_symbol;
     std::vector<FunctionId> by_location;
@@ -71,6 +73,7 @@ struct Functions::State {
     }
 
     FunctionId intern(ImageId image, const Symbol& symbol, bool inlined, uint64_t namesake = 0);
+    FunctionId intern_generated(ImageId image, const Symbol& symbol);
     FunctionId unknown_in(ImageId image, Unnamed reason);
     SourceFileId intern_file(const std::string& path);
     Binary& binary_of(ImageId image);
@@ -86,7 +89,7 @@ FunctionId Functions::State::intern(ImageId image, const Symbol& symbol, bool in
     // little: a JIT compiles a function again, and the kernel moves at each boot.
     const ImageInfo& info = catalog[image];
     const bool by_address = has_file_offsets(info) || symbol.name.empty();
-    const uint64_t mark = inlined ? namesake : by_address ? symbol.start : 0;
+    const uint64_t mark = by_address && !inlined ? symbol.start : namesake;
     const auto matches = [&](FunctionId id) {
         const Function& known = functions[index_of(id)];
         return known.image == image && known.inlined == inlined && marks[index_of(id)] == mark &&
@@ -110,8 +113,25 @@ FunctionId Functions::State::intern(ImageId image, const Symbol& symbol, bool in
     });
 }
 
+FunctionId Functions::State::intern_generated(ImageId image, const Symbol& symbol) {
+    if (demangling == binary::Demangling::none) {
+        return intern(image, symbol, false);
+    }
+    const RuntimeName parsed = parse_runtime_name(symbol.name);
+    const SourceFileId file = intern_file(parsed.file);
+    // One file has many functions without a name, and may have methods of the same name.
+    const uint64_t place = hash_pair(index_of(file), uint64_t{parsed.line} << 32 | parsed.column);
+    const FunctionId id = intern(image, {parsed.name, symbol.start, symbol.size}, false, place);
+    functions[index_of(id)].file = file;
+    functions[index_of(id)].line = parsed.line;
+    return id;
+}
+
 FunctionId Functions::State::unknown_in(ImageId image, Unnamed reason) {
-    const auto [entry, is_new] = unknown_functions.try_emplace(image);
+    // The processes that share the image of generated code may lack names for different reasons.
+    const bool by_reason = catalog[image].kind == ImageKind::anonymous;
+    const auto [entry, is_new] =
+        unknown_functions.try_emplace({image, by_reason ? reason : Unnamed::named});
     if (is_new) {
         entry->second = add({.name = kUnknownName, .image = image, .unnamed = reason});
     }
@@ -217,6 +237,9 @@ FunctionId Functions::at(LocationId location) {
     if (of_symbol != kNoFunction) {
         return function = of_symbol;
     }
+    if (!recorded.name.empty() && state.catalog[where.image].kind == ImageKind::anonymous) {
+        return function = of_symbol = state.intern_generated(canonical(where.image), recorded);
+    }
     if (recorded.name.empty() && state.has_symbols_now(where.image)) {
         const std::optional<Symbol> symbol = state.symbol_found_now(where);
         if (symbol && !symbol->name.empty()) {
@@ -249,6 +272,9 @@ std::span<const Place> Functions::places_at(LocationId location) {
 
 std::vector<Place> Functions::places_in(FunctionId function, Offset offset) {
     State& state = *state_;
+    if (const Function& known = (*this)[function]; known.file != kNoSourceFile) {
+        return {{function, known.file, known.line}};
+    }
     const ImageId image = (*this)[function].image;
     Binary& binary = state.binary_of(image);
     binary.source_wanted = true;
@@ -278,8 +304,16 @@ Place Functions::first_line(FunctionId function) {
     return symbol.size == 0 ? Place{function} : places_in(function, symbol.start).back();
 }
 
+void Functions::show_generated_code_as(ImageId image) {
+    state_->generated_code = image;
+}
+
 ImageId Functions::canonical(ImageId image) const {
-    return state_->catalog[image].kind == ImageKind::unknown ? kNoImage : image;
+    const ImageKind kind = state_->catalog[image].kind;
+    if (kind == ImageKind::anonymous && state_->generated_code != kNoImage) {
+        return state_->generated_code;
+    }
+    return kind == ImageKind::unknown ? kNoImage : image;
 }
 
 std::string_view Functions::image_name(ImageId image) const {
@@ -307,6 +341,10 @@ const ImageInfo& Functions::file_of(ImageId image) {
 Bytes Functions::code(ImageId image, Offset offset, uint64_t size) {
     const std::optional<Offset> in_file = state_->file_offset(image, offset);
     return in_file ? state_->binary_of(image).found.image->bytes(*in_file, size) : Bytes{};
+}
+
+bool Functions::has_symbols(ImageId image) {
+    return state_->has_symbols_now(image);
 }
 
 std::vector<MissingSource> Functions::missing_sources() const {

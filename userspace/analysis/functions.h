@@ -21,6 +21,8 @@ constexpr FunctionId kNoFunction{0};
 /// "[truncated]", the root of every stack that was cut.
 constexpr FunctionId kTruncated{1};
 constexpr SourceFileId kNoSourceFile{0};
+/// The path of the image that stands for the JIT code of all processes.
+constexpr std::string_view kGeneratedCode = "[jit]";
 
 /// A symbol, all the inlined copies of one function in an image, or all of an image's code that
 /// has no symbol. Its names are untrusted text.
@@ -33,6 +35,9 @@ struct Function {
     Unnamed unnamed = Unnamed::named;
     bool inlined = false;
     bool kernel = false;
+    /// Where a JIT map says that it begins.
+    SourceFileId file = kNoSourceFile;
+    uint32_t line = 0;
 };
 
 /// A function and a line in it, which is 0 where it is not known.
@@ -71,7 +76,9 @@ public:
     /// The line where a symbol begins.
     Place first_line(FunctionId function);
 
-    /// All images that are not known are one: kNoImage.
+    /// A recording has an image of generated code for each process. From now on they are this one.
+    void show_generated_code_as(ImageId image);
+    /// That, and kNoImage for all images that are not known.
     ImageId canonical(ImageId image) const;
     /// The base name, or a label such as "[vdso]".
     std::string_view image_name(ImageId image) const;
@@ -82,6 +89,8 @@ public:
     /// The bytes of code from an offset on; none if the file that ran is not at hand.
     Bytes code(ImageId image, Offset offset, uint64_t size);
 
+    /// Whether the image's file is at hand, with a symbol table.
+    bool has_symbols(ImageId image);
     std::vector<MissingSource> missing_sources() const;
 
 private:

@@ -7,6 +7,9 @@
 namespace dcprof::analysis {
 
 void Inventory::on_samples(std::span<const Sample> samples) {
+    if (!samples.empty()) {
+        timeline_.add(samples);
+    }
     events_.resize(catalog_.events().size());
     by_image_.resize(catalog_.images().size());
     for (const Sample& sample : samples) {
@@ -14,7 +17,7 @@ void Inventory::on_samples(std::span<const Sample> samples) {
         total.samples++;
         total.period += sample.period;
         if (!sample.from_group) {
-            first_time_ = samples_++ == 0 ? sample.time : first_time_;
+            samples_++;
             truncated_ += is_truncated(sample.end) ? 1 : 0;
             by_image_[index_of(catalog_[catalog_[sample.stack].location].image)]++;
         }
@@ -54,10 +57,24 @@ size_t Inventory::count_distinct(uint32_t Task::*number) const {
     return std::unique(numbers.begin(), numbers.end()) - numbers.begin();
 }
 
-Nanoseconds Inventory::start_of(const Session& session) const {
-    const bool is_only = catalog_.sessions().size() == 1;
-    const Nanoseconds start = session.start_time == 0 && is_only ? first_time_ : session.start_time;
-    return start != 0 && session.wall_clock_offset != 0 ? start + session.wall_clock_offset : 0;
+std::vector<const Session*> Inventory::sessions() const {
+    std::vector<const Session*> distinct;
+    for (const Session& session : catalog_.sessions()) {
+        if (std::ranges::none_of(
+                distinct, [&](const Session* known) { return is_same_run(*known, session); })) {
+            distinct.push_back(&session);
+        }
+    }
+    return distinct;
+}
+
+Span Inventory::span_of(const Session& session) const {
+    Span span = timeline_.span({}, &session);
+    // An archive of merged recordings does not tell which samples are whose.
+    if (span.begin == 0 && session.start_time != 0 && session.wall_clock_offset != 0) {
+        span.begin = session.start_time + session.wall_clock_offset;
+    }
+    return span;
 }
 
 }  // namespace dcprof::analysis

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "model/sample.h"
+#include "analysis/timeline.h"
 
 namespace dcprof::analysis {
 
@@ -25,6 +25,8 @@ public:
     void on_samples(std::span<const Sample> samples) override;
     void on_aux(const AuxData& data) override { aux_bytes_ += data.bytes.size(); }
 
+    Timeline& timeline() { return timeline_; }
+    const Timeline& timeline() const { return timeline_; }
     const Catalog& catalog() const { return catalog_; }
     /// Sample records, of all events.
     uint64_t samples() const { return samples_; }
@@ -36,19 +38,21 @@ public:
     size_t process_count() const;
     size_t thread_count() const;
 
-    /// The Unix time at which a session began; 0 if not known.
-    Nanoseconds start_of(const Session& session) const;
+    /// One for each run of a recorder, however many of its files were read.
+    std::vector<const Session*> sessions() const;
+    /// What the input holds of a session's run.
+    Span span_of(const Session& session) const;
 
 private:
     size_t count_distinct(uint32_t Task::*number) const;
 
     const Catalog& catalog_;
+    Timeline timeline_{catalog_};
     std::vector<EventTotal> events_;
     std::vector<uint64_t> by_image_;
     uint64_t samples_ = 0;
     uint64_t truncated_ = 0;
     uint64_t aux_bytes_ = 0;
-    Nanoseconds first_time_ = 0;
 };
 
 }  // namespace dcprof::analysis

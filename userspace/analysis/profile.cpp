@@ -6,7 +6,9 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
+#include "analysis/idle.h"
 #include "base/error.h"
 #include "base/hash.h"
 
@@ -17,8 +19,9 @@ constexpr size_t kMostPrefetched = 512;
 
 struct BucketHash {
     size_t operator()(const BucketKey& key) const {
-        return hash_pair(index_of(key.stack) << 32 | index_of(key.task),
-                         uint64_t{key.cpu} << 32 | index_of(key.event) << 8 | index_of(key.end));
+        return hash_pair(
+            index_of(key.stack) << 32 | index_of(key.task),
+            uint64_t{key.cpu ^ key.run << 12} << 32 | index_of(key.event) << 8 | index_of(key.end));
     }
 };
 
@@ -31,8 +34,22 @@ bool listed(const std::vector<uint32_t>& numbers, uint32_t number) {
     return numbers.empty() || std::ranges::binary_search(numbers, number);
 }
 
-Nanoseconds saturating_add(Nanoseconds a, Nanoseconds b) {
-    return a + std::min(b, TimeRange{}.end - a);
+Weight weight_of(const std::vector<Weight>& weights, EventId event) {
+    return index_of(event) < weights.size() ? weights[index_of(event)] : Weight{};
+}
+
+bool differ_only_in_rate(const Event& a, const Event& b) {
+    return a.name == b.name && a.unit_mask == b.unit_mask && a.off_cpu == b.off_cpu &&
+           a.counts_nanoseconds == b.counts_nanoseconds;
+}
+
+/// Cuts a wait to the part of it that lies in `times`. Returns false if none does.
+bool cut_wait(Sample& wait, TimeRange times) {
+    const Nanoseconds begin = std::max(wait.time, times.begin);
+    const Nanoseconds end = std::min(wait.time + wait.period, times.end);
+    wait.time = begin;
+    wait.period = end - begin;
+    return begin < end;
 }
 
 /// Remembers a verdict for each row of a table, since matching patterns is slow.
@@ -78,7 +95,8 @@ private:
             return true;
         }
         const ImageId application = profile_.application_of(key);
-        const ImageId image = profile_.image_of(key);
+        // As it was recorded, so that "[jit:PID]" selects the code of one process.
+        const ImageId image = catalog_[profile_.leaf(key)].image;
         const auto is_image = [&](const std::string& pattern) {
             return matches_image(pattern, catalog_[image]);
         };
@@ -86,7 +104,7 @@ private:
             return is_image(pattern) || matches_image(pattern, catalog_[application]);
         };
         return images_(index_of(application) << 32 | index_of(image), [&] {
-            return (!filter_.exclude_dependent || application == image) &&
+            return (!filter_.exclude_dependent || application == profile_.image_of(key)) &&
                    filter_.images.accept(is_either) && filter_.libraries.accept(is_image);
         });
     }
@@ -122,6 +140,12 @@ struct Profile::Index {
     /// For each task, the one that its buckets have.
     std::vector<TaskId> stand_ins;
     std::map<std::tuple<std::string, ImageId, std::string>, TaskId> first_of_kind;
+
+    /// Events of one name that were sampled side by side, and would count double if merged.
+    std::set<std::pair<EventId, EventId>> sampled_together;
+    std::vector<Weight> recorded_before_part;
+    /// Where the kept samples of each clock begin, and its offset.
+    std::vector<std::pair<size_t, Nanoseconds>> clocks;
 };
 
 Profile::Profile(std::shared_ptr<binary::ImageCache> images, Settings settings)
@@ -132,8 +156,25 @@ Profile::Profile(std::shared_ptr<binary::ImageCache> images, Settings settings)
 
 Profile::~Profile() = default;
 
-void Profile::begin_input() {
-    input_start_.reset();
+void Profile::begin_part(Nanoseconds named) {
+    note_events_of_part();
+    timeline_.begin_part(named);
+}
+
+void Profile::note_events_of_part() {
+    std::vector<EventId> sampled;
+    for (size_t index = 0; index < recorded_.size(); ++index) {
+        const auto event = static_cast<EventId>(index);
+        if (recorded_[index] != weight_of(index_->recorded_before_part, event)) {
+            for (const EventId earlier : sampled) {
+                if (differ_only_in_rate(catalog_[earlier], catalog_[event])) {
+                    index_->sampled_together.emplace(earlier, event);
+                }
+            }
+            sampled.push_back(event);
+        }
+    }
+    index_->recorded_before_part = recorded_;
 }
 
 inline Bucket& Profile::bucket_for(const BucketKey& key) {
@@ -162,27 +203,39 @@ void Profile::find_stand_ins() {
     }
 }
 
-/// Both ranges of the filter as one, on the clock of the session that is being read.
-TimeRange Profile::wanted_times(const Sample& first) {
+[[gnu::always_inline]] inline void Profile::add(const Sample& sample, uint32_t run) {
+    BucketKey key = key_of(sample, settings_.by_cpu);
+    key.task = index_->stand_ins[index_of(key.task)];
+    key.run = run;
+    bucket_for(key).weight += {.period = sample.period, .samples = 1};
+    if (settings_.keep_samples) {
+        samples_.push_back(sample);
+    }
+}
+
+void Profile::add_selected(std::span<const Sample> samples, const Timeline::Part& part) {
     const Filter& filter = settings_.filter;
-    if (filter.elapsed == TimeRange{} && filter.wall_clock == TimeRange{}) {
-        return {};
+    if (part.offset == 0 && filter.wall_clock != TimeRange{}) {
+        fail(
+            "a perf.data tells the time of day only if perf record had -k mono; select by elapsed "
+            "time, with --time");
     }
-    const Session none;
-    const Session& session = catalog_.sessions().empty() ? none : catalog_.sessions().back();
-    const Nanoseconds offset = session.wall_clock_offset;
-    if (offset == 0 && filter.wall_clock != TimeRange{}) {
-        fail("the input does not tell the time of day; select by elapsed time, with --time");
+    const TimeRange times = Timeline::wanted_in(part, filter);
+    const bool any_time = !filter.selects_times();
+    // A window of time is one run, also if the recorder was restarted in it.
+    const uint32_t run = settings_.by_run && filter.wall_clock == TimeRange{} ? part.run : 0;
+    for (const Sample& sample : samples) {
+        recorded_[index_of(sample.event)] += {.period = sample.period, .samples = 1};
+        recorded_samples_ += sample.from_group ? 0 : 1;
+        if (!listed(filter.cpus, sample.cpu)) {
+            continue;
+        }
+        if (any_time || (!catalog_[sample.event].off_cpu && times.contains(sample.time))) {
+            add(sample, run);
+        } else if (Sample wait = sample; catalog_[sample.event].off_cpu && cut_wait(wait, times)) {
+            add(wait, run);
+        }
     }
-    if (!input_start_) {
-        input_start_ = (session.start_time != 0 ? session.start_time : first.time) + offset;
-    }
-    const Nanoseconds begin =
-        filter.elapsed.begin == 0 ? 0 : saturating_add(*input_start_, filter.elapsed.begin);
-    const Nanoseconds end = saturating_add(*input_start_, filter.elapsed.end);
-    const auto on_sample_clock = [&](Nanoseconds time) { return time - std::min(time, offset); };
-    return {on_sample_clock(std::max(begin, filter.wall_clock.begin)),
-            on_sample_clock(std::min(end, filter.wall_clock.end))};
 }
 
 void Profile::on_samples(std::span<const Sample> samples) {
@@ -192,8 +245,10 @@ void Profile::on_samples(std::span<const Sample> samples) {
     index_->first_of_stack.resize(catalog_.stacks().size());
     recorded_.resize(catalog_.events().size());
     settings_.by_cpu = settings_.by_cpu || recorded_with("--separate-cpu");
-    const TimeRange times = wanted_times(samples.front());
-    const bool any_time = times == TimeRange{};
+    const Timeline::Part& part = timeline_.add(samples);
+    if (index_->clocks.empty() || index_->clocks.back().second != part.offset) {
+        index_->clocks.emplace_back(samples_.size(), part.offset);
+    }
     find_stand_ins();
 
     // Each sample takes two loads that depend on each other and miss the cache. Apart, they
@@ -203,20 +258,7 @@ void Profile::on_samples(std::span<const Sample> samples) {
         __builtin_prefetch(buckets_.data() +
                            (std::max(first_of_stack[index_of(sample.stack)], 1U) - 1));
     }
-    for (const Sample& sample : samples) {
-        const Weight weight{.period = sample.period, .samples = 1};
-        recorded_[index_of(sample.event)] += weight;
-        recorded_samples_ += sample.from_group ? 0 : 1;
-        if ((any_time || times.contains(sample.time)) &&
-            listed(settings_.filter.cpus, sample.cpu)) {
-            BucketKey key = key_of(sample, settings_.by_cpu);
-            key.task = index_->stand_ins[index_of(key.task)];
-            bucket_for(key).weight += weight;
-            if (settings_.keep_samples) {
-                samples_.push_back(sample);
-            }
-        }
-    }
+    add_selected(samples, part);
 }
 
 void Profile::on_aux(const AuxData& data) {
@@ -225,48 +267,126 @@ void Profile::on_aux(const AuxData& data) {
     }
 }
 
-void Profile::finish() {
-    *index_ = {};
-    BucketFilter filter(*this, settings_.filter);
-    if (std::erase_if(buckets_, [&](const Bucket& bucket) { return !filter.accepts(bucket); }) >
-        0) {
-        std::erase_if(samples_,
-                      [&](const Sample& sample) { return !filter.accepts(key_of(sample, false)); });
+void Profile::put_samples_on_one_clock() {
+    const Nanoseconds common = timeline_.common_offset();
+    size_t end = samples_.size();
+    for (auto clock = index_->clocks.rbegin(); common != 0 && clock != index_->clocks.rend();
+         ++clock) {
+        for (size_t index = clock->first; clock->second != common && index < end; ++index) {
+            samples_[index].time += clock->second - common;
+        }
+        end = clock->first;
     }
+}
+
+void Profile::merge_events() {
+    const Filter& filter = settings_.filter;
+    std::map<std::string_view, std::vector<EventId>> by_name;
+    for (const Event& event : catalog_.events()) {
+        const auto id = static_cast<EventId>(merged_.size());
+        std::vector<EventId>& namesakes = by_name[event.name];
+        std::set<EventId> ruled_out;
+        for (const EventId other : namesakes) {
+            if (index_->sampled_together.contains({other, id})) {
+                ruled_out.insert(merged(other));
+            }
+        }
+        const auto first = std::ranges::find_if(namesakes, [&](EventId other) {
+            return !ruled_out.contains(merged(other)) &&
+                   differ_only_in_rate(catalog_[other], event) &&
+                   filter.accepts(catalog_[other]) == filter.accepts(event);
+        });
+        merged_.push_back(first == namesakes.end() ? id : merged(*first));
+        namesakes.push_back(id);
+    }
+}
+
+void Profile::unite_generated_code() {
+    if (std::ranges::count(catalog_.images(), ImageKind::anonymous, &ImageInfo::kind) > 0) {
+        functions_.show_generated_code_as(catalog_.intern(
+            ImageInfo{.kind = ImageKind::anonymous, .path = std::string(kGeneratedCode)}));
+    }
+}
+
+void Profile::drop_unwanted() {
+    BucketFilter filter(*this, settings_.filter);
+    IdleSamples idle(catalog_, functions_);
+    const bool wants_idle = settings_.filter.wants_idle();
+    const auto is_unwanted = [&](const BucketKey& key) {
+        return !filter.accepts(key) ||
+               (!wants_idle && idle.contain(key.event, key.task, key.stack));
+    };
+    idle_.assign(catalog_.events().size(), {});
+    recorded_.resize(catalog_.events().size());
+    const size_t dropped = std::erase_if(buckets_, [&](const Bucket& bucket) {
+        if (!wants_idle && idle.contain(bucket.event, bucket.task, bucket.stack)) {
+            recorded_[index_of(bucket.event)] -= bucket.weight;
+            if (filter.accepts(bucket)) {
+                idle_[index_of(merged(bucket.event))] += bucket.weight;
+                idle_samples_ += bucket.from_group ? 0 : bucket.weight.samples;
+            }
+            return true;
+        }
+        return !filter.accepts(bucket);
+    });
+    if (dropped > 0) {
+        std::erase_if(samples_,
+                      [&](const Sample& sample) { return is_unwanted(key_of(sample, false)); });
+    }
+}
+
+void Profile::finish() {
+    note_events_of_part();
+    timeline_.end_part();
+    put_samples_on_one_clock();
+    merge_events();
+    *index_ = {};
+    unite_generated_code();
+    drop_unwanted();
     if (!std::ranges::is_sorted(samples_, {}, &Sample::time)) {
         std::ranges::stable_sort(samples_, {}, &Sample::time);
     }
+    for (Sample& sample : samples_) {
+        sample.event = merged(sample.event);
+    }
     totals_.assign(catalog_.events().size(), {});
-    for (const Bucket& bucket : buckets_) {
+    for (Bucket& bucket : buckets_) {
+        bucket.event = merged(bucket.event);
         totals_[index_of(bucket.event)] += bucket.weight;
     }
 }
 
-void Profile::clear() {
-    *index_ = {};
-    buckets_.clear();
-    samples_.clear();
-    totals_.clear();
-    recorded_.clear();
-    recorded_samples_ = 0;
-}
-
 std::vector<EventId> Profile::events() const {
     std::vector<EventId> events;
-    for (size_t index = 0; index < catalog_.events().size(); ++index) {
-        if (const auto id = static_cast<EventId>(index); settings_.filter.accepts(catalog_[id])) {
+    for (size_t index = 0; index < merged_.size(); ++index) {
+        const auto id = static_cast<EventId>(index);
+        if (merged(id) == id && settings_.filter.accepts(catalog_[id])) {
             events.push_back(id);
         }
     }
     return events;
 }
 
+uint64_t Profile::fixed_period(EventId event) const {
+    for (size_t index = 0; index < merged_.size(); ++index) {
+        if (merged_[index] == event &&
+            catalog_[static_cast<EventId>(index)].period != catalog_[event].period) {
+            return 0;
+        }
+    }
+    return catalog_[event].period;
+}
+
 Weight Profile::total(EventId event) const {
-    return index_of(event) < totals_.size() ? totals_[index_of(event)] : Weight{};
+    return weight_of(totals_, event);
+}
+
+Weight Profile::idle(EventId event) const {
+    return weight_of(idle_, event);
 }
 
 Weight Profile::recorded(EventId event) const {
-    return index_of(event) < recorded_.size() ? recorded_[index_of(event)] : Weight{};
+    return weight_of(recorded_, event);
 }
 
 bool Profile::recorded_with(std::string_view option) const {

@@ -2,7 +2,8 @@
 // A stream of samples, filtered and added up.
 //
 // A sample costs one counter. Names, most of the filter and every view work on the buckets, of
-// which there is one for each distinct event, task and stack.
+// which there is one for each distinct event, task and stack. Recordings of one event at different
+// rates are one event, since each sample has its own weight.
 #pragma once
 
 #include <functional>
@@ -11,6 +12,7 @@
 
 #include "analysis/filter.h"
 #include "analysis/functions.h"
+#include "analysis/timeline.h"
 #include "analysis/weight.h"
 #include "model/sample.h"
 
@@ -24,6 +26,7 @@ struct BucketKey {
     EventId event{};
     StackEnd end = StackEnd::not_walked;
     bool from_group = false;
+    uint32_t run = 0;  ///< Timeline::Part::run; 0 unless Settings::by_run.
 
     bool operator==(const BucketKey&) const = default;
 };
@@ -38,6 +41,7 @@ public:
         Filter filter;
         binary::Demangling demangling = binary::Demangling::normal;
         bool by_cpu = false;  ///< A session that was recorded with CPUs apart turns it on.
+        bool by_run = false;
         bool keep_samples = false;
         /// If false, tasks that differ in their ids alone may share buckets, under the first one's.
         bool by_thread = true;
@@ -47,34 +51,50 @@ public:
     Profile(std::shared_ptr<binary::ImageCache> images, Settings settings);
     ~Profile() override;
 
-    // Feeding it: for each input begin_input() and the stream, and then finish().
+    // Feeding it: for each input begin_input(), for each of its parts begin_part() and the stream,
+    // and then finish().
     Catalog& catalog() { return catalog_; }
-    void begin_input();
+    void begin_input() { timeline_.begin_input(); }
+    /// As Timeline::begin_part().
+    void begin_part(Nanoseconds named);
     void on_samples(std::span<const Sample> samples) override;
     void on_aux(const AuxData& data) override;
     /// All but its times and CPUs may change until finish().
     Filter& filter() { return settings_.filter; }
-    /// Applies the rest of the filter. Only clear() makes the profile take samples again.
+    const Filter& filter() const { return settings_.filter; }
+    /// Applies the rest of the filter. The profile takes no more samples.
     void finish();
-    /// Forgets the samples and keeps the catalog and the names, for a live view.
-    void clear();
 
     const Catalog& catalog() const { return catalog_; }
     Functions& functions() { return functions_; }
     const Functions& functions() const { return functions_; }
     binary::ImageCache& images() { return *images_; }
 
-    /// The events that the filter accepts, with samples or not.
+    /// The events that the filter accepts, with samples or not; of those that are merged, the
+    /// first.
     std::vector<EventId> events() const;
+    /// The one that stands for an event in events() and in the buckets.
+    EventId merged(EventId event) const { return merged_[index_of(event)]; }
+    /// The events between its samples, if they are fixed and the same in all inputs; else 0.
+    uint64_t fixed_period(EventId event) const;
     const std::vector<Bucket>& buckets() const { return buckets_; }
     /// With Settings::keep_samples: those that passed the filter, in order of time.
     const std::vector<Sample>& samples() const { return samples_; }
     /// What passed the filter.
     Weight total(EventId event) const;
-    /// All that the inputs hold.
-    Weight recorded(EventId event) const;
+    /// What would have passed it, but is idle time.
+    Weight idle(EventId event) const;
     /// The same for all events, in sample records.
+    uint64_t idle_samples() const { return idle_samples_; }
+    /// All that the inputs hold of one event of the catalog, idle time aside.
+    Weight recorded(EventId event) const;
+    /// All sample records in the inputs.
     uint64_t recorded_samples() const { return recorded_samples_; }
+    const Timeline& timeline() const { return timeline_; }
+    /// The time that was both recorded and selected.
+    Span span() const { return timeline_.span(settings_.filter); }
+    /// Makes the times of samples(), from whichever host and boot, Unix times; 0 if not known.
+    Nanoseconds clock_offset() const { return timeline_.common_offset(); }
     /// Whether operf made the first input, and was given this option.
     bool recorded_with(std::string_view option) const;
 
@@ -89,19 +109,28 @@ private:
 
     Bucket& bucket_for(const BucketKey& key);
     void find_stand_ins();
-    TimeRange wanted_times(const Sample& first);
+    void add(const Sample& sample, uint32_t run);
+    void add_selected(std::span<const Sample> samples, const Timeline::Part& part);
+    void note_events_of_part();
+    void put_samples_on_one_clock();
+    void merge_events();
+    void unite_generated_code();
+    void drop_unwanted();
 
     std::shared_ptr<binary::ImageCache> images_;
     Settings settings_;
     Catalog catalog_;
     Functions functions_;
+    Timeline timeline_{catalog_};
     std::unique_ptr<Index> index_;
     std::vector<Bucket> buckets_;
     std::vector<Sample> samples_;
     std::vector<Weight> totals_;
+    std::vector<Weight> idle_;
     std::vector<Weight> recorded_;
+    std::vector<EventId> merged_;
+    uint64_t idle_samples_ = 0;
     uint64_t recorded_samples_ = 0;
-    std::optional<Nanoseconds> input_start_;  ///< Unix time, where the input tells it.
 };
 
 }  // namespace dcprof::analysis

@@ -58,6 +58,7 @@ struct Tag {
 // clang-format off
 constexpr std::array kTags = {
     Tag{"archive:",           [](auto& to, auto value) { to.archives.emplace_back(value); }},
+    Tag{"input:",             [](auto& to, auto value) { to.inputs.emplace_back(value); }},
     Tag{"session:",           [](auto& to, auto value) { add_names(to.sessions.include, value); }},
     Tag{"session-exclude:",   [](auto& to, auto value) { add_names(to.sessions.exclude, value); }},
     Tag{"image:",             [](auto& to, auto value) { add_names(to.filter.images.include, value); }},

@@ -14,6 +14,7 @@ struct Specification {
     Filter filter;
     /// The words without a known tag. Each is an input or an image, which only the files can tell.
     std::vector<std::string> untagged;
+    std::vector<std::string> inputs;
     std::vector<std::string> archives;
     Patterns sessions;
 

@@ -7,7 +7,10 @@
 #include <algorithm>
 #include <functional>
 #include <map>
+#include <set>
 
+#include "analysis/advice.h"
+#include "base/calendar.h"
 #include "base/text.h"
 
 namespace dcprof::analysis {
@@ -22,53 +25,6 @@ Causes causes_of(const std::map<Key, uint64_t>& counts) {
     }
     std::ranges::stable_sort(result.causes, std::greater{}, &Cause::count);
     return result;
-}
-
-std::string debug_advice(const ImageInfo& image) {
-    if (image.kind == ImageKind::kernel) {
-        return "install the kernel's debug package (linux-image-*-dbg), or give --vmlinux";
-    }
-    if (image.kind == ImageKind::kernel_module) {
-        return "install the kernel's debug package (linux-image-*-dbg), or give --image-path";
-    }
-    if (image.kind != ImageKind::file) {
-        return "";
-    }
-    const bool is_packaged = image.path.starts_with("/usr/") || image.path.starts_with("/lib") ||
-                             image.path.starts_with("/bin/") || image.path.starts_with("/sbin/");
-    return is_packaged ? "install its package's -dbgsym or -debuginfo, or set DEBUGINFOD_URLS"
-                       : "build it with -g and do not strip it, or give --image-path";
-}
-
-std::string advice_for(const ImageInfo& image, Unnamed reason) {
-    using enum Unnamed;
-    switch (reason) {
-    case stripped:
-    case no_symbol:
-        return debug_advice(image);
-    case anonymous_code:
-        return "have the runtime write /tmp/perf-PID.map (node --perf-basic-prof, for example)";
-    case file_missing:
-    case wrong_build_id:
-        if (is_kernel(image.kind)) {
-            return debug_advice(image);
-        }
-        return image.build_id.empty()
-                   ? "give the folder that has it with --image-path or --root"
-                   : fmt::format("give the folder that has build id {} with --image-path or --root",
-                                 image.build_id);
-    case process_gone:
-    case file_changed:
-        return "record with the module, which holds on to the file";
-    case no_permission:
-        return "record as a user who may read it";
-    case kernel_symbols_hidden:
-        return "record as root, or lower the sysctl kernel.kptr_restrict";
-    case other_kernel:
-        return "give that kernel's --vmlinux";
-    default:
-        return "";
-    }
 }
 
 void count_samples(Profile& profile, Trust& trust) {
@@ -89,6 +45,7 @@ void count_samples(Profile& profile, Trust& trust) {
     Functions& functions = profile.functions();
     std::map<Unnamed, uint64_t> unnamed;
     std::map<std::pair<ImageId, Unnamed>, uint64_t> by_image;
+    std::set<ImageId> without_map;
     for (size_t index = 0; index < by_location.size(); ++index) {
         if (by_location[index] == 0) {
             continue;
@@ -105,12 +62,23 @@ void count_samples(Profile& profile, Trust& trust) {
         if (has_image) {
             by_image[{function.image, reason}] += by_location[index];
         }
+        if (reason == Unnamed::anonymous_code) {
+            without_map.insert(catalog[location].image);
+        }
     }
     trust.unnamed = causes_of(unnamed);
+    for (auto symbol = catalog.symbols().begin();
+         !without_map.empty() && symbol != catalog.symbols().end(); ++symbol) {
+        without_map.erase(symbol->image);
+    }
     for (const auto& [key, samples] : by_image) {
         const auto [image, reason] = key;
+        // A map, or a table of symbols, that is there and has gaps cannot be asked for.
+        const bool has_gaps = reason == Unnamed::anonymous_code
+                                  ? without_map.empty()
+                                  : reason == Unnamed::no_symbol && functions.has_symbols(image);
         trust.unnamed_images.push_back(
-            {image, describe(reason), advice_for(catalog[image], reason), samples});
+            {image, describe(reason), has_gaps ? "" : advice_for(catalog, image, reason), samples});
     }
     std::ranges::stable_sort(trust.unnamed_images, std::greater{}, &ImageProblem::samples);
 }
@@ -123,6 +91,8 @@ void read_tallies(const Catalog& catalog, Trust& trust) {
             trust.elapsed = catalog.total(tally.counter);
         } else if (tally.counter == Counter::cpu_time_used_ns) {
             trust.cpu_time_used = catalog.total(tally.counter);
+        } else if (tally.counter == Counter::losses_of_anyone) {
+            trust.lost_is_upper_bound = true;
         } else if (tally.counter != Counter::time_enabled_ns &&
                    tally.counter != Counter::time_running_ns) {
             (is_loss(tally.counter) ? lost : incidents)[tally.counter] += tally.amount;
@@ -136,9 +106,17 @@ void find_multiplexing(const Profile& profile, Trust& trust) {
     // The two times are read a moment apart, so they differ a little even on a counter of its own.
     constexpr double kAlways = 99.9;
     for (const EventId event : profile.events()) {
-        const uint64_t enabled = profile.catalog().total(Counter::time_enabled_ns, event);
-        const double running =
-            percent(profile.catalog().total(Counter::time_running_ns, event), enabled);
+        const auto total = [&](Counter counter) {
+            uint64_t sum = 0;
+            for (const Tally& tally : profile.catalog().tallies()) {
+                sum += tally.counter == counter && profile.merged(tally.event) == event
+                           ? tally.amount
+                           : 0;
+            }
+            return sum;
+        };
+        const uint64_t enabled = total(Counter::time_enabled_ns);
+        const double running = percent(total(Counter::time_running_ns), enabled);
         if (enabled > 0 && running < kAlways) {
             const auto counted = static_cast<double>(profile.total(event).period);
             const double scaled = running > 0 ? std::min(counted * 100 / running, 0x1p63) : 0;
@@ -149,18 +127,24 @@ void find_multiplexing(const Profile& profile, Trust& trust) {
 
 /// By a clock if one was sampled; else by an event that the kernel steers to a frequency.
 std::optional<Nanoseconds> cpu_time_sampled(const Profile& profile) {
-    std::optional<Nanoseconds> by_frequency;
+    std::map<EventId, Nanoseconds> clocks;
+    std::map<EventId, Nanoseconds> cycles;
     for (size_t index = 0; index < profile.catalog().events().size(); ++index) {
-        const Event& event = profile.catalog()[static_cast<EventId>(index)];
-        const Weight recorded = profile.recorded(static_cast<EventId>(index));
+        const auto id = static_cast<EventId>(index);
+        const Event& event = profile.catalog()[id];
         if (event.counts_nanoseconds && !event.off_cpu) {
-            return recorded.period;
-        }
-        if (!by_frequency && event.frequency > 0 && matches_event("*cycles*", event)) {
-            by_frequency = recorded.samples * (kSecond / event.frequency);
+            clocks[profile.merged(id)] += profile.recorded(id).period;
+        } else if (event.frequency > 0 && matches_event("*cycles*", event)) {
+            cycles[profile.merged(id)] +=
+                profile.recorded(id).samples * (kSecond / event.frequency);
         }
     }
-    return by_frequency;
+    if (!clocks.empty()) {
+        return clocks.begin()->second;
+    }
+    // A thinned sample stands for more time than the frequency says.
+    const bool can_tell = !cycles.empty() && profile.catalog().total(Counter::samples_thinned) == 0;
+    return can_tell ? std::optional(cycles.begin()->second) : std::nullopt;
 }
 
 void find_missing_sources(const Profile& profile, bool lines_wanted, Trust& trust) {
@@ -170,7 +154,8 @@ void find_missing_sources(const Profile& profile, bool lines_wanted, Trust& trus
         const bool is_file = image.kind == ImageKind::file;
         const bool is_gone = is_file && problem != Unnamed::named;
         if (is_gone && !image.content_key.empty()) {
-            trust.missing_sources.push_back({id, describe(problem), advice_for(image, problem)});
+            trust.missing_sources.push_back(
+                {id, describe(problem), advice_on_lookup(profile.catalog(), image, problem)});
         } else if (!is_gone && lines_wanted && !debug_advice(image).empty()) {
             trust.missing_sources.push_back({id, kNoDebugInformation, debug_advice(image)});
         }
@@ -217,10 +202,32 @@ std::string describe_times(const Trust& trust) {
     return join(parts, ", ");
 }
 
+std::string describe_span(const Span& span) {
+    return format_duration(span.covered) +
+           (span.begin == 0 ? ""
+                            : fmt::format(", from {} to {}", format_moment(span.begin),
+                                          format_moment(span.end)));
+}
+
+std::string describe_idle(const Trust& trust, const Profile& profile) {
+    std::vector<std::string> shares;
+    for (const EventId event : profile.events()) {
+        if (const Weight idle = profile.idle(event); !idle.empty()) {
+            Weight all = profile.total(event);
+            shares.push_back(fmt::format("{:.1f}% of {}", percent(idle, all += idle),
+                                         profile.catalog()[event].name));
+        }
+    }
+    return fmt::format("Idle: {} samples ({}) are left out; --idle keeps them", trust.idle,
+                       join(shares, ", "));
+}
+
 }  // namespace
 
 Trust assess(Profile& profile, bool lines_wanted) {
     Trust trust{.recorded = profile.recorded_samples(),
+                .idle = profile.idle_samples(),
+                .span = profile.span(),
                 .cpu_time_sampled = cpu_time_sampled(profile),
                 .notes = profile.catalog().notes()};
     count_samples(profile, trust);
@@ -234,10 +241,18 @@ std::vector<TrustLine> describe(const Trust& trust, const Profile& profile, size
     const Catalog& catalog = profile.catalog();
     const std::string selection =
         trust.selected == trust.recorded ? "" : fmt::format(" {} selected,", trust.selected);
-    std::vector<TrustLine> lines{
-        {fmt::format("Samples: {} kept, {} lost;{} {} unnamed, {} with a cut stack", trust.recorded,
-                     trust.lost.total, selection, trust.unnamed.total, trust.truncated.total)}};
-    if (const std::string times = describe_times(trust); !times.empty()) {
+    std::vector<TrustLine> lines{{fmt::format(
+        "Samples: {} kept, {} lost{};{} {} unnamed, {} with a cut stack", trust.recorded,
+        trust.lost.total, trust.lost_is_upper_bound ? kUpperBoundRemark : "", selection,
+        trust.unnamed.total, trust.truncated.total)}};
+    if (profile.filter().selects_times()) {
+        lines.push_back({.text = "Selected time: " + describe_span(trust.span), .is_notice = true});
+    }
+    if (trust.idle > 0) {
+        lines.push_back({.text = describe_idle(trust, profile), .is_notice = true});
+    }
+    if (const std::string times = describe_times(trust);
+        !times.empty() && !profile.filter().selects_times()) {
         lines.push_back({"CPU time: " + times});
     }
     const auto add_causes = [&](const char* heading, const std::vector<Cause>& causes, bool warns) {
@@ -245,10 +260,26 @@ std::vector<TrustLine> describe(const Trust& trust, const Profile& profile, size
             lines.push_back({heading + list_causes(causes), warns});
         }
     };
-    add_causes("Lost samples: ", trust.lost.causes, true);
+    add_causes(trust.lost_is_upper_bound ? "Lost samples, as an upper bound: " : "Lost samples: ",
+               trust.lost.causes, trust.lost.total > catalog.total(Counter::samples_thinned));
     add_causes("Cut stacks: ", trust.truncated.causes, false);
     add_causes("Unnamed samples: ", trust.unnamed.causes, false);
-    add_causes("While recording: ", trust.incidents, true);
+    std::vector<Cause> incidents;
+    for (const Cause& incident : trust.incidents) {
+        if (incident.reason.key == describe(Counter::samples_thinned).key) {
+            lines.push_back({fmt::format(
+                "Made up for: {} of the lost samples gave their weight to their neighbours",
+                incident.count)});
+        } else if (incident.reason.key == describe(Counter::waits_cut).key) {
+            lines.push_back({fmt::format("Cut waits: {} waits were ended early, because "
+                                         "context switches were lost",
+                                         incident.count),
+                             true});
+        } else {
+            incidents.push_back(incident);
+        }
+    }
+    add_causes("While recording: ", incidents, true);
     for (const Multiplexing& shared : trust.multiplexed) {
         lines.push_back(
             {fmt::format("Multiplexed: {} had a counter {:.1f}% of the time; {} events scale to {}",

@@ -10,6 +10,9 @@
 
 namespace dcprof::analysis {
 
+constexpr std::string_view kUpperBoundRemark =
+    " (an upper bound: it includes other processes' losses)";
+
 struct Cause {
     Reason reason;
     uint64_t count = 0;
@@ -37,13 +40,16 @@ struct Multiplexing {
 };
 
 struct Trust {
-    uint64_t recorded = 0;  ///< Sample records in the inputs.
-    uint64_t selected = 0;  ///< Those that passed the filter.
-    Causes lost;            ///< Of the inputs, whatever the filter.
-    Causes truncated;       ///< Of the selected samples, as are the unnamed.
+    uint64_t recorded = 0;             ///< Sample records in the inputs.
+    uint64_t selected = 0;             ///< Those that passed the filter.
+    uint64_t idle = 0;                 ///< Those that would have, but are idle time.
+    Causes lost;                       ///< Of the inputs, whatever the filter.
+    bool lost_is_upper_bound = false;  ///< Some may have been other processes' samples.
+    Causes truncated;                  ///< Of the selected samples, as are the unnamed.
     Causes unnamed;
     std::vector<Cause> incidents;  ///< Throttling and the like.
     std::vector<Multiplexing> multiplexed;
+    Span span;  ///< Of the selection. The three times below are of the whole inputs.
     std::optional<Nanoseconds> elapsed;
     std::optional<Nanoseconds> cpu_time_used;
     std::optional<Nanoseconds> cpu_time_sampled;
@@ -59,6 +65,7 @@ Trust assess(Profile& profile, bool lines_wanted = false);
 struct TrustLine {
     std::string text;  ///< May hold untrusted names.
     bool is_warning = false;
+    bool is_notice = false;  ///< No fault, but worth saying also where there is no heading.
 };
 
 /// In sentences, with at most `most_images` of each kind of problem.

@@ -3,6 +3,7 @@
 #include "base/calendar.h"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <ctime>
 #include <optional>
@@ -76,6 +77,30 @@ private:
     Nanoseconds fraction_ = 0;
 };
 
+size_t leading_digits(std::string_view text) {
+    return std::min(text.find_first_not_of("0123456789"), text.size());
+}
+
+/// Puts the dashes and colons into ISO 8601's short form, which the names of rotated files have.
+std::string with_separators(std::string_view text) {
+    const size_t digits = leading_digits(text);
+    const bool is_date = digits == 8 || digits == 12 || digits == 14;
+    if (!is_date || (digits < text.size() && text.find_first_of("T Z+-.", digits) != digits)) {
+        return std::string(text);
+    }
+    std::string result =
+        fmt::format("{}-{}-{}", text.substr(0, 4), text.substr(4, 2), text.substr(6, 2));
+    text.remove_prefix(8);
+    const std::string_view time =
+        text.substr(text.starts_with('T') || text.starts_with(' ') ? 1 : 0);
+    const size_t length = leading_digits(time);
+    if (length != 4 && length != 6) {
+        return result.append(text);
+    }
+    result += fmt::format("T{}:{}{}", time.substr(0, 2), time.substr(2, 2), length == 6 ? ":" : "");
+    return result.append(time.substr(4));
+}
+
 std::optional<Nanoseconds> duration_if_valid(std::string_view text) {
     try {
         return parse_duration(text);
@@ -94,6 +119,11 @@ std::optional<Nanoseconds> relative_or_unix_time(std::string_view text, Nanoseco
     if (bare && *bare >= kLeastUnixTime && std::isdigit(text.back() & 0xff) != 0) {
         return bare;
     }
+    // 1430 may be a time of day, and 2026 a year.
+    constexpr size_t kMostDigitsOfSeconds = 3;
+    if (leading_digits(text) == text.size() && text.size() > kMostDigitsOfSeconds) {
+        return std::nullopt;
+    }
     text.remove_prefix(text.starts_with('-') ? 1 : 0);
     text.remove_suffix(text.ends_with("ago") ? 3 : 0);
     const std::optional<Nanoseconds> ago = duration_if_valid(text);
@@ -102,19 +132,32 @@ std::optional<Nanoseconds> relative_or_unix_time(std::string_view text, Nanoseco
 
 }  // namespace
 
-Nanoseconds parse_moment(std::string_view text, Nanoseconds now) {
-    const std::string trimmed(trim(text));
+std::optional<Nanoseconds> moment_if_valid(std::string_view text, Nanoseconds now) {
+    const std::string trimmed = with_separators(trim(text));
     const std::string lower = lower_case(trimmed);
-    std::optional<Nanoseconds> moment = lower == "now" ? now : relative_or_unix_time(lower, now);
-    if (!moment) {
-        moment = MomentParser(trimmed, now).parse();
+    if (lower == "now") {
+        return now;
     }
+    const std::optional<Nanoseconds> moment = MomentParser(trimmed, now).parse();
+    return moment ? moment : relative_or_unix_time(lower, now);
+}
+
+Nanoseconds parse_moment(std::string_view text, Nanoseconds now) {
+    const std::optional<Nanoseconds> moment = moment_if_valid(text, now);
     if (!moment) {
         fail_usage(
             "'{}' is no time; write it like '2026-03-01 14:30', 14:30, '10m ago' or @SECONDS",
             text);
     }
     return *moment;
+}
+
+std::string format_moment(Nanoseconds time) {
+    const auto seconds = static_cast<time_t>(time / kSecond);
+    std::tm parts{};
+    ::gmtime_r(&seconds, &parts);
+    std::array<char, 32> text{};
+    return {text.data(), std::strftime(text.data(), text.size(), "%FT%TZ", &parts)};
 }
 
 }  // namespace dcprof

@@ -126,6 +126,19 @@ private:
         if (!folder_.empty() && (request_.assembly || format_ == "json")) {
             fail_usage("--output-dir is for source files; redirect the output instead");
         }
+        for (const char* ending : {".json", ".csv", ".xml", ".txt", ".html"}) {
+            if (lower_case(folder_).ends_with(ending)) {
+                fail_usage("-o names a folder for source files; for one file, redirect the output");
+            }
+        }
+        for (const std::string& folder : request_.search.search_folders) {
+            if (::access(folder.c_str(), F_OK) != 0) {
+                console_.warning(
+                    fmt::format("--search-dirs: there is no folder {0}; to select an image, write "
+                                "lib-image:{0}",
+                                folder));
+            }
+        }
         if (!request_.search.base_folders.empty() && request_.search.search_folders.empty()) {
             fail_usage("--base-dirs needs --search-dirs, where the files are now");
         }

@@ -10,33 +10,74 @@
 namespace dcprof::cli {
 namespace {
 
+/// The marked rises first, and then the largest of the others while they matter.
+std::vector<const analysis::Change*> changes_to_blame(const analysis::Difference& difference,
+                                                      bool shares) {
+    constexpr size_t kMostBlamed = 5;
+    constexpr double kLeastPartOfRise = 0.02;
+    const double rise = difference.after.amount - difference.before.amount;
+    std::vector<const analysis::Change*> blamed;
+    for (const analysis::Change& change : difference.changes) {
+        if (change.cost > 0 || (!shares && change.growth() > kLeastPartOfRise * rise)) {
+            blamed.push_back(&change);
+        }
+    }
+    std::ranges::stable_partition(blamed,
+                                  [](const analysis::Change* change) { return change->cost > 0; });
+    blamed.resize(std::min(blamed.size(), kMostBlamed));
+    return blamed;
+}
+
+void tell_of_regression(const report::Compared& compared, const analysis::Difference& difference,
+                        double limit, Console& console) {
+    const std::string& event = compared.profiles[1]->catalog()[difference.event].name;
+    const auto blamed = changes_to_blame(difference, compared.how.shares);
+    const std::string most = blamed.empty() ? "" : "; most of all in " + blamed.front()->symbol;
+    console.notice(
+        compared.how.shares
+            ? fmt::format("regression: shares of {} rose by {:.1f} points, which is above {}{}",
+                          event, difference.cost, limit, most)
+            : fmt::format("regression: {} rose by {:.1f}%, which is above {}%{}", event,
+                          difference.percent_change(), limit, most));
+    for (const analysis::Change* change : blamed) {
+        console.notice("  " + describe_change(compared, difference, *change));
+    }
+}
+
 /// Returns whether every event stayed within the limit.
 bool passes_gate(const report::Compared& compared, double limit, Console& console) {
     bool passes = true;
     for (const analysis::Difference& difference : compared.differences) {
-        const std::string& event = compared.profiles[1]->catalog()[difference.event].name;
         if (difference.cost > limit) {
-            const auto worst =
-                std::max_element(difference.changes.begin(), difference.changes.end(),
-                                 [](const auto& a, const auto& b) { return a.cost < b.cost; });
-            const bool is_shown = worst != difference.changes.end() && worst->cost > 0;
-            console.notice(fmt::format("regression: {} rose by {:.1f}%, which is above {}%{}",
-                                       event, difference.cost, limit,
-                                       is_shown ? "; most of all in " + worst->symbol : ""));
+            tell_of_regression(compared, difference, limit, console);
             passes = false;
-        } else if (difference.resolution >= 100 && !compared.how.absolute) {
-            console.warning(
-                fmt::format("one function has nearly all the samples of {}, so shares "
-                            "cannot show that it got slower; use --absolute",
-                            event));
-        } else if (difference.resolution > limit) {
-            console.warning(
-                fmt::format("with these samples of {}, a regression of up to {:.0f}% in "
-                            "the heaviest function passes as noise; record longer or faster",
-                            event, difference.resolution));
+        } else if (!compared.how.shares && difference.resolution > limit &&
+                   difference.percent_change() + difference.resolution > limit) {
+            console.warning(fmt::format(
+                "a rise of up to {:.0f}% in {} passes as noise, unless single functions stand out; "
+                "{}",
+                difference.resolution, compared.profiles[1]->catalog()[difference.event].name,
+                difference.has_spread ? "give more recordings for each side"
+                                      : "record longer or faster"));
         }
     }
     return passes;
+}
+
+/// Amounts mean nothing if one side counts what the other leaves out.
+void check_modes(const report::Compared& compared, bool is_gate, Console& console) {
+    for (const analysis::Difference& difference : compared.differences) {
+        if (difference.modes_differ && !compared.how.shares) {
+            const std::string complaint = fmt::format(
+                "only one side counts {} in both user code and the kernel; record both alike, or "
+                "give --shares",
+                compared.profiles[1]->catalog()[difference.event].name);
+            if (is_gate) {
+                fail("{}", complaint);
+            }
+            console.warning(complaint);
+        }
+    }
 }
 
 }  // namespace
@@ -54,20 +95,23 @@ int run_diff(const Arguments& arguments, Console& console) {
                     "Compare two profiles function by function: dcprof diff BEFORE AFTER [SPEC...]",
                     "  dcprof diff dcprof.data.old dcprof.data\n"
                     "  dcprof diff main.data branch.data --fail-above 5\n"
+                    "  dcprof diff { main-*.data } { branch-*.data } --fail-above 5\n"
                     "  dcprof diff dcprof.data { time:0-10s } { time:50s-60s }\n");
     options.value(
         "--fail-above", "PERCENT",
         [&](const std::string& text) { limit = parse_percent(text, kHighestLimit); },
-        "Exit with 1 if the functions that rose beyond noise add more than this to the whole");
-    options.flag("--absolute", how.absolute,
-                 "Judge amounts, not shares: for the same work on an equally fast machine");
+        "Exit with 1 if the whole rose by more than this, and beyond noise");
+    options.flag("--shares", how.shares, "Judge shares, not amounts: for runs of unequal work");
+    options.flag("--absolute", how.steady_machine,
+                 "The machine is equally fast in all runs: allow the whole only sampling noise");
     options.value(
         "-t,--threshold", "PERCENT",
         [&](const std::string& text) { request.threshold = parse_percent(text); },
         "Do not show functions that are smaller in both");
     options.flag("-f,--long-filenames", request.style.long_filenames, "Show whole paths");
     options.flag("-n,--no-header", no_header, "Leave out the headings");
-    options.choice("--format", {"text", "json", "csv"}, format, "The format (text)");
+    options.choice("--format", {"text", "json", "csv"}, format,
+                   "The format (what the name after -o ends in, or text)");
     options.value("-o,--output-file,--output", "FILE", output_file, "Write to this file");
     options.flag("--no-pager", no_pager, "Do not use a pager on a terminal");
     Selection selection(options);
@@ -75,13 +119,22 @@ int run_diff(const Arguments& arguments, Console& console) {
         return 0;
     }
     selection.compare_first_two_words();
-    request.format = format_named(format);
+    request.format = format_for(format, output_file);
+    if (request.format == report::Format::xml) {
+        fail_usage("a comparison has no XML; name a .json or .csv file");
+    }
+    if (how.shares && how.steady_machine) {
+        fail_usage("--shares and --absolute disagree");
+    }
+    selection.settings.by_run = true;
+    selection.settings.by_thread = false;
     request.style.header = request.style.trust_in_header = !no_header;
     request.style.every_image = selection.verbose;
 
     const auto before = selection.read_side(0, console);
     const auto after = selection.read_side(1, console);
     const report::Compared compared(*before, *after, how, request);
+    check_modes(compared, limit.has_value(), console);
     tell_unless_shown(compared.trust_lines(), request, console);
     try {
         Results results(output_file, request.format == report::Format::text && !no_pager && !limit);

@@ -46,26 +46,36 @@ int run_import(const Arguments& arguments, Console& console) {
     options.list("-p,--image-path", "DIR", paths.image_folders, "Also look for binaries here");
     options.value("-R,--root", "DIR", paths.root, "Look for binaries under this root");
     options.value("--vmlinux", "FILE", paths.vmlinux, "The kernel that was recorded");
+    std::string named_input;
+    options.value("-i,--input", "FILE", named_input, "The same as FILE");
     options.words("FILE", inputs, "What to read (default perf.data); several are merged");
     if (!options.parse(arguments)) {
         return 0;
+    }
+    if (!named_input.empty()) {
+        inputs.push_back(named_input);
     }
     if (inputs.empty()) {
         inputs.emplace_back("perf.data");
     }
 
     store::RecordingFile file(output);
-    Catalog catalog;
-    store::Writer writer(catalog, file.fd(), file.path());
-    CountingWriter counted(writer);
     binary::ImageCache images(paths, console);
-    for (const std::string& input : inputs) {
+    uint64_t samples = 0;
+    uint64_t bytes = 0;
+    // A segment for each, since each has a clock of its own.
+    for (const InputFile& input : list_inputs(inputs, console)) {
+        Catalog catalog;
+        store::Writer writer(catalog, file.fd(), file.path());
+        CountingWriter counted(writer);
         read_input(input, images, catalog, counted, console, {.keep_copies = true});
+        writer.finish();
+        samples += counted.count();
+        bytes += writer.bytes_written();
     }
-    writer.finish();
     file.publish();
-    console.notice(fmt::format("wrote {} samples to {} ({})", counted.count(), file.path(),
-                               format_size(writer.bytes_written())));
+    console.notice(
+        fmt::format("wrote {} samples to {} ({})", samples, file.path(), format_size(bytes)));
     return 0;
 }
 

@@ -18,9 +18,14 @@ int run_info(const Arguments& arguments, Console& console) {
         "  dcprof info\n"
         "  dcprof info --format json perf.data\n");
     options.choice("--format", {"text", "json"}, format, "How to print it (default text)");
+    std::string input;
+    options.value("-i,--input", "FILE", input, "The same as FILE");
     options.words("FILE", inputs, "What to read (default dcprof.data); - for standard input");
     if (!options.parse(arguments)) {
         return 0;
+    }
+    if (!input.empty()) {
+        inputs.push_back(input);
     }
     if (inputs.size() > 1) {
         fail_usage("info takes one file, and got {}", inputs.size());
@@ -29,8 +34,12 @@ int run_info(const Arguments& arguments, Console& console) {
     Catalog catalog;
     analysis::Inventory inventory(catalog);
     binary::ImageCache images({}, console);
-    read_input(inputs.empty() ? kDefaultRecording : inputs.front(), images, catalog, inventory,
-               console);
+    for (const InputFile& file :
+         list_inputs({inputs.empty() ? kDefaultRecording : inputs.front()}, console)) {
+        read_input(file, images, catalog, inventory, console,
+                   {.on_part = [&] { inventory.timeline().begin_part(file.named); }});
+    }
+    inventory.timeline().end_part();
 
     const auto write =
         format == "json" ? report::write_inventory_json : report::write_inventory_text;

@@ -3,7 +3,6 @@
 #include "cli/input.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -16,7 +15,6 @@
 #include "source/perfdata/reader.h"
 #include "store/chunk.h"
 #include "store/reader.h"
-#include "store/rotating_folder.h"
 
 namespace dcprof::cli {
 namespace {
@@ -29,7 +27,6 @@ struct Reading {
     const InputOptions& options;
 
     void read_file(Fd file, const std::string& name) const;
-    void read_folder(const std::string& path) const;
     void read_archive(const std::string& path) const;
 };
 
@@ -54,8 +51,9 @@ void Reading::read_file(Fd file, const std::string& name) const {
     }
     const Bytes start = Bytes(magic).first(static_cast<size_t>(count));
     if (store::is_recording(start)) {
-        store::read_recording(file.get(), start, name, catalog, sink, notices);
+        store::read_recording(file.get(), start, name, catalog, sink, notices, options.on_part);
     } else if (start.size() == magic.size() && source::is_perf_data(start)) {
+        options.on_part();
         const auto collector = collect::Collector::create({.keep_copies = options.keep_copies},
                                                           images, catalog, sink, notices);
         source::read_perf_data(std::move(file), start, name, *collector, notices);
@@ -76,33 +74,6 @@ void Reading::read_archive(const std::string& path) const {
     read_file(std::move(file), path);
 }
 
-void Reading::read_folder(const std::string& path) const {
-    const std::vector<store::RotatedFile> files = store::list_rotated_files(path);
-    if (files.empty()) {
-        // perf record --threads writes a folder, with the header in a file of this name.
-        Fd header = open_regular_file(path + "/data");
-        if (!header) {
-            fail(
-                "{} is a folder without recordings; name a file, or the folder of dcprof record "
-                "--rotate",
-                path);
-        }
-        read_file(std::move(header), path + "/data");
-    }
-    for (size_t i = 0; i < files.size(); ++i) {
-        // Samples arrive a little late, so a file can hold some from before it was begun.
-        const bool too_old = i + 1 < files.size() && files[i + 1].begun < options.since;
-        const bool too_new = files[i].begun > kSecond && files[i].begun - kSecond > options.until;
-        if (too_old || too_new) {
-            continue;
-        }
-        Fd file = open_regular_file(files[i].path);
-        if (file || errno != ENOENT) {  // Else the recorder has just let it go.
-            read_file(file ? std::move(file) : open_input(files[i].path), files[i].path);
-        }
-    }
-}
-
 }  // namespace
 
 bool is_input_file(const std::string& path) {
@@ -113,17 +84,19 @@ bool is_input_file(const std::string& path) {
             binary::Archive::is_at(path));
 }
 
-void read_input(const std::string& path, binary::ImageCache& images, Catalog& catalog,
+void read_input(const InputFile& input, binary::ImageCache& images, Catalog& catalog,
                 SampleSink& sink, Notices& notices, const InputOptions& options) {
     const Reading reading{images, catalog, sink, notices, options};
-    Fd file = open_input(path);
-    struct stat status {};
-    if (path != "-" && binary::Archive::is_at(path)) {
+    const std::string& path = input.path;
+    if (input.is_from_folder) {
+        Fd file = open_regular_file(path);
+        if (file || errno != ENOENT) {  // Else the recorder has just let it go.
+            reading.read_file(file ? std::move(file) : open_input(path), path);
+        }
+    } else if (path != "-" && binary::Archive::is_at(path)) {
         reading.read_archive(path);
-    } else if (::fstat(file.get(), &status) == 0 && S_ISDIR(status.st_mode)) {
-        reading.read_folder(path);
     } else {
-        reading.read_file(std::move(file), path == "-" ? "standard input" : path);
+        reading.read_file(open_input(path), path == "-" ? "standard input" : path);
     }
 }
 

@@ -2,10 +2,12 @@
 // The input of every reading command: a recording or a perf.data, told by its magic.
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "base/notices.h"
 #include "binary/image_cache.h"
+#include "cli/input_list.h"
 #include "model/sample.h"
 
 namespace dcprof::cli {
@@ -13,9 +15,8 @@ namespace dcprof::cli {
 constexpr const char* kDefaultRecording = "dcprof.data";
 
 struct InputOptions {
-    /// Unix times. Files of a rotated folder that lie wholly outside them are not read.
-    Nanoseconds since = 0;
-    Nanoseconds until = UINT64_MAX;
+    /// Called before each segment of a recording, and before a perf.data.
+    std::function<void()> on_part = [] {};
     bool keep_copies = false;  ///< Put the binaries that a perf.data refers to into the cache.
 };
 
@@ -23,9 +24,9 @@ struct InputOptions {
 bool is_input_file(const std::string& path);
 
 /// Adds what the input defines to `catalog`, and passes its samples to `sink`. Reading several
-/// inputs into one catalog merges them. `path` may also be "-" for standard input, or a folder of
-/// rotated recordings. A partly readable input gives a warning, and an unreadable one an Error.
-void read_input(const std::string& path, binary::ImageCache& images, Catalog& catalog,
+/// inputs into one catalog merges them. A partly readable input gives a warning, and an
+/// unreadable one an Error.
+void read_input(const InputFile& input, binary::ImageCache& images, Catalog& catalog,
                 SampleSink& sink, Notices& notices, const InputOptions& options = {});
 
 }  // namespace dcprof::cli

@@ -5,6 +5,7 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <map>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -16,6 +17,7 @@ struct Options::State {
     CLI::App app;
     std::vector<std::string>* words = nullptr;
     bool words_are_command = false;
+    std::map<std::string, std::string> absent;
 
     /// The index of the first word that is neither an option nor an option's value, or the count.
     /// Refuses an option that does not exist, which CLI11 would do without a suggestion.
@@ -26,6 +28,9 @@ struct Options::State {
 const CLI::Option& Options::State::find(const std::string& name) const {
     if (const CLI::Option* option = app.get_option_no_throw(name)) {
         return *option;
+    }
+    if (const auto advice = absent.find(name); advice != absent.end()) {
+        fail_usage("unknown option {}; {}", name, advice->second);
     }
     std::vector<std::string> known;
     for (const CLI::Option* option : app.get_options()) {
@@ -135,6 +140,16 @@ void Options::words(const std::string& placeholder, std::vector<std::string>& va
 void Options::command(std::vector<std::string>& values, const std::string& help) {
     words("-- COMMAND...", values, help);
     state_->words_are_command = true;
+}
+
+void Options::explain_absent(const std::string& names, const std::string& advice) {
+    for (const std::string_view name : split(names, ',')) {
+        state_->absent.emplace(name, advice);
+    }
+}
+
+size_t Options::next_word(const Arguments& arguments, size_t index) const {
+    return state_->next_word(arguments, index);
 }
 
 bool Options::parse(const Arguments& arguments) {

@@ -46,6 +46,12 @@ public:
     /// In place of "-h,--help". Call it before giving -h another meaning.
     void help_names(const std::string& names);
 
+    /// What to say of an option that this command lacks, and perf's has.
+    void explain_absent(const std::string& names, const std::string& advice);
+
+    /// The position of the first word from `index` on that is neither an option nor its value.
+    size_t next_word(const Arguments& arguments, size_t index) const;
+
     /// Returns false after printing the help. Wrong usage is an Error.
     [[nodiscard]] bool parse(const Arguments& arguments);
 

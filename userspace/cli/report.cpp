@@ -26,9 +26,11 @@ int report_as(const std::string& name, const Arguments& arguments, Console& cons
         return 0;
     }
     report::Request request = asked.request(selection, console);
-    const auto open_results = [&] {
+    const auto open_results = [&](bool has_kernel_code) {
+        const bool shows_addresses = request.show_address || request.format == report::Format::xml;
         auto results = std::make_unique<Results>(
-            asked.output_file, request.format == report::Format::text && !asked.no_pager);
+            asked.output_file, request.format == report::Format::text && !asked.no_pager,
+            shows_addresses && has_kernel_code);
         request.style.colour = results->colour();
         return results;
     };
@@ -39,10 +41,11 @@ int report_as(const std::string& name, const Arguments& arguments, Console& cons
         const bool by_application =
             !request.merge_applications &&
             (report::has_several_applications(*before) || report::has_several_applications(*after));
-        const report::Compared compared(*before, *after, {.by_application = by_application},
-                                        request);
+        const report::Compared compared(
+            *before, *after, {.by_application = by_application, .shares = true}, request);
         tell_unless_shown(compared.trust_lines(), request, console);
-        const auto results = open_results();
+        const auto results =
+            open_results(report::has_kernel_code(*before) || report::has_kernel_code(*after));
         (request.format == report::Format::text
              ? report::write_differential
              : report::write_changes)(compared, results->output());
@@ -54,7 +57,7 @@ int report_as(const std::string& name, const Arguments& arguments, Console& cons
     asked.follow_recording(*profile, request);
     const report::Contents contents = make_contents(*profile, request);
     tell_unless_shown(trust_lines(*profile, contents.trust, request.style), request, console);
-    const auto results = open_results();
+    const auto results = open_results(report::has_kernel_code(*profile));
     write_report(contents, results->output());
     results->output().flush();
     return 0;

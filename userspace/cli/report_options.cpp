@@ -86,7 +86,17 @@ analysis::Separation separation_for(const analysis::Profile* recorded,
             .unit_mask = !merges("unitmask")};
 }
 
-Format format_named(std::string_view name) {
+Format format_for(std::string_view option, const std::string& output_file) {
+    const std::string file = lower_case(base_name(output_file));
+    const size_t dot = file.rfind('.');
+    const std::string name = !option.empty()            ? std::string(option)
+                             : dot == std::string::npos ? ""
+                                                        : file.substr(dot + 1);
+    if (has_word({"html", "htm", "svg", "folded", "collapsed", "pprof", "callgrind"}, name) ||
+        (option.empty() && (file.ends_with(".pb.gz") || file.ends_with("speedscope.json") ||
+                            file.ends_with("firefox.json")))) {
+        fail_usage("this command writes tables; for {}, use dcprof export", output_file);
+    }
     return name == "json"  ? Format::json
            : name == "csv" ? Format::csv
            : name == "xml" ? Format::xml
@@ -126,6 +136,11 @@ ReportOptions::ReportOptions(Options& options, bool as_oprofile) : as_oprofile_(
     options.value(
         "-s,--sort", "LIST",
         [this](const std::string& list) {
+            for (const std::string_view key : split(list, ',')) {
+                refuse_if(has_word({"comm", "dso", "sym", "pid", "tid", "cpu", "srcline"}, key),
+                          "this only orders the rows; for rows by comm, image, symbol, process, "
+                          "thread, cpu or line, write --group-by");
+            }
             std::vector<std::string> names;
             list_of(names_in(kSortKeys), names)(list);
             for (const std::string& name : names) {
@@ -141,15 +156,20 @@ ReportOptions::ReportOptions(Options& options, bool as_oprofile) : as_oprofile_(
                  "Give nested rows as shares of the whole profile");
     options.flag("-f,--long-filenames", request_.style.long_filenames, "Show whole paths");
     options.flag("-n,--no-header", no_header_, "Leave out the headings");
-    options.choice("--format", {"text", "json", "csv", "xml"}, format_, "The format (text)");
+    options.choice("--format", {"text", "json", "csv", "xml"}, format_,
+                   "The format (what the name after -o ends in, or text)");
     options.flag("-X,--xml", xml_, "The same as --format xml");
     options.value("-o,--output-file,--output", "FILE", output_file, "Write to this file");
     options.flag("--no-pager", no_pager, "Do not use a pager on a terminal");
+    options.explain_absent("--children", "-c and --top-down show totals");
+    options.explain_absent("--no-children", "-l shows each function's own samples");
+    options.explain_absent("-S", "write -i");
+    options.explain_absent("-C", "write --cpu");
 }
 
 void ReportOptions::choose_format() {
     refuse_if(xml_ && !format_.empty() && format_ != "xml", "--xml and --format disagree");
-    request_.format = xml_ ? Format::xml : format_named(format_);
+    request_.format = xml_ ? Format::xml : format_for(format_, output_file);
     request_.style.header = !no_header_;
     request_.style.trust_in_header = !no_header_ && !as_oprofile_;
 }
@@ -161,6 +181,9 @@ void ReportOptions::choose_view() {
     for (const std::string& name : group_by_) {
         by.*chosen(kGroupKeys, name) = true;
     }
+    // In perf, --sort chooses the rows too.
+    symbols_ =
+        symbols_ || (!as_oprofile_ && std::ranges::count(request_.sort, SortKey::symbol) > 0);
     by.symbol = by.symbol || by.line || by.address || symbols_ || innermost_ || request_.details ||
                 call_graph_ || top_down_ || bottom_up_ || request_.format == Format::xml;
     by.image = by.image || by.symbol;
@@ -186,7 +209,9 @@ void ReportOptions::refuse_conflicts(const Selection& selection) const {
           {!selection.symbols.exclude.empty() && group_by_.empty(), "--exclude-symbols"},
           {std::ranges::count(asked.sort, SortKey::address) > 0, "--sort vma"}}) {
         if (is_given && !asked.grouping.symbol) {
-            fail_usage("{} needs rows of functions; add -l", option);
+            const bool may_mean_calls = std::string_view(option) == "--debug-info";
+            fail_usage("{} needs rows of functions; add -l{}", option,
+                       may_mean_calls ? ", or write -c for a call graph" : "");
         }
     }
     refuse_if(asked.global_percent && asked.view == View::rows && !asked.details,

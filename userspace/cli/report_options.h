@@ -49,8 +49,8 @@ analysis::Separation separation_for(const analysis::Profile* recorded,
                                     const std::vector<std::string>& separate,
                                     const std::vector<std::string>& merge);
 
-/// Text for an empty name.
-report::Format format_named(std::string_view name);
+/// The one that --format names or, without that, the one that the output's name implies.
+report::Format format_for(std::string_view option, const std::string& output_file);
 
 /// Writes the lines to standard error if the report itself has no room for them.
 void tell_unless_shown(const std::vector<analysis::TrustLine>& lines,

@@ -78,6 +78,21 @@ std::string no_such_image(const std::string& word, const Profile& profile) {
         suggestion(colon == std::string::npos ? word : word.substr(0, colon + 1), known));
 }
 
+/// perf's commands take an event after -e.
+void refuse_event_as_symbol(const Profile& profile) {
+    const Catalog& catalog = profile.catalog();
+    for (const std::string& name : profile.filter().symbols.exclude) {
+        const auto is_event = [&](const Event& event) {
+            return analysis::matches_event(name, event);
+        };
+        if (name.find_first_of("*?[") == std::string::npos &&
+            std::ranges::any_of(catalog.events(), is_event) &&
+            std::ranges::count(catalog.symbols(), name, &Symbol::name) == 0) {
+            fail_usage("-e leaves out functions, and {0} is an event; write --event {0}", name);
+        }
+    }
+}
+
 void require_samples(const Profile& profile) {
     if (profile.events().empty() && profile.catalog().events().size() > 0) {
         std::vector<std::string> names;
@@ -88,9 +103,15 @@ void require_samples(const Profile& profile) {
         }
         fail("no event matches the selection; the input has {}", join(names, ", "));
     }
-    if (profile.buckets().empty() && profile.recorded_samples() > 0) {
-        fail("none of the {} samples matches the selection; leave it out to see what there is",
-             profile.recorded_samples());
+    if (profile.buckets().empty() && profile.idle_samples() == 0 &&
+        profile.recorded_samples() > 0) {
+        const analysis::Span all = profile.timeline().span();
+        const bool is_dated = profile.filter().selects_times() && all.begin != 0;
+        fail("none of the {} samples{} matches the selection; leave it out to see what there is",
+             profile.recorded_samples(),
+             is_dated
+                 ? fmt::format(" from {} to {}", format_moment(all.begin), format_moment(all.end))
+                 : "");
     }
 }
 
@@ -101,7 +122,7 @@ Selection::Selection(Options& options, bool as_oprofile)
     options.words("[FILE...] [SPEC...]", words_,
                   "Recordings, folders of them or perf.data files, which are merged; and words "
                   "such as an image's name, image-exclude:NAME, lib-image:NAME or session:NAME");
-    add_sample_options();
+    declare(options, now_);
     add_name_options();
     options.value("--session-dir", "DIR", session_folder_,
                   "Read OProfile's sessions, DIR/samples/current and others");
@@ -124,40 +145,6 @@ Selection::Selection(Options& options, bool as_oprofile)
     }
 }
 
-void Selection::add_sample_options() {
-    const auto for_tag = [this](const char* names, const char* placeholder, const char* tag,
-                                const char* help) {
-        options_.value(
-            names, placeholder,
-            [this, tag](const std::string& value) { words_of_options_.push_back(tag + value); },
-            help);
-    };
-    for_tag("--event", "LIST", "event:", "Only these events");
-    for_tag("--pid", "LIST", "tgid:", "Only these processes");
-    for_tag("--tid", "LIST", "tid:", "Only these threads");
-    for_tag("--comm", "LIST", "comm:", "Only threads with these names");
-    for_tag("--cpu", "LIST", "cpu:", "Only these CPUs");
-    for_tag("--cgroup", "LIST", "cgroup:", "Only these cgroups and those below them");
-    for_tag("--time", "FROM-TO", "time:", "Only this time after the start, such as 1s-2.5s");
-    const auto moment = [](Nanoseconds& time) {
-        return [&time](const std::string& text) { time = parse_moment(text, wall_clock_now()); };
-    };
-    options_.value("--since", "TIME", moment(wall_clock_.begin),
-                   "Only from this time on: '2026-03-01 14:30', 14:30 or '10m ago'");
-    options_.value("--until", "TIME", moment(wall_clock_.end), "Only before this time");
-    const auto names = [](std::vector<std::string>& patterns) {
-        return [&patterns](const std::string& list) {
-            for (std::string& name : analysis::split_names(list)) {
-                patterns.push_back(std::move(name));
-            }
-        };
-    };
-    options_.value("-i,--include-symbols", "LIST", names(symbols.include), "Only these functions");
-    options_.value("-e,--exclude-symbols", "LIST", names(symbols.exclude), "Not these functions");
-    options_.flag("-x,--exclude-dependent", exclude_dependent,
-                  "Leave out an application's samples in libraries and the kernel");
-}
-
 void Selection::add_name_options() {
     options_.value(
         "-D,--demangle", "none|normal|smart",
@@ -167,9 +154,23 @@ void Selection::add_name_options() {
             settings.demangling = how == "none" ? none : how == "smart" ? smart : normal;
         },
         "How to show C++ and Rust names; smart shortens the standard library's");
+    options_.explain_absent("--dsos", "write lib-image:NAME");
+    options_.explain_absent("--comms", "write --comm");
+    options_.explain_absent("-k", "write --vmlinux");
+    options_.explain_absent("--symfs", "write --root");
+    options_.explain_absent("--stdio", "text is the default, and --no-pager turns off the pager");
     options_.flag("--no-inline", no_inline, "Leave inlined functions out of stacks");
-    options_.list("-p,--image-path", "DIRS", paths_.image_folders,
-                  "Also look here for binaries and debug files");
+    options_.value(
+        "-p,--image-path", "DIRS",
+        [this](const std::string& list) {
+            for (const std::string_view part : split(list, ',')) {
+                const std::string& folder = paths_.image_folders.emplace_back(trim(part));
+                if (parse_unsigned(folder) && !path_exists(folder)) {
+                    fail_usage("there is no folder {0}; for a process, write --pid {0}", folder);
+                }
+            }
+        },
+        "Also look here for binaries and debug files");
     options_.value(
         "-R,--root", "DIR", [this](const std::string& path) { paths_.root = existing_path(path); },
         "Look for them under this root of the file system");
@@ -179,19 +180,68 @@ void Selection::add_name_options() {
         "The kernel with its debug information");
 }
 
+/// Returns the other arguments. `taken` gets a list for each pair of braces.
+Arguments Selection::take_options_in_braces(const Arguments& arguments,
+                                            std::vector<Arguments>& taken) const {
+    Arguments rest;
+    bool inside = false;
+    for (auto at = arguments.begin(); at != arguments.end(); ++at) {
+        const auto word = arguments.begin() + static_cast<ptrdiff_t>(options_.next_word(
+                                                  arguments, at - arguments.begin()));
+        Arguments& list = inside ? taken.back() : rest;
+        list.insert(list.end(), std::exchange(at, word), word);
+        if (word == arguments.end() || *word == "--") {
+            rest.insert(rest.end(), word, arguments.end());
+            break;
+        }
+        rest.push_back(*word);
+        if (*word == "{" || *word == "{}") {
+            taken.emplace_back();
+        }
+        inside = *word == "{" || (inside && *word != "}");
+        if (*word == "}" && !taken.empty() && !taken.back().empty()) {
+            rest.insert(rest.end() - 1, "cpu:all");  // Selects all; the braces are not empty.
+        }
+    }
+    return rest;
+}
+
+void Selection::add_options_of_side(size_t side, const Arguments& arguments) {
+    SampleOptions& own = options_of_sides_.emplace_back(*this);
+    own.tagged_words.clear();
+    Options options("dcprof", "", "");
+    own.declare(options, now_);
+    try {
+        options.next_word(arguments, 0);
+    } catch (const Error&) {
+        fail_usage(
+            "braces take only options that select samples; move the rest of '{}' out of them",
+            join(arguments, " "));
+    }
+    if (options.parse(arguments)) {
+        own.check();
+    }
+    for (const std::string& word : own.tagged_words) {
+        sides_[side].add(word);
+    }
+}
+
 bool Selection::parse(const Arguments& arguments) {
-    if (!options_.parse(arguments)) {
+    std::vector<Arguments> in_braces;
+    if (!options_.parse(take_options_in_braces(arguments, in_braces))) {
         return false;
     }
     if (version_wanted_) {
         fmt::print("dcprof {}\n", kVersion);
         return false;
     }
-    if (wall_clock_.begin >= wall_clock_.end) {
-        fail_usage("--until must be later than --since");
-    }
-    words_.insert(words_.end(), words_of_options_.begin(), words_of_options_.end());
+    check();
+    typed_words_ = words_.size();
+    words_.insert(words_.end(), tagged_words.begin(), tagged_words.end());
     sides_ = analysis::parse_specifications(words_);
+    for (size_t side = 0; side < in_braces.size() && is_comparison(); ++side) {
+        add_options_of_side(side, in_braces[side]);
+    }
     return true;
 }
 
@@ -199,8 +249,12 @@ void Selection::compare_first_two_words() {
     if (is_comparison()) {
         return;
     }
-    if (words_.size() < words_of_options_.size() + 2) {
+    if (typed_words_ < 2) {
         fail_usage("two profiles are needed, the earlier one first: dcprof diff BEFORE AFTER");
+    }
+    const Specification& all = sides_.front();
+    if (std::ranges::count_if(all.untagged, names_an_input) + std::ssize(all.inputs) > 2) {
+        fail_usage("more than two inputs need braces: {{ BEFORE... }} {{ AFTER... }}");
     }
     std::vector<std::string> words{"{", words_[0], "}", "{", words_[1], "}"};
     words.insert(words.end(), words_.begin() + 2, words_.end());
@@ -238,6 +292,7 @@ std::vector<std::string> Selection::session_files(const analysis::Patterns& sess
 /// Takes them out of the untagged words.
 std::vector<std::string> Selection::take_inputs(Specification& side, Console& console) const {
     std::vector<std::string> inputs = side.archives;
+    inputs.insert(inputs.end(), side.inputs.begin(), side.inputs.end());
     std::erase_if(side.untagged, [&](const std::string& word) {
         const bool is_input = names_an_input(word);
         if (is_input) {
@@ -302,28 +357,40 @@ std::unique_ptr<Profile> Selection::read_side(size_t side_number, Console& conso
     Specification side = sides_.at(side_number);
     const std::vector<std::string> inputs = take_inputs(side, console);
     settings.filter = side.filter;
-    settings.filter.symbols = symbols;
-    settings.filter.exclude_dependent = exclude_dependent;
-    settings.filter.wall_clock = wall_clock_;
+    const SampleOptions& chosen =
+        options_of_sides_.empty() ? *this : options_of_sides_[side_number];
+    settings.filter.symbols = chosen.symbols;
+    settings.filter.exclude_dependent = chosen.exclude_dependent;
+    settings.filter.wall_clock = chosen.wall_clock;
+    settings.filter.idle = chosen.idle;
     if (!images_) {
         put_heap_on_huge_pages();
+        for (const std::string& folder : paths_.image_folders) {
+            if (!path_exists(folder)) {
+                console.warning(fmt::format("--image-path: there is no folder {}", folder));
+            }
+        }
         images_ = std::make_shared<binary::ImageCache>(paths_, console);
     }
     auto profile = std::make_unique<Profile>(images_, settings);
-    for (const std::string& input : inputs) {
+    size_t input = 0;
+    for (const InputFile& file : list_inputs(inputs, console, settings.filter)) {
         if (verbose) {
-            console.notice("reading " + input);
+            console.notice("reading " + file.path);
         }
-        profile->begin_input();
-        read_input(input, *images_, profile->catalog(), *profile, console,
-                   {.since = wall_clock_.begin, .until = wall_clock_.end});
+        if (std::exchange(input, file.input) != file.input) {
+            profile->begin_input();
+        }
+        read_input(file, *images_, profile->catalog(), *profile, console,
+                   {.on_part = [&] { profile->begin_part(file.named); }});
     }
     console.end_progress();
-    place_untagged_words(side, *profile, console);
-    profile->finish();
-    if (wall_clock_ != analysis::TimeRange{} && profile->recorded_samples() == 0) {
+    if (chosen.wall_clock != analysis::TimeRange{} && profile->recorded_samples() == 0) {
         fail("nothing was recorded between --since and --until");
     }
+    place_untagged_words(side, *profile, console);
+    profile->finish();
+    refuse_event_as_symbol(*profile);
     require_samples(*profile);
     return profile;
 }

@@ -11,10 +11,11 @@
 #include "analysis/specification.h"
 #include "cli/console.h"
 #include "cli/options.h"
+#include "cli/sample_options.h"
 
 namespace dcprof::cli {
 
-class Selection {
+class Selection : public SampleOptions {
 public:
     /// Adds its options, after the command's own. It takes the letters p, R, x, i, e, D and V.
     /// OProfile's programs also get -v, -? and --usage, and read the current session by default.
@@ -38,13 +39,13 @@ public:
     bool words_may_be_symbols = false;
 
     // Set by parse().
-    analysis::Patterns symbols;
-    bool exclude_dependent = false;
     bool no_inline = false;
     bool verbose = false;
 
 private:
-    void add_sample_options();
+    Arguments take_options_in_braces(const Arguments& arguments,
+                                     std::vector<Arguments>& taken) const;
+    void add_options_of_side(size_t side, const Arguments& arguments);
     void add_name_options();
     std::vector<std::string> take_inputs(analysis::Specification& side, Console& console) const;
     std::vector<std::string> session_files(const analysis::Patterns& sessions) const;
@@ -55,10 +56,11 @@ private:
     bool as_oprofile_;
     bool version_wanted_ = false;
     std::vector<std::string> words_;
-    std::vector<std::string> words_of_options_;
+    size_t typed_words_ = 0;  ///< The others stand for options.
     std::vector<analysis::Specification> sides_;
     std::string session_folder_;
-    analysis::TimeRange wall_clock_;
+    std::vector<SampleOptions> options_of_sides_;  ///< If braces hold any.
+    Nanoseconds now_ = wall_clock_now();
     binary::SearchPaths paths_;
     std::shared_ptr<binary::ImageCache> images_;
 };

@@ -17,6 +17,12 @@ using analysis::Change;
 using analysis::Difference;
 using analysis::SortKey;
 
+constexpr size_t kFigureWidth = 10;
+
+std::string name_with_file(const Change& change) {
+    return change.file.empty() ? change.symbol : fmt::format("{} ({})", change.symbol, change.file);
+}
+
 const Event& event_of(const Compared& compared, const Difference& difference) {
     return compared.profiles[1]->catalog()[difference.event];
 }
@@ -31,7 +37,7 @@ void add_change_names(TextLine& line, const Compared& compared, const Change& ch
     if (compared.how.by_application) {
         line.name(image_label(*change.profile, change.row.application, style), kNameWidth);
     }
-    line.name(change.symbol);
+    line.name(name_with_file(change));
 }
 
 void add_name_titles(TextLine& line, const Compared& compared) {
@@ -42,37 +48,68 @@ void add_name_titles(TextLine& line, const Compared& compared) {
     line.field("symbol name", 0, Colour::bold);
 }
 
-std::string describe_totals(const Event& event, const Difference& difference) {
-    const auto amount = [&](const analysis::Weight& total) {
-        return event.counts_nanoseconds || event.off_cpu ? format_duration(total.period)
-                                                         : fmt::format("{} events", total.period);
+/// One word, so that a row can be split at its spaces.
+std::string format_amount(const Event& event, double amount) {
+    if (!event.counts_nanoseconds && !event.off_cpu) {
+        return fmt::format("{:.0f}", amount);
+    }
+    return amount < 100 * kSecond ? fmt::format("{:.1f}ms", amount / kMillisecond)
+                                  : fmt::format("{:.1f}s", amount / kSecond);
+}
+
+std::string format_ratio(const Change& change) {
+    return change.before.amount == 0 ? "new"
+           : change.after.amount == 0
+               ? "gone"
+               : fmt::format("{:.2f}x", change.after.amount / change.before.amount);
+}
+
+std::string describe_totals(const Compared& compared, const Difference& difference) {
+    const Event& event = event_of(compared, difference);
+    const auto amount = [&](const analysis::Measured& total, size_t runs) {
+        return (event.counts_nanoseconds || event.off_cpu
+                    ? format_duration(static_cast<Nanoseconds>(total.amount))
+                    : fmt::format("{:.0f} events", total.amount)) +
+               (runs > 1 ? fmt::format(" (mean of {})", runs) : "");
     };
-    return fmt::format("{}: {} before, {} after ({:+.1f}%); significant rises add {:.1f}%",
-                       event.name, amount(difference.before), amount(difference.after),
-                       percent(difference.after, difference.before) - 100, difference.cost);
+    const std::string verdict =
+        compared.how.shares ? fmt::format("marked shares rose by {:.1f} points", difference.cost)
+        : difference.significant ? "that is beyond noise"
+                                 : fmt::format("noise reaches {:.1f}%", difference.resolution);
+    return fmt::format("{}: {} before, {} after ({:+.1f}%); {}", event.name,
+                       amount(difference.before, difference.runs[0]),
+                       amount(difference.after, difference.runs[1]), difference.percent_change(),
+                       verdict);
 }
 
 void write_change_table(const Compared& compared, const Difference& difference, Output& out) {
     const Style& style = compared.request.style;
+    const bool shares = compared.how.shares;
     TextLine line(style);
     if (style.header) {
-        line.name(describe_totals(event_of(compared, difference), difference)).end(out);
-        for (const char* title : {"before", "%", "after", "%", "change", "verdict"}) {
-            line.field(title, kCountWidth, Colour::bold);
+        line.name(describe_totals(compared, difference)).end(out);
+        for (const char* title :
+             {"before", "%", "after", "%", shares ? "change" : "ratio", "verdict"}) {
+            line.field(title, kFigureWidth, Colour::bold);
         }
         add_name_titles(line, compared);
         line.end(out);
     }
+    const auto add_side = [&](const analysis::Measured& part, const analysis::Weight& whole) {
+        line.field(shares ? std::to_string(part.samples)
+                          : format_amount(event_of(compared, difference), part.amount),
+                   kFigureWidth);
+        line.field(format_percent(percent(part, whole)), kFigureWidth);
+    };
     for (const Change& change : difference.changes) {
         const Colour colour = !change.significant ? Colour::plain
                               : change.sigma > 0  ? Colour::red
                                                   : Colour::green;
-        line.count(change.before.samples);
-        line.field(format_percent(percent(change.before, difference.before)), kPercentWidth);
-        line.count(change.after.samples);
-        line.field(format_percent(percent(change.after, difference.after)), kPercentWidth);
-        line.field(fmt::format("{:+.2f}", difference.shift(change)), kPercentWidth, colour);
-        line.field(verdict_on(change), kCountWidth, colour);
+        add_side(change.before, difference.before);
+        add_side(change.after, difference.after);
+        line.field(shares ? fmt::format("{:+.2f}", difference.shift(change)) : format_ratio(change),
+                   kFigureWidth, colour);
+        line.field(verdict_on(change), kFigureWidth, colour);
         add_change_names(line, compared, change);
         line.end(out);
     }
@@ -88,14 +125,22 @@ Record change_record(const Compared& compared, const Difference& difference, con
         record.text("application",
                     image_label(*change.profile, change.row.application, request.style));
     }
-    return record.text("image", image_label(*change.profile, change.row.image, request.style))
+    record.text("image", image_label(*change.profile, change.row.image, request.style))
         .text("symbol", change.symbol)
         .weight(change.before, difference.before, "before_")
         .weight(change.after, difference.after, "after_")
         .real("change", difference.shift(change))
         .real("sigma", change.sigma)
         .truth("significant", change.significant)
-        .real("cost", change.cost);
+        .real("cost", change.cost)
+        .real("before_amount", change.before.amount)
+        .real("after_amount", change.after.amount);
+    if (change.before.amount > 0) {
+        record.real("ratio", change.after.amount / change.before.amount);
+    } else {
+        record.raw("ratio", record.is_json() ? "null" : "");
+    }
+    return record.text("file", change.file);
 }
 
 void write_changes_json(const Compared& compared, Output& out) {
@@ -110,6 +155,12 @@ void write_changes_json(const Compared& compared, Output& out) {
             .number("before_period", difference.before.period)
             .number("after_samples", difference.after.samples)
             .number("after_period", difference.after.period)
+            .number("before_runs", difference.runs[0])
+            .number("after_runs", difference.runs[1])
+            .real("before_amount", difference.before.amount)
+            .real("after_amount", difference.after.amount)
+            .real("ratio", difference.after.amount / difference.before.amount)
+            .truth("significant", difference.significant)
             .real("cost", difference.cost)
             .real("resolution", difference.resolution)
             .raw("rows", json_array(difference.changes, [&](const Change& change) {
@@ -178,7 +229,8 @@ private:
         };
         switch (key) {
         case SortKey::sample:
-            return std::tie(a.after, a.before) > std::tie(b.after, b.before);
+            return std::pair<analysis::Weight, analysis::Weight>(a.after, a.before) >
+                   std::pair<analysis::Weight, analysis::Weight>(b.after, b.before);
         case SortKey::image:
             return name(a, a.row.image) < name(b, b.row.image);
         case SortKey::application:
@@ -270,13 +322,27 @@ std::vector<analysis::TrustLine> Compared::trust_lines() const {
     for (size_t side = 0; side < profiles.size(); ++side) {
         const auto all = report::trust_lines(*profiles[side], trust[side], request.style);
         for (const analysis::TrustLine& line : all) {
-            if (&line == all.data() || line.is_warning || request.style.every_image) {
+            if (&line == all.data() || line.is_warning || line.is_notice ||
+                request.style.every_image) {
                 lines.push_back(
                     {(side == 0 ? "Before: " : "After:  ") + line.text, line.is_warning});
             }
         }
     }
     return lines;
+}
+
+std::string describe_change(const Compared& compared, const Difference& difference,
+                            const Change& change) {
+    if (compared.how.shares) {
+        return fmt::format("{}: {:.1f}% before, {:.1f}% after", name_with_file(change),
+                           percent(change.before, difference.before),
+                           percent(change.after, difference.after));
+    }
+    const Event& event = event_of(compared, difference);
+    return fmt::format("{}: {} before, {} after ({})", name_with_file(change),
+                       format_amount(event, change.before.amount),
+                       format_amount(event, change.after.amount), format_ratio(change));
 }
 
 void write_changes(const Compared& compared, Output& out) {

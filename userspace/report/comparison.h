@@ -25,6 +25,10 @@ struct Compared {
     std::vector<analysis::TrustLine> trust_lines() const;
 };
 
+/// "parse: 10.0ms before, 25.0ms after (2.50x)".
+std::string describe_change(const Compared& compared, const analysis::Difference& difference,
+                            const analysis::Change& change);
+
 /// In the request's format: text, JSON or CSV.
 void write_changes(const Compared& compared, Output& out);
 /// As text, with OProfile's "diff %".

@@ -180,6 +180,10 @@ bool has_several_applications(const analysis::Profile& profile) {
     return false;
 }
 
+bool has_kernel_code(const analysis::Profile& profile) {
+    return std::ranges::any_of(profile.catalog().images(), is_kernel, &ImageInfo::kind);
+}
+
 Contents make_contents(analysis::Profile& profile, const Request& request) {
     Contents contents{profile, request, grouping_for(profile, request)};
     analysis::Separation separation = request.separation;
@@ -209,7 +213,7 @@ Row function_row(const Contents& contents, analysis::FunctionId function) {
 }
 
 uint64_t count_of(const analysis::Profile& profile, EventId event) {
-    const uint64_t fixed = profile.catalog()[event].period;
+    const uint64_t fixed = profile.fixed_period(event);
     const analysis::Weight total = profile.total(event);
     return fixed != 0 || total.empty() ? fixed : total.period / total.samples;
 }

@@ -75,6 +75,9 @@ struct Contents {
 /// Whether rows of functions need an "app name". The kernel's own threads do not count.
 bool has_several_applications(const analysis::Profile& profile);
 
+/// Whether showing addresses would tell where the kernel was loaded.
+bool has_kernel_code(const analysis::Profile& profile);
+
 Contents make_contents(analysis::Profile& profile, const Request& request);
 
 /// The row of a function in a call graph or tree, with its first line if that is to be shown.

@@ -3,8 +3,8 @@
 #include "report/inventory_view.h"
 
 #include <array>
-#include <ctime>
 
+#include "base/calendar.h"
 #include "base/quoting.h"
 #include "base/text.h"
 #include "report/record.h"
@@ -27,13 +27,7 @@ std::string_view call_graph_key(CallGraph graph) {
 
 /// Empty if not known.
 std::string utc_date(Nanoseconds time) {
-    const auto seconds = static_cast<time_t>(time / kSecond);
-    tm parts{};
-    std::array<char, 32> text{};
-    if (time == 0 || ::gmtime_r(&seconds, &parts) == nullptr) {
-        return "";
-    }
-    return {text.data(), std::strftime(text.data(), text.size(), "%FT%TZ", &parts)};
+    return time == 0 ? "" : format_moment(time);
 }
 
 struct CounterTotal {
@@ -48,8 +42,8 @@ std::vector<CounterTotal> counter_totals(const Catalog& catalog, Counted which) 
     for (size_t number = 0; number <= static_cast<size_t>(Counter::other); number++) {
         const auto counter = static_cast<Counter>(number);
         const bool is_time = counter >= Counter::elapsed_ns && counter <= Counter::time_running_ns;
-        if (!is_time && is_loss(counter) == (which == Counted::losses) &&
-            catalog.total(counter) != 0) {
+        if (!is_time && counter != Counter::losses_of_anyone &&
+            is_loss(counter) == (which == Counted::losses) && catalog.total(counter) != 0) {
             totals.push_back({describe(counter), catalog.total(counter)});
         }
     }
@@ -87,7 +81,9 @@ void write_session_text(const Inventory& inventory, const Session& session, Outp
     write_fact(out, "Recorder",
                fmt::format("{} (back end: {})", session.producer, session.backend));
     write_fact(out, "Command", join(session.command_line, " "));
-    write_fact(out, "Started", utc_date(inventory.start_of(session)));
+    const analysis::Span span = inventory.span_of(session);
+    write_fact(out, "Started", utc_date(span.begin));
+    write_fact(out, "Ended", utc_date(span.end));
     write_fact(out, "Host", session.host);
     write_fact(out, "Kernel", session.kernel_release);
     write_fact(out, "Machine", machine_text(session));
@@ -97,17 +93,23 @@ void write_session_text(const Inventory& inventory, const Session& session, Outp
 
 void write_totals_text(const Inventory& inventory, Output& out) {
     const Catalog& catalog = inventory.catalog();
-    for (const auto& [label, counter] :
-         {std::pair{"Duration", Counter::elapsed_ns}, {"CPU time", Counter::cpu_time_used_ns}}) {
-        write_fact(out, label,
-                   catalog.total(counter) != 0 ? format_duration(catalog.total(counter)) : "");
+    // A flight recorder counts time also for the samples that it has let go.
+    const bool is_ring = catalog.total(Counter::aged_out) != 0;
+    const Nanoseconds elapsed = catalog.total(Counter::elapsed_ns);
+    for (const auto& [label, time] :
+         {std::pair{"Duration", is_ring ? inventory.timeline().span().covered : elapsed},
+          {"CPU time", is_ring ? 0 : catalog.total(Counter::cpu_time_used_ns)}}) {
+        write_fact(out, label, time != 0 ? format_duration(time) : "");
     }
+    const bool is_bound = catalog.total(Counter::losses_of_anyone) != 0;
     out.print("{:<12}{}\n", "Samples", inventory.samples());
     out.print("{:<12}{}\n", "Processes", inventory.process_count());
     out.print("{:<12}{}\n", "Threads", inventory.thread_count());
-    out.print("{:<12}{}\n", "Lost", catalog.lost());
+    out.print("{:<12}{}{}\n", "Lost", catalog.lost(), is_bound ? analysis::kUpperBoundRemark : "");
     for (const CounterTotal& loss : counter_totals(catalog, Counted::losses)) {
-        write_fact(out, "", fmt::format("{}: {}", loss.amount, loss.reason.explanation));
+        write_fact(out, "",
+                   fmt::format("{}{}: {}", is_bound ? "at most " : "", loss.amount,
+                               loss.reason.explanation));
     }
     write_fact(out, "Cut stacks",
                inventory.truncated() != 0 ? std::to_string(inventory.truncated()) : "");
@@ -161,11 +163,13 @@ std::string object_of_counters(const Catalog& catalog, Counted which) {
 }
 
 std::string session_object(const Inventory& inventory, const Session& session) {
+    const analysis::Span span = inventory.span_of(session);
     return Record(Format::json)
         .text("backend", session.backend)
         .text("recorder", session.producer)
         .texts("command", session.command_line)
-        .raw("started", string_or_null(utc_date(inventory.start_of(session))))
+        .raw("started", string_or_null(utc_date(span.begin)))
+        .raw("ended", string_or_null(utc_date(span.end)))
         .raw("host", string_or_null(session.host))
         .raw("kernel", string_or_null(session.kernel_release))
         .text("architecture", architecture_key(session.architecture))
@@ -198,8 +202,8 @@ std::string image_object(const ImageInfo& image, uint64_t samples) {
 }  // namespace
 
 void write_inventory_text(const Inventory& inventory, Output& out) {
-    for (const Session& session : inventory.catalog().sessions()) {
-        write_session_text(inventory, session, out);
+    for (const Session* session : inventory.sessions()) {
+        write_session_text(inventory, *session, out);
     }
     write_totals_text(inventory, out);
     write_tables_text(inventory, out);
@@ -208,8 +212,8 @@ void write_inventory_text(const Inventory& inventory, Output& out) {
 void write_inventory_json(const Inventory& inventory, Output& out) {
     const Catalog& catalog = inventory.catalog();
     std::vector<std::string> sessions;
-    for (const Session& session : catalog.sessions()) {
-        sessions.push_back(session_object(inventory, session));
+    for (const Session* session : inventory.sessions()) {
+        sessions.push_back(session_object(inventory, *session));
     }
     std::vector<std::string> events;
     for (const Event& event : catalog.events()) {
@@ -226,6 +230,10 @@ void write_inventory_json(const Inventory& inventory, Output& out) {
     out.print(" \"truncated\": {}, \"processes\": {}, \"threads\": {}, \"aux_bytes\": {},\n",
               inventory.truncated(), inventory.process_count(), inventory.thread_count(),
               inventory.aux_bytes());
+    Record more(Format::json);
+    add_span(more.truth("lost_is_upper_bound", catalog.total(Counter::losses_of_anyone) != 0),
+             inventory.timeline().span());
+    out.print(" {},\n", more.values());
     out.print(" \"elapsed_ns\": {}, \"cpu_time_used_ns\": {}, {},\n",
               number_or_null(catalog.total(Counter::elapsed_ns)),
               number_or_null(catalog.total(Counter::cpu_time_used_ns)),

@@ -18,6 +18,7 @@ public:
         Record head(Format::json);
         add_column(head, "name", contents_, column);
         head.number("samples", total_.samples).number("period", total_.period);
+        head.number("idle_period", contents_.profile.idle(column.event).period);
         head.text("unit", event.counts_nanoseconds || event.off_cpu ? "ns" : "events");
         out_.print("{{{}", head.truth("off_cpu", event.off_cpu).values());
         if (request.view == View::call_graph) {

@@ -140,6 +140,14 @@ void add_names(Record& record, const Contents& contents, const analysis::Groupin
     }
 }
 
+void add_span(Record& record, const analysis::Span& span) {
+    for (const auto& [key, time] :
+         {std::pair("start_unix_ns", span.begin), {"end_unix_ns", span.end}}) {
+        record.raw(key, time != 0 ? std::to_string(time) : "null");
+    }
+    record.number("covered_ns", span.covered);
+}
+
 void add_trust(Record& record, const analysis::Profile& profile, const analysis::Trust& trust) {
     const Catalog& catalog = profile.catalog();
     record.text("backend", catalog.first_session().backend);
@@ -150,6 +158,7 @@ void add_trust(Record& record, const analysis::Profile& profile, const analysis:
         record.number(key, causes->total);
         record.raw(fmt::format("{}_by_cause", key), json_causes(causes->causes));
     }
+    record.truth("lost_is_upper_bound", trust.lost_is_upper_bound).number("idle", trust.idle);
     record.number("throttled", catalog.total(Counter::throttled));
     record.raw("incidents", json_causes(trust.incidents));
     for (const auto& [key, time] : {std::pair("elapsed_ns", trust.elapsed),
@@ -157,6 +166,7 @@ void add_trust(Record& record, const analysis::Profile& profile, const analysis:
                                     {"cpu_time_sampled_ns", trust.cpu_time_sampled}}) {
         record.raw(key, time ? std::to_string(*time) : "null");
     }
+    add_span(record, trust.span);
     record.raw("multiplexed", json_array(trust.multiplexed, [&](const auto& shared) {
                    Record event(Format::json);
                    event.text("event", catalog[shared.event].name);

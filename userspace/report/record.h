@@ -60,6 +60,9 @@ void add_column(Record& record, std::string_view key, const Contents& contents,
 void add_names(Record& record, const Contents& contents, const analysis::Grouping& grouping,
                const analysis::Row& row);
 
+/// The keys of JSON that say when the samples were taken.
+void add_span(Record& record, const analysis::Span& span);
+
 /// The keys of JSON that say how far to trust a report.
 void add_trust(Record& record, const analysis::Profile& profile, const analysis::Trust& trust);
 

@@ -46,7 +46,7 @@ private:
             name = section_.columns.front().event == section_.columns.back().event
                        ? label
                        : label + " " + name;
-        } else if (event.period != 0) {
+        } else if (profile_.fixed_period(column.event) != 0) {
             name += fmt::format(":{}", event.period);
         }
         return name.size() > kWidth ? printable(name.substr(0, kWidth - 3)) + "..." : name;

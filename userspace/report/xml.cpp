@@ -11,6 +11,13 @@
 namespace dcprof::report {
 namespace {
 
+/// Without its arguments, which may hold secrets.
+std::string_view program_of(const Session& session) {
+    const std::vector<std::string>& words = session.command_line;
+    const auto dashes = std::ranges::find(words, "--");
+    return words.empty() ? "" : base_name(words.end() - dashes > 1 ? dashes[1] : words.front());
+}
+
 using analysis::Cells;
 using analysis::FunctionId;
 using analysis::Row;
@@ -56,8 +63,8 @@ private:
         out_.print(
             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<profile schemaversion=\"3.1\" "
             "title=\"{}\" cputype=\"{}\" processor=\"{}\" mhz=\"{}\"",
-            xml_text(join(session.command_line, " ")), is_arm ? "arm" : "x86",
-            xml_text(session.cpu_model), session.cpu_mhz);
+            xml_text(program_of(session)), is_arm ? "arm" : "x86", xml_text(session.cpu_model),
+            session.cpu_mhz);
         if (request_.separation.cpu) {
             out_.print(" separatedcpus=\"{}\"", session.cpu_count);
         }

@@ -3,8 +3,6 @@
 // loop uses up input, and each row number is looked up.
 #include "store/decoder.h"
 
-#include "store/rows.h"
-
 namespace dcprof::store {
 namespace {
 
@@ -20,26 +18,6 @@ bool resume(ByteReader& in, RowMap<Value>& map) {
         in.mark_failed();
     }
     return !in.failed();
-}
-
-template <typename Row, typename Take>
-void for_each_row(ByteReader& in, Take take) {
-    while (in.remaining() > 0) {
-        Row row;
-        RowReader{in}(row);
-        if (!in.failed()) {
-            take(row);
-        }
-    }
-}
-
-/// For rows that nothing refers to by number.
-template <typename Row, typename Take>
-void for_each_unnumbered_row(ByteReader& in, Take take) {
-    if (in.remaining() > 0) {
-        in.varint();
-        for_each_row<Row>(in, take);
-    }
 }
 
 uint64_t row_of_code(uint64_t code, uint64_t& next_new) {
@@ -124,8 +102,11 @@ void Decoder::decode_symbols(SectionReaders& in) {
 void Decoder::decode_locations(SectionReaders& in) {
     for (ByteReader& late = in [Section::late_names]; late.remaining() > 0;) {
         const LocationId location = locations_[late.varint()].id;
-        const SymbolId symbol = symbols_[late.varint()];
-        if (catalog_[location].image == catalog_[symbol].image) {
+        const uint64_t symbol_row = late.varint();
+        const SymbolId symbol = symbols_[symbol_row];
+        const ImageId image = catalog_[location].image;
+        if (symbol_row == 0 ? catalog_[image].kind == ImageKind::anonymous
+                            : image == catalog_[symbol].image) {
             catalog_.name_late(location, symbol);
         }
     }
@@ -133,19 +114,19 @@ void Decoder::decode_locations(SectionReaders& in) {
     ByteReader& offsets = in[Section::location_offsets];
     uint64_t next_symbol = resume(rows, locations_) ? rows.varint() : 0;
     uint64_t last_offset = 0;
+    const auto add = [&](const Location& location) {
+        // A late name is for this row alone: other code may have been at its address before.
+        const bool may_be_renamed = catalog_[location.image].kind == ImageKind::anonymous;
+        locations_.add({may_be_renamed ? catalog_.add_apart(location) : catalog_.intern(location)});
+    };
     while (rows.remaining() > 0 && !offsets.failed()) {
         const uint64_t symbol_row = row_of_code(rows.varint(), next_symbol);
         const uint64_t offset = offsets.varint();
         if (symbol_row == 0) {
             last_offset += unzigzag(offset);
-            const Location location{.offset = last_offset, .image = images_[rows.varint()]};
-            // A late name is for this row alone: other code may have been at its address before.
-            const bool may_be_named = catalog_[location.image].kind == ImageKind::anonymous;
-            locations_.add(
-                {may_be_named ? catalog_.add_apart(location) : catalog_.intern(location)});
+            add({.offset = last_offset, .image = images_[rows.varint()]});
         } else if (const SymbolId id = symbols_[symbol_row]; id != kNoSymbol) {
-            locations_.add(
-                {catalog_.intern(Location{catalog_[id].start + offset, catalog_[id].image, id})});
+            add({catalog_[id].start + offset, catalog_[id].image, id});
         } else {
             locations_.add({});
         }

@@ -11,7 +11,7 @@
 
 #include "base/hash.h"
 #include "model/sample.h"
-#include "store/sections.h"
+#include "store/rows.h"
 
 namespace dcprof::store {
 
@@ -63,6 +63,26 @@ private:
     std::vector<Part> parts_{{0, 0}};
     std::vector<Value> values_;
 };
+
+template <typename Row, typename Take>
+void for_each_row(ByteReader& in, Take take) {
+    while (in.remaining() > 0) {
+        Row row;
+        RowReader{in}(row);
+        if (!in.failed()) {
+            take(row);
+        }
+    }
+}
+
+/// For rows that nothing refers to by number.
+template <typename Row, typename Take>
+void for_each_unnumbered_row(ByteReader& in, Take take) {
+    if (in.remaining() > 0) {
+        in.varint();
+        for_each_row<Row>(in, take);
+    }
+}
 
 /// Serves one segment. The catalog may already hold other segments and recordings.
 class Decoder {

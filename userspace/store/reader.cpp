@@ -63,13 +63,14 @@ private:
 class Reader {
 public:
     Reader(int fd, Bytes start, const std::string& name, Catalog& catalog, SampleSink& sink,
-           Notices& notices)
+           Notices& notices, const std::function<void()>& on_segment)
         : fd_(fd),
           name_(name),
           window_(fd, start, name),
           catalog_(catalog),
           sink_(sink),
-          notices_(notices) {}
+          notices_(notices),
+          on_segment_(on_segment) {}
 
     void run();
 
@@ -87,6 +88,7 @@ private:
     Catalog& catalog_;
     SampleSink& sink_;
     Notices& notices_;
+    const std::function<void()>& on_segment_;
     std::unique_ptr<ZSTD_DCtx, size_t (*)(ZSTD_DCtx*)> decompressor_{ZSTD_createDCtx(),
                                                                      ZSTD_freeDCtx};
     std::vector<std::byte> payload_;
@@ -142,6 +144,7 @@ std::optional<ChunkHeader> Reader::next_header() {
 void Reader::enter(const ChunkHeader& header) {
     if (header.type == ChunkType::begin || !decoder_ || header.segment != segment_) {
         cut_ |= decoder_.has_value();
+        on_segment_();
         decoder_.emplace(catalog_);
         segment_ = header.segment;
         samples_seen_ = 0;
@@ -241,8 +244,8 @@ void Reader::warn() {
 }  // namespace
 
 void read_recording(int fd, Bytes already_read, const std::string& name, Catalog& catalog,
-                    SampleSink& sink, Notices& notices) {
-    Reader(fd, already_read, name, catalog, sink, notices).run();
+                    SampleSink& sink, Notices& notices, const std::function<void()>& on_segment) {
+    Reader(fd, already_read, name, catalog, sink, notices, on_segment).run();
 }
 
 }  // namespace dcprof::store
