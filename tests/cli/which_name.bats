@@ -17,6 +17,8 @@ assert_named() {
 	shows report --group-by line --no-inline -n -i hot
 	assert_line --regexp "^40[01] .* shape.c:$(line_of FIRST) "
 	assert_line --regexp "^200 .* shape.c:$(line_of SECOND) "
+	# shellcheck disable=SC2154 # `run` sets it.
+	refute grep 'cannot be read' <<<"$stderr"
 }
 
 # build COMPILER FLAG...

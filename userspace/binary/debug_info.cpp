@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "binary/debug_link.h"
 #include "binary/line_table.h"
 #include "binary/scopes.h"
 #include "binary/split_units.h"
@@ -33,9 +34,11 @@ struct DebugInfo::State {
     OpenUnit* unit_at(uint64_t address);
     void worked(unsigned amount);
     bool intact() const {
-        return sections.intact() && (!shared || shared->intact()) && split.intact();
+        return sections.intact() && view.intact() &&
+               (!shared || (shared->intact() && shared_view->intact())) && split.intact();
     }
 
+    Unreadable unreadable;
     DebugSections sections;
     std::optional<DebugSections> shared;
     std::optional<DwarfView> shared_view;
@@ -52,15 +55,24 @@ struct DebugInfo::State {
 };
 
 DebugInfo::State::State(std::shared_ptr<ElfFile> file, const ImageInfo& info, FileFinder& finder)
-    : sections(std::move(file), finder.store()),
+    : unreadable(finder.notices(), info.path, "lines or inline frames"),
+      sections(std::move(file), finder.store(), unreadable),
       view(sections.all(), *sections.file()),
-      split(info, sections.all(), finder) {
+      split(info, sections.all(), finder, unreadable) {
+    if (view.get() == nullptr) {
+        unreadable.report(view.error());
+        return;
+    }
     if (std::shared_ptr<ElfFile> other = finder.shared_debug_file(info, *sections.file())) {
-        shared.emplace(other, finder.store());
+        shared.emplace(other, finder.store(), unreadable);
         shared_view.emplace(shared->all(), *other);
-        if (view.get() != nullptr && shared_view->get() != nullptr) {
+        if (shared_view->get() != nullptr) {
             dwarf_setalt(view.get(), shared_view->get());
+        } else {
+            unreadable.report("the file that dwz made: " + shared_view->error());
         }
+    } else if (FileStore::is_build_id(shared_link(*sections.file()).build_id)) {
+        unreadable.silence();
     }
     for (const Section& section : sections.file()->sections()) {
         if (section.is_code()) {
@@ -75,12 +87,20 @@ DebugInfo::State::State(std::shared_ptr<ElfFile> file, const ImageInfo& info, Fi
 void DebugInfo::State::index_units() {
     Dwarf_Die unit;
     uint8_t type = 0;
-    for (Dwarf_CU* next = nullptr;
-         dwarf_get_units(view.get(), next, &next, nullptr, &type, &unit, nullptr) == 0;) {
+    int status = 0;
+    for (Dwarf_CU* next = nullptr; (status = dwarf_get_units(view.get(), next, &next, nullptr,
+                                                             &type, &unit, nullptr)) == 0;) {
         if (type == DW_UT_compile || type == DW_UT_skeleton) {
             units.push_back(unit);
+        } else if (type != DW_UT_partial && type != DW_UT_type) {
+            unreadable.report("a unit is of an unknown kind");
         }
         worked(kWorkForHeader);
+    }
+    if (status < 0) {
+        unreadable.report(dwarf_errmsg(-1));
+    } else if (units.empty()) {
+        unreadable.report("libdw finds no units in it");
     }
     std::unordered_set<Dwarf_Off> listed;
     Dwarf_Aranges* table = nullptr;
@@ -98,7 +118,9 @@ void DebugInfo::State::index_units() {
     }
     for (Dwarf_Die& other : units) {
         if (!listed.contains(dwarf_dieoffset(&other))) {
-            add_ranges(other, 0, unit_ranges);
+            if (dwarf_tag(&other) == DW_TAG_invalid || !add_ranges(other, 0, unit_ranges)) {
+                unreadable.report(dwarf_errmsg(-1));
+            }
             worked(kWorkForHeader);
         }
     }
@@ -114,7 +136,9 @@ OpenUnit* DebugInfo::State::unit_at(uint64_t address) {
         return &known->second;
     }
     Dwarf_Die entry;
-    if (dwarf_offdie(view.get(), range->entry, &entry) == nullptr) {
+    if (dwarf_offdie(view.get(), range->entry, &entry) == nullptr ||
+        dwarf_tag(&entry) == DW_TAG_invalid) {
+        unreadable.report(dwarf_errmsg(-1));
         return nullptr;
     }
     worked(kWorkForUnit);
@@ -122,12 +146,15 @@ OpenUnit* DebugInfo::State::unit_at(uint64_t address) {
     OpenUnit unit{LineTable(sections.all(),
                             number_attribute(entry, DW_AT_stmt_list).value_or(UINT64_MAX),
                             folder == nullptr ? "" : folder, is_code)};
+    if (unit.lines.is_corrupt() && dwarf_hasattr(&entry, DW_AT_stmt_list) != 0) {
+        unreadable.report("a table of lines is missing, corrupt or of an unknown version");
+    }
     if (!SplitUnits::is_skeleton(entry)) {
-        unit.scopes.emplace(entry, 0, is_code);
+        unit.scopes.emplace(entry, 0, is_code, unreadable);
     } else if (const std::optional<Dwarf_Die> full = split.find(entry)) {
         Dwarf_Addr base = 0;
         dwarf_lowpc(&entry, &base);
-        unit.scopes.emplace(*full, base, is_code);
+        unit.scopes.emplace(*full, base, is_code, unreadable);
     }
     return &open_units.emplace(range->entry, std::move(unit)).first->second;
 }
@@ -137,9 +164,11 @@ void DebugInfo::State::worked(unsigned amount) {
     if (work >= kWorkBeforeRelease) {
         work = 0;
         sections.release();
+        view.release();
         split.release();
         if (shared) {
             shared->release();
+            shared_view->release();
         }
     }
 }
@@ -173,13 +202,17 @@ std::vector<SourceFrame> DebugInfo::at(uint64_t address) {
             std::exchange(frame, {.file = scope.call_file ? unit->lines.path(*scope.call_file) : "",
                                   .line = scope.call_line}));
     }
-    return state_->intact() ? frames : std::vector<SourceFrame>();
+    if (!state_->intact()) {
+        state_->unreadable.report("the file changed while it was read");
+        return {};
+    }
+    return frames;
 }
 
 std::vector<NamedFile> DebugInfo::companions() {
     for (Dwarf_Die& unit : state_->units) {
         if (SplitUnits::is_skeleton(unit)) {
-            state_->split.find(unit);
+            state_->split.find_file(unit);
         }
     }
     std::vector<NamedFile> files = state_->split.files();

@@ -3,22 +3,16 @@
 // report pays only for the compilation units that it has samples in.
 #include "binary/debug_sections.h"
 
-#include <elfutils/libdw.h>
+#include <elf.h>
 #include <fmt/format.h>
-#include <gelf.h>
+#include <sys/mman.h>
 #include <xxhash.h>
 
 #include <algorithm>
 
-#include "binary/decompress.h"
-
 namespace dcprof::binary {
 namespace {
 
-constexpr std::array<std::string_view, kDebugSections> kNames = {
-    "info", "abbrev",  "str",    "line_str", "str_offsets", "addr",
-    "line", "aranges", "ranges", "rnglists", "frame"};
-constexpr uint64_t kWorthCaching = 64 * kKiB;
 constexpr uint64_t kLargestInMemory = 4 * kGiB;
 // The one section that a recorder inflates, for any user's program.
 constexpr uint64_t kLargestDebugFrame = 256 * kMiB;
@@ -45,55 +39,98 @@ size_t width_of(uint16_t machine, uint64_t relocation) {
 
 }  // namespace
 
+void Unreadable::report(std::string_view cause) {
+    if (!is_told_.exchange(true)) {
+        notices_.warning(fmt::format("{} lacks {}: its debug information cannot be read: {}", path_,
+                                     loss_, cause));
+    }
+}
+
 DebugSections::DebugSections(std::shared_ptr<ElfFile> file, FileStore& store,
-                             std::string_view suffix, std::optional<Debug> only)
-    : file_(std::move(file)), store_(store) {
+                             Unreadable& unreadable, std::string_view suffix,
+                             std::optional<Debug> only)
+    : file_(std::move(file)), store_(store), unreadable_(unreadable) {
     for (size_t i = 0; i < kDebugSections; i++) {
         if (only ? static_cast<Debug>(i) != *only : static_cast<Debug>(i) == Debug::frame) {
             continue;
         }
         for (const char* prefix : {".debug_", ".zdebug_"}) {
             if (const Section* section =
-                    file_->section(fmt::format("{}{}{}", prefix, kNames[i], suffix))) {
+                    file_->section(fmt::format("{}{}{}", prefix, kDebugSectionNames[i], suffix))) {
                 sections_.at(i) = relocated(*section, contents(*section));
             }
         }
     }
 }
 
+std::span<std::byte> DebugSections::allocate(size_t size) {
+    if (size < kLargeDebugSection) {
+        return buffers_.emplace_back(size);
+    }
+    const MemoryMap& memory = large_buffers_.emplace_back(
+        -1, 0, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE);
+    if (!memory) {
+        unreadable_.report("there is no memory for a section of " + format_size(size));
+    }
+    return memory.bytes();
+}
+
+std::span<std::byte> DebugSections::copy_of(Bytes bytes) {
+    const std::span<std::byte> copy = allocate(bytes.size());
+    std::ranges::copy(bytes.first(copy.size()), copy.begin());
+    return copy;
+}
+
 Bytes DebugSections::contents(const Section& section) {
     const std::optional<CompressedSection> packed = compression_of(*file_, section);
     if (!packed) {
-        return section.bytes;
+        if (section.bytes.size() < kLargeDebugSection) {
+            return section.bytes;
+        }
+        // Some FUSE file systems allow no shared mappings.
+        const Bytes shared = file_->shared(section.bytes);
+        return shared.empty() ? copy_of(section.bytes) : shared;
     }
     if (section.name.ends_with("debug_frame") && packed->size > kLargestDebugFrame) {
+        unreadable_.report(
+            fmt::format("{} is larger than {}", section.name, format_size(kLargestDebugFrame)));
         return {};
     }
-    if (packed->size >= kWorthCaching) {
-        const std::string hash = fmt::format("{:016x}", identity(*file_, *packed));
+    const Bytes bytes = inflated(*packed);
+    if (bytes.empty()) {
+        unreadable_.report(section.name + " is corrupt, or compressed in an unknown way");
+    }
+    return bytes;
+}
+
+Bytes DebugSections::inflated(const CompressedSection& packed) {
+    if (packed.size >= kLargeDebugSection) {
+        const std::string hash = fmt::format("{:016x}", identity(*file_, packed));
         const std::string folder = file_->build_id().empty() ? hash : file_->build_id();
         const std::string name = FileStore::with_trust(
-            fmt::format("{:x}-{}.section", packed->size, hash), file_->is_trusted());
+            fmt::format("{:x}-{}.section", packed.size, hash), file_->is_trusted());
         Blob blob = store_.load_blob(folder, name);
         if (!blob) {
-            blob =
-                store_.store_blob(folder, name, packed->size, [&](const FileStore::Write& write) {
-                    return decompress(*file_, *packed, write) && file_->intact();
-                });
+            blob = store_.store_blob(folder, name, packed.size, [&](const FileStore::Write& write) {
+                return decompress(*file_, packed, write) && file_->intact();
+            });
         }
         if (blob) {
             return blobs_.emplace_back(std::move(blob)).bytes;
         }
     }
-    std::vector<std::byte> buffer;
-    buffer.reserve(std::min(packed->size, 256 * kMiB));
-    if (packed->size > kLargestInMemory || !decompress(*file_, *packed, [&](Bytes piece) {
-            buffer.insert(buffer.end(), piece.begin(), piece.end());
-            return true;
-        })) {
+    if (packed.size > kLargestInMemory) {
+        unreadable_.report(fmt::format("a section of {} is corrupt, or has no room in the cache",
+                                       format_size(packed.size)));
         return {};
     }
-    return buffers_.emplace_back(std::move(buffer));
+    const std::span<std::byte> buffer = allocate(packed.size);
+    auto next = buffer.begin();
+    const auto append = [&](Bytes piece) {
+        next = std::ranges::copy(piece, next).out;
+        return true;
+    };
+    return !buffer.empty() && decompress(*file_, packed, append) ? buffer : Bytes{};
 }
 
 Bytes DebugSections::relocated(const Section& section, Bytes bytes) {
@@ -104,7 +141,7 @@ Bytes DebugSections::relocated(const Section& section, Bytes bytes) {
         table->link >= all.size()) {
         return bytes;
     }
-    std::vector<std::byte> copy(bytes.begin(), bytes.end());
+    const std::span<std::byte> copy = copy_of(bytes);
     const Bytes symbols = all[table->link].bytes;
     for (ByteReader reader(contents(*table)); reader.remaining() >= sizeof(Elf64_Rela);) {
         const auto relocation = reader.read<Elf64_Rela>();
@@ -119,7 +156,7 @@ Bytes DebugSections::relocated(const Section& section, Bytes bytes) {
             std::memcpy(copy.data() + relocation.r_offset, &value, width);
         }
     }
-    return buffers_.emplace_back(std::move(copy));
+    return copy;
 }
 
 bool DebugSections::intact() const {
@@ -129,68 +166,11 @@ bool DebugSections::intact() const {
 
 void DebugSections::release() const {
     for (const Bytes section : sections_) {
-        file_->mapping().release(section);
+        file_->release(section);
     }
     for (const Blob& blob : blobs_) {
         blob.mapping->release(blob.bytes);
     }
-}
-
-// It makes an ELF file of nothing but headers, and then points libelf's descriptor of each
-// section's data at the real bytes.
-DwarfView::DwarfView(const SectionSet& sections, const ElfFile& like) {
-    struct Layout {
-        Elf64_Ehdr file;
-        std::array<Elf64_Shdr, kDebugSections + 2> sections;
-    } layout{};
-    std::string names(1, '\0');
-    size_t count = 2;  // After the null section and that of the names.
-    for (size_t i = 0; i < kDebugSections; i++) {
-        if (!sections.at(i).empty()) {
-            layout.sections[count++] = {.sh_name = static_cast<uint32_t>(names.size()),
-                                        .sh_type = SHT_PROGBITS,
-                                        .sh_size = 1,
-                                        .sh_addralign = 1};
-            names += fmt::format(".debug_{}{}", kNames[i], '\0');
-        }
-    }
-    layout.sections[1] = {.sh_type = SHT_STRTAB,
-                          .sh_offset = sizeof layout,
-                          .sh_size = names.size(),
-                          .sh_addralign = 1};
-    layout.file = {
-        .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
-        .e_type = ET_DYN,
-        .e_machine = like.machine(),
-        .e_version = EV_CURRENT,
-        .e_shoff = offsetof(Layout, sections),
-        .e_ehsize = sizeof layout.file,
-        .e_shentsize = sizeof(Elf64_Shdr),
-        .e_shnum = static_cast<uint16_t>(count),
-        .e_shstrndx = 1};
-    headers_.assign(reinterpret_cast<char*>(&layout), reinterpret_cast<char*>(&layout + 1));
-    headers_.insert(headers_.end(), names.begin(), names.end());
-    elf_ = elf_memory(headers_.data(), headers_.size());
-    size_t index = 2;
-    for (size_t i = 0; i < kDebugSections; i++) {
-        Bytes bytes = sections.at(i);
-        Elf_Data* data = bytes.empty() ? nullptr : elf_getdata(elf_getscn(elf_, index++), nullptr);
-        if (data == nullptr) {
-            continue;
-        }
-        // libdw trusts that the last string ends.
-        if (kNames[i].ends_with("str")) {
-            bytes = bytes.first(as_text(bytes).rfind('\0') + 1);
-        }
-        data->d_buf = const_cast<std::byte*>(bytes.data());
-        data->d_size = bytes.size();
-    }
-    dwarf_ = dwarf_begin_elf(elf_, DWARF_C_READ, nullptr);
-}
-
-DwarfView::~DwarfView() {
-    dwarf_end(dwarf_);
-    elf_end(elf_);
 }
 
 }  // namespace dcprof::binary

@@ -3,14 +3,14 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <memory>
 #include <optional>
 #include <string_view>
 #include <vector>
 
+#include "binary/decompress.h"
 #include "binary/file_store.h"
-
-struct Dwarf;
 
 namespace dcprof::binary {
 
@@ -29,18 +29,40 @@ enum class Debug : uint8_t {
     frame
 };
 constexpr size_t kDebugSections = static_cast<size_t>(Debug::frame) + 1;
+/// Each without ".debug_".
+constexpr std::array<std::string_view, kDebugSections> kDebugSectionNames = {
+    "info", "abbrev",  "str",    "line_str", "str_offsets", "addr",
+    "line", "aranges", "ranges", "rnglists", "frame"};
 
 struct SectionSet : std::array<Bytes, kDebugSections> {
     Bytes& operator[](Debug which) { return at(static_cast<size_t>(which)); }
     Bytes operator[](Debug which) const { return at(static_cast<size_t>(which)); }
 };
 
+/// Tells the user, once, that debug information is there and cannot be read.
+class Unreadable {
+public:
+    /// `loss` is what the image at `path` lacks for that.
+    Unreadable(Notices& notices, std::string path, std::string_view loss)
+        : notices_(notices), path_(std::move(path)), loss_(loss) {}
+
+    void report(std::string_view cause);
+    /// The user has been told of a cause from which more failures will follow.
+    void silence() { is_told_ = true; }
+
+private:
+    Notices& notices_;
+    std::string path_;
+    std::string_view loss_;
+    std::atomic<bool> is_told_ = false;
+};
+
 class DebugSections {
 public:
     /// `suffix` is ".dwo" for split debug information. .debug_frame is read only if asked for
     /// alone.
-    DebugSections(std::shared_ptr<ElfFile> file, FileStore& store, std::string_view suffix = {},
-                  std::optional<Debug> only = {});
+    DebugSections(std::shared_ptr<ElfFile> file, FileStore& store, Unreadable& unreadable,
+                  std::string_view suffix = {}, std::optional<Debug> only = {});
 
     const SectionSet& all() const { return sections_; }
     const std::shared_ptr<ElfFile>& file() const { return file_; }
@@ -52,31 +74,18 @@ public:
     void release() const;
 
 private:
+    std::span<std::byte> allocate(size_t size);
+    std::span<std::byte> copy_of(Bytes bytes);
+    Bytes inflated(const CompressedSection& packed);
     Bytes relocated(const Section& section, Bytes bytes);
 
     std::shared_ptr<ElfFile> file_;
     FileStore& store_;
+    Unreadable& unreadable_;
     SectionSet sections_{};
     std::vector<Blob> blobs_;
     std::vector<std::vector<std::byte>> buffers_;
-};
-
-/// libdw over any choice of sections, such as one unit's share of a package. Given a whole file,
-/// libdw would inflate every section into memory, and open other files without checking them.
-class DwarfView {
-public:
-    DwarfView(const SectionSet& sections, const ElfFile& like);
-    DwarfView(const DwarfView&) = delete;
-    DwarfView& operator=(const DwarfView&) = delete;
-    ~DwarfView();
-
-    /// Null if the sections are not valid.
-    Dwarf* get() const { return dwarf_; }
-
-private:
-    std::vector<char> headers_;
-    Elf* elf_ = nullptr;
-    Dwarf* dwarf_ = nullptr;
+    std::vector<MemoryMap> large_buffers_;
 };
 
 }  // namespace dcprof::binary

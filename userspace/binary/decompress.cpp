@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// zlib and zstd for debug sections, and xz for MiniDebugInfo.
+// zlib and zstd for debug sections, xz for MiniDebugInfo, and xz and zstd for kernel modules.
 #include "binary/decompress.h"
 
 #include <elf.h>
@@ -17,7 +17,7 @@ namespace {
 
 constexpr uint32_t kElfCompressZstd = 2;
 constexpr size_t kPiece = 256 * kKiB;
-constexpr uint64_t kLargestXz = 256 * kMiB;
+constexpr uint64_t kLargestFile = 256 * kMiB;
 // Debug information shrinks to about a third, and seldom below a twentieth.
 constexpr uint64_t kLargestRatio = 1000;
 
@@ -50,6 +50,44 @@ bool pump(const ElfFile& file, const CompressedSection& section,
             return produced == section.size;
         }
     }
+}
+
+std::vector<std::byte> decompress_xz(Bytes stream) {
+    lzma_stream decoder = LZMA_STREAM_INIT;
+    lzma_ret status = lzma_stream_decoder(&decoder, kLargestFile, 0);
+    const std::unique_ptr<lzma_stream, decltype(&lzma_end)> cleanup(&decoder, lzma_end);
+    decoder.next_in = reinterpret_cast<const uint8_t*>(stream.data());
+    decoder.avail_in = stream.size();
+    std::vector<std::byte> bytes;
+    while (status == LZMA_OK && decoder.total_out < kLargestFile) {
+        bytes.resize(decoder.total_out + kPiece);
+        decoder.next_out = reinterpret_cast<uint8_t*>(bytes.data()) + decoder.total_out;
+        decoder.avail_out = kPiece;
+        status = lzma_code(&decoder, LZMA_FINISH);
+    }
+    bytes.resize(status == LZMA_STREAM_END ? decoder.total_out : 0);
+    return bytes;
+}
+
+std::vector<std::byte> decompress_zstd(Bytes stream) {
+    const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
+                                                                       ZSTD_freeDCtx);
+    ZSTD_inBuffer in{stream.data(), stream.size(), 0};
+    std::vector<std::byte> bytes;
+    while (context && bytes.size() < kLargestFile) {
+        const size_t before = bytes.size();
+        bytes.resize(before + kPiece);
+        ZSTD_outBuffer out{bytes.data() + before, kPiece, 0};
+        const size_t wanted = ZSTD_decompressStream(context.get(), &out, &in);
+        bytes.resize(before + out.pos);
+        if (wanted == 0 && in.pos == in.size) {
+            return bytes;
+        }
+        if (ZSTD_isError(wanted) != 0 || (in.pos == in.size && out.pos < kPiece)) {
+            break;
+        }
+    }
+    return {};
 }
 
 }  // namespace
@@ -105,21 +143,9 @@ bool decompress(const ElfFile& file, const CompressedSection& section,
     });
 }
 
-std::vector<std::byte> decompress_xz(Bytes stream) {
-    lzma_stream decoder = LZMA_STREAM_INIT;
-    lzma_ret status = lzma_stream_decoder(&decoder, kLargestXz, 0);
-    const std::unique_ptr<lzma_stream, decltype(&lzma_end)> cleanup(&decoder, lzma_end);
-    decoder.next_in = reinterpret_cast<const uint8_t*>(stream.data());
-    decoder.avail_in = stream.size();
-    std::vector<std::byte> bytes;
-    while (status == LZMA_OK && decoder.total_out < kLargestXz) {
-        bytes.resize(decoder.total_out + kPiece);
-        decoder.next_out = reinterpret_cast<uint8_t*>(bytes.data()) + decoder.total_out;
-        decoder.avail_out = kPiece;
-        status = lzma_code(&decoder, LZMA_FINISH);
-    }
-    bytes.resize(status == LZMA_STREAM_END ? decoder.total_out : 0);
-    return bytes;
+std::vector<std::byte> decompress_file(Bytes stream) {
+    return ByteReader(stream).read<uint32_t>() == ZSTD_MAGICNUMBER ? decompress_zstd(stream)
+                                                                   : decompress_xz(stream);
 }
 
 }  // namespace dcprof::binary

@@ -23,7 +23,7 @@ std::optional<CompressedSection> compression_of(const ElfFile& file, const Secti
 bool decompress(const ElfFile& file, const CompressedSection& section,
                 const std::function<bool(Bytes)>& write);
 
-/// Empty if the stream is corrupt or the result too large.
-std::vector<std::byte> decompress_xz(Bytes stream);
+/// For xz and zstd. Empty if the stream is corrupt or the result too large.
+std::vector<std::byte> decompress_file(Bytes stream);
 
 }  // namespace dcprof::binary

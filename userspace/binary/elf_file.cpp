@@ -49,6 +49,8 @@ bool is_worth_opening(Bytes file) {
                                         : !has_too_many_headers<Elf32_Ehdr, Elf32_Shdr>(file);
 }
 
+}  // namespace
+
 bool has_trusted_owner(int fd) {
     struct stat status {};
     struct statfs system {};
@@ -59,8 +61,6 @@ bool has_trusted_owner(int fd) {
             status.st_gid == ::getegid()) &&
            ::fstatfs(fd, &system) == 0 && system.f_type != FUSE_SUPER_MAGIC;
 }
-
-}  // namespace
 
 bool Section::is_code() const {
     return (flags & SHF_EXECINSTR) != 0 && size > 0;
@@ -96,6 +96,28 @@ ElfFile::ElfFile(int fd) : mapping_(fd), trusted_(has_trusted_owner(fd)) {
     relocatable_ = header.e_type == ET_REL;
     read_sections();
     read_segments();
+    cut_ = cut_ || (header.e_shoff != 0 && sections_.empty());
+    const auto is_mapped_again = [](const Section& section) {
+        return section.name.starts_with(".debug_") && (section.flags & SHF_COMPRESSED) == 0 &&
+               section.bytes.size() >= kLargeDebugSection;
+    };
+    if (std::ranges::any_of(sections_, is_mapped_again) &&
+        shared_.emplace(fd, MappedFile::Kind::shared).bytes().size() != bytes().size()) {
+        shared_.reset();
+    }
+}
+
+Bytes ElfFile::shared(Bytes part) const {
+    return shared_ ? shared_->bytes().subspan(static_cast<size_t>(part.data() - bytes().data()),
+                                              part.size())
+                   : Bytes{};
+}
+
+void ElfFile::release(Bytes part) const {
+    mapping_.release(part);
+    if (shared_) {
+        shared_->release(part);
+    }
 }
 
 ElfFile::~ElfFile() {
@@ -123,8 +145,9 @@ void ElfFile::read_sections() {
             .size = header.sh_size,
             .entry_size = header.sh_entsize};
         const Bytes contents = bytes(header.sh_offset, header.sh_size);
-        if (header.sh_type != SHT_NOBITS && contents.size() == header.sh_size) {
-            section.bytes = contents;
+        if (header.sh_type != SHT_NOBITS && header.sh_type != SHT_NULL) {
+            section.bytes = contents.size() == header.sh_size ? contents : Bytes{};
+            cut_ = cut_ || contents.size() != header.sh_size;
         }
         if (relocatable_) {
             const bool apart = (section.flags & SHF_ALLOC) != 0 && section.name != ".text";

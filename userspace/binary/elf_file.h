@@ -3,16 +3,22 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "base/units.h"
 #include "binary/mapped_file.h"
 #include "model/image.h"
 
 struct Elf;
 
 namespace dcprof::binary {
+
+/// From this size on a debug section is kept in a shared mapping, so that a DwarfView need not copy
+/// it.
+constexpr size_t kLargeDebugSection = 64 * kKiB;
 
 struct Section {
     std::string name;
@@ -54,7 +60,11 @@ public:
     Bytes bytes() const { return mapping_.bytes(); }
     /// As many of these bytes as there are.
     Bytes bytes(uint64_t offset, uint64_t size) const;
-    bool intact() const { return mapping_.intact(); }
+    /// The same bytes of a large debug section in a shared mapping. Empty if the file has none.
+    Bytes shared(Bytes part) const;
+    bool intact() const { return mapping_.intact() && (!shared_ || shared_->intact()); }
+    /// As MappedFile::release(), for a part of either mapping.
+    void release(Bytes part) const;
 
     /// Whether only root or this user can have written it. Anyone can give a file any build id, so
     /// no other file is believed, through the cache, about a program that it merely resembles.
@@ -83,6 +93,8 @@ public:
     bool has_symbol_table() const;
     bool has_debug_info() const;
     bool has_debug_frame() const;
+    /// Whether it ends before its section headers, or before a section.
+    bool is_cut() const { return cut_; }
     /// False for a separate debug file.
     bool has_code() const;
 
@@ -91,15 +103,20 @@ private:
     void read_segments();
 
     MappedFile mapping_;
+    std::optional<MappedFile> shared_;
     Elf* elf_ = nullptr;
     uint16_t machine_ = 0;
     bool relocatable_ = false;
     bool trusted_ = false;
+    bool cut_ = false;
     std::string build_id_;
     std::vector<Section> sections_;
     std::vector<Segment> segments_;
     std::vector<FileRange> kept_;
 };
+
+/// As ElfFile::is_trusted(), of any file.
+bool has_trusted_owner(int fd);
 
 /// The GNU build id among ELF notes, in hex; empty if there is none.
 std::string build_id_in_notes(Bytes notes);

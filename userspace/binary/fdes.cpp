@@ -117,20 +117,25 @@ KnownCie read_cie(const FrameSection& section, const Dwarf_CIE& cie, bool wide) 
     return known;
 }
 
-void visit_section(Elf* elf, const FrameSection& section, const FdeVisitor& visit) {
+bool visit_section(Elf* elf, const FrameSection& section, const FdeVisitor& visit) {
     const auto* ident = reinterpret_cast<const unsigned char*>(elf_getident(elf, nullptr));
     if (section.data == nullptr || section.data->d_buf == nullptr || ident == nullptr ||
         ident[EI_DATA] != ELFDATA2LSB) {
-        return;
+        return false;
     }
+    bool is_sound = true;
     const bool wide = ident[EI_CLASS] == ELFCLASS64;
     std::map<Dwarf_Off, KnownCie> cies;
     for (Dwarf_Off offset = 0, next = 0; offset < section.data->d_size; offset = next) {
         Dwarf_CFI_Entry entry;
         const int status =
             dwarf_next_cfi(ident, section.data, section.is_eh_frame, offset, &next, &entry);
+        is_sound = is_sound && status >= 0;
         if (status > 0 || next <= offset) {
             break;
+        }
+        if (!visit) {
+            continue;
         }
         if (status == 0 && dwarf_cfi_cie_p(&entry)) {
             cies[offset] = read_cie(section, entry.cie, wide);
@@ -148,6 +153,7 @@ void visit_section(Elf* elf, const FrameSection& section, const FdeVisitor& visi
             }
         }
     }
+    return is_sound;
 }
 
 Elf_Scn* find_section(Elf* elf, std::string_view wanted, GElf_Shdr& header) {
@@ -217,10 +223,11 @@ void visit_eh_frame(Elf* elf, const FdeVisitor& visit) {
     visit_section(elf, eh_frame(elf), visit);
 }
 
-void visit_debug_frame(Dwarf* view, const FdeVisitor& visit) {
+bool visit_debug_frame(Dwarf* view, const FdeVisitor& visit) {
     Elf* elf = dwarf_getelf(view);
     GElf_Shdr header;
-    visit_section(elf, {elf_getdata(find_section(elf, ".debug_frame", header), nullptr)}, visit);
+    return visit_section(elf, {elf_rawdata(find_section(elf, ".debug_frame", header), nullptr)},
+                         visit);
 }
 
 }  // namespace dcprof::binary

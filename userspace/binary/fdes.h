@@ -35,7 +35,8 @@ using FdeVisitor = std::function<void(const Fde&)>;
 
 /// In the order of the section. Entries that are corrupt are left out.
 void visit_eh_frame(Elf* elf, const FdeVisitor& visit);
-/// The same for the .debug_frame of a DwarfView, which is inflated already.
-void visit_debug_frame(Dwarf* view, const FdeVisitor& visit);
+/// The same for the .debug_frame of a DwarfView, which is inflated already. Returns whether
+/// every entry is sound; without `visit` it only checks that.
+bool visit_debug_frame(Dwarf* view, const FdeVisitor& visit);
 
 }  // namespace dcprof::binary

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -79,10 +80,13 @@ Unnamed mismatch(const ImageInfo& wanted, const KeyedFile& found, const Stamp& s
 }
 
 // Distributions compress their kernel modules.
-KeyedFile from_xz(int fd) {
-    const std::shared_ptr<ElfFile> file = ElfFile::copy_of(decompress_xz(MappedFile(fd).bytes()));
-    return file ? KeyedFile{file, FileStore::key_of(*file)}
-                : KeyedFile{.problem = Unnamed::not_elf};
+KeyedFile from_compressed(int fd) {
+    const std::shared_ptr<ElfFile> file = ElfFile::copy_of(decompress_file(MappedFile(fd).bytes()));
+    if (!file) {
+        return {.problem = Unnamed::not_elf};
+    }
+    file->set_trusted(has_trusted_owner(fd));
+    return {file, FileStore::key_of(*file)};
 }
 
 // Packages replace their files and never write into them, and the root is never unmounted.
@@ -163,7 +167,7 @@ KeyedFile FileFinder::search(const ImageInfo& wanted, const std::vector<std::str
         if (file) {
             KeyedFile found = store_.identify(file.get());
             if (!found.file && wanted.kind == ImageKind::kernel_module) {
-                found = from_xz(file.get());
+                found = from_compressed(file.get());
             }
             verdict = mismatch(wanted, found, Stamp::of(file.get()));
             if (verdict == Unnamed::named) {
@@ -257,10 +261,12 @@ KeyedFile FileFinder::kernel_binary(const ImageInfo& wanted) {
         paths.push_back(store_.cache().recall("vmlinux-" + wanted.build_id).value_or(""));
     } else if (wanted.path.starts_with('[')) {
         // The kernel spells with '_' what the file's name may spell with '-'.
-        std::string name = wanted.path.substr(1, wanted.path.size() - 2) + ".ko";
-        append(paths, copies_of(name));
-        std::ranges::replace(name, '_', '-');
-        append(paths, copies_of(name));
+        for (const char* ending : {".ko", ".ko.xz", ".ko.zst"}) {
+            std::string name = wanted.path.substr(1, wanted.path.size() - 2) + ending;
+            append(paths, copies_of(name));
+            std::ranges::replace(name, '_', '-');
+            append(paths, copies_of(name));
+        }
     } else {
         append(paths, copies_of(wanted.path));
     }
@@ -324,15 +330,28 @@ std::shared_ptr<ElfFile> FileFinder::debug_file(const ImageInfo& info, const Elf
     const std::vector<std::string> linked = debug_paths(info, link.name);
     append(paths, linked);
     append(paths, copies_of(info.path));
-    std::string stale;
+    std::string rejected;
     for (auto path = paths.begin(); path != paths.end() && !is_enough(); ++path) {
         const Fd file = open_regular_file(*path);
+        const bool is_refused = !file && errno == EACCES && ::access(path->c_str(), F_OK) == 0;
         std::shared_ptr<ElfFile> candidate = file ? ElfFile::map(file.get()) : nullptr;
+        const bool is_linked = std::ranges::count(linked, *path) > 0;
+        if ((is_linked || path->ends_with(".debug")) &&
+            (is_refused || (file && (!candidate || candidate->is_cut())))) {
+            rejected = *path + (is_refused ? " is not used: it may not be read"
+                                           : " is not used: it is cut short, or no ELF file");
+            continue;
+        }
         if (!candidate || !is_better(*candidate)) {
             continue;
         }
         if (!describes(*candidate, image, link)) {
-            stale = std::ranges::count(linked, *path) > 0 ? *path : stale;
+            if (is_linked) {
+                rejected = fmt::format(
+                    "{} is not used: it is the debug file of another build of {}; "
+                    "install or make the one that fits",
+                    *path, info.path);
+            }
         } else if (keep && !is_system_file(*path, file.get())) {
             KeyedFile kept =
                 store_.keep(file.get(), *path, candidate->is_trusted() ? info.content_key : beside);
@@ -341,11 +360,8 @@ std::shared_ptr<ElfFile> FileFinder::debug_file(const ImageInfo& info, const Elf
             best = {std::move(candidate)};
         }
     }
-    if (!best.file && !stale.empty()) {
-        notices_.warning(
-            fmt::format("{} is not used: it is the debug file of another build of {}; "
-                        "install or make the one that fits",
-                        stale, info.path));
+    if (!best.file && !rejected.empty()) {
+        notices_.warning(rejected);
     }
     return best.file;
 }
@@ -354,7 +370,15 @@ std::shared_ptr<ElfFile> FileFinder::download_debug_file(const ImageInfo& info,
                                                          const ElfFile& image) {
     const Fd file = debuginfod_.fetch(Debuginfod::Kind::debug_file, image.build_id(), info.path);
     std::shared_ptr<ElfFile> found = file ? ElfFile::map(file.get()) : nullptr;
-    return found && describes(*found, image, {}) ? found : nullptr;
+    if (found && !found->is_cut() && describes(*found, image, {})) {
+        return found;
+    }
+    if (file) {
+        notices_.warning(fmt::format(
+            "what debuginfod gave for {} is not used: it is damaged, or of another build",
+            info.path));
+    }
+    return nullptr;
 }
 
 std::shared_ptr<ElfFile> FileFinder::shared_debug_file(const ImageInfo& info,

@@ -306,7 +306,7 @@ Blob FileStore::load_blob(const std::string& folder, const std::string& name) {
     if (!file) {
         return {};
     }
-    auto mapping = std::make_shared<const MappedFile>(file.get());
+    auto mapping = std::make_shared<const MappedFile>(file.get(), MappedFile::Kind::shared);
     const Bytes all = mapping->bytes();
     const size_t size = all.size() - sizeof(uint64_t);
     if (all.size() < sizeof(uint64_t) ||
@@ -336,7 +336,7 @@ Blob FileStore::store_blob(const std::string& folder, const std::string& name, u
         return {};
     }
     draft->publish(folder, name);
-    auto mapping = std::make_shared<const MappedFile>(draft->fd());
+    auto mapping = std::make_shared<const MappedFile>(draft->fd(), MappedFile::Kind::shared);
     const Bytes all = mapping->bytes();
     return all.size() > size ? Blob{all.first(size), std::move(mapping)} : Blob{};
 }

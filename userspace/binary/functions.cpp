@@ -14,7 +14,7 @@ namespace {
 // MiniDebugInfo: an xz-compressed ELF file with the symbols that .dynsym lacks.
 std::shared_ptr<ElfFile> embedded_symbols(const ElfFile& file) {
     const Section* section = file.section(".gnu_debugdata");
-    return section == nullptr ? nullptr : ElfFile::copy_of(decompress_xz(section->bytes));
+    return section == nullptr ? nullptr : ElfFile::copy_of(decompress_file(section->bytes));
 }
 
 }  // namespace

@@ -26,6 +26,7 @@ public:
 
     std::optional<Found> at(uint64_t address);
 
+    bool has_local_symbols() const { return has_local_symbols_; }
     bool intact() const { return image_->intact() && symbols_.intact(); }
 
 private:

@@ -32,6 +32,10 @@ void Image::Parts::search_debug_file() {
     if (std::exchange(searched, true) || described()->has_debug_info()) {
         return;
     }
+    if (file->is_cut()) {
+        Unreadable(finder->notices(), info.path, "lines or inline frames")
+            .report("the file is cut short");
+    }
     // A recorder's copy of a huge file lacks the debug information.
     std::shared_ptr<ElfFile> found = recording ? finder->debug_file(info, *file, false) : nullptr;
     if (!found || !found->has_debug_info()) {
@@ -53,9 +57,19 @@ DebugInfo* Image::Parts::debug_info() {
 
 Dwarf* Image::Parts::frames() {
     for (const std::shared_ptr<ElfFile>& holder : {file, first_debug}) {
-        if (!frame_view && holder && holder->is_64_bit() && holder->has_debug_frame()) {
-            frame_section.emplace(holder, finder->store(), "", Debug::frame);
-            frame_view.emplace(frame_section->all(), *holder);
+        if (unreadable_frames || !holder || !holder->has_debug_frame()) {
+            continue;
+        }
+        Unreadable& unreadable = unreadable_frames.emplace(finder->notices(), info.path, "callers");
+        if (!holder->is_64_bit()) {
+            unreadable.report(".debug_frame is read only in 64-bit files");
+            continue;
+        }
+        frame_section.emplace(holder, finder->store(), unreadable, "", Debug::frame);
+        if (frame_view.emplace(frame_section->all(), *holder).get() == nullptr) {
+            unreadable.report(frame_view->error());
+        } else if (!visit_debug_frame(frame_view->get(), nullptr)) {
+            unreadable.report(".debug_frame is corrupt");
         }
     }
     return frame_view ? frame_view->get() : nullptr;
@@ -67,6 +81,10 @@ std::optional<Functions::Found> Image::Parts::function_at(Offset offset) {
     }
     if (!functions) {
         functions.emplace(file, debug, [this] { return frames(); });
+        if (has_symbols() && !functions->has_local_symbols()) {
+            Unreadable(finder->notices(), info.path, "names")
+                .report(".gnu_debugdata is corrupt or too large");
+        }
     }
     const std::optional<uint64_t> address = file->address_of(offset);
     std::optional<Functions::Found> found = address ? functions->at(*address) : std::nullopt;

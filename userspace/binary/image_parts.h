@@ -5,7 +5,7 @@
 #include <mutex>
 
 #include "binary/debug_info.h"
-#include "binary/debug_sections.h"
+#include "binary/dwarf_view.h"
 #include "binary/functions.h"
 #include "binary/image.h"
 
@@ -40,6 +40,7 @@ struct Image::Parts {
     bool searched = false;
     std::optional<Functions> functions;
     std::optional<DebugInfo> source;
+    std::optional<Unreadable> unreadable_frames;
     std::optional<DebugSections> frame_section;
     std::optional<DwarfView> frame_view;
 };

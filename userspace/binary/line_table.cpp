@@ -130,6 +130,7 @@ LineTable::LineTable(const SectionSet& sections, uint64_t offset, std::string_vi
         rows = ends ? 0 : rows + 1;
         row = ends ? Row{} : row;
     }
+    is_corrupt_ = program.failed() || rows > 0;
     std::ranges::stable_sort(blocks_, {}, [](const Block& b) { return b.first.address; });
     blocks_.shrink_to_fit();
     files_.shrink_to_fit();

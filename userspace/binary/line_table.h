@@ -25,6 +25,7 @@ public:
     LineTable(const SectionSet& sections, uint64_t offset, std::string_view build_folder,
               const std::function<bool(uint64_t)>& is_code);
 
+    bool is_corrupt() const { return is_corrupt_; }
     std::optional<Row> row_at(uint64_t address) const;
     /// Empty if there is no such file.
     std::string path(uint64_t file) const;
@@ -54,6 +55,7 @@ private:
     uint8_t instruction_size_ = 1;
     int8_t line_base_ = 0;
     uint8_t line_range_ = 1;
+    bool is_corrupt_ = true;
     std::vector<Block> blocks_;
 };
 

@@ -10,13 +10,15 @@
 
 namespace dcprof::binary {
 
-MappedFile::MappedFile(int fd) {
+MappedFile::MappedFile(int fd, Kind kind) {
     struct stat status {};
     if (::fstat(fd, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0) {
         return;
     }
-    map_ = MemoryMap(fd, 0, static_cast<size_t>(status.st_size), PROT_READ | PROT_WRITE,
-                     MAP_PRIVATE | MAP_NORESERVE);
+    const auto size = static_cast<size_t>(status.st_size);
+    map_ = kind == Kind::shared
+               ? MemoryMap(fd, 0, size, PROT_READ, MAP_SHARED)
+               : MemoryMap(fd, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE);
     if (map_) {
         guard_ = ShrinkGuard(map_.bytes());
         std::copy_n(map_.data(), std::min(kHeadSize, map_.size()), head_.begin());

@@ -15,14 +15,17 @@ namespace dcprof::binary {
 /// check intact() after reading and before believing.
 class MappedFile {
 public:
+    /// A shared mapping is read-only, and its pages can be mapped again without a descriptor.
+    enum class Kind : uint8_t { copy_on_write, shared };
+
     /// Empty if the file is empty or cannot be mapped.
-    explicit MappedFile(int fd);
+    explicit MappedFile(int fd, Kind kind = Kind::copy_on_write);
     MappedFile(const MappedFile&) = delete;
     MappedFile& operator=(const MappedFile&) = delete;
     ~MappedFile() = default;
 
     Bytes bytes() const { return map_.bytes(); }
-    /// The mapping is private: libelf writes to it, and the file stays as it is.
+    /// Unless it is shared: libelf may write to it, and the file stays as it is.
     char* writable() const { return reinterpret_cast<char*>(map_.data()); }
 
     /// False once the file has shrunk under a read, or begins differently than it did.

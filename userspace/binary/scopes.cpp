@@ -12,41 +12,21 @@ namespace {
 
 constexpr size_t kDeepestScope = 256;
 
-void identify(Dwarf_Die entry, Scopes::Scope& scope) {
-    constexpr int kLongestChain = 8;
-    std::optional<uint64_t> line;
-    for (int step = 0; step < kLongestChain; step++) {
-        for (const unsigned name : {DW_AT_linkage_name, DW_AT_MIPS_linkage_name}) {
-            if (const char* linkage = text_attribute(entry, name)) {
-                scope.name = linkage;
-                return;
-            }
-        }
-        scope.name = scope.name != nullptr ? scope.name : text_attribute(entry, DW_AT_name);
-        line = line ? line : number_attribute(entry, DW_AT_decl_line);
-        Dwarf_Attribute link;
-        if ((dwarf_attr(&entry, DW_AT_abstract_origin, &link) == nullptr &&
-             dwarf_attr(&entry, DW_AT_specification, &link) == nullptr) ||
-            dwarf_formref_die(&link, &entry) == nullptr) {
-            break;
-        }
-    }
-    scope.namesake = line.value_or(dwarf_dieoffset(&entry));
-}
-
 }  // namespace
 
-void add_ranges(Dwarf_Die& entry, uint64_t base, std::vector<CodeRange>& ranges) {
+bool add_ranges(Dwarf_Die& entry, uint64_t base, std::vector<CodeRange>& ranges) {
     const bool is_list = base != 0 && dwarf_hasattr(&entry, DW_AT_ranges) != 0;
     Dwarf_Addr own_base = 0;
     Dwarf_Addr start = 0;
     Dwarf_Addr end = 0;
-    for (ptrdiff_t at = 0; (at = dwarf_ranges(&entry, at, &own_base, &start, &end)) > 0;) {
+    ptrdiff_t at = 0;
+    while ((at = dwarf_ranges(&entry, at, &own_base, &start, &end)) > 0) {
         const uint64_t shift = is_list && own_base == 0 ? base : 0;
         if (start < end) {
             ranges.push_back({start + shift, end + shift, dwarf_dieoffset(&entry)});
         }
     }
+    return at == 0;
 }
 
 void sort_ranges(std::vector<CodeRange>& ranges, const std::function<bool(uint64_t)>& is_code) {
@@ -80,6 +60,44 @@ std::optional<uint64_t> number_attribute(Dwarf_Die& entry, unsigned name) {
                                                                               : std::nullopt;
 }
 
+bool Scopes::succeeded(int status) const {
+    if (status < 0) {
+        unreadable_.report(dwarf_errmsg(-1));
+    }
+    return status == 0;
+}
+
+void Scopes::identify(Dwarf_Die entry, Scope& scope) const {
+    constexpr int kLongestChain = 8;
+    const auto text = [&](unsigned name) -> const char* {
+        Dwarf_Attribute attribute;
+        if (dwarf_attr(&entry, name, &attribute) == nullptr) {
+            return nullptr;
+        }
+        const char* found = dwarf_formstring(&attribute);
+        succeeded(found != nullptr ? 0 : -1);
+        return found;
+    };
+    std::optional<uint64_t> line;
+    for (int step = 0; step < kLongestChain; step++) {
+        for (const unsigned name : {DW_AT_linkage_name, DW_AT_MIPS_linkage_name}) {
+            if (const char* linkage = text(name)) {
+                scope.name = linkage;
+                return;
+            }
+        }
+        scope.name = scope.name != nullptr ? scope.name : text(DW_AT_name);
+        line = line ? line : number_attribute(entry, DW_AT_decl_line);
+        Dwarf_Attribute link;
+        if ((dwarf_attr(&entry, DW_AT_abstract_origin, &link) == nullptr &&
+             dwarf_attr(&entry, DW_AT_specification, &link) == nullptr) ||
+            !succeeded(dwarf_formref_die(&link, &entry) != nullptr ? 0 : -1)) {
+            break;
+        }
+    }
+    scope.namesake = line.value_or(dwarf_dieoffset(&entry));
+}
+
 std::vector<CodeRange> Scopes::search(Dwarf_Die parent, Search what) const {
     const int wanted = what == Search::inlined ? DW_TAG_inlined_subroutine : DW_TAG_subprogram;
     const auto is_entered = [&](int tag) {
@@ -93,19 +111,23 @@ std::vector<CodeRange> Scopes::search(Dwarf_Die parent, Search what) const {
     std::vector<Dwarf_Die> path;
     Dwarf_Die entry;
     // A corrupt link to a sibling could lead back to entries that were seen already.
-    const void* furthest = parent.addr;
-    for (bool more = dwarf_child(&parent, &entry) == 0; more && entry.addr > furthest;) {
-        furthest = entry.addr;
+    Dwarf_Off furthest = dwarf_dieoffset(&parent);
+    for (bool more = succeeded(dwarf_child(&parent, &entry)); more;) {
+        const Dwarf_Off offset = dwarf_dieoffset(&entry);
+        if (std::exchange(furthest, offset) >= offset) {
+            unreadable_.report("its entries form a loop");
+            break;
+        }
         const int tag = dwarf_tag(&entry);
         if (tag == wanted) {
-            add_ranges(entry, base_, ranges);
+            succeeded(add_ranges(entry, base_, ranges) ? 0 : -1);
         }
-        if (Dwarf_Die child;
-            is_entered(tag) && path.size() < kDeepestScope && dwarf_child(&entry, &child) == 0) {
+        if (Dwarf_Die child; is_entered(tag) && path.size() < kDeepestScope &&
+                             succeeded(dwarf_child(&entry, &child))) {
             path.push_back(std::exchange(entry, child));
             continue;
         }
-        while (!(more = dwarf_siblingof(&entry, &entry) == 0) && !path.empty()) {
+        while (!(more = succeeded(dwarf_siblingof(&entry, &entry))) && !path.empty()) {
             entry = path.back();
             path.pop_back();
         }

@@ -56,10 +56,13 @@ void SplitUnits::read_package() {
     const NamedFile package = finder_.package(info_);
     const Section* section = package.file ? package.file->section(".debug_cu_index") : nullptr;
     if (section == nullptr) {
+        if (package.file) {
+            unreadable_.report("its .dwp file has no index");
+        }
         return;
     }
     DebugSections& sections = *sections_.emplace_back(
-        std::make_unique<DebugSections>(package.file, finder_.store(), ".dwo"));
+        std::make_unique<DebugSections>(package.file, finder_.store(), unreadable_, ".dwo"));
     used_.push_back(package);
     ByteReader index(sections.contents(*section));
     const auto version = index.read<uint32_t>();
@@ -71,6 +74,9 @@ void SplitUnits::read_package() {
     const Bytes heading = index.take(columns * 4);
     const Bytes offsets = index.take(rows * columns * 4);
     const Bytes sizes = index.take(rows * columns * 4);
+    if (index.failed()) {
+        unreadable_.report("the index of its .dwp file is corrupt");
+    }
     while (!index.failed() && ids.remaining() > 0) {
         const auto id = ids.read<uint64_t>();
         const uint64_t row = uint64_t{row_numbers.read<uint32_t>()} - 1;
@@ -97,14 +103,22 @@ std::optional<Dwarf_Die> SplitUnits::open(SectionSet sections, const ElfFile& fi
     sections[Debug::ranges] = from_offset(
         program_[Debug::ranges], number_attribute(skeleton, DW_AT_GNU_ranges_base).value_or(0));
     auto view = std::make_unique<DwarfView>(sections, file);
+    if (view->get() == nullptr) {
+        unreadable_.report("a split unit: " + view->error());
+        return std::nullopt;
+    }
     Dwarf_Die unit;
     uint8_t type = 0;
-    for (Dwarf_CU* next = nullptr;
-         dwarf_get_units(view->get(), next, &next, nullptr, &type, &unit, nullptr) == 0;) {
+    int status = 0;
+    for (Dwarf_CU* next = nullptr; (status = dwarf_get_units(view->get(), next, &next, nullptr,
+                                                             &type, &unit, nullptr)) == 0;) {
         if (type == DW_UT_split_compile && unit_id(unit) == unit_id(skeleton)) {
             views_.push_back(std::move(view));
             return unit;
         }
+    }
+    if (status < 0) {
+        unreadable_.report(fmt::format("a split unit: {}", dwarf_errmsg(-1)));
     }
     return std::nullopt;
 }
@@ -115,13 +129,18 @@ std::optional<Dwarf_Die> SplitUnits::find(Dwarf_Die& skeleton) {
     }
     const uint64_t id = unit_id(skeleton);
     if (const auto packaged = packaged_.find(id); packaged != packaged_.end()) {
-        return open(packaged->second, *sections_.front()->file(), skeleton);
+        const auto unit = open(packaged->second, *sections_.front()->file(), skeleton);
+        if (!unit) {
+            unreadable_.report("its .dwp file lacks a unit that its index lists");
+        }
+        return unit;
     }
     const char* name = split_file_name(skeleton);
     const char* folder = text_attribute(skeleton, DW_AT_comp_dir);
     for (const NamedFile& candidate :
          finder_.split_files(info_, name, folder == nullptr ? "." : folder, id)) {
-        auto sections = std::make_unique<DebugSections>(candidate.file, finder_.store(), ".dwo");
+        auto sections =
+            std::make_unique<DebugSections>(candidate.file, finder_.store(), unreadable_, ".dwo");
         if (const auto unit = open(sections->all(), *candidate.file, skeleton)) {
             sections_.push_back(std::move(sections));
             used_.push_back(candidate);
@@ -137,12 +156,20 @@ std::optional<Dwarf_Die> SplitUnits::find(Dwarf_Die& skeleton) {
     return std::nullopt;
 }
 
+void SplitUnits::find_file(Dwarf_Die& skeleton) {
+    if (find(skeleton)) {
+        views_.pop_back();
+    }
+}
+
 bool SplitUnits::intact() const {
-    return std::ranges::all_of(sections_, &DebugSections::intact);
+    return std::ranges::all_of(sections_, &DebugSections::intact) &&
+           std::ranges::all_of(views_, &DwarfView::intact);
 }
 
 void SplitUnits::release() const {
     std::ranges::for_each(sections_, &DebugSections::release);
+    std::ranges::for_each(views_, &DwarfView::release);
 }
 
 }  // namespace dcprof::binary

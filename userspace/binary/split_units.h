@@ -10,22 +10,25 @@
 #include <unordered_map>
 #include <vector>
 
-#include "binary/debug_sections.h"
+#include "binary/dwarf_view.h"
 #include "binary/file_finder.h"
 
 namespace dcprof::binary {
 
 class SplitUnits {
 public:
-    /// `program` has the skeletons. All three must outlive this.
-    SplitUnits(const ImageInfo& info, const SectionSet& program, FileFinder& finder)
-        : info_(info), program_(program), finder_(finder) {}
+    /// `program` has the skeletons. All four must outlive this.
+    SplitUnits(const ImageInfo& info, const SectionSet& program, FileFinder& finder,
+               Unreadable& unreadable)
+        : info_(info), program_(program), finder_(finder), unreadable_(unreadable) {}
 
     static bool is_skeleton(Dwarf_Die& unit);
     /// The unit with the skeleton's id. One of another build has another id, and is never used.
     std::optional<Dwarf_Die> find(Dwarf_Die& skeleton);
+    /// Finds the unit's file, and keeps no view of it.
+    void find_file(Dwarf_Die& skeleton);
 
-    /// The files that find() has used, under their names in an archive.
+    /// The files that were found, under their names in an archive.
     const std::vector<NamedFile>& files() const { return used_; }
     bool intact() const;
     void release() const;
@@ -37,6 +40,7 @@ private:
     const ImageInfo& info_;
     const SectionSet& program_;
     FileFinder& finder_;
+    Unreadable& unreadable_;
     bool package_read_ = false;
     bool warned_ = false;
     std::unordered_map<uint64_t, SectionSet> packaged_;     ///< By the id of the unit.
