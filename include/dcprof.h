@@ -59,6 +59,9 @@ struct dcprof_info {
 	__u32 idle_ms;		/* an acknowledged pin goes after this long unused */
 	__u32 stall_ms;		/* an unacknowledged one after this long */
 	__u64 rows_budget;	/* bytes of unwind rows for each reader */
+	/* An older module leaves the rest alone, and has only the first four filters. */
+	__u32 max_ids;		/* in a filter */
+	__u32 reserved;
 };
 
 /* ---- Recording ---- */
@@ -81,15 +84,18 @@ struct dcprof_event {
 	__u64 period;
 };
 
+/* A descendant stays in when it loses its parent. */
 enum dcprof_filter {
 	DCPROF_FILTER_ALL,	/* everything, the idle task included */
 	DCPROF_FILTER_PROCESS,	/* the threads of @pid */
 	DCPROF_FILTER_TREE,	/* those and their descendants */
-	/*
-	 * The descendants of @pid, each line of them from its first exec on, but
-	 * not @pid itself. If @pid is a subreaper, orphans stay in.
-	 */
+	/* The descendants of @pid, each line of them from its first exec on. */
 	DCPROF_FILTER_COMMAND,
+	DCPROF_FILTER_NEXT_EXEC, /* those, and @pid itself from its next exec on */
+	/* The processes in @ids and their descendants, but not by way of the caller. */
+	DCPROF_FILTER_TREES,
+	DCPROF_FILTER_THREADS,	/* the threads in @ids */
+	DCPROF_FILTER_USER,	/* whoever has the effective @uid, but not the caller */
 };
 
 enum dcprof_call_graph {
@@ -105,7 +111,7 @@ enum dcprof_call_graph {
 
 /*
  * CONFIGURE, which can succeed once for each descriptor (EBUSY). The "out"
- * fields are written on failure too. ESRCH: no such pid. If @failed_event is not
+ * fields are written on failure too. ESRCH: no such id. If @failed_event is not
  * DCPROF_NO_INDEX, the error is that event's, and as perf_event_open(2) has it.
  */
 struct dcprof_config {
@@ -127,6 +133,11 @@ struct dcprof_config {
 	__u32 control_map_bytes; /* out: length to map at offset 0 */
 	__u32 ring_map_bytes;	/* out: length to map for each ring */
 	__u32 reserved;
+
+	/* @size may end before these. */
+	__aligned_u64 ids;	/* pointer to an array of __u32, numbered as @pid is */
+	__u32 nr_ids;
+	__u32 uid;
 };
 
 /*
@@ -201,7 +212,7 @@ enum dcprof_frame_kind {
 	DCPROF_FRAME_FILE,	/* @cookie and an offset in that file */
 	DCPROF_FRAME_VDSO,	/* DCPROF_COOKIE_VDSO and an offset in the vDSO */
 	DCPROF_FRAME_VDSO32,	/* the same for a 32-bit process's vDSO */
-	DCPROF_FRAME_ANON,	/* code in no regular file, such as a JIT's */
+	DCPROF_FRAME_ANON,	/* a JIT's code: in no file, or one being written */
 	DCPROF_FRAME_UNRESOLVED, /* the "offset" is an enum dcprof_unresolved */
 };
 
@@ -272,7 +283,7 @@ enum dcprof_end {
 struct dcprof_sample {
 	struct dcprof_record record;
 	__u64 time;		/* CLOCK_MONOTONIC, in nanoseconds */
-	__u64 period;
+	__u64 period;		/* of a clock that came late, a multiple of its own */
 	__u32 cpu;
 	__u16 event;		/* index in the configuration */
 	__u16 flags;		/* DCPROF_SAMPLE_* */
@@ -385,7 +396,7 @@ struct dcprof_stats {
 /*
  * While pinned, the file was written to, or had its times, mode or owner set. Its
  * bytes may not be those that ran. Renaming, linking and unlinking do not count,
- * unless they race with the file's first sample or with each other.
+ * unless a link comes and goes again within a moment.
  */
 #define DCPROF_COOKIE_OVERWRITTEN (1U << 2)
 

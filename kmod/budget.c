@@ -9,14 +9,15 @@
 
 /* For the part of an interrupt that no clock of ours can see, on a slow virtual machine. */
 #define INTERRUPT_NS	(2 * NSEC_PER_USEC)
-/* Work that takes longer than this is put down to a hypervisor, unless the last did too. */
-#define MAX_CHARGE_NS	(2 * NSEC_PER_MSEC)
 #define RESTING_DEBT_NS	(DCPROF_MAX_CREDIT_NS * 3 / 4)
 
-static void pay(struct dcprof_budget *budget, u64 since, u64 now, unsigned int weight)
+/* Pay for the time from @since until @now, @weight times. */
+noinline void dcprof_budget_charge(struct dcprof_budget *budget, u64 since, u64 now,
+				   unsigned int weight)
 {
 	const s64 took = clamp_t(s64, now - since, 0, DCPROF_MAX_CREDIT_NS) + INTERRUPT_NS;
-	const s64 cost = weight * (budget->was_slow ? took : min_t(s64, took, MAX_CHARGE_NS));
+	/* A hypervisor is not to blame twice in a row. */
+	const s64 cost = weight * (budget->was_slow ? took : min(took, DCPROF_MAX_CHARGE_NS));
 	const s64 passed = clamp_t(s64, now - budget->as_of, 0, 2 * DCPROF_MAX_CREDIT_NS);
 	s64 credit;
 
@@ -25,15 +26,9 @@ static void pay(struct dcprof_budget *budget, u64 since, u64 now, unsigned int w
 
 	budget->credit = credit;
 	budget->as_of = now;
-	budget->was_slow = took > MAX_CHARGE_NS;
+	budget->was_slow = took > DCPROF_MAX_CHARGE_NS;
 	WRITE_ONCE(budget->rest_until,
 		   credit < -RESTING_DEBT_NS ? now + (-RESTING_DEBT_NS - credit) : 0);
-}
-
-/* Pay for the time from @since until now, @weight times. */
-noinline void dcprof_budget_charge(struct dcprof_budget *budget, u64 since, unsigned int weight)
-{
-	pay(budget, since, ktime_get_mono_fast_ns(), weight);
 }
 
 /*
@@ -42,9 +37,7 @@ noinline void dcprof_budget_charge(struct dcprof_budget *budget, u64 since, unsi
  * is that of code that had interrupts off. All counts twice, since no clock sees the
  * first interrupt begin or the second end.
  */
-void dcprof_budget_charge_staged(struct dcprof_budget *budget, u64 sampled, u64 begun)
+void dcprof_budget_charge_staged(struct dcprof_budget *budget, u64 sampled, u64 begun, u64 now)
 {
-	const u64 now = ktime_get_mono_fast_ns();
-
-	pay(budget, begun - min(begun - sampled, now - begun), now, 2);
+	dcprof_budget_charge(budget, begun - min(begun - sampled, now - begun), now, 2);
 }

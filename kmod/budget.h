@@ -8,9 +8,11 @@
 #include <dcprof.h>
 
 #define DCPROF_MAX_CREDIT_NS		(100 * NSEC_PER_MSEC)
+/* An interrupt that takes longer than this, or comes later, is put down to a hypervisor. */
+#define DCPROF_MAX_CHARGE_NS		(2LL * NSEC_PER_MSEC)
 /*
  * Walks up to this depth cost no more than perf's own call chains, so a counter's
- * interrupt makes them. Only one in DCPROF_SHORT_WALK_WEIGHT is timed.
+ * interrupt makes them. Only one in DCPROF_SHORT_WALK_WEIGHT is paid for.
  */
 #define DCPROF_SHORT_WALK		128
 #define DCPROF_SHORT_WALK_WEIGHT	16
@@ -24,8 +26,8 @@ struct dcprof_budget {
 	bool was_slow;
 };
 
-void dcprof_budget_charge(struct dcprof_budget *budget, u64 since, unsigned int weight);
-void dcprof_budget_charge_staged(struct dcprof_budget *budget, u64 sampled, u64 begun);
+void dcprof_budget_charge(struct dcprof_budget *budget, u64 since, u64 now, unsigned int weight);
+void dcprof_budget_charge_staged(struct dcprof_budget *budget, u64 sampled, u64 begun, u64 now);
 
 static inline bool dcprof_budget_in_debt(const struct dcprof_budget *budget)
 {
@@ -50,15 +52,15 @@ static inline bool dcprof_budget_is_resting(const struct dcprof_budget *budget)
 	return unlikely(until) && ktime_get_mono_fast_ns() < until;
 }
 
-/* Pay for @sample, which has a call graph and was finished in the interrupt that took it. */
+/* Pay for @sample, which has a call graph and was finished @now, in its own interrupt. */
 static __always_inline void dcprof_budget_charge_walk(struct dcprof_budget *budget,
-						      const struct dcprof_sample *sample)
+						      const struct dcprof_sample *sample, u64 now)
 {
 	if (dcprof_budget_in_debt(budget) ||
 	    unlikely(sample->nr_user > DCPROF_SHORT_WALK || (sample->flags & DCPROF_SAMPLE_STACK)))
-		dcprof_budget_charge(budget, sample->time, 1);
+		dcprof_budget_charge(budget, sample->time, now, 1);
 	else if (unlikely(++budget->short_walks % DCPROF_SHORT_WALK_WEIGHT == 0))
-		dcprof_budget_charge(budget, sample->time, DCPROF_SHORT_WALK_WEIGHT);
+		dcprof_budget_charge(budget, sample->time, now, DCPROF_SHORT_WALK_WEIGHT);
 }
 
 #endif /* DCPROF_BUDGET_H */

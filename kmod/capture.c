@@ -10,8 +10,7 @@
  *
  * perf times a counter's interrupt, of either kind, and after a few long ones lowers
  * kernel.perf_event_max_sample_rate for everyone and for good. So a sample that
- * needs a long walk, a stack copy or a long look at the task's ancestors is staged
- * from an ordinary interrupt too.
+ * needs a long walk or a stack copy is staged from an ordinary interrupt too.
  */
 #include <linux/ktime.h>
 #include <linux/sched/task_stack.h>
@@ -19,6 +18,7 @@
 #include "capture.h"
 #include "compat/sched.h"
 #include "defer.h"
+#include "own_time.h"
 #include "sample.h"
 #include "walk.h"
 
@@ -27,12 +27,12 @@
 
 /* All that the interrupt alone knows: the header but for the task, and the kernel chain. */
 static __always_inline void begin(struct dcprof_sample *sample, struct dcprof_counter *counter,
-				  u64 period, u16 flags, struct pt_regs *regs)
+				  u64 now, u64 period, u16 flags, struct pt_regs *regs)
 {
 	const struct dcprof_config *config = &counter->cpu->recording->config;
 
 	sample->record.type = DCPROF_RECORD_SAMPLE;
-	sample->time = ktime_get_mono_fast_ns();
+	sample->time = now;
 	sample->period = period;
 	sample->cpu = counter->cpu->number;
 	sample->event = counter->index;
@@ -161,7 +161,7 @@ static struct pt_regs *saved_user_regs(struct dcprof_sample *sample)
 static __always_inline bool finish(struct dcprof_cpu *cpu, struct dcprof_sample *sample, u32 room,
 				   struct pt_regs *regs, bool flat, bool briefly)
 {
-	dcprof_task_fill(&cpu->task, &sample->task);
+	dcprof_task_fill(cpu->recording->ns, &cpu->task, &sample->task);
 	if (sample->flags & DCPROF_SAMPLE_KERNEL)
 		regs = flat ? NULL : saved_user_regs(sample);
 	if (regs)
@@ -189,28 +189,7 @@ static void finish_switched(struct dcprof_cpu *cpu, struct dcprof_sample *sample
 	keep(cpu, sample, room);
 }
 
-/* NMI context too. */
-static void count_taken(struct dcprof_cpu *cpu, bool in_nmi)
-{
-	local64_inc(&cpu->counts.taken);
-	if (in_nmi)
-		local64_inc(&cpu->counts.nmis);
-}
-
-/* Filter and count a sample that was undecided, and say if it is to be finished. */
-static bool decide(struct dcprof_cpu *cpu, const struct dcprof_staged *staged, bool same_task)
-{
-	if (same_task && !dcprof_task_lookup(&cpu->recording->filter, &cpu->task, false)) {
-		local64_inc(&cpu->counts.filtered);
-		return false;
-	}
-	count_taken(cpu, staged->in_nmi);
-	if (!same_task)
-		local64_inc(&cpu->counts.lost[DCPROF_LOST_BACKLOG]);
-	return same_task;
-}
-
-static void finish_staged(struct dcprof_cpu *cpu, struct dcprof_staged *staged, bool may_walk)
+static void finish_staged(struct dcprof_cpu *cpu, struct dcprof_staged *staged)
 {
 	const bool flat = cpu->recording->config.call_graph == DCPROF_CALL_GRAPH_NONE;
 	const bool same_task = staged->task == current &&
@@ -221,8 +200,6 @@ static void finish_staged(struct dcprof_cpu *cpu, struct dcprof_staged *staged, 
 	struct pt_regs *regs = task_pt_regs(current);
 
 	dcprof_assert_sampler();
-	if (unlikely(staged->undecided) && !decide(cpu, staged, same_task))
-		return;
 	if (room < cpu->recording->min_room) {
 		lose(cpu);
 		return;
@@ -230,13 +207,8 @@ static void finish_staged(struct dcprof_cpu *cpu, struct dcprof_staged *staged, 
 	*sample = staged->sample;
 	memcpy(dcprof_sample_chain(sample), staged->chain, sample->nr_kernel * sizeof(u64));
 
-	if (!same_task || !dcprof_task_lookup(&cpu->recording->filter, &cpu->task, false)) {
+	if (!same_task) {
 		finish_switched(cpu, sample, room, staged->ip);
-	} else if (!may_walk && !flat && (sample->flags & DCPROF_SAMPLE_KERNEL) &&
-		   saved_user_regs(sample)) {
-		sample->end = DCPROF_END_TIME;
-		dcprof_task_fill(&cpu->task, &sample->task);
-		keep(cpu, sample, room);
 	} else if ((sample->flags & DCPROF_SAMPLE_KERNEL) ||
 		   (instruction_pointer(regs) == staged->ip &&
 		    user_stack_pointer(regs) == staged->sp && current->mm && !current->in_execve)) {
@@ -251,55 +223,51 @@ static void finish_staged(struct dcprof_cpu *cpu, struct dcprof_staged *staged, 
 		instruction_pointer_set(&then, staged->ip);
 		if (!flat)
 			sample->end = DCPROF_END_SWITCHED;
-		dcprof_task_fill(&cpu->task, &sample->task);
+		dcprof_task_fill(cpu->recording->ns, &cpu->task, &sample->task);
 		finish_user(cpu, sample, room, &then, true, false);
 	} else {
 		finish_switched(cpu, sample, room, staged->ip);
 	}
 }
 
-/*
- * Hard interrupt context, on PREEMPT_RT too. NMIs on this CPU may add to the queue,
- * and if a walk outlasts the period, each would cause the next with interrupts
- * still off. So of the samples that come meanwhile, only the first is walked.
- */
+/* Hard interrupt context, on PREEMPT_RT too. What an NMI adds meanwhile waits for the next run. */
 static void drain_staged(struct irq_work *work)
 {
 	struct dcprof_cpu *cpu = container_of(work, struct dcprof_cpu, staged_work);
-	const unsigned int last_walked = READ_ONCE(cpu->staged_head);
-	u64 sampled, begun;
+	struct pmu *paused = dcprof_pmu_pause(cpu);
+	const unsigned int head = READ_ONCE(cpu->staged_head);
+	u64 sampled, begun, now;
 
-	if (cpu->staged_tail == last_walked)
-		return;
 	barrier();
-	sampled = cpu->staged[cpu->staged_tail % DCPROF_NR_STAGED].sample.time;
-	begun = ktime_get_mono_fast_ns();
-
-	while (cpu->staged_tail != READ_ONCE(cpu->staged_head)) {
-		barrier();
-		finish_staged(cpu, &cpu->staged[cpu->staged_tail % DCPROF_NR_STAGED],
-			      (int)(cpu->staged_tail - last_walked) <= 0);
-		barrier();
-		WRITE_ONCE(cpu->staged_tail, cpu->staged_tail + 1);
+	if (cpu->staged_tail != head) {
+		sampled = cpu->staged[cpu->staged_tail % DCPROF_NR_STAGED].sample.time;
+		begun = ktime_get_mono_fast_ns();
+		while (cpu->staged_tail != head) {
+			finish_staged(cpu, &cpu->staged[cpu->staged_tail % DCPROF_NR_STAGED]);
+			barrier();
+			WRITE_ONCE(cpu->staged_tail, cpu->staged_tail + 1);
+		}
+		now = ktime_get_mono_fast_ns();
+		cpu->own_ns += now - begun;
+		dcprof_budget_charge_staged(&cpu->budget, sampled, begun, now);
 	}
-	dcprof_budget_charge_staged(&cpu->budget, sampled, begun);
+	dcprof_pmu_resume(paused);
 }
 
 /*
- * Queue a sample, or count it as lost and return false. NMI context too: no lock, no
+ * Queue a sample, or count it as lost. NMI context too: no lock, no
  * reference, no user memory, and nothing that finish() uses.
  */
-static noinline bool stage(struct dcprof_counter *counter, u64 period, u16 flags,
-			   struct pt_regs *regs, bool undecided)
+static noinline void stage(struct dcprof_counter *counter, u64 now, u64 period, u16 flags,
+			   struct pt_regs *regs)
 {
 	struct dcprof_cpu *cpu = counter->cpu;
-	const struct dcprof_task_filter *filter = &cpu->recording->filter;
-	struct dcprof_staged *staged = NULL;
+	struct dcprof_staged *staged;
 
 	/* An NMI can interrupt the staging only where a handler has come here from elsewhere. */
 	if (READ_ONCE(cpu->staging) || dcprof_budget_is_resting(&cpu->budget)) {
 		local64_inc(&cpu->counts.lost[DCPROF_LOST_BACKLOG]);
-		return false;
+		return;
 	}
 	WRITE_ONCE(cpu->staging, true);
 	barrier();
@@ -308,15 +276,13 @@ static noinline bool stage(struct dcprof_counter *counter, u64 period, u16 flags
 		local64_inc(&cpu->counts.lost[DCPROF_LOST_BACKLOG]);
 	} else {
 		staged = &cpu->staged[cpu->staged_head % DCPROF_NR_STAGED];
-		begin(&staged->sample, counter, period, flags, regs);
-		dcprof_task_identify(filter, &staged->sample.task);
+		begin(&staged->sample, counter, now, period, flags, regs);
+		dcprof_task_identify(cpu->recording->ns, &staged->sample.task);
 		staged->task = current;
 		staged->start_time = current->start_time;
 		staged->exec_id = current->self_exec_id;
 		staged->ip = instruction_pointer(regs);
 		staged->sp = user_stack_pointer(regs);
-		staged->in_nmi = in_nmi();
-		staged->undecided = undecided;
 		barrier();
 		WRITE_ONCE(cpu->staged_head, cpu->staged_head + 1);
 		irq_work_queue(&cpu->staged_work);
@@ -324,28 +290,6 @@ static noinline bool stage(struct dcprof_counter *counter, u64 period, u16 flags
 
 	barrier();
 	WRITE_ONCE(cpu->staging, false);
-	return staged;
-}
-
-/* Take a sample in a context where it cannot be finished. NMI context too. */
-static noinline void take_for_later(struct dcprof_counter *counter, u64 period, u16 flags,
-				    struct pt_regs *regs)
-{
-	struct dcprof_cpu *cpu = counter->cpu;
-
-	switch (dcprof_task_judge(&cpu->recording->filter, true)) {
-	case DCPROF_UNWANTED:
-		local64_inc(&cpu->counts.filtered);
-		break;
-	case DCPROF_WANTED:
-		count_taken(cpu, in_nmi());
-		stage(counter, period, flags, regs, false);
-		break;
-	case DCPROF_UNDECIDED:
-		if (!stage(counter, period, flags, regs, true))
-			count_taken(cpu, in_nmi());
-		break;
-	}
 }
 
 /* The overflow handler. NMI or hard interrupt context. */
@@ -354,6 +298,9 @@ void dcprof_capture(struct perf_event *event, struct perf_sample_data *data, str
 	struct dcprof_counter *counter = event->overflow_handler_context;
 	struct dcprof_cpu *cpu = counter->cpu;
 	struct dcprof_sample *sample;
+	u64 period = data->period;
+	struct pmu *paused;
+	u64 now, ended;
 	u16 flags = 0;
 	u32 room;
 
@@ -361,20 +308,24 @@ void dcprof_capture(struct perf_event *event, struct perf_sample_data *data, str
 		local64_inc(&cpu->counts.throttles);
 		flags = DCPROF_SAMPLE_THROTTLED;
 	}
+	if (!dcprof_target_has_current(&cpu->recording->target)) {
+		local64_inc(&cpu->counts.filtered);
+		return;
+	}
+	local64_inc(&cpu->counts.taken);
+	now = ktime_get_mono_fast_ns();
+	if (counter->is_timer)
+		period = dcprof_timer_period(counter, event, period, now);
+
 	if (in_nmi() || unlikely(!in_hardirq() || (READ_ONCE(dcprof_debug) & DCPROF_DEBUG_STAGE))) {
-		take_for_later(counter, data->period, flags, regs);
+		if (in_nmi())
+			local64_inc(&cpu->counts.nmis);
+		stage(counter, now, period, flags, regs);
+		if (counter->is_timer)
+			dcprof_timer_delay(counter, event, period, 0);
 		return;
 	}
 	dcprof_assert_sampler();
-
-	if (!dcprof_task_lookup(&cpu->recording->filter, &cpu->task, true)) {
-		if (unlikely(cpu->task.verdict == DCPROF_UNDECIDED))
-			take_for_later(counter, data->period, flags, regs);
-		else
-			local64_inc(&cpu->counts.filtered);
-		return;
-	}
-	count_taken(cpu, false);
 
 	room = dcprof_ring_room(&cpu->ring);
 	if (unlikely(room < cpu->recording->min_room)) {
@@ -382,14 +333,22 @@ void dcprof_capture(struct perf_event *event, struct perf_sample_data *data, str
 		return;
 	}
 	sample = dcprof_ring_next(&cpu->ring);
-	begin(sample, counter, data->period, flags, regs);
 	if (cpu->recording->config.call_graph == DCPROF_CALL_GRAPH_NONE) {
+		begin(sample, counter, now, period, flags, regs);
 		finish(cpu, sample, room, regs, true, false);
 		return;
 	}
-	if (unlikely(!finish(cpu, sample, room, regs, false, counter->is_timed)))
-		stage(counter, data->period, flags, regs, false);
-	dcprof_budget_charge_walk(&cpu->budget, sample);
+
+	paused = counter->is_timer ? dcprof_pmu_pause(cpu) : NULL;
+	begin(sample, counter, now, period, flags, regs);
+	if (unlikely(!finish(cpu, sample, room, regs, false, !counter->is_timer)))
+		stage(counter, now, period, flags, regs);
+	ended = ktime_get_mono_fast_ns();
+	cpu->own_ns += ended - now;
+	dcprof_budget_charge_walk(&cpu->budget, sample, ended);
+	if (counter->is_timer)
+		dcprof_timer_delay(counter, event, period, ended - now);
+	dcprof_pmu_resume(paused);
 }
 
 void dcprof_capture_init(struct dcprof_cpu *cpu)

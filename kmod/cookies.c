@@ -79,6 +79,7 @@ static struct dcprof_cookie *claim(const struct path *path, struct inode *inode)
 	cookie->inode = inode;
 	cookie->links = READ_ONCE(inode->i_nlink);
 	cookie->stamps = dcprof_stamps_of(inode);
+	cookie->entry = dcprof_entry_of(path->dentry);
 	return cookie;
 }
 
@@ -93,11 +94,16 @@ static void publish(struct dcprof_cookie *cookie)
 	hash_add_rcu(by_mapping, &cookie->by_mapping, (unsigned long)cookie->mapping);
 }
 
-static noinline struct dcprof_cookie *add_file(struct file *file)
+/*
+ * The cookie of a regular @file that the caller keeps alive, made if need be; NULL if the
+ * table is full. Interrupts are off, and the result is good until they go on. Not in NMI.
+ */
+noinline struct dcprof_cookie *dcprof_cookie_add(struct file *file)
 {
 	const struct path *path = dcprof_compat_user_path(file);
 	struct dcprof_cookie *cookie;
 
+	dcprof_assert_sampler();
 	raw_spin_lock(&hash_lock);
 	cookie = find(path, file_inode(file));
 	if (!cookie) {
@@ -113,14 +119,30 @@ static noinline struct dcprof_cookie *add_file(struct file *file)
 	return cookie;
 }
 
-/*
- * The cookie of a regular @file that the caller keeps alive; NULL if the table is
- * full. Interrupts are off, and the result is good until they go on. Not in NMI.
- */
-struct dcprof_cookie *dcprof_cookie_of_file(struct file *file)
+/* The same without making one. */
+struct dcprof_cookie *dcprof_cookie_find(struct file *file)
 {
-	dcprof_assert_sampler();
-	return find(dcprof_compat_user_path(file), file_inode(file)) ?: add_file(file);
+	return find(dcprof_compat_user_path(file), file_inode(file));
+}
+
+/*
+ * Whether a JIT may be writing code to @file: it is open for that, or has no name, and
+ * has changed since it got a cookie. Another would be out of date as soon. Context as above.
+ */
+bool dcprof_file_is_changing(struct file *file)
+{
+	const struct path *path = dcprof_compat_user_path(file);
+	const struct inode *inode = file_inode(file);
+	const struct dcprof_stamps now = dcprof_stamps_of(inode);
+	struct dcprof_cookie *cookie;
+
+	if (READ_ONCE(inode->i_nlink) && !inode_is_open_for_write(inode))
+		return false;
+	hlist_for_each_entry_rcu(cookie, path_bucket(path), by_path, irqs_disabled())
+		if (cookie->inode == inode &&
+		    (cookie->stamps.mtime != now.mtime || cookie->stamps.size != now.size))
+			return true;
+	return false;
 }
 
 /* Any cookie whose bytes are in @mapping, which is only compared. Context as above. */

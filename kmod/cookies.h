@@ -59,6 +59,7 @@ struct dcprof_cookie {
 	struct file *file;		/* while fresh */
 	struct path real_path;		/* for reopening; differs on overlayfs */
 	unsigned int links;		/* i_nlink, as old as @stamps */
+	u64 entry;			/* dcprof_entry_of() @path, as old too */
 	struct dcprof_watch *watch;	/* while pinned, unless memory was short */
 	struct list_head link;		/* in the list of its state */
 	struct hlist_node by_id;
@@ -96,6 +97,12 @@ static inline struct dcprof_stamps dcprof_stamps_of(const struct inode *inode)
 	};
 }
 
+/* A number that changes when @dentry is renamed. Any context. */
+static inline u64 dcprof_entry_of(const struct dentry *dentry)
+{
+	return READ_ONCE(dentry->d_name.hash_len) ^ (unsigned long)READ_ONCE(dentry->d_parent);
+}
+
 /* Whether the file is still the version that @cookie stands for. */
 static __always_inline bool dcprof_cookie_is_current(const struct dcprof_cookie *cookie)
 {
@@ -114,7 +121,9 @@ static inline u64 dcprof_cookie_use(struct dcprof_cookie *cookie)
 }
 
 /* cookies.c */
-struct dcprof_cookie *dcprof_cookie_of_file(struct file *file);
+struct dcprof_cookie *dcprof_cookie_add(struct file *file);
+struct dcprof_cookie *dcprof_cookie_find(struct file *file);
+bool dcprof_file_is_changing(struct file *file);
 struct dcprof_cookie *dcprof_cookie_of_mapping(const struct address_space *mapping);
 struct dcprof_cookie *dcprof_cookie_of_path(const struct path *path);
 struct dcprof_cookie *dcprof_cookie_of_id(u64 id);

@@ -111,7 +111,7 @@ static int start_counter(struct dcprof_cpu *cpu, unsigned int index)
 
 	counter->cpu = cpu;
 	counter->index = index;
-	counter->is_timed = !is_clock(&cpu->recording->events[index]);
+	counter->is_timer = is_clock(&cpu->recording->events[index]);
 	event = perf_event_create_kernel_counter(&attr, cpu->number, NULL, dcprof_capture, counter);
 	if (IS_ERR(event))
 		return PTR_ERR(event);
@@ -120,6 +120,8 @@ static int start_counter(struct dcprof_cpu *cpu, unsigned int index)
 		return -EBUSY;
 	}
 	counter->event = event;
+	if (!counter->is_timer)
+		WRITE_ONCE(cpu->pmu, event->pmu);
 	return 0;
 }
 
@@ -156,6 +158,7 @@ static int cpu_stop(unsigned int number, struct hlist_node *node)
 	struct dcprof_cpu *cpu = per_cpu_ptr(recording->cpus, number);
 	unsigned int i;
 
+	WRITE_ONCE(cpu->pmu, NULL);
 	for (i = 0; i < recording->config.nr_events; i++) {
 		struct perf_event *event = cpu->counters[i].event;
 

@@ -8,6 +8,7 @@
 /* From a counter's overflow to a record. */
 #include "counters.c"
 #include "capture.c"
+#include "target.c"
 #include "task.c"
 #include "resolve.c"
 #include "defer.c"

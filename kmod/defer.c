@@ -65,13 +65,16 @@ static u64 identify(struct mm_struct *mm, const struct dcprof_held_page *held, u
 	enum dcprof_unresolved reason = mm ? DCPROF_UNRESOLVED_CHANGED : DCPROF_UNRESOLVED_BUSY;
 	struct file *file = proven_file(vma, held);
 	struct dcprof_cookie *cookie = NULL;
+	bool is_generated = false;
 
 	local_irq_disable();
 	if (!file) {
 		/* Another sample may have given the file a cookie meanwhile. */
 		cookie = dcprof_cookie_of_mapping(READ_ONCE(page_folio(held->page)->mapping));
 	} else if (vma->vm_flags & VM_EXEC) {
-		cookie = dcprof_cookie_of_file(file);
+		is_generated = !dcprof_vma_has_image(vma) ||
+			       (!dcprof_cookie_find(file) && dcprof_file_is_changing(file));
+		cookie = is_generated ? NULL : dcprof_cookie_add(file);
 		reason = DCPROF_UNRESOLVED_TABLE_FULL;
 	} else {
 		reason = DCPROF_UNRESOLVED_NO_MAPPING;
@@ -79,6 +82,8 @@ static u64 identify(struct mm_struct *mm, const struct dcprof_held_page *held, u
 	*id = cookie ? dcprof_cookie_use(cookie) : 0;
 	local_irq_enable();
 
+	if (is_generated)
+		return DCPROF_PLACE(DCPROF_FRAME_ANON, 0, 0);
 	if (!cookie)
 		return DCPROF_PLACE(DCPROF_FRAME_UNRESOLVED, 0, reason);
 	return DCPROF_PLACE(DCPROF_FRAME_FILE, DCPROF_FRAME_ALIAS, dcprof_page_offset(held->page));

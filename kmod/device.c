@@ -52,17 +52,23 @@ static struct dcprof_recording *recording_of(struct client *client)
 	return smp_load_acquire(&client->recording);
 }
 
-static int copy_in(union argument *arg, size_t known, const void __user *user)
+/* For an argument that has grown from @least bytes. Fields that the caller lacks are zero. */
+static int copy_in_grown(union argument *arg, size_t least, size_t known, const void __user *user)
 {
 	u32 size;
 
 	if (get_user(size, (const u32 __user *)user))
 		return -EFAULT;
-	if (size < known)
+	if (size < least)
 		return -EINVAL;
 	if (size > PAGE_SIZE)
 		return -E2BIG;
 	return copy_struct_from_user(arg, known, user, size);
+}
+
+static int copy_in(union argument *arg, size_t known, const void __user *user)
+{
+	return copy_in_grown(arg, known, known, user);
 }
 
 /* For the arguments whose flags go in, not out. */
@@ -91,6 +97,7 @@ static int ioctl_info(void __user *user)
 		.idle_ms = READ_ONCE(dcprof_idle_ms),
 		.stall_ms = READ_ONCE(dcprof_stall_ms),
 		.rows_budget = dcprof_rows_budget(),
+		.max_ids = DCPROF_MAX_IDS,
 	};
 
 	if (get_user(info.size, (u32 __user *)user))
@@ -103,8 +110,10 @@ static int ioctl_info(void __user *user)
 
 static int ioctl_configure(struct client *client, union argument *arg, void __user *user)
 {
+	/* No "out" field lies beyond this. */
+	const size_t least = offsetof(struct dcprof_config, ids);
+	int err = copy_in_grown(arg, least, sizeof(arg->config), user);
 	struct dcprof_recording *recording;
-	int err = copy_in(arg, sizeof(arg->config), user);
 
 	if (err)
 		return err;
@@ -113,7 +122,7 @@ static int ioctl_configure(struct client *client, union argument *arg, void __us
 	mutex_lock(&client->mutex);
 	recording = client->recording ? ERR_PTR(-EBUSY) :
 					dcprof_recording_create(client->reader, &arg->config);
-	err = copy_out(user, arg, sizeof(arg->config));
+	err = copy_out(user, arg, least);
 	if (IS_ERR(recording))
 		err = PTR_ERR(recording);
 	else if (err)

@@ -9,6 +9,7 @@
 #include "counters.h"
 #include "device.h"
 #include "params.h"
+#include "target.h"
 #include "watch.h"
 
 unsigned int dcprof_idle_ms __read_mostly = 2000;
@@ -47,6 +48,10 @@ static int __init dcprof_init(void)
 	if (err)
 		goto err_watches;
 
+	err = dcprof_targets_init();
+	if (err)
+		goto err_targets;
+
 	err = dcprof_counters_init();
 	if (err)
 		goto err_counters;
@@ -59,6 +64,8 @@ static int __init dcprof_init(void)
 err_device:
 	dcprof_counters_exit();
 err_counters:
+	dcprof_targets_exit();
+err_targets:
 	dcprof_watches_exit();
 err_watches:
 	destroy_workqueue(dcprof_defer_wq);
@@ -73,6 +80,7 @@ static void __exit dcprof_exit(void)
 {
 	dcprof_device_exit();
 	dcprof_counters_exit();
+	dcprof_targets_exit();
 	dcprof_pins_exit();
 	dcprof_cookies_exit();
 	dcprof_watches_exit();

@@ -35,9 +35,10 @@ static bool is_overwritten(const struct dcprof_cookie *cookie)
 		return true;
 	if (cookie->watch)
 		return dcprof_watch_saw_change(cookie->watch);
-	/* With no witness, only a link that came or went excuses a new ctime. */
+	/* With no witness, only a rename, or a link that came or went, excuses a new ctime. */
 	return now.ctime != cookie->stamps.ctime &&
-	       READ_ONCE(cookie->inode->i_nlink) == cookie->links;
+	       READ_ONCE(cookie->inode->i_nlink) == cookie->links &&
+	       dcprof_entry_of(cookie->path.dentry) == cookie->entry;
 }
 
 /* The DCPROF_COOKIE_* flags of @cookie now. Under dcprof_table_mutex. */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Setting up, mapping and freeing a recording. Everything here may sleep. */
+#include <linux/pid_namespace.h>
 #include <linux/security.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
@@ -20,7 +21,6 @@ static bool config_is_valid(const struct dcprof_config *config)
 	       config->nr_events && config->nr_events <= DCPROF_MAX_EVENTS &&
 	       config->event_size >= sizeof(struct dcprof_event) &&
 	       config->event_size <= PAGE_SIZE &&
-	       config->filter <= DCPROF_FILTER_COMMAND &&
 	       config->call_graph <= DCPROF_CALL_GRAPH_ROWS &&
 	       config->max_frames <= DCPROF_MAX_FRAMES &&
 	       config->stack_bytes <= DCPROF_MAX_STACK_BYTES &&
@@ -107,7 +107,7 @@ struct dcprof_recording *dcprof_recording_create(struct dcprof_reader *reader,
 	err = read_events(recording, config) ?: dcprof_cookies_refill();
 	if (err)
 		goto err_events;
-	err = dcprof_task_filter_init(&recording->filter, config);
+	err = dcprof_target_init(&recording->target, config);
 	if (err)
 		goto err_events;
 	err = dcprof_defer_init(recording);
@@ -122,6 +122,7 @@ struct dcprof_recording *dcprof_recording_create(struct dcprof_reader *reader,
 	if (!recording->cpus)
 		goto err_cpus;
 
+	recording->ns = get_pid_ns(task_active_pid_ns(current));
 	dcprof_resolve_learn_vdso();
 	for_each_possible_cpu(cpu)
 		init_cpu(recording, cpu);
@@ -132,7 +133,7 @@ err_cpus:
 err_control:
 	dcprof_defer_destroy(recording);
 err_defer:
-	dcprof_task_filter_destroy(&recording->filter);
+	dcprof_target_destroy(&recording->target);
 err_events:
 	kfree(recording);
 	return ERR_PTR(err);
@@ -153,7 +154,8 @@ void dcprof_recording_destroy(struct dcprof_recording *recording)
 	free_percpu(recording->cpus);
 	vfree(recording->control);
 	dcprof_defer_destroy(recording);
-	dcprof_task_filter_destroy(&recording->filter);
+	dcprof_target_destroy(&recording->target);
+	put_pid_ns(recording->ns);
 	kfree(recording);
 }
 

@@ -11,6 +11,7 @@
 #include "resolve.h"
 #include "ring.h"
 #include "stats.h"
+#include "target.h"
 #include "task.h"
 
 #define DCPROF_MAX_EVENTS	16
@@ -20,13 +21,15 @@
 
 struct dcprof_deferred;
 struct perf_event;
+struct pmu;
 
 /* One event on one CPU: the overflow handler's context. */
 struct dcprof_counter {
 	struct dcprof_cpu *cpu;
 	struct perf_event *event;
 	u16 index;
-	bool is_timed;	/* perf measures how long the handler takes; see capture.c */
+	bool is_timer;
+	u64 own_ns_seen;
 };
 
 /* What an overflow leaves for the irq_work. The pointer is only compared. */
@@ -37,8 +40,6 @@ struct dcprof_staged {
 	u64 start_time;
 	u64 exec_id;
 	unsigned long ip, sp;
-	bool in_nmi;
-	bool undecided;		/* by the filter, and so not yet counted */
 };
 
 /* Only its own CPU uses this, with interrupts off, unless a member says otherwise. */
@@ -50,6 +51,10 @@ struct dcprof_cpu {
 	struct dcprof_task_cache task;
 	struct dcprof_resolver resolver;
 	struct dcprof_budget budget;
+
+	/* See own_time.h. */
+	struct pmu *pmu;	/* of the counters that are no timers */
+	u64 own_ns;
 
 	/* A queue from the overflow handler to irq_work. */
 	struct irq_work staged_work;
@@ -66,7 +71,8 @@ struct dcprof_recording {
 	struct dcprof_config config;
 	struct dcprof_event events[DCPROF_MAX_EVENTS];
 	struct dcprof_reader *reader;
-	struct dcprof_task_filter filter;
+	struct dcprof_target target;
+	struct pid_namespace *ns;	/* the reader's */
 	u32 min_room;		/* for a sample with its kernel chain and one user frame */
 	u32 max_record;
 	struct dcprof_cpu __percpu *cpus;

@@ -80,9 +80,13 @@ describe_vma(struct dcprof_resolver *resolver, struct vm_area_struct *vma, struc
 
 	if (unlikely(!(vma->vm_flags & VM_EXEC))) {
 		set_unresolved(resolver, span, DCPROF_UNRESOLVED_NO_MAPPING);
-	} else if (likely(file && S_ISREG(file_inode(file)->i_mode) &&
-			  (offset | span->size) < MAX_OFFSET / 2)) {
-		cookie = dcprof_cookie_of_file(file);
+	} else if (likely(dcprof_vma_has_image(vma) && (offset | span->size) < MAX_OFFSET / 2)) {
+		cookie = dcprof_cookie_find(file);
+		if (unlikely(!cookie) && dcprof_file_is_changing(file)) {
+			set_anon(span, DCPROF_SPAN_ANON);
+			return NULL;
+		}
+		cookie = cookie ?: dcprof_cookie_add(file);
 		if (likely(cookie))
 			set_file(resolver, span, cookie, 0, offset);
 		else

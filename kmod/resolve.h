@@ -83,6 +83,16 @@ void dcprof_resolve_vma(struct dcprof_resolver *resolver, struct vm_area_struct 
 void dcprof_resolve_drop_held(struct dcprof_resolver *resolver);
 u64 dcprof_page_offset(struct page *page);
 
+/*
+ * Whether @vma maps a file whose bytes can be read later. VM_SHARED says that the mapping
+ * is shared, and of a file opened for writing: only a JIT runs code that way.
+ */
+static inline bool dcprof_vma_has_image(const struct vm_area_struct *vma)
+{
+	return vma->vm_file && S_ISREG(file_inode(vma->vm_file)->i_mode) &&
+	       !(vma->vm_flags & VM_SHARED);
+}
+
 static inline bool dcprof_span_has(const struct dcprof_span *span, unsigned long address)
 {
 	return address - span->start < span->size;

@@ -5,7 +5,10 @@
  * The stack is the process's to forge, so a walk is bounded by its count of frames
  * alone, and a frame is kept only if its address is, or may be, code.
  */
+#include <asm/syscall.h>
+
 #include <unwind/step.h>
+#include <unwind/syscall.h>
 
 #include "stack.h"
 #include "user.h"
@@ -73,17 +76,17 @@ static __always_inline bool read_record(u64 fp, u64 *record, bool is_32bit)
 
 static __always_inline enum dcprof_end walk_fp(struct dcprof_resolver *resolver,
 					       struct output *out, struct pt_regs *regs,
-					       bool is_32bit)
+					       unsigned long pc, bool is_32bit)
 {
 	const unsigned long word = is_32bit ? sizeof(u32) : sizeof(u64);
 	const u64 code_mask = dcprof_arch_code_mask();
 	unsigned long floor = user_stack_pointer(regs);
 	unsigned long fp = dcprof_arch_fp(regs);
-	struct dcprof_span span = *dcprof_resolve(resolver, instruction_pointer(regs));
+	struct dcprof_span span = *dcprof_resolve(resolver, pc);
 
 	if (is_32bit)
 		fp = (u32)fp;
-	dcprof_frame_set(out->next++, &span, instruction_pointer(regs), 0);
+	dcprof_frame_set(out->next++, &span, pc, 0);
 	/* The checks on a caller are made when its span changes. */
 	if (span.kind != DCPROF_SPAN_IMAGE)
 		span.size = 0;
@@ -232,10 +235,25 @@ static __always_inline enum dcprof_end walk_rows(struct dcprof_cpu *cpu, struct 
 	}
 }
 
-static void start_at(struct dcprof_unwind_frame *frame, struct pt_regs *regs)
+/* The instruction that the thread is at: in a system call, the one that made the call. */
+static __always_inline unsigned long user_pc(const struct dcprof_sample *sample,
+					     struct pt_regs *regs)
 {
-	dcprof_unwind_start(frame, instruction_pointer(regs), user_stack_pointer(regs),
-			    dcprof_arch_fp(regs), dcprof_arch_code_mask());
+	const unsigned long pc = instruction_pointer(regs);
+	u64 before, after;
+
+	if (!(sample->flags & DCPROF_SAMPLE_KERNEL) || syscall_get_nr(current, regs) == -1 ||
+	    !dcprof_user_read(pc - 8, &before, 1))
+		return pc;
+	if (!dcprof_user_read(pc, &after, 1))
+		after = 0;
+	return pc - dcprof_unwind_back_to_syscall(DCPROF_ARCH, before, after);
+}
+
+static void start_at(struct dcprof_unwind_frame *frame, struct pt_regs *regs, unsigned long pc)
+{
+	dcprof_unwind_start(frame, pc, user_stack_pointer(regs), dcprof_arch_fp(regs),
+			    dcprof_arch_code_mask());
 }
 
 /* Let the reader go on from @frame, the last of @sample. */
@@ -253,7 +271,7 @@ static noinline void hand_over(struct dcprof_cpu *cpu, struct dcprof_sample *sam
 	    (sample->end == DCPROF_END_COMPLEX_RULE && near_leaf)) {
 		if (!near_leaf)
 			return;
-		start_at(&frame, regs);
+		start_at(&frame, regs, dcprof_sample_frames(sample)->address);
 		sample->nr_user = 1;
 	}
 
@@ -281,7 +299,7 @@ static noinline bool sample_rows(struct dcprof_cpu *cpu, struct dcprof_sample *s
 	struct dcprof_unwind_thread thread = { regs };
 	struct dcprof_unwind_frame frame;
 
-	start_at(&frame, regs);
+	start_at(&frame, regs, user_pc(sample, regs));
 	sample->end = walk_rows(cpu, &out, &thread, &frame);
 	sample->nr_user = out.next - frames;
 
@@ -301,11 +319,12 @@ static noinline void sample_fp(struct dcprof_cpu *cpu, struct dcprof_sample *sam
 {
 	struct dcprof_frame *frames = dcprof_sample_frames(sample);
 	struct output out = { frames, frames + depth };
+	const unsigned long pc = user_pc(sample, regs);
 
 	if (unlikely(cpu->resolver.is_32bit))
-		sample->end = walk_fp(&cpu->resolver, &out, regs, true);
+		sample->end = walk_fp(&cpu->resolver, &out, regs, pc, true);
 	else
-		sample->end = walk_fp(&cpu->resolver, &out, regs, false);
+		sample->end = walk_fp(&cpu->resolver, &out, regs, pc, false);
 	sample->nr_user = out.next - frames;
 }
 

@@ -18,12 +18,25 @@
 
 struct dcprof_watch {
 	struct fsnotify_mark mark;
-	unsigned int links;
+	atomic_t links;		/* as far as events have told */
 	bool saw_change;
 };
 
 static struct fsnotify_group *group;
 static atomic_t nr_watches;
+
+/* Each link that comes or goes has an event, though the count may have moved on by then. */
+static bool note_link(struct dcprof_watch *watch, const struct inode *inode)
+{
+	const int links = READ_ONCE(inode->i_nlink);
+	int known = atomic_read(&watch->links);
+
+	do {
+		if (known == links)
+			return false;
+	} while (!atomic_try_cmpxchg(&watch->links, &known, known < links ? known + 1 : known - 1));
+	return true;
+}
 
 /*
  * Writes through a shared mapping raise no event, nor do some through overlayfs.
@@ -34,9 +47,8 @@ static int handle_event(struct fsnotify_mark *mark, u32 mask, struct inode *inod
 			struct inode *dir, const struct qstr *name, u32 cookie)
 {
 	struct dcprof_watch *watch = container_of(mark, struct dcprof_watch, mark);
-	const unsigned int links = READ_ONCE(inode->i_nlink);
 
-	if ((mask & FS_MODIFY) || ((mask & FS_ATTRIB) && xchg(&watch->links, links) == links))
+	if ((mask & FS_MODIFY) || ((mask & FS_ATTRIB) && !note_link(watch, inode)))
 		WRITE_ONCE(watch->saw_change, true);
 	return 0;
 }
@@ -61,7 +73,7 @@ struct dcprof_watch *dcprof_watch_create(struct inode *inode, unsigned int links
 	if (!watch)
 		return NULL;
 	atomic_inc(&nr_watches);
-	watch->links = links;
+	atomic_set(&watch->links, links);
 	fsnotify_init_mark(&watch->mark, group);
 	watch->mark.mask = FS_MODIFY | FS_ATTRIB;
 	if (fsnotify_add_inode_mark(&watch->mark, inode, 0)) {

@@ -9,7 +9,7 @@ DRIVE_CC = $(CC) $(if $(SYSROOT),--sysroot=$(SYSROOT)) -O2 -g -pthread -Wall -We
 .PHONY: module-workloads
 workloads: module-workloads
 module-workloads: $(DRIVE) $(DRIVE)-hop-low $(DRIVE)-hop-high $(BUILD)/workloads/reader \
-	$(BUILD)/workloads/shake
+	$(BUILD)/workloads/shake $(BUILD)/workloads/altered_device.so
 
 $(BUILD)/obj/tests/vm/module/%.o: tests/vm/module/%.c
 	$(call say,CC)
@@ -35,6 +35,11 @@ $(BUILD)/workloads/shake: tests/vm/module/programs/shake.c include/dcprof.h
 	$(call say,CC)
 	@mkdir -p $(@D)
 	$(Q)$(DRIVE_CC) -o $@ $<
+
+$(BUILD)/workloads/altered_device.so: tests/vm/module/programs/altered_device.c include/dcprof.h
+	$(call say,CC)
+	@mkdir -p $(@D)
+	$(Q)$(DRIVE_CC) -shared -fPIC -o $@ $<
 
 # Debian's multilib compiler lacks the link to the kernel's asm/ headers.
 ifneq ($(filter x86_64-%,$(shell $(CC) -dumpmachine)),)

@@ -22,6 +22,14 @@ load module/common
 	drive overwritten_file:0,1 overwritten_with_old_mtime:0,1
 }
 
+@test "a file that is renamed right after its first sample is not taken for changed" {
+	drive renamed_before_watched
+}
+
+@test "a file that a JIT keeps writing is generated code, and makes no flood of cookies" {
+	drive generated_code_in_files:0,1
+}
+
 @test "a pin does not keep the file's locks" {
 	drive pin_holds_no_lock
 }

@@ -26,8 +26,12 @@ load module/common
 	drive identity:0,2
 }
 
-@test "filters keep a process, its tree, or a command with its orphans" {
-	drive filters:0,2 long_lineage:0,2
+@test "filters keep a process, its tree, or a command with its orphans and without its siblings" {
+	drive filters configuration_without_ids
+}
+
+@test "filters keep several trees with their orphans, some threads, or a user" {
+	drive trees reused_id threads users
 }
 
 @test "a CPU that comes online is sampled" {

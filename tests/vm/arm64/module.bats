@@ -11,6 +11,14 @@ export DRIVE_CYCLES=1
 	drive shares
 }
 
+@test "equal work at depth 2,000 and at depth 1 reads 50/50, on cycles and on the timer" {
+	export PERIOD=100000 SAMPLES=1000
+	drive depth_costs_nothing
+	unset DRIVE_CYCLES
+	drive depth_costs_nothing
+	USER_ONLY=1 drive depth_costs_nothing
+}
+
 @test "cycles: more events than counters are refused, not multiplexed" {
 	drive too_many_counters
 }

@@ -59,10 +59,3 @@ rate_limit_after() {
 	dcprof export --format folded >folded
 	assert grep -qE '^deeper;.*;main;deeper(;descend){1000};spin ' folded
 }
-
-@test "a filter's look at thousands of ancestors does not lower that limit either" {
-	local few many
-	few=$(DRIVE_CYCLES=1 GENERATIONS=100 rate_limit_after "$WORKLOADS/drive" long_lineage)
-	many=$(DRIVE_CYCLES=1 GENERATIONS=3000 rate_limit_after "$WORKLOADS/drive" long_lineage)
-	assert_between "$many" $((few / 3)) 100000
-}

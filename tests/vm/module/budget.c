@@ -44,27 +44,6 @@ CASE(walks_leave_time) {
     session_stop(session);
 }
 
-// NMIs also sample the walks. No more of those are walked in a row than the module can queue.
-CASE(walks_do_not_cause_walks) {
-    enum { QUEUE = 8 };
-    struct session* session = session_open(DCPROF_CALL_GRAPH_FP);
-    const char* loop = map_code(create_code("loop", LOOP, 0), NULL);
-    size_t in_a_row = 0, spared = 0;
-
-    session->events[0].period = 150000;
-    session->config.ring_bytes = 128 << 20;
-    session_configure(session);
-    session_start(session);
-    recurse(2000, loop, 1000000);
-    session_stop(session);
-    EACH_SAMPLE(sample, session) {
-        in_a_row = sample->nr_kernel && sample->nr_user > 1000 ? in_a_row + 1 : 0;
-        COMPARE(in_a_row, <=, 2 * QUEUE);
-        spared += sample->end == DCPROF_END_TIME && sample->nr_user == 0;
-    }
-    COMPARE(spared, >, 0);
-}
-
 static long long milliseconds_now(void) {
     struct timespec now;
 

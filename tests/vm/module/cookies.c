@@ -129,6 +129,56 @@ CASE(overwritten_with_old_mtime) {
     }
 }
 
+// A JIT writes to its file all the time, and runs it through a shared or a private mapping.
+CASE(generated_code_in_files) {
+    struct session* session = session_begin(DCPROF_CALL_GRAPH_FP);
+
+    for (int shared = 0; shared <= 1; shared++) {
+        const int file = memfd_create("jit", 0);
+        write_code(file, LOOP, OLD);
+        const char* code = mmap(NULL, CODE_FILE_BYTES, PROT_READ | PROT_EXEC,
+                                shared ? MAP_SHARED : MAP_PRIVATE, file, 0);
+        __u64 first = ~0ULL, last = 0, cookies = 0, newest = 0;
+        size_t anonymous = 0;
+
+        for (off_t round = 0; round < 100; round++) {
+            COMPARE(pwrite(file, "", 1, CODE_FILE_BYTES + round), ==, 1);
+            run_loop(code + OLD, 2);
+        }
+        session_drain(session);
+        EACH_SAMPLE(sample, session) {
+            const struct dcprof_frame* leaf = leaf_in(sample, code + OLD, CODE_BYTES);
+            if (leaf) {
+                first = sample->time < first ? sample->time : first;
+                last = sample->time > last ? sample->time : last;
+                anonymous += DCPROF_PLACE_KIND(leaf->place) == DCPROF_FRAME_ANON;
+                cookies += leaf->cookie > newest;
+                newest = leaf->cookie > newest ? leaf->cookie : newest;
+            }
+        }
+        COMPARE(anonymous, >, 20);
+        // A cookie that is out of date retires within a quarter of a second.
+        COMPARE(cookies, <=, shared ? 0 : 2 + (last - first) / 200000000);
+    }
+}
+
+// A rename between the first sample and the start of the module's watch is no change of the bytes.
+CASE(renamed_before_watched) {
+    const char* online = "/sys/devices/system/cpu/cpu1/online";
+    const int file = create_code("lib", LOOP, OLD);
+
+    // With one CPU, the module's worker has to wait for this process.
+    write_text(online, "0");
+    struct session* session = session_begin(DCPROF_CALL_GRAPH_NONE);
+    usleep(20000);
+    COMPARE(sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){1}), ==, 0);
+    const __u64 cookie = sample_code(session, file, OLD);
+    COMPARE(rename("lib", "moved"), ==, 0);
+    COMPARE(sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){0}), ==, 0);
+    write_text(online, "1");
+    EXPECT(has_loop_at(session->fd, cookie, OLD));
+}
+
 CASE(overlay_copy_up) {
     struct session* session = session_begin(DCPROF_CALL_GRAPH_NONE);
 

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Cases for who and what gets sampled: identity, filters, hotplug, throttling and shares.
+// Cases for who and what gets sampled: identity, hotplug, throttling and shares.
 #include <pthread.h>
 #include <sched.h>
-#include <signal.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -18,17 +17,6 @@ static void make_loop(void) {
 static void spin_as(const char* name) {
     prctl(PR_SET_NAME, name);
     run_loop(loop, 20);
-}
-
-static const struct dcprof_sample* last_named(const struct session* session, const char* name) {
-    const struct dcprof_sample* found = NULL;
-
-    EACH_SAMPLE(sample, session) {
-        if (strcmp(sample->task.comm, name) == 0 && !(sample->flags & DCPROF_SAMPLE_KERNEL)) {
-            found = sample;
-        }
-    }
-    return found;
 }
 
 static long long now(void) {
@@ -83,111 +71,6 @@ CASE(identity) {
     COMPARE(boxed->task.ns_pid, ==, 1);
     COMPARE(boxed->task.cgroup, ==, cgroup.st_ino);
     COMPARE(boxed->task.generation, !=, first->task.generation);
-}
-
-// The command of `filters`: an orphan of it goes on after it has exited.
-CASE(double_fork) {
-    loop = map_code(open("loop", O_RDONLY), NULL);
-    spin_as("command");
-    const pid_t parent = getpid();
-    prctl(PR_SET_NAME, "parting");
-    if (fork() == 0) {
-        while (getppid() == parent) {
-            usleep(1000);
-        }
-        spin_as("orphan");
-    }
-}
-
-CASE(filters) {
-    struct session* sessions[4];
-    const char* names[] = {"stranger", "recorder", "before-exec", "command", "orphan"};
-    const char* expected[] = {[DCPROF_FILTER_ALL] = "yyyyy",
-                              [DCPROF_FILTER_PROCESS] = "-y---",
-                              [DCPROF_FILTER_TREE] = "-yyyy",
-                              [DCPROF_FILTER_COMMAND] = "---yy"};
-
-    make_loop();
-    const pid_t recorder = fork();
-    if (recorder != 0) {
-        int status = -1;
-        COMPARE(waitpid(recorder, &status, WUNTRACED), ==, recorder);
-        spin_as("stranger");
-        kill(recorder, SIGCONT);
-        await_child(recorder);
-        return;
-    }
-
-    COMPARE(prctl(PR_SET_CHILD_SUBREAPER, 1), ==, 0);
-    for (int filter = 0; filter < 4; filter++) {
-        sessions[filter] = session_open(DCPROF_CALL_GRAPH_NONE);
-        sessions[filter]->config.filter = filter;
-        session_configure(sessions[filter]);
-        session_start(sessions[filter]);
-    }
-    raise(SIGSTOP);
-    spin_as("recorder");
-    if (fork() == 0) {
-        spin_as("before-exec");
-        execl("/proc/self/exe", "drive", "--here", "double_fork", NULL);
-        _exit(1);
-    }
-    await_child(-1);
-    await_child(-1);
-
-    for (int filter = 0; filter < 4; filter++) {
-        session_stop(sessions[filter]);
-        for (int i = 0; i < 5; i++) {
-            COMPARE(last_named(sessions[filter], names[i]) ? 'y' : '-', ==, expected[filter][i]);
-        }
-        COMPARE(sessions[filter]->stats.filtered > 0, ==, filter != DCPROF_FILTER_ALL);
-    }
-    const struct session* all = sessions[DCPROF_FILTER_ALL];
-    COMPARE(last_named(all, "before-exec")->task.pid, ==, last_named(all, "command")->task.pid);
-    COMPARE(last_named(all, "before-exec")->task.generation, !=,
-            last_named(all, "command")->task.generation);
-}
-
-enum { LINEAGE_STACK = 64 << 10 };
-
-// Each child shares the memory, which keeps a long line of them cheap.
-static int spin_generations_below(void* argument) {
-    long left = *(long*)argument - 1;
-    if (left < 0) {
-        spin_as("heir");
-        return 0;
-    }
-    char* stack = malloc(LINEAGE_STACK);
-    await_child(clone(spin_generations_below, stack + LINEAGE_STACK,
-                      CLONE_VM | CLONE_FILES | CLONE_VFORK | SIGCHLD, &left));
-    free(stack);
-    return 0;
-}
-
-// More ancestors than a counter's interrupt looks at.
-CASE(long_lineage) {
-    long generations = setting("GENERATIONS", 100);
-    const pid_t uncle = fork();
-    if (uncle == 0) {
-        pause();
-    }
-    struct session* own = session_begin(DCPROF_CALL_GRAPH_FP);
-    struct session* others = session_open(DCPROF_CALL_GRAPH_FP);
-    others->config.pid = uncle;
-    session_configure(others);
-    session_start(others);
-
-    make_loop();
-    spin_generations_below(&generations);
-    kill(uncle, SIGKILL);
-    session_stop(own);
-    session_stop(others);
-
-    const struct dcprof_sample* heir = last_named(own, "heir");
-    EXPECT(heir && is_file(frames_of(heir)));
-    EXPECT(!last_named(others, "heir"));
-    COMPARE(others->stats.filtered, >, 0);
-    COMPARE(others->stats.taken - others->stats.kept, <, others->stats.filtered / 10 + 1);
 }
 
 CASE(hotplug) {
@@ -258,6 +141,44 @@ CASE(shares) {
     const double permille = 1000 * sums[0] / (sums[0] + sums[1]);
     COMPARE(permille, >=, 670);
     COMPARE(permille, <=, 730);
+}
+
+// The same work is done below 2,000 frames and below one. With $USER_ONLY the event is :u.
+// This needs --icount: an emulated interrupt's own cost varies with the host's load.
+CASE(depth_costs_nothing) {
+    const char* loops[] = {map_code(create_code("deep", LOOP, 0), NULL),
+                           map_code(create_code("shallow", LOOP, 0), NULL)};
+    struct session* session = session_open(DCPROF_CALL_GRAPH_FP);
+    double sums[2] = {0, 0};
+    size_t whole = 0;
+
+    run_on_cpu(0);
+    session->events[0].period = setting("PERIOD", 250000);
+    session->events[0].flags &= setting("USER_ONLY", 0) ? DCPROF_EVENT_USER : ~0U;
+    session->config.ring_bytes = 32 << 20;
+    session_configure(session);
+    session_start(session);
+    while (session->nr_discarded < (size_t)setting("SAMPLES", 3000)) {
+        const long rounds = 500000 + random() % 500000;
+        recurse(2000, loops[0], rounds);
+        recurse(1, loops[1], rounds);
+
+        session_drain(session);
+        EACH_SAMPLE(sample, session) {
+            // What the module does is charged to the stack that it has interrupted.
+            const bool is_deep = sample->nr_user > 2000 || leaf_in(sample, loops[0], CODE_BYTES);
+            const bool is_shallow = leaf_in(sample, loops[1], CODE_BYTES);
+            sums[is_shallow] += is_deep || is_shallow ? (double)sample->period : 0;
+            whole += sample->nr_user > 2000;
+        }
+        session_forget(session);
+    }
+    session_stop(session);
+    const double permille = 1000 * sums[0] / (sums[0] + sums[1]);
+    printf("%.1f%% at depth 2,000\n", permille / 10);
+    COMPARE(whole, >, session->nr_discarded / 5);
+    COMPARE(permille, >=, 470);
+    COMPARE(permille, <=, 530);
 }
 
 CASE(too_many_counters) {

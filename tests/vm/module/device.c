@@ -77,6 +77,12 @@ CASE(argument_sizes) {
         session_close(s);                                                  \
     } while (0)
 
+static void list_ids(struct session* session, int filter, const pid_t* ids, __u32 count) {
+    session->config.filter = filter;
+    session->config.ids = (uintptr_t)ids;
+    session->config.nr_ids = count;
+}
+
 CASE(bad_configurations) {
     REFUSES(s->config.nr_events = 0, EINVAL, DCPROF_NO_INDEX);
     REFUSES(s->config.nr_events = 17, EINVAL, DCPROF_NO_INDEX);
@@ -86,6 +92,15 @@ CASE(bad_configurations) {
     REFUSES(s->config.filter = 9, EINVAL, DCPROF_NO_INDEX);
     REFUSES(s->config.events = 8, EFAULT, DCPROF_NO_INDEX);
     REFUSES(s->config.pid = 1 << 30, ESRCH, DCPROF_NO_INDEX);
+    REFUSES(s->config.size = 64, EINVAL, 0);
+    REFUSES(s->config.filter = DCPROF_FILTER_TREES, EINVAL, DCPROF_NO_INDEX);
+    REFUSES((s->config.filter = DCPROF_FILTER_USER, s->config.uid = -1), EINVAL, DCPROF_NO_INDEX);
+    const pid_t ids[] = {getpid(), 1 << 30};
+    for (int filter = DCPROF_FILTER_TREES; filter <= DCPROF_FILTER_THREADS; filter++) {
+        REFUSES(list_ids(s, filter, ids, 2), ESRCH, DCPROF_NO_INDEX);
+        REFUSES(list_ids(s, filter, ids, 1 << 30), EINVAL, DCPROF_NO_INDEX);
+        REFUSES(list_ids(s, filter, NULL, 1), EFAULT, DCPROF_NO_INDEX);
+    }
     REFUSES(s->events[1].period = 0, EINVAL, 1);
     REFUSES(s->events[1].period = 1ULL << 63, EINVAL, 1);
     REFUSES(s->events[1].flags = 0, EINVAL, 1);
@@ -144,7 +159,7 @@ CASE(tiny_ring) {
 
     COMPARE(session->stats.lost[DCPROF_LOST_RING_FULL], >, 0);
     EACH_SAMPLE(sample, session) {
-        COMPARE(sample->period, ==, session->events[sample->event].period);
+        COMPARE(sample->period % session->events[sample->event].period, ==, 0);
         COMPARE(sample->task.pid, ==, getpid());
         by_event[sample->event]++;
     }

@@ -121,6 +121,10 @@ void session_drain(struct session* session) {
 
 void session_discard(struct session* session) {
     session_drain(session);
+    session_forget(session);
+}
+
+void session_forget(struct session* session) {
     EACH_SAMPLE(sample, session) {
         free(sample);
     }
@@ -245,6 +249,17 @@ const struct dcprof_frame* leaf_in(const struct dcprof_sample* sample, const voi
         return NULL;
     }
     return leaf->address - (uintptr_t)start < size ? leaf : NULL;
+}
+
+const struct dcprof_sample* last_named(const struct session* session, const char* name) {
+    const struct dcprof_sample* found = NULL;
+
+    EACH_SAMPLE(sample, session) {
+        if (strcmp(sample->task.comm, name) == 0 && !(sample->flags & DCPROF_SAMPLE_KERNEL)) {
+            found = sample;
+        }
+    }
+    return found;
 }
 
 void write_text(const char* path, const char* text) {

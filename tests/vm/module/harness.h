@@ -71,6 +71,8 @@ void session_start(struct session* session);
 void session_drain(struct session* session);
 // Drains and checks, but only counts the samples.
 void session_discard(struct session* session);
+// Frees the samples that have been drained, and counts them as discarded.
+void session_forget(struct session* session);
 // Stops, drains, and checks that the counts add up.
 void session_stop(struct session* session);
 void session_close(struct session* session);
@@ -100,6 +102,8 @@ bool is_file(const struct dcprof_frame* frame);
 // The leaf of a sample taken in user mode, if it is in this range; else NULL.
 const struct dcprof_frame* leaf_in(const struct dcprof_sample* sample, const void* start,
                                    size_t size);
+// The last sample in user mode of a thread with this name, or NULL.
+const struct dcprof_sample* last_named(const struct session* session, const char* name);
 
 enum { DEBUG_BY_PAGE = 1, DEBUG_STAGE = 2, DEBUG_DELAY = 4, DEBUG_COMPARE = 8 };
 void set_parameter(const char* name, int value);

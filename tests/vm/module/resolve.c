@@ -293,7 +293,7 @@ CASE(offsets) {
     const int large = open("huge/lib", O_RDWR | O_CREAT, 0755);
     COMPARE(ftruncate(large, 2L * HUGE), ==, 0);
     COMPARE(pwrite(large, jit, CODE_BYTES, HUGE + AT), ==, CODE_BYTES);
-    const char* folio = mmap(NULL, HUGE, code, MAP_SHARED, large, HUGE);
+    const char* folio = mmap(NULL, HUGE, code, MAP_SHARED, open("huge/lib", O_RDONLY), HUGE);
 
     struct session* session = session_begin(DCPROF_CALL_GRAPH_FP);
     run_loop(shifted + AT - PAGE, 40);

@@ -65,10 +65,15 @@ fails_with() {
 	fails_with 'expected percent >= 10' 'PERIOD=70000 drive a_tenth_is_left:3' --kernel debug --icount
 }
 
-@test "3: walks that cause walks, with interrupts off" {
-	without capture.c 's/(int)(cpu->staged_tail - last_walked) <= 0/last_walked | 1/'
-	WORKLOADS=$DCPROF_BUILD/arm64/workloads fails_with 'expected in_a_row <=' \
-		'DRIVE_CYCLES=1 drive walks_do_not_cause_walks' --arch arm64 --kernel debug --icount
+@test "3: counters that run on during the irq_work" {
+	without own_time.h 's/pmu = READ_ONCE(cpu->pmu)/pmu = NULL/'
+	WORKLOADS=$DCPROF_BUILD/arm64/workloads fails_with 'expected permille <= 530' \
+		'DRIVE_CYCLES=1 PERIOD=100000 drive depth_costs_nothing' --arch arm64 --icount
+}
+
+@test "3: a timer that counts the walks" {
+	without own_time.h 's/period + earlier + took/period + 0 * earlier/'
+	fails_with 'expected permille <= 530' 'PERIOD=100000 drive depth_costs_nothing' --icount
 }
 
 @test "4: trusting the saved registers of a task that has none" {

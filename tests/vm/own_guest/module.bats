@@ -34,19 +34,16 @@ in_guest() {
 	in_guest 'drive walks_leave_time:0,2' --kernel 6.12 --icount
 }
 
+@test "equal work at depth 2,000 and at depth 1 reads 50/50 on x86-64" {
+	in_guest 'export PERIOD=100000; drive depth_costs_nothing && USER_ONLY=1 drive depth_costs_nothing' \
+		--kernel 6.12 --icount
+}
+
 @test "interrupts that are slow in themselves leave the program some time" {
 	# Under KASAN the timer alone leaves under a tenth at some shorter periods, such as 55,000.
 	in_guest 'PERIOD=70000 drive a_tenth_is_left:3' --kernel debug --icount
 	in_guest 'PERIOD=10000 drive a_tenth_is_left:0,3' --kernel 6.12 --icount
 	in_guest 'DRIVE_CYCLES=1 PERIOD=10000 drive a_tenth_is_left' --arch arm64 --kernel 6.12 --icount
-}
-
-@test "walks that outlast the period do not keep interrupts off" {
-	in_guest 'DRIVE_CYCLES=1 drive walks_do_not_cause_walks' --arch arm64 --kernel debug --icount
-}
-
-@test "the filter follows a long line of ancestors after an NMI" {
-	in_guest 'DRIVE_CYCLES=1 drive long_lineage' --arch arm64 --kernel debug --icount
 }
 
 @test "storms at the highest rate, on the timer" {

@@ -109,7 +109,10 @@ union argument {
 
 static struct dcprof_config make_config(void) {
     static __thread struct dcprof_event events[2];
+    static __thread __u32 ids[2];
 
+    ids[0] = getpid();
+    ids[1] = getpid() + below(4);
     for (int i = 0; i < 2; i++) {
         events[i] = (struct dcprof_event){.type = below(8) ? PERF_TYPE_SOFTWARE : below(12),
                                           .config = below(8) ? 0 : below(12),
@@ -120,7 +123,9 @@ static struct dcprof_config make_config(void) {
                                   .events = (uintptr_t)events,
                                   .nr_events = 1 + below(2),
                                   .event_size = sizeof(events[0]),
-                                  .filter = below(4),
+                                  .filter = below(DCPROF_FILTER_USER + 1),
+                                  .ids = (uintptr_t)ids,
+                                  .nr_ids = 1 + below(2),
                                   .pid = getpid(),
                                   .call_graph = below(2) ? DCPROF_CALL_GRAPH_ROWS : below(3),
                                   .max_frames = below(2) ? below(8) : 0,
