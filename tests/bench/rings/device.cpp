@@ -80,7 +80,8 @@ int SimulatedDevice::call(unsigned long request, void* argument) {
                                                 .nr_cpus = cpus_,
                                                 .max_events = 1,
                                                 .max_frequency = 1'000'000,
-                                                .max_ring_bytes = 256 * kMiB};
+                                                .max_ring_bytes = 256 * kMiB,
+                                                .max_ids = 1};
         return 0;
     case DCPROF_IOC_CONFIGURE:
         configure(*static_cast<dcprof_config*>(argument));
@@ -92,6 +93,7 @@ int SimulatedDevice::call(unsigned long request, void* argument) {
         producer_ = {};
         return 0;
     case DCPROF_IOC_STATS:
+        static_cast<dcprof_stats*>(argument)->taken = kept_ + lost_;
         static_cast<dcprof_stats*>(argument)->lost[DCPROF_LOST_RING_FULL] = lost_;
         return 0;
     case DCPROF_IOC_LOOKUP: {

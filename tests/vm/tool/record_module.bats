@@ -30,8 +30,26 @@ one_line() {
 		dcprof record --backend module -- true
 }
 
+@test "an older module is refused, and auto takes perf events" {
+	export OLDER=1 LD_PRELOAD=$WORKLOADS/altered_device.so
+	one_line 'module is older than this dcprof; run rmmod' dcprof record --backend module -- true
+	run -0 dcprof record -F 99 -- true
+	assert_line --partial 'with perf events'
+}
+
+@test "a rate above the kernel's limit is lowered" {
+	local limit=/proc/sys/kernel/perf_event_max_sample_rate before
+	before=$(<$limit)
+	echo 1100 >$limit
+	run dcprof record --backend module -e cpu-clock -F 4000 -- "$WORKLOADS/split" 300
+	echo "$before" >$limit
+	assert_line --partial 'sampling at 1100 Hz'
+	assert_line --partial 'cpu-clock at 1100 Hz with the module'
+}
+
 @test "what only perf events can do is refused with that advice" {
 	one_line 'precisely; use --backend perf' dcprof record --backend module -e cycles:pp -- true
+	one_line 'precisely; use --backend perf' dcprof record --backend module -e cycles:P -- true
 	one_line 'off-CPU time; use --backend perf' dcprof record --backend module --off-cpu -- true
 	one_line 'groups.*use --backend perf' dcprof record --backend module -e '{cpu-clock,task-clock}' -- true
 }

@@ -3,13 +3,13 @@
 #include "source/device/configure.h"
 
 #include <linux/perf_event.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <bit>
 #include <cerrno>
 
 #include "base/error.h"
+#include "source/live/abilities.h"
 
 namespace dcprof::source {
 namespace {
@@ -24,7 +24,8 @@ constexpr uint64_t kWatermark = 512 * kKiB;
 
 /// What only perf events can do for this event, if anything.
 const char* beyond_the_module(const Event& event) {
-    if (event.precise > 0 && !event.most_precise) {
+    // With P, only perf events can find out how precise a counter can be. A clock has no choice.
+    if (event.precise > 0 && !(event.most_precise && event.type == PERF_TYPE_SOFTWARE)) {
         return "sample precisely";
     }
     if (event.group != 0) {
@@ -74,17 +75,40 @@ uint32_t ring_bytes_for(const Request& request, const dcprof_info& info) {
                                 : std::bit_ceil(std::max(request.ring_bytes, kSmallestDeviceRing)));
 }
 
+/// `config` then refers to `target`.
+void set_filter(dcprof_config& config, const Target& target, const dcprof_info& info) {
+    if (target.ids.size() > info.max_ids) {
+        fail(
+            "the module follows at most {} processes or threads; name fewer, or use --backend perf",
+            info.max_ids);
+    }
+    config.ids = reinterpret_cast<uintptr_t>(target.ids.data());
+    config.nr_ids = static_cast<uint32_t>(target.ids.size());
+    config.uid = target.uid;
+    switch (target.kind) {
+    case Target::Kind::system:
+        config.filter = DCPROF_FILTER_ALL;
+        break;
+    case Target::Kind::processes:
+        config.filter = DCPROF_FILTER_TREES;
+        break;
+    case Target::Kind::threads:
+        config.filter = DCPROF_FILTER_THREADS;
+        break;
+    case Target::Kind::user:
+        config.filter = DCPROF_FILTER_USER;
+        break;
+    case Target::Kind::command:
+        config.filter = DCPROF_FILTER_NEXT_EXEC;
+        config.pid = static_cast<uint32_t>(target.ids.front());
+        break;
+    }
+}
+
 dcprof_config to_device_config(const Request& request, const dcprof_info& info) {
     dcprof_config config{.ring_bytes = ring_bytes_for(request, info)};
     config.watermark = static_cast<uint32_t>(std::min<uint64_t>(kWatermark, config.ring_bytes / 4));
-    if (request.target.kind == Target::Kind::command) {
-        // The recorder adopts the orphans, so it is the one ancestor that they all keep.
-        config.filter = DCPROF_FILTER_COMMAND;
-        config.pid = static_cast<uint32_t>(::getpid());
-    } else if (request.target.kind == Target::Kind::processes) {
-        config.filter = DCPROF_FILTER_TREE;
-        config.pid = static_cast<uint32_t>(request.target.ids.front());
-    }
+    set_filter(config, request.target, info);
     if (request.call_graph == CallGraph::dwarf) {
         config.call_graph = DCPROF_CALL_GRAPH_ROWS;
         config.stack_bytes = request.stack_window == 0
@@ -101,6 +125,9 @@ bool is_absent_event(int cause) {
 }
 
 [[noreturn]] void explain_refusal(int cause, uint32_t index, const std::vector<Event>& events) {
+    if (cause == ESRCH) {
+        fail("a process or thread to record is no longer running; check its id with ps");
+    }
     if (index >= events.size()) {
         fail("the module cannot record: {}; {}", error_text(cause),
              cause == ENOMEM ? "lower --ring-size" : "use --backend perf");
@@ -120,6 +147,19 @@ bool is_absent_event(int cause) {
     }
     fail("event {}: the kernel refuses it: {}; check its terms and its rate", name,
          error_text(cause));
+}
+
+/// Past its limit, the kernel would rest the events for the last part of every tick. Returns the
+/// rate that took the place of a higher one, or 0.
+uint64_t keep_to_kernel_limit(std::vector<Event>& events) {
+    const auto highest = static_cast<uint64_t>(live::perf_setting("max_sample_rate", INT32_MAX));
+    uint64_t lowered = 0;
+    for (Event& event : events) {
+        if (event.period == 0 && event.frequency > highest) {
+            event.frequency = lowered = highest;
+        }
+    }
+    return lowered;
 }
 
 int try_events(const Device& device, const Request& request, Configuration& result) {
@@ -146,9 +186,11 @@ Configuration configure_device(const Device& device, const Request& request, con
              device.info().max_events);
     }
     Configuration result{.events = request.events};
+    const uint64_t lowered_to = keep_to_kernel_limit(result.events);
     int cause = try_events(device, request, result);
     if (request.events_are_default && is_absent_event(cause)) {
         result.events = {timer};
+        keep_to_kernel_limit(result.events);
         cause = try_events(device, request, result);
         if (cause == 0) {
             notices.notice("sampling cpu-clock, because this machine has no hardware counters");
@@ -162,6 +204,11 @@ Configuration configure_device(const Device& device, const Request& request, con
                     [](const Event& event) { return event.type != PERF_TYPE_SOFTWARE; })) {
         start_device(device, result.events);
         device.stop();
+    }
+    if (lowered_to != 0) {
+        notices.notice(
+            fmt::format("sampling at {} Hz, the most that kernel.perf_event_max_sample_rate allows",
+                        lowered_to));
     }
     return result;
 }

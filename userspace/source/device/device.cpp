@@ -51,6 +51,11 @@ Device::Device() : fd_(open_file(DCPROF_DEVICE, O_RDWR | O_NONBLOCK)) {
             "load the module that came with it, or use --backend perf",
             info_.abi_version, DCPROF_ABI_VERSION);
     }
+    if (info_.max_ids == 0) {
+        fail(
+            "the loaded module is older than this dcprof; run rmmod dcprof and load the module "
+            "that came with it, or use --backend perf");
+    }
 }
 
 bool Device::is_present() {

@@ -52,6 +52,7 @@ private:
     RecordBlock block_;
     std::deque<Announced> announced_;
     dcprof_stats counted_{};
+    uint64_t arrived_ = 0;
     Nanoseconds next_count_ = 0;
 };
 
@@ -93,6 +94,13 @@ void DeviceSource::stop(RecordSink& sink) {
         pass_block(sink);
     }
     pass_counts(sink);
+
+    // The counts are exact only now. `kept` is not consulted: it is among what is being checked.
+    const uint64_t accounted =
+        std::accumulate(std::begin(counted_.lost), std::end(counted_.lost), __u64{arrived_});
+    if (counted_.taken > accounted) {
+        sink.on_count(Counter::lost_unaccounted, counted_.taken - accounted, 0);
+    }
 }
 
 void DeviceSource::pass_block(RecordSink& sink) {
@@ -102,9 +110,11 @@ void DeviceSource::pass_block(RecordSink& sink) {
         if (record.type == DCPROF_RECORD_SAMPLE) [[likely]] {
             const auto& sample = *reinterpret_cast<const dcprof_sample*>(at);
             sink.on_sample(reader_.read(sample));
+            ++arrived_;
             if (const auto siblings = reader_.siblings_after(sample, end); !siblings.empty()) {
                 sink.on_siblings(siblings);
                 at += siblings.size() * record.size;
+                arrived_ += siblings.size();
             }
         } else if (record.type == DCPROF_RECORD_COOKIE_NEW) {
             announce(load<dcprof_notice>(at).cookie, sink);

@@ -90,8 +90,7 @@ StackEnd to_stack_end(uint16_t end, bool by_frame_pointer) {
         return StackEnd::trimmed;  // These count only if the copy to go on from was left out.
     case DCPROF_END_NO_RULE:
         return StackEnd::no_unwind_info;
-    case DCPROF_END_SWITCHED:
-        return StackEnd::unreadable_stack;
+    case DCPROF_END_SWITCHED:  // The walk came too late.
     case DCPROF_END_TIME:
         return StackEnd::time_limit;
     default:
