@@ -82,6 +82,54 @@ share_in() {
 	done
 }
 
+# pprof_time FILE: its time_nanos and duration_nanos, in seconds.
+pprof_time() {
+	zcat "$1" | python3 -c '
+import sys
+def varint():
+    value = shift = 0
+    while byte := sys.stdin.buffer.read(1):
+        value |= (byte[0] & 127) << shift
+        shift += 7
+        if byte[0] < 128:
+            break
+    return value
+fields = {}
+while key := varint():
+    fields[key >> 3] = varint()
+    if key & 7 == 2:
+        sys.stdin.buffer.read(fields[key >> 3])
+print(fields[9] / 1e9, fields[10] / 1e9)'
+}
+
+@test "each rotated pprof, and each export or archive of a range, has its own time" {
+	local format files file begun start length since
+	dcprof record -e cpu-clock -F 499 --rotate 700ms --pprof -o folder -- "$WORKLOADS/split" 2500
+	files=(folder/*.data)
+	for file in "${files[@]:1:2}"; do
+		# A file is named when it is begun, and last written when it ends.
+		begun=$(date +%s.%N -d "$(sed -E 's/.*-(........)T(..)(..)(......)Z.*/\1 \2:\3:\4Z/' <<<"$file")")
+		read -r start length < <(pprof_time "$file.pb.gz")
+		assert_between "$(jq -n "$start - $begun")" -0.5 0.1
+		assert_between "$(jq -n "$start + $length - $(stat -c %.9Y "$file")")" -0.5 0.3
+	done
+
+	since=${begun%.*}
+	dcprof archive folder --since @$since -x -o kept
+	for file in kept "folder --since @$since"; do
+		# shellcheck disable=SC2086 # They are words.
+		set -- $file
+		dcprof export "$@" -o out.pb.gz
+		read -r start length < <(pprof_time out.pb.gz)
+		assert_between "$(jq -n "$start - $since")" 0 0.01
+		assert_between "$(jq -n "$start + $length - $(stat -c %.9Y "${files[-1]}")")" -0.5 0.3
+		assert_between "$(dcprof export "$@" -f firefox | jq ".meta.startTime / 1000 - $since")" 0 0.5
+		for format in html svg callgrind; do
+			assert grep -qF "$(date -u +%FT%TZ -d @$since), for " <(dcprof export "$@" -f $format)
+		done
+	done
+}
+
 @test "callgrind gives the main of each program a number of its own" {
 	record_faults -- sh -c "$SHAPE; $WORKLOADS/faults"
 	dcprof export -f callgrind -o out

@@ -182,6 +182,7 @@ int archive_as(const std::string& name, const Arguments& arguments, Console& con
     options.flag("--kernel-addresses", disclosure.kernel_addresses,
                  "Keep the kernel's run-time addresses");
     Selection selection(options, as_oprofile);
+    selection.idle = true;  // Whoever reads the archive may want them.
     if (!selection.parse(arguments)) {
         return 0;
     }

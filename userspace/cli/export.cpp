@@ -194,8 +194,8 @@ void export_gmon(const ExportRequest& request, analysis::Profile& profile, Conso
 bool is_narrowed(analysis::Profile& profile) {
     const analysis::Filter& filter = profile.filter();
     const analysis::Trust trust = analysis::assess(profile);
-    return trust.selected < trust.recorded || !filter.cpus.empty() || !filter.pids.empty() ||
-           !filter.tids.empty() || filter.elapsed != analysis::TimeRange{};
+    return trust.selected + trust.idle < trust.recorded || !filter.cpus.empty() ||
+           !filter.pids.empty() || !filter.tids.empty() || filter.elapsed != analysis::TimeRange{};
 }
 
 void export_aux(const ExportRequest& request, Selection& selection, Console& console) {
@@ -233,6 +233,8 @@ void warn_of_gaps(analysis::Profile& profile, bool verbose, Console& console) {
     for (const auto& line : report::trust_lines(profile, trust, {.every_image = verbose})) {
         if (line.is_warning) {
             console.warning(line.text);
+        } else if (line.is_notice) {
+            console.notice(line.text);
         }
     }
 }

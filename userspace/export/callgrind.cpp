@@ -168,6 +168,7 @@ std::string CallgrindWriter::columns(const analysis::Cells& cells) const {
 void CallgrindWriter::write_header() {
     out_.print("# callgrind format\nversion: 1\ncreator: dcprof {}\ncmd: {}\n", kVersion,
                printable(settings_.title));
+    out_.print("desc: Recorded: {}\n", time_of(profile_));
     out_.write("positions: instr line\n");
     // The short name of an event is a letter followed by letters and digits.
     std::vector<std::string> short_names;

@@ -161,7 +161,7 @@ void FirefoxWriter::write_meta() {
     out_.print(R"("meta":{{"preprocessedProfileVersion":{},"version":{},"product":{},)"
                R"("importedFrom":"dcprof {}","interval":{},"startTime":{},"categories":{},)",
                kProcessedVersion, kGeckoVersion, json_name(settings_.title), kVersion, interval(),
-               milliseconds(start_ + session.wall_clock_offset), kCategories);
+               milliseconds(start_ + profile_.clock_offset()), kCategories);
     out_.print(R"("oscpu":{},"CPUName":{},"logicalCPUs":{},)",
                json_name("Linux " + session.kernel_release), json_name(session.cpu_model),
                session.cpu_count);

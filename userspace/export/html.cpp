@@ -260,15 +260,17 @@ void PageWriter::write_catalog() {
     });
     const Session& session = catalog_.first_session();
     out_.write(",");
-    write_array(out_, "machine",
-                std::array{session.host, session.kernel_release, session.cpu_model}, json_name);
+    write_array(
+        out_, "machine",
+        std::array{time_of(profile_), session.host, session.kernel_release, session.cpu_model},
+        json_name);
     out_.write(",");
 }
 
 void PageWriter::write_trust() {
     const analysis::Trust trust = analysis::assess(profile_);
-    out_.print(R"("lost":{},"cut":{},"unnamed":{},)", trust.lost.total, trust.truncated.total,
-               trust.unnamed.total);
+    out_.print(R"("lostAtMost":{},"lost":{},"cut":{},"unnamed":{},)", trust.lost_is_upper_bound,
+               trust.lost.total, trust.truncated.total, trust.unnamed.total);
     write_array(out_, "trust", describe(trust, profile_, kMostProblemImages),
                 [](const analysis::TrustLine& line) { return json_name(line.text); });
 }

@@ -315,10 +315,9 @@ void PprofWriter::write_summary() {
     for (const analysis::TrustLine& line : describe(trust, profile_, 0)) {
         message_.add_int64(ProfileField::comment, string(line.text));
     }
-    message_.add_uint64(ProfileField::duration_nanos, trust.elapsed.value_or(0));
-    if (const Session& session = catalog_.first_session(); session.wall_clock_offset != 0) {
-        message_.add_uint64(ProfileField::time_nanos,
-                            session.start_time + session.wall_clock_offset);
+    message_.add_uint64(ProfileField::duration_nanos, trust.span.covered);
+    if (trust.span.begin != 0) {
+        message_.add_uint64(ProfileField::time_nanos, trust.span.begin);
     }
 }
 

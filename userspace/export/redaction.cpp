@@ -35,7 +35,15 @@ RedactedProfile redact(const analysis::Profile& profile, Disclosure disclosure) 
     const Catalog& from = profile.catalog();
     RedactedProfile result{.samples = profile.samples()};
     Catalog& to = result.catalog;
+    // A reader dates the samples by a session's start and the elapsed time. Those of a rotated file
+    // or of a selection are not the recorder's.
+    const analysis::Span span = profile.span();
+    const Nanoseconds start = span.begin == 0 ? 0 : span.begin - profile.clock_offset();
+    const bool is_cut = profile.filter().selects_times();
     for (Session session : from.sessions()) {
+        if (session.wall_clock_offset == profile.clock_offset()) {
+            session.start_time = std::max(session.start_time, start);
+        }
         if (!disclosure.command_line) {
             remove_arguments(session.command_line);
         }
@@ -48,7 +56,15 @@ RedactedProfile redact(const analysis::Profile& profile, Disclosure disclosure) 
     for (const Event& event : from.events()) {
         events.push_back(to.intern(event));
     }
+    const bool has_span = span.begin != 0 && from.total(Counter::elapsed_ns) != 0;
+    if (has_span) {
+        to.count(Counter::elapsed_ns, span.end - span.begin);
+    }
     for (const Tally& tally : from.tallies()) {
+        if ((tally.counter == Counter::elapsed_ns && has_span) ||
+            (tally.counter == Counter::cpu_time_used_ns && is_cut)) {
+            continue;
+        }
         const size_t event = index_of(tally.event);
         to.count(tally.counter, tally.amount, event < events.size() ? events[event] : EventId{});
     }

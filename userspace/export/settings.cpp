@@ -6,6 +6,7 @@
 
 #include <map>
 
+#include "base/calendar.h"
 #include "base/text.h"
 
 namespace dcprof::exports {
@@ -79,6 +80,12 @@ std::string command_title(const Catalog& catalog) {
     }
     const auto dashes = std::ranges::find(words, "--");
     return join({dashes < words.end() - 1 ? dashes + 1 : words.begin(), words.end()}, " ");
+}
+
+std::string time_of(const analysis::Profile& profile) {
+    const analysis::Span span = profile.span();
+    const std::string length = "for " + format_duration(span.covered);
+    return span.begin == 0 ? length : format_moment(span.begin) + ", " + length;
 }
 
 std::string thread_name(const Task& task) {

@@ -62,6 +62,9 @@ std::string program_title(const analysis::Profile& profile);
 /// The command that was profiled, or else the recorder's own. Empty if it is not known.
 std::string command_title(const Catalog& catalog);
 
+/// "2026-03-01T14:30:15Z, for 10.0 s": the time of the selection, as far as it is known.
+std::string time_of(const analysis::Profile& profile);
+
 /// Never empty, and printable.
 std::string thread_name(const Task& task);
 /// That of its program, or else of the thread.

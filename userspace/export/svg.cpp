@@ -184,8 +184,9 @@ void SvgWriter::write() {
                kPictureMargin,
                xml_text(fitted_text(settings_.title, boxes.front().width / kTitleScale)));
     out_.print(
-        "<text x=\"{}\" y=\"40\" fill=\"#5d6672\">{}. {}.{}</text>\n", kPictureMargin,
-        xml_text(event_names(profile_.catalog(), settings_.events)), xml_text(counts),
+        "<text x=\"{}\" y=\"40\" fill=\"#5d6672\">{}, {}. {}.{}</text>\n", kPictureMargin,
+        xml_text(event_names(profile_.catalog(), settings_.events)), time_of(profile_),
+        xml_text(counts),
         settings_.baseline == nullptr ? "" : " Red grew, blue shrank, grey is within noise.");
     for (const FlameBox& box : boxes) {
         write_box(box, floor - (box.row + 1) * kRowHeight);

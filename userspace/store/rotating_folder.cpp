@@ -235,14 +235,4 @@ std::unique_ptr<Destination> rotating_folder(const Catalog& catalog, Rotation ro
     return std::make_unique<RotatingFolder>(catalog, std::move(rotation), notices);
 }
 
-std::vector<RotatedFile> list_rotated_files(const std::string& folder) {
-    std::vector<RotatedFile> files;
-    for (const std::string& name : list_folder(folder)) {
-        if (const auto time = time_of(name); time && name.size() == kExampleName.size()) {
-            files.push_back({fmt::format("{}/{}", folder, name), *time});
-        }
-    }
-    return files;
-}
-
 }  // namespace dcprof::store

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <functional>
-#include <vector>
 
 #include "base/notices.h"
 #include "store/destination.h"
@@ -24,13 +23,5 @@ struct Rotation {
 /// in the next file that can.
 std::unique_ptr<Destination> rotating_folder(const Catalog& catalog, Rotation rotation,
                                              Notices& notices);
-
-struct RotatedFile {
-    std::string path;
-    Nanoseconds begun = 0;  ///< Unix time.
-};
-
-/// The recordings that a rotating recorder has left in a folder, oldest first.
-std::vector<RotatedFile> list_rotated_files(const std::string& folder);
 
 }  // namespace dcprof::store

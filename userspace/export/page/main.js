@@ -14,7 +14,8 @@ function showHeading() {
   byId('machine').textContent = data.machine.filter(Boolean).join(' · ');
   for (const key of ['lost', 'cut', 'unnamed']) {
     byId('trust').firstElementChild.append(
-        element('b', {id: key, className: data[key] ? 'warning' : ''}, data[key].toLocaleString('en')), ` ${key}`);
+        element('b', {id: key, className: data[key] ? 'warning' : ''}, data[key].toLocaleString('en')),
+        key === 'lost' && data.lostAtMost ? ' lost at most' : ` ${key}`);
   }
   byId('trust').lastElementChild.append(...data.trust.map(line => element('li', {}, line)));
   const kinds = model.baseline ? ['grew', 'shrank', 'same'] :
