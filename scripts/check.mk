@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Names in make for the suites of scripts/check.
 
-.PHONY: lint check check-kernel check-asan check-tsan check-consumers check-packages
+.PHONY: lint check check-kernel check-asan check-tsan check-consumers check-packages check-real
 
 lint:
 	@scripts/lint
@@ -17,6 +17,10 @@ check-kernel:
 
 check-asan check-tsan: check-%:
 	@scripts/check $*-unit $*-cli
+
+check-real:
+	@scripts/setup postgresql redis-server
+	@JOBS=1 scripts/check real real-guest
 
 check-consumers check-packages: check-%:
 	@scripts/check $*
