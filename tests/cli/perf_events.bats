@@ -185,3 +185,27 @@ ordinary_user() {
 	assert_line --regexp '^ok +kernel symbols'
 	assert_line --regexp '^dcprof record works'
 }
+
+@test "the self-test passes, and fails when samples go missing" {
+	run -0 dcprof doctor --self-test
+	for topic in shares stacks accounting; do
+		assert_line --regexp "^ok +perf events, cpu-clock +$topic "
+	done
+	ordinary_user
+	run -1 as_user prlimit --memlock=0 sh -c './dcprof doctor --self-test & sleep 0.5
+		kill -STOP $!; sleep 2; kill -CONT $!; wait $!'
+	assert_line --regexp '^WRONG +perf events, cpu-clock +accounting'
+}
+
+# bats test_tags=whole_system
+@test "where a warning would panic the kernel, no stack is copied" {
+	needs_guest
+	# Counts down with a stack pointer that is no multiple of 8.
+	as --32 -o spin.o - <<<'.globl _start; _start: push $0; mov $1 << 26, %ecx; 1: loop 1b; mov $1, %eax; xor %ebx, %ebx; int $0x80'
+	ld -m elf_i386 -o spin spin.o
+	echo 1 >/proc/sys/kernel/panic_on_warn
+	run -0 record -- setarch -R ./spin
+	echo 0 >/proc/sys/kernel/panic_on_warn
+	assert_line --partial "following frame pointers"
+	assert_between "$(symbol_total samples _start)" 1 1e6
+}

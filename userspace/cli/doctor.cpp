@@ -10,6 +10,7 @@
 #include "base/output.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/self_test.h"
 #include "collect/recorder.h"
 #include "pmu/events.h"
 #include "source/device/device.h"
@@ -176,9 +177,17 @@ int run_doctor(const Arguments& arguments, Console& /*console*/) {
     Options options("dcprof doctor",
                     "Tell what this machine lets this user profile, and how to mend each lack. "
                     "It changes nothing, and fails only if nothing can be recorded.",
-                    "  dcprof doctor\n  sudo dcprof doctor");
+                    "  dcprof doctor\n  sudo dcprof doctor --self-test");
+    bool self_test = false;
+    options.flag(
+        "--self-test", self_test,
+        "Sample a workload of known shape on each back end, and fail if a result is wrong");
     if (!options.parse(arguments)) {
         return 0;
+    }
+    Output out(STDOUT_FILENO, "standard output");
+    if (self_test) {
+        return run_self_test(out) ? 0 : Error::kFailed;
     }
     const live::Abilities can = live::Abilities::probe();
     std::vector<Finding> findings = {examine_module(),         examine_rights(can),
@@ -188,7 +197,6 @@ int run_doctor(const Arguments& arguments, Console& /*console*/) {
         findings.push_back(examine_locked_memory(can));
         findings.push_back(examine_sample_rate());
     }
-    Output out(STDOUT_FILENO, "standard output");
     for (const Finding& finding : findings) {
         out.print("{:<6}{:<16}{}\n", finding.is_fine ? "ok" : "LACK", finding.topic, finding.text);
         if (!finding.is_fine && !finding.remedy.empty()) {

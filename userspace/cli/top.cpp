@@ -22,6 +22,7 @@ constexpr Nanoseconds kTopPoll = 100 * kMillisecond;
 struct TopPlan {
     collect::RecorderOptions sampling;
     tui::View view = tui::View::symbols;
+    analysis::Profile::Settings settings;
     Nanoseconds delay = kSecond;
     Nanoseconds window = 10 * kSecond;
 };
@@ -112,7 +113,7 @@ private:
 
     /// With a catalog of its own, so that it can be browsed while the recorder goes on.
     std::unique_ptr<analysis::Profile> snapshot() const {
-        auto profile = std::make_unique<analysis::Profile>(images_, analysis::Profile::Settings{});
+        auto profile = std::make_unique<analysis::Profile>(images_, plan_.settings);
         CatalogCopier copier(catalog_, profile->catalog());
         std::vector<Sample> samples;
         samples.reserve(window_.size());
@@ -149,6 +150,7 @@ int run_top(const Arguments& arguments, Console& /*console*/) {
     std::string view = "symbol";
     sampling.declare(options);
     options.choice("--by", {"symbol", "image", "process"}, view, "The first view");
+    options.flag("--idle", plan.settings.filter.idle, "Show the time that CPUs were idle too");
     const auto duration = [](Nanoseconds& value) {
         return [&value](const std::string& text) {
             if ((value = parse_duration(text)) < kTopPoll) {

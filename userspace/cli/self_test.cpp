@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Records the known workload as `record` would, and holds the samples against its shape, its own
+// clock and a plain count of its cycles.
+#include "cli/self_test.h"
+
+#include <cmath>
+
+#include "base/error.h"
+#include "cli/known_workload.h"
+#include "collect/recorder.h"
+#include "pmu/events.h"
+#include "source/live/counting.h"
+
+namespace dcprof::cli {
+namespace {
+
+/// Four of them, with their set-up, take under ten seconds.
+constexpr Nanoseconds kTrialTime = 2 * kSecond;
+constexpr double kMostStandardErrors = 4.5;
+constexpr double kLeastRightStacks = 0.99;
+/// Time that the hypervisor takes, and the interrupts' own, count on one side only.
+constexpr double kTotalTolerance = 0.1;
+
+class Trial final : public SampleSink {
+public:
+    Trial(collect::Backend backend, std::vector<Event> events);
+    void on_samples(std::span<const Sample> samples) override {
+        samples_.insert(samples_.end(), samples.begin(), samples.end());
+    }
+    /// Prints a line for each of the three, and returns whether all were right.
+    bool judge(const std::string& title, Output& out) const;
+
+private:
+    struct Sums {
+        double all = 0;
+        double major = 0;
+        double minor = 0;
+        double right_stacks = 0;  ///< In samples.
+    };
+
+    Sums add_up() const;
+
+    Catalog catalog_;
+    std::vector<Sample> samples_;
+    double true_total_ = 0;  ///< In the event's unit.
+};
+
+Trial::Trial(collect::Backend backend, std::vector<Event> events) {
+    Notices silence;
+    const KnownWorkload workload;
+    const Target target{Target::Kind::processes, {workload.pid()}};
+    binary::ImageCache images({}, silence);
+    collect::Recorder recorder(
+        {.request = {.events = events, .target = target, .call_graph = CallGraph::dwarf},
+         .backend = backend},
+        images, catalog_, *this, silence);
+    std::optional<source::live::Counting> counting;
+    if (!events.front().counts_nanoseconds) {
+        counting.emplace(source::live::CountRequest{.events = std::move(events), .target = target},
+                         silence);
+        counting->start();
+    }
+    recorder.start();
+    workload.run(kTrialTime);
+    std::optional<Nanoseconds> cpu_time;
+    while (!(cpu_time = workload.cpu_time())) {
+        recorder.pump(kSecond / 10, workload.done_fd());
+    }
+    recorder.stop();
+    true_total_ = counting ? 0 : static_cast<double>(*cpu_time);
+    for (const source::live::Count& count :
+         counting ? counting->read() : std::vector<source::live::Count>{}) {
+        true_total_ += static_cast<double>(count.value);
+    }
+}
+
+Trial::Sums Trial::add_up() const {
+    const KnownWorkload::Functions functions = KnownWorkload::functions();
+    Sums sums;
+    for (const Sample& sample : samples_) {
+        const auto frames_in = [&](Offset function) {
+            unsigned count = 0;
+            for (StackId stack = sample.stack; stack != kEmptyStack;
+                 stack = catalog_[stack].caller) {
+                const Location& location = catalog_[catalog_[stack].location];
+                count += location.image == catalog_[sample.task].executable &&
+                                 catalog_[location.symbol].start == function
+                             ? 1
+                             : 0;
+            }
+            return count;
+        };
+        const unsigned major = frames_in(functions.major);
+        const unsigned minor = frames_in(functions.minor);
+        const auto period = static_cast<double>(sample.period);
+        sums.all += period;
+        sums.major += major * period;
+        sums.minor += minor * period;
+        const bool has_all_callers =
+            major + minor == 0 ||
+            (major + minor == 1 && frames_in(functions.descend) == KnownWorkload::kDepth);
+        sums.right_stacks += sample.end == StackEnd::entry_point && has_all_callers ? 1 : 0;
+    }
+    return sums;
+}
+
+bool Trial::judge(const std::string& title, Output& out) const {
+    bool all_right = true;
+    const auto say = [&](bool is_right, std::string_view topic, const std::string& text) {
+        out.print("{:<7}{:<24}{:<12}{}\n", is_right ? "ok" : "WRONG", title, topic, text);
+        all_right &= is_right;
+    };
+    const Sums sums = add_up();
+    const auto count = static_cast<double>(samples_.size());
+    if (sums.major + sums.minor == 0) {
+        say(false, "samples", fmt::format("{} taken, and none in the workload's functions", count));
+        return false;
+    }
+    constexpr double kShare = KnownWorkload::kMajorShare;
+    const double share = sums.major / (sums.major + sums.minor);
+    const double noise = kMostStandardErrors * std::sqrt(kShare * (1 - kShare) / count);
+    say(std::abs(share - kShare) <= noise, "shares",
+        fmt::format("{:.1f}% for a true {:.0f}%; chance allows {:.1f} points", 100 * share,
+                    100 * kShare, 100 * noise));
+    say(sums.right_stacks >= kLeastRightStacks * count, "stacks",
+        fmt::format("{} of {} are whole and right", sums.right_stacks, count));
+    const double covered = sums.all / true_total_;
+    say(std::abs(covered - 1) <= kTotalTolerance && catalog_.lost() < samples_.size() &&
+            catalog_.total(Counter::lost_unaccounted) == 0,
+        "accounting",
+        fmt::format("the samples stand for {:.1f}% of what it used; {} lost", 100 * covered,
+                    catalog_.lost()));
+    return all_right;
+}
+
+}  // namespace
+
+bool run_self_test(Output& out) {
+    unsigned tried = 0;
+    unsigned wrong = 0;
+    for (const collect::Backend backend : {collect::Backend::module, collect::Backend::perf}) {
+        for (const bool on_timer : {true, false}) {
+            const std::string title = fmt::format(
+                "{}, {}", backend == collect::Backend::module ? "module" : "perf events",
+                on_timer ? "cpu-clock" : "cycles");
+            try {
+                const Trial trial(
+                    backend, on_timer ? std::vector{pmu::timer_event()} : pmu::default_events());
+                tried++;
+                wrong += trial.judge(title, out) ? 0 : 1;
+            } catch (const Error& error) {
+                out.print("{:<7}{:<24}{}\n", "-", title, error.what());
+            }
+            out.flush();
+        }
+    }
+    out.print("\n{}\n", tried == 0 ? "Nothing could be tested; dcprof doctor tells why."
+                        : wrong == 0
+                            ? fmt::format("All is right in the {} of 4 that can run here.", tried)
+                            : "Do not trust the results marked WRONG. Please report them, with "
+                              "this output, uname -a and lscpu.");
+    out.flush();
+    return tried != 0 && wrong == 0;
+}
+
+}  // namespace dcprof::cli
