@@ -26,6 +26,13 @@ constexpr Nanoseconds kWaitWhileCompiling = 10 * kMillisecond;
 /// Reading the CPU time of many processes takes at most one part in so many of a CPU.
 constexpr uint64_t kPauseAfterReading = 1000;
 
+/// perf events shorten a copy that would pass the top of the address space, and warn if what is
+/// left is no multiple of 8. Only a 32-bit process's stack comes that near, and no attr avoids it.
+bool could_panic(const source::Request& request) {
+    return request.call_graph == CallGraph::dwarf && request.stack_window == 0 &&
+           read_first_line("/proc/sys/kernel/panic_on_warn") == "1";
+}
+
 }  // namespace
 
 Recorder::Recorder(RecorderOptions options, binary::ImageCache& images, Catalog& catalog,
@@ -79,6 +86,12 @@ void Recorder::open_backend(const Event& timer) {
             device_.reset();
             refusal = error.what();
         }
+    }
+    if (source::Request& request = options_.request; could_panic(request)) {
+        notices_.notice(
+            "following frame pointers, because kernel.panic_on_warn is set, and copying a 32-bit "
+            "process's stack can make the kernel warn; use the module, or give --stack-size 64K");
+        request.call_graph = CallGraph::frame_pointers;
     }
     source_ = source::open_perf_events(options_.request, notices_);
     if (!refusal.empty()) {
