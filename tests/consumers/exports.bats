@@ -14,6 +14,10 @@ setup_file() {
 	export NODE_PATH TOTAL DATA=$PWD/dcprof.data
 }
 
+firefox() {
+	PROFILER_CLI_SESSION_DIR=$PWD/sessions "$NODE_PATH/.bin/profiler-cli" "$@" 3>&-
+}
+
 @test "go tool pprof: totals, names, lines, build ids and labels" {
 	dcprof export "$DATA" -o out.pb.gz --label service=web
 	run -0 go tool pprof -symbolize=none -sample_index=samples -top -nodefraction=0 out.pb.gz
@@ -47,13 +51,32 @@ setup_file() {
 
 @test "the Firefox Profiler's command loads it, and has the total" {
 	dcprof export "$DATA" -o out.firefox.json
-	firefox() { PROFILER_CLI_SESSION_DIR=$PWD/sessions "$NODE_PATH/.bin/profiler-cli" "$@" 3>&-; }
 	firefox load out.firefox.json
 	run firefox thread samples --json
 	firefox stop
 	assert_success
 	assert_equal "$(jq '.topFunctionsBySelf[0] | select(.name | test("onerror")).selfSamples' <<<"$output")" 600
 	assert_equal "$(jq '[.topFunctionsByTotal[0] | 100 * .totalSamples / .totalPercentage | round][0]' <<<"$output")" "$TOTAL"
+}
+
+@test "each reader shows the true shares of recordings of different rates" {
+	local file both=(often.data seldom.data --no-inline -i 'hot,cold')
+	record_faults -o often.data -- "$SHAPE" 300
+	dcprof record -e page-faults:u -c 10 --stack-size 2k -o seldom.data -- "$SHAPE" 2100
+	# cold takes two thirds of the faults, in 44% of the samples.
+	for file in out.pb.gz callgrind.out out.speedscope.json out.firefox.json; do
+		dcprof export "${both[@]}" -o $file
+	done
+	assert_between "$(go tool pprof -symbolize=none -top out.pb.gz | awk '$NF == "cold" { print $2 + 0 }')" 66 67.5
+	assert_between "$(callgrind_annotate --auto=no callgrind.out | grep -oP '[\d.]+(?=%\).*:cold )')" 66 67.5
+	# These two show one thread. In the busier one, cold has 2,100 of 2,700 faults.
+	assert_between "$(node "$TESTS/consumers/speedscope.js" "$PWD/out.speedscope.json" |
+		awk '{ all += $1 } $2 == "cold" { own += $1 } END { print 100 * own / all }')" 77 79
+	firefox load out.firefox.json
+	firefox thread select t-0
+	run firefox thread samples --json
+	firefox stop
+	assert_between "$(jq '.topFunctionsBySelf[] | select(.name | endswith("!cold")).selfPercentage' <<<"$output")" 77 79
 }
 
 @test "the text formats have the same total" {

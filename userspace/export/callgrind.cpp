@@ -62,16 +62,18 @@ std::string FunctionTable::operator()(FunctionId id, const analysis::Functions& 
         return fmt::format("({})", known->second + 1);
     }
     std::string name = printable(functions.frame_name(id));
-    const auto key = [&] {
-        return fmt::format("{}\n{}\n{}", name, printable(object), printable(file));
+    const auto key = [&](std::string_view in_object, std::string_view in_file) {
+        return fmt::format("{}\n{}\n{}", name, printable(in_object), printable(in_file));
     };
-    // Without debug information, two static functions may agree in all three. Inlined copies are
-    // meant to join their function.
-    if (const uint32_t count = functions[id].inlined ? 1 : ++symbols_called_[key()]; count > 1) {
+    // Two static functions, or those of two builds, may agree in all that KCachegrind goes by.
+    // Inlined copies are meant to join their function.
+    const uint32_t count =
+        functions[id].inlined ? 1 : ++symbols_called_[key(base_name(object), base_name(file))];
+    if (count > 1) {
         name += fmt::format(" #{}", count);
     }
     const uint32_t known = keys_.size();
-    const uint32_t number = numbers_[id] = keys_(key());
+    const uint32_t number = numbers_[id] = keys_(key(object, file));
     return number < known ? fmt::format("({})", number + 1)
                           : fmt::format("({}) {}", number + 1, name);
 }
