@@ -200,8 +200,8 @@ void RotatingFolder::remove_oldest(uint64_t room) {
     const Nanoseconds now = std::max(wall_clock_now(), begun_);
     std::vector<std::string> names = list_folder(rotation_.folder);
     std::erase_if(names, [](const std::string& name) { return !time_of(name); });
-    std::ranges::stable_partition(names,
-                                  [&](const std::string& name) { return time_of(name) > now; });
+    std::stable_partition(names.begin(), names.end(),
+                          [&](const std::string& name) { return time_of(name) > now; });
 
     uint64_t total = room;
     bool is_held_up = false;
