@@ -55,3 +55,14 @@ build() {
 	run -0 "$DCPROF_BUILD/unwind/single_step" "$WORKLOADS/stacks-nofp" decoy 0
 	assert_line --regexp '^cut after false_frame_pointer '
 }
+
+@test "the depth of the stack that is derived from the code is that of the CFI, at each call" {
+	[[ $(uname -m) == x86_64 ]] || skip "it is derived on x86-64 alone"
+	local library same unknown wrong
+	for library in libc.so.6 libstdc++.so.6; do
+		read -r same unknown wrong < <("$DCPROF_BUILD/unwind/compare_depths" "$(gcc -print-file-name=$library)")
+		((same + unknown > 1000)) || skip "this system's libraries keep frame pointers"
+		assert_equal "$library $wrong" "$library 0"
+		assert_between "$same" $((4 * unknown)) 1e9
+	done
+}

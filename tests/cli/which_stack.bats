@@ -207,3 +207,23 @@ user_stacks() {
 	assert_line -n 1 --regexp '^#0 .* ends_in_call\+'
 	assert_line -n 2 --regexp '^#1 .* main\+'
 }
+
+@test "a thread that was already blocked has its whole stack, though its frame pointer is not known" {
+	[[ -z ${DCPROF_GUEST:-} && $(uname -m) == x86_64 ]] || skip "it is for perf events on x86-64"
+	((EUID == 0)) || skip "only root may sample the kernel"
+	load ../unwind/parked
+	local shape
+	for shape in plain arguments in_switch dynamic; do
+		start "$WORKLOADS/blocked" $shape
+		wait_for_state "$pid" S
+		run dcprof record --off-cpu -p "$pid" --duration 0.2
+		end_started
+		assert_success
+		run -0 --separate-stderr dcprof export --format folded --event off-cpu --no-inline
+		if [[ $shape == dynamic ]]; then
+			assert_output --regexp '^blocked;\[truncated\];dynamic;pause_here[; ]'
+		else
+			assert_output --regexp "^blocked;$START;$shape;pause_here[; ]"
+		fi
+	done
+}

@@ -5,9 +5,11 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "base/units.h"
 #include "unwind/row_cache.h"
+#include "unwind/stack_depths.h"
 #include "unwind/step.h"
 #include "unwind/syscall.h"
 
@@ -95,7 +97,16 @@ public:
             if (row == nullptr) {
                 return StackEnd::no_unwind_info;
             }
-            const dcprof_unwind_end end = dcprof_unwind_step(arch, &thread_, &frame, row);
+            dcprof_unwind_end end = dcprof_unwind_step(arch, &thread_, &frame, row);
+            if (end == DCPROF_UNWIND_MORE) [[likely]] {
+                continue;
+            }
+            if (arch == DCPROF_UNWIND_X86_64 && row->rule == DCPROF_RULE_FP &&
+                frame.fp_at == DCPROF_UNWIND_LOST) {
+                dcprof_unwind_frame caller = frame;  // So that `frame` can stay in registers.
+                end = step_without_fp(caller, *row);
+                frame = caller;
+            }
             if (end != DCPROF_UNWIND_MORE) {
                 return end == DCPROF_UNWIND_INEXPRESSIBLE ? End() : explain(end);
             }
@@ -152,6 +163,22 @@ private:
         frame.flags = interrupted ? DCPROF_FRAME_INTERRUPTED : 0;
         frame.fp_at = (thread_.known >> fp & 1) != 0 ? 0 : DCPROF_UNWIND_LOST;
         return frame;
+    }
+
+    /// For a row that counts from a frame pointer that was not sampled, nor saved by any callee.
+    [[gnu::noinline]] dcprof_unwind_end step_without_fp(dcprof_unwind_frame& frame,
+                                                        const Row& row) {
+        const std::optional<uint32_t> depth =
+            stack_depth_at(place_.rows->cfi(), place_.offset_of(dcprof_unwind_address(&frame)));
+        if (!depth || std::cmp_less(*depth, row.cfa_offset)) {
+            return DCPROF_UNWIND_NO_RULE;
+        }
+        frame.fp = frame.sp + *depth - row.cfa_offset;
+        frame.fp_at = 0;
+        const dcprof_unwind_end end =
+            dcprof_unwind_step(DCPROF_UNWIND_X86_64, &thread_, &frame, &row);
+        frame.flags |= DCPROF_FRAME_GUESSED;  // A call must precede the return address.
+        return end == DCPROF_UNWIND_OUTERMOST ? DCPROF_UNWIND_NO_RULE : end;
     }
 
     /// What is known after a step by a row.
