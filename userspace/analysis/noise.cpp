@@ -16,13 +16,13 @@ constexpr double kOneSidedSigma = 2.33;
 /// With fewer samples, the normal approximation does not hold.
 constexpr double kFewestSamples = 10;
 
-/// The typical spread is that of the busiest functions. In a program with only a few, it cannot be
-/// told from a real change, unless there are several runs.
+/// With several runs, the typical spread is that of the busiest functions.
 constexpr size_t kMostBusyFunctions = 30;
-constexpr size_t kFewestBusyFunctions = 12;
-/// Two runs of a real program may agree by luck, or differ everywhere by a real change. So an
-/// estimate from two is kept within these.
-constexpr double kLeastTypicalSpread = 0.1;
+/// With one on each side, it cannot be told from a real change in a program of fewer functions.
+constexpr size_t kFewestFunctions = 20;
+/// Two runs may agree by luck, or differ everywhere by a real change. So an estimate from two is
+/// kept within these.
+constexpr double kLeastTypicalSpread = 0.03;
 constexpr double kMostTypicalSpread = 0.25;
 constexpr double kMostWholeSpread = 0.1;
 constexpr double kLeastFunctionSpread = 0.03;
@@ -95,36 +95,38 @@ double critical_sigma(double tests) {
     return sigma;
 }
 
-double median_of(std::vector<double> values) {
-    const auto middle = values.begin() + std::ssize(values) / 2;
-    std::ranges::nth_element(values, middle);
-    return *middle;
+double nth_least(std::vector<double> values, size_t rank) {
+    const auto nth = values.begin() + static_cast<ptrdiff_t>(rank);
+    std::ranges::nth_element(values, nth);
+    return *nth;
 }
 
+/// Those with enough samples to show a spread, the busiest first.
 std::vector<const Amounts*> busy_functions(std::span<const Amounts> functions) {
-    const auto samples = [](const Amounts* one) {
-        return std::min(mean_samples(*one, 0), mean_samples(*one, 1));
-    };
     std::vector<const Amounts*> busy;
     for (const Amounts& function : functions) {
-        if (samples(&function) >= kFewestSamples) {
+        if (std::midpoint(mean_samples(function, 0), mean_samples(function, 1)) >= kFewestSamples) {
             busy.push_back(&function);
         }
     }
-    std::ranges::stable_sort(busy, std::greater{}, samples);
-    busy.resize(std::min(busy.size(), kMostBusyFunctions));
+    std::ranges::stable_sort(busy, std::greater{}, [](const Amounts* one) {
+        return std::min(mean_samples(*one, 0), mean_samples(*one, 1));
+    });
     return busy;
 }
 
-/// From one run on each side: the least spread that explains how the median function strays from
-/// the ratio that all have in common.
+/// From one run on each side: the least spread that explains how nine in ten functions stray from
+/// the ratio that they have in common. The others, and at least three, may really have changed.
 double spread_between_two(const std::vector<const Amounts*>& busy) {
-    constexpr double kMedianSigma = 0.674;
+    constexpr double kSigmaOfNineInTen = 1.645;
+    constexpr size_t kFewestChanged = 3;
     constexpr double kStep = 0.01;
     std::vector<double> values(busy.size());
-    std::ranges::transform(busy, values.begin(),
-                           [](const Amounts* one) { return one->mean(1) / one->mean(0); });
-    const double half_way = std::sqrt(median_of(values));
+    std::ranges::transform(busy, values.begin(), [](const Amounts* one) {
+        return (mean_samples(*one, 1) + 1) / (mean_samples(*one, 0) + 1);
+    });
+    const double half_way = std::sqrt(nth_least(values, values.size() / 2));
+    const size_t rank = busy.size() - 1 - std::max(kFewestChanged, busy.size() / 10);
     double spread = 0;
     const auto strays = [&](const Amounts* one) {
         return std::abs(stabilised(mean_samples(*one, 1) / half_way, spread) -
@@ -133,7 +135,7 @@ double spread_between_two(const std::vector<const Amounts*>& busy) {
     };
     while (spread < kMostTypicalSpread) {
         std::ranges::transform(busy, values.begin(), strays);
-        if (median_of(values) <= kMedianSigma) {
+        if (nth_least(values, rank) <= kSigmaOfNineInTen) {
             break;
         }
         spread += kStep;
@@ -154,18 +156,19 @@ Noise::Noise(const Amounts& whole, std::span<const Amounts> functions, bool depe
       critical_sigma_(critical_sigma(
           static_cast<double>(std::ranges::count_if(functions, has_enough_samples)))) {
     const std::vector<const Amounts*> busy = busy_functions(functions);
-    const bool has_many = busy.size() >= kFewestBusyFunctions;
+    const bool has_many = busy.size() >= kFewestFunctions;
     if (freedom_ > 0) {
+        const auto busiest = std::span(busy).first(std::min(busy.size(), kMostBusyFunctions));
         double variance = 0;
-        for (const Amounts* function : busy) {
-            variance += own_variance(*function, freedom_) / static_cast<double>(busy.size());
+        for (const Amounts* function : busiest) {
+            variance += own_variance(*function, freedom_) / static_cast<double>(busiest.size());
         }
         typical_spread_ = std::sqrt(variance);
     } else if (has_many) {
         typical_spread_ = spread_between_two(busy);
     }
     if (has_many && depends_on_machine) {
-        typical_spread_ = std::max(typical_spread_, kLeastTypicalSpread / (1 + freedom_));
+        typical_spread_ = std::max(typical_spread_, kLeastTypicalSpread);
     }
     if (is_machine_steady) {
         return;

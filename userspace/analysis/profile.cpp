@@ -44,12 +44,9 @@ bool differ_only_in_rate(const Event& a, const Event& b) {
 }
 
 /// Cuts a wait to the part of it that lies in `times`. Returns false if none does.
-bool cut_wait(Sample& wait, TimeRange times) {
-    const Nanoseconds begin = std::max(wait.time, times.begin);
-    const Nanoseconds end = std::min(wait.time + wait.period, times.end);
-    wait.time = begin;
-    wait.period = end - begin;
-    return begin < end;
+bool cut_wait(TimeRange& wait, TimeRange times) {
+    wait = {std::max(wait.begin, times.begin), std::min(wait.end, times.end)};
+    return wait.begin < wait.end;
 }
 
 /// Remembers a verdict for each row of a table, since matching patterns is slow.
@@ -177,7 +174,7 @@ void Profile::note_events_of_part() {
     index_->recorded_before_part = recorded_;
 }
 
-inline Bucket& Profile::bucket_for(const BucketKey& key) {
+[[gnu::always_inline]] inline Bucket& Profile::bucket_for(const BucketKey& key) {
     uint32_t* number = &index_->first_of_stack[index_of(key.stack)];
     if (*number != 0 && static_cast<const BucketKey&>(buckets_[*number - 1]) != key) {
         number = &index_->others[key];
@@ -203,16 +200,6 @@ void Profile::find_stand_ins() {
     }
 }
 
-[[gnu::always_inline]] inline void Profile::add(const Sample& sample, uint32_t run) {
-    BucketKey key = key_of(sample, settings_.by_cpu);
-    key.task = index_->stand_ins[index_of(key.task)];
-    key.run = run;
-    bucket_for(key).weight += {.period = sample.period, .samples = 1};
-    if (settings_.keep_samples) {
-        samples_.push_back(sample);
-    }
-}
-
 void Profile::add_selected(std::span<const Sample> samples, const Timeline::Part& part) {
     const Filter& filter = settings_.filter;
     if (part.offset == 0 && filter.wall_clock != TimeRange{}) {
@@ -224,18 +211,30 @@ void Profile::add_selected(std::span<const Sample> samples, const Timeline::Part
     const bool any_time = !filter.selects_times();
     // A window of time is one run, also if the recorder was restarted in it.
     const uint32_t run = settings_.by_run && filter.wall_clock == TimeRange{} ? part.run : 0;
+    const bool any_cpu = filter.cpus.empty();
+    const bool by_cpu = settings_.by_cpu;
+    const TaskId* stand_ins = index_->stand_ins.data();
+    uint64_t records = 0;
     for (const Sample& sample : samples) {
+        TimeRange counted{sample.time, sample.time + sample.period};
         recorded_[index_of(sample.event)] += {.period = sample.period, .samples = 1};
-        recorded_samples_ += sample.from_group ? 0 : 1;
-        if (!listed(filter.cpus, sample.cpu)) {
+        records += sample.from_group ? 0 : 1;
+        if ((!any_cpu && !listed(filter.cpus, sample.cpu)) ||
+            (!any_time && !(catalog_[sample.event].off_cpu ? cut_wait(counted, times)
+                                                           : times.contains(sample.time)))) {
             continue;
         }
-        if (any_time || (!catalog_[sample.event].off_cpu && times.contains(sample.time))) {
-            add(sample, run);
-        } else if (Sample wait = sample; catalog_[sample.event].off_cpu && cut_wait(wait, times)) {
-            add(wait, run);
+        BucketKey key = key_of(sample, by_cpu);
+        key.task = stand_ins[index_of(key.task)];
+        key.run = run;
+        bucket_for(key).weight += {.period = counted.end - counted.begin, .samples = 1};
+        if (settings_.keep_samples) {
+            Sample& kept = samples_.emplace_back(sample);
+            kept.time = counted.begin;
+            kept.period = counted.end - counted.begin;
         }
     }
+    recorded_samples_ += records;
 }
 
 void Profile::on_samples(std::span<const Sample> samples) {

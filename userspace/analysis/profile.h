@@ -109,7 +109,6 @@ private:
 
     Bucket& bucket_for(const BucketKey& key);
     void find_stand_ins();
-    void add(const Sample& sample, uint32_t run);
     void add_selected(std::span<const Sample> samples, const Timeline::Part& part);
     void note_events_of_part();
     void put_samples_on_one_clock();

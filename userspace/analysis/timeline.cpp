@@ -78,19 +78,17 @@ void Timeline::date_part(std::optional<TimeRange> sampled) {
 }
 
 const Timeline::Part& Timeline::add(std::span<const Sample> samples) {
-    TimeRange sampled{samples.front().time, samples.front().time};
-    for (const Sample& sample : samples) {
-        sampled = {std::min(sampled.begin, sample.time), std::max(sampled.end, sample.time)};
-    }
     if (!open_) {
         open_.emplace();
     }
     if (!open_->recording_began) {
-        date_part(sampled);
+        const auto [first, last] = std::ranges::minmax(samples, {}, &Sample::time);
+        date_part(TimeRange{first.time, last.time});
     }
+    // Samples come nearly in order, and the time recorded settles the end.
     Part& part = parts_.back();
-    part.begin = std::min(part.begin, sampled.begin);
-    part.end = std::max(part.end, sampled.end);
+    part.begin = std::min(part.begin, samples.front().time);
+    part.end = std::max(part.end, samples.back().time);
     return part;
 }
 
