@@ -111,6 +111,14 @@ report() {
 	assert_between "$(info '.start_unix_ns / 1e6' dcprof.data)" "$(<later)" "$(date +%s%3N)"
 }
 
+@test "what two files of one flight recorder share counts once" {
+	mkdir all
+	dcprof record --flight-recorder 1M -o all/ring -e page-faults:u -c 1 --call-graph none -- sh -c \
+		"$SHAPE 7; sleep 1; kill -USR2 \$PPID; until [ -e all/ring ]; do sleep 0.1; done; $SHAPE 11" 2>log
+	assert_equal "$(symbol_total samples cold all/ring.old)" 7
+	assert_equal "$(symbol_total samples cold all)" 18
+}
+
 @test "one event at different rates is one event, weighed by period" {
 	record_faults -o fine.data -- "$SHAPE"
 	dcprof record -e page-faults:u -c 10 -o coarse.data -- "$SHAPE" 3000 2>log

@@ -49,6 +49,45 @@ bool cut_wait(TimeRange& wait, TimeRange times) {
     return wait.begin < wait.end;
 }
 
+/// Files that one flight recorder wrote in turn hold many of the same samples.
+class RingSnapshots {
+public:
+    /// Leaves out those from a time that an earlier snapshot has. The result lasts until the next
+    /// call.
+    std::span<const Sample> new_ones(std::span<const Sample> samples, const Catalog& catalog,
+                                     const Timeline& timeline) {
+        const Timeline::Part& part = timeline.parts().back();
+        if (!part.session || !is_flight_recorder(catalog.sessions()[*part.session])) {
+            return samples;
+        }
+        std::map<size_t, TimeRange>& snapshots = times_[part.run];
+        const auto own =
+            snapshots.try_emplace(timeline.parts().size(), TimeRange{UINT64_MAX, 0}).first;
+        new_.clear();
+        for (const Sample& sample : samples) {
+            own->second = {std::min(own->second.begin, sample.time),
+                           std::max(own->second.end, sample.time + 1)};
+            if (std::none_of(snapshots.begin(), own, [&](const auto& earlier) {
+                    return earlier.second.contains(sample.time);
+                })) {
+                new_.push_back(sample);
+            }
+        }
+        return new_;
+    }
+
+private:
+    static bool is_flight_recorder(const Session& session) {
+        const std::vector<std::string>& words = session.command_line;
+        return std::any_of(
+            words.begin(), std::ranges::find(words, "--"),
+            [](const std::string& word) { return word.starts_with("--flight-recorder"); });
+    }
+
+    std::map<uint32_t, std::map<size_t, TimeRange>> times_;  ///< By run, and by part.
+    std::vector<Sample> new_;
+};
+
 /// Remembers a verdict for each row of a table, since matching patterns is slow.
 template <typename Id>
 class Verdicts {
@@ -141,6 +180,7 @@ struct Profile::Index {
     /// Events of one name that were sampled side by side, and would count double if merged.
     std::set<std::pair<EventId, EventId>> sampled_together;
     std::vector<Weight> recorded_before_part;
+    RingSnapshots snapshots;
     /// Where the kept samples of each clock begin, and its offset.
     std::vector<std::pair<size_t, Nanoseconds>> clocks;
 };
@@ -257,7 +297,7 @@ void Profile::on_samples(std::span<const Sample> samples) {
         __builtin_prefetch(buckets_.data() +
                            (std::max(first_of_stack[index_of(sample.stack)], 1U) - 1));
     }
-    add_selected(samples, part);
+    add_selected(index_->snapshots.new_ones(samples, catalog_, timeline_), part);
 }
 
 void Profile::on_aux(const AuxData& data) {
