@@ -12,6 +12,33 @@
 #include "cli/values.h"
 
 namespace dcprof::cli {
+namespace {
+
+/// CLI11's own layout changes between its releases, and manual pages and completion read this one.
+std::string help_text(const CLI::App& app) {
+    constexpr size_t kHelpColumn = 32;
+    std::string words;
+    std::string options;
+    for (const CLI::Option* option : app.get_options()) {
+        std::vector<std::string> names;
+        for (const std::string& name : option->get_snames()) {
+            names.push_back("-" + name);
+        }
+        for (const std::string& name : option->get_lnames()) {
+            names.push_back("--" + name);
+        }
+        std::string line = "  " + (names.empty() ? "words" : join(names, ","));
+        line += option->get_items_expected_max() > 0 ? " " + option->get_type_name() : "";
+        line += line.size() < kHelpColumn ? std::string(kHelpColumn - line.size(), ' ')
+                                          : "\n" + std::string(kHelpColumn, ' ');
+        (names.empty() ? words : options) += line + option->get_description() + "\n";
+    }
+    return fmt::format("{}\nUsage: {} [OPTIONS]{}\nOptions:\n{}\n{}", app.get_description(),
+                       app.get_name(), words.empty() ? "\n" : " [words]\n\nPositionals:\n" + words,
+                       options, app.get_footer().empty() ? "" : app.get_footer() + "\n");
+}
+
+}  // namespace
 
 struct Options::State {
     CLI::App app;
@@ -70,10 +97,8 @@ size_t Options::State::next_word(const Arguments& arguments, size_t index) const
 Options::Options(const std::string& command, const std::string& description,
                  const std::string& examples)
     : state_(std::make_unique<State>()) {
-    constexpr size_t kHelpColumn = 32;
     state_->app.name(command)->description(description);
     state_->app.footer(examples.empty() ? "" : "Examples:\n" + examples);
-    state_->app.get_formatter()->column_width(kHelpColumn);
     help_names("-h,--help");
 }
 
@@ -180,7 +205,7 @@ bool Options::parse(const Arguments& arguments) {
     try {
         app.parse(Arguments(options.rbegin(), options.rend()));
     } catch (const CLI::CallForHelp&) {
-        fmt::print("{}", app.help());
+        fmt::print("{}", help_text(app));
         return false;
     } catch (const CLI::ParseError& error) {
         fail_usage("{}; see {} --help", error.what(), app.get_name());
