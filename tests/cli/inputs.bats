@@ -129,7 +129,7 @@ report() {
 
 @test "idle time is left out and stated once, unless it is asked for" {
 	"$TESTS/perfdata/timed.py" perf.data $NOON 50 1 0:900 1:75 2:25
-	assert_equal "$(report '[.samples, .idle, .recorded, .events[0].rows[0].percent]' perf.data)" '[100,900,1000,75]'
+	assert_equal "$(report '[.samples, .idle, .recorded, .events[0].rows[0].percent + 0]' perf.data)" '[100,900,1000,75]'
 	assert_equal "$(report '[.samples, .idle, .events[0].rows[0].percent]' perf.data --idle)" '[1000,0,90]'
 	assert_equal "$(report .samples perf.data --pid 0)" 900
 	assert_equal "$(dcprof report perf.data | grep -i idle)" \
@@ -195,7 +195,7 @@ report() {
 	dcprof report -o out.xml
 	xmllint --noout out.xml
 	dcprof diff dcprof.data dcprof.data -o diff.json
-	assert_equal "$(jq '.events[0].ratio' diff.json)" 1
+	assert_equal "$(jq '.events[0].ratio + 0' diff.json)" 1
 	dcprof report --format text -o text.json
 	assert grep -q '^CPU: ' text.json
 	run -2 dcprof report -o out.svg

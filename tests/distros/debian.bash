@@ -35,7 +35,8 @@ follows_the_readme() {
 }
 
 passes_the_unit_tests() {
-	in_root 'scripts/setup --only tests && make check-unit'
+	# dwp has moved from binutils to binutils-gold.
+	in_root 'scripts/setup --only tests binutils-gold && make check-unit'
 }
 
 passes_the_cli_tests() {
