@@ -113,10 +113,10 @@ std::string Recorder::description() const {
 }
 
 void Recorder::start() {
-    cpu_time_ = read_cpu_time();
+    source_->start(*collector_);
     counted_until_ = monotonic_now();
     next_cut_ = counted_until_ + kLongestWaitUnseen;
-    source_->start(*collector_);
+    cpu_time_ = read_cpu_time();
 }
 
 void Recorder::pump(Nanoseconds timeout, int wake_fd) {

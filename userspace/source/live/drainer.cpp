@@ -180,6 +180,11 @@ void Drainer::drain_ring(const Source& source) {
             record.type() == perf::RecordType::sample ? layout_.event_of(record) : nullptr;
         if (sampled != nullptr) {
             round_.samples[sampled->index]++;
+            // What a group has counted must be seen, to be taken off the next sample's.
+            if (options_.strangers != nullptr && !sampled->attr.samples(perf::field::kRead) &&
+                options_.strangers->contain(load<uint32_t>(record.begin() + sampled->sample.tid))) {
+                return;
+            }
         }
         enqueue(record, sampled);
     });

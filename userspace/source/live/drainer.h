@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "source/live/ring.h"
+#include "source/live/strangers.h"
 #include "source/perf/layout.h"
 
 namespace dcprof::source::live {
@@ -62,6 +63,8 @@ public:
         size_t queue_bytes = 128 * kMiB;
         /// The thread tells of a round through ready_fd() once so much waits.
         size_t ready_bytes = 0;
+        /// If set, their samples are left out. It must outlive the Drainer.
+        const Strangers* strangers = nullptr;
         /// Is called for each record as it joins the queue, and may change it.
         std::function<void(std::span<std::byte> record)> inspect;
     };

@@ -170,7 +170,7 @@ void Feed::pass_other(RawRecord record) {
         parts_.filter.on_exit(word_of(record, 2));
         wanted = is_ours();
         if (parts_.waits != nullptr) {
-            parts_.waits->on_exit(word_of(record, 2));
+            parts_.waits->on_exit(word_of(record, 2), layout_.time_of(record));
         }
         break;
     case RecordType::comm:

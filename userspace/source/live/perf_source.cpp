@@ -64,6 +64,7 @@ private:
     Weights weights_;
     Losses losses_{plan_, *samplers_, samples_, weights_};
     std::optional<Waits> waits_;
+    bool seeks_blocked_ = false;
     std::unique_ptr<Feed> feed_;
 
     Nanoseconds longest_wait_ = plan_.is_rate_low() ? kWaitAtLowRate : kUsualWait;
@@ -83,7 +84,8 @@ PerfSource::PerfSource(const Request& request, Notices& notices)
       family_(request.target, plan_.abilities().whole_cpus),
       filter_(plan_.target(), family_, plan_.needs_filter()),
       samplers_(open_samplers()),
-      samples_(samplers_->layout(), {.ready_bytes = plan_.is_rate_low() ? kBytesAtLowRate : 0}),
+      samples_(samplers_->layout(), {.ready_bytes = plan_.is_rate_low() ? kBytesAtLowRate : 0,
+                                     .strangers = &filter_.strangers()}),
       side_band_(samplers_->layout(), {.ready_bytes = SIZE_MAX,
                                        .inspect =
                                            [files = files_, layout = samplers_->layout(),
@@ -162,7 +164,10 @@ void PerfSource::start(RecordSink& sink) {
     // In this order no mapping is missed, and none is newer than a sample without its record.
     samplers_->enable(Group::Output::side_band);
     if (!is_command) {
+        const std::vector<pid_t> running =
+            filter_.sees_strangers() ? process::all_processes() : std::vector<pid_t>{};
         family_.catch_up();
+        filter_.note_strangers(running);
         Census(family_.processes(), *files_).pass_on(*files_, sink);
     }
     if (std::ranges::any_of(events(), &Event::has_aux)) {
@@ -172,9 +177,7 @@ void PerfSource::start(RecordSink& sink) {
     samplers_->enable(Group::Output::switches);
     samplers_->enable(Group::Output::samples);
     passed_ = last_check_ = last_sweep_ = monotonic_now();
-    if (waits_ && !is_command) {
-        waits_->add_blocked(family_, filter_, on_record_clock(passed_));
-    }
+    seeks_blocked_ = !is_command;
 }
 
 /// Returns the time up to which nothing is missing. What a sample depends on was written before it,
@@ -199,10 +202,21 @@ Nanoseconds PerfSource::collect(Nanoseconds since, RecordSink& sink) {
     if (switches.full_at) {
         feed_->mend_waits(*switches.full_at, record_clock_now());
     }
+    // Some kernels also lose records that had room.
+    for (const Batch::Overflow& round : switches.overflows) {
+        if (round.lost_before != 0 && waits_ && !waits_->is_cut()) {
+            feed_->mend_waits(round.first, record_clock_now());
+        }
+    }
     return std::min({samples.complete_until, switches.complete_until, side_band.complete_until});
 }
 
 void PerfSource::pump(RecordSink& sink, Nanoseconds timeout, int wake_fd) {
+    // Not in start(), which must return as soon as sampling has begun: --duration counts from then.
+    if (std::exchange(seeks_blocked_, false) && waits_) {
+        waits_->add_blocked(family_, filter_, on_record_clock(passed_));
+        return;
+    }
     std::array<pollfd, 2> waiting = {{{samples_.ready_fd(), POLLIN, 0}, {wake_fd, POLLIN, 0}}};
     timeout = std::min(timeout, longest_wait_);
     ::poll(waiting.data(), waiting.size(),

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "process/process_list.h"
+#include "process/remote_thread.h"
 
 namespace dcprof::source::live {
 namespace {
@@ -72,7 +73,18 @@ bool SampleFilter::wants(const perf::Identity& who, uint32_t attr) {
     return true;
 }
 
+void SampleFilter::note_strangers(const std::vector<pid_t>& running) {
+    for (const pid_t pid : running) {
+        // A leader that has exited will not be heard from again.
+        const auto status = family_.contains(pid) ? std::nullopt : process::read_thread_status(pid);
+        strangers_.set(pid, status && !status->exited);
+    }
+}
+
 void SampleFilter::on_fork(uint32_t pid, uint32_t parent_pid, Nanoseconds time) {
+    if (sees_strangers_ && pid != parent_pid) {
+        strangers_.set(pid, !family_.contains(pid));
+    }
     if (by_user_ && pid != parent_pid) {
         const bool is_user = is_of_user(parent_pid, time);
         if (owners_.size() >= kMostOwners) {

@@ -5,6 +5,7 @@
 #include <tsl/robin_map.h>
 
 #include "source/live/family.h"
+#include "source/live/strangers.h"
 #include "source/perf/layout.h"
 
 namespace dcprof::source::live {
@@ -29,9 +30,19 @@ public:
 
     void on_fork(uint32_t pid, uint32_t parent_pid, Nanoseconds time);
     void on_exec(uint32_t pid, perf::RawRecord record, Nanoseconds time);
-    void on_exit(uint32_t tid) { writers_.erase(tid); }
-    /// The record of the command's exec may have been lost.
-    void on_gap() { waits_for_exec_ = false; }
+    void on_exit(uint32_t tid) {
+        writers_.erase(tid);
+        strangers_.set(tid, false);
+    }
+    /// Records may have been lost, that of the command's exec among them.
+    void on_gap() {
+        waits_for_exec_ = false;
+        strangers_.give_up();
+    }
+
+    /// Once exits are being recorded: those of `running` that are no members are strangers.
+    void note_strangers(const std::vector<pid_t>& running);
+    const Strangers& strangers() const { return strangers_; }
 
 private:
     struct Owner {
@@ -53,6 +64,7 @@ private:
     /// A command is a copy of the recorder until its exec.
     bool waits_for_exec_;
     bool has_duplicates_ = false;
+    Strangers strangers_;
     tsl::robin_map<uint32_t, Owner, MixedHash> owners_;                 ///< By pid.
     tsl::robin_map<uint32_t, std::vector<Writer>, MixedHash> writers_;  ///< By tid.
 };

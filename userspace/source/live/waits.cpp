@@ -74,4 +74,17 @@ void Waits::on_switch(const perf::Identity& who, uint16_t misc) {
     }
 }
 
+/// A thread leaves the CPU for good only after the record of its exit, so it is forgotten later.
+void Waits::on_exit(uint32_t tid, Nanoseconds time) {
+    exits_.emplace_back(tid, time);
+    for (; exits_.front().second + kSecond < time; exits_.pop_front()) {
+        const uint32_t gone = exits_.front().first;
+        if (!process::is_running(static_cast<int>(gone))) {
+            waits_.erase(gone);
+            cgroups_.erase(gone);
+        }
+    }
+    waits_.erase(tid);
+}
+
 }  // namespace dcprof::source::live

@@ -8,6 +8,8 @@
 
 #include <tsl/robin_map.h>
 
+#include <deque>
+
 #include "source/live/sample_filter.h"
 #include "source/live/waiting_threads.h"
 
@@ -35,10 +37,7 @@ public:
     /// Returns whether the sample is to be passed on.
     bool on_sample(uint32_t tid);
     void on_switch(const perf::Identity& who, uint16_t misc);
-    void on_exit(uint32_t tid) {
-        waits_.erase(tid);
-        cgroups_.erase(tid);
-    }
+    void on_exit(uint32_t tid, Nanoseconds time);
 
 private:
     struct Wait {
@@ -54,6 +53,7 @@ private:
     tsl::robin_map<uint32_t, Wait, MixedHash> waits_;  ///< By tid.
     /// By tid. Samples are lost when there are very many, too many to ask /proc for each.
     tsl::robin_map<uint32_t, uint64_t, MixedHash> cgroups_;
+    std::deque<std::pair<uint32_t, Nanoseconds>> exits_;
     bool is_cut_ = false;
 };
 
