@@ -36,11 +36,12 @@ load ../backend
 	done
 }
 
-# Each of the functions has about half of the samples, and none has the other's.
+# Each of the two has about half of the samples in generated code.
 assert_halves() {
-	local name
+	local all name
+	all=$(dcprof report --format json | jq '[.events[0].rows[] | select(.image | startswith("[jit")).samples] | add')
 	for name; do
-		assert_between "$(symbol_total percent "$name")" 38 54
+		assert_between $((100 * $(symbol_total samples "$name") / all)) 35 60
 	done
 }
 

@@ -89,11 +89,11 @@ record_many() {
 	# A timer that fires late, on a busy machine, can miss a process.
 	assert_between "$spun" $((count * 9 / 10)) "$count"
 	dcprof export --format folded --no-inline | grep '^deep;.*;spin ' >folded
-	# Each stack is whole, or marked as cut: copies are trimmed while the reader
-	# is behind, which on a busy machine is a third of the time.
+	# Each stack is whole, or marked as cut.
 	run -0 awk '{ all += $NF } /;\[truncated\];/ { next }
 		/^deep;_start;.*;main;deep;/ && gsub(/descend;/, "&") == 200 { whole += $NF; next }
 		{ print "wrong:", $0 } END { print 100 * whole / all }' folded
 	refute_output --partial wrong:
-	assert_between "$output" 30 100
+	note "whole: $output%"
+	assert_between "$output" 90 100
 }

@@ -313,14 +313,16 @@ std::shared_ptr<ElfFile> FileFinder::debug_file(const ImageInfo& info, const Elf
     // What is in the image's own folders was proven when it was put there. The folder of its build
     // id has whatever ran with that id.
     const std::string beside = FileStore::folder_of_copy(info);
-    for (const std::string& folder : {info.content_key, beside, image.build_id()}) {
+    // That may be thousands of files, and a recorder needs none of them if it has the names.
+    const std::string alike = keep && image.has_symbol_table() ? "" : image.build_id();
+    for (const std::string& folder : {info.content_key, beside, alike}) {
         if (is_enough() || folder.empty()) {
             break;
         }
         const Owners owners = folder == beside ? Owners::any : Owners::trusted;
         for (KeyedFile& found : store_.fetch_all(folder, owners, info.content_key)) {
-            if ((folder != image.build_id() || found.file->is_trusted()) &&
-                is_better(*found.file) && is_same_program(image, *found.file)) {
+            if ((folder != alike || found.file->is_trusted()) && is_better(*found.file) &&
+                is_same_program(image, *found.file)) {
                 best = std::move(found);
             }
         }
