@@ -2,9 +2,9 @@
 // Makes system calls that are the last instruction of their function. The function after it has
 // another unwind rule, and returns for it.
 //
-//     last_call read    reads /dev/zero for 200 ms
+//     last_call read    reads /dev/zero for 300 ms
 //     last_call wait    prints "ready", and waits in read for ever
-//     last_call fault   for 200 ms, calls the function after it, which faults at its first byte
+//     last_call fault   for 300 ms, calls the function after it, which faults at its first byte
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -51,7 +51,7 @@ int main(int argc, char** argv) {
     if (strcmp(argv[1], "wait") == 0 && write(STDOUT_FILENO, "ready\n", 6) == 6) {
         ends_in_call(ends[0], buffer, 1);
     }
-    while (thread_milliseconds() < 200) {
+    for (const double end = thread_milliseconds() + 300; thread_milliseconds() < end;) {
         if (strcmp(argv[1], "read") == 0) {
             ends_in_call(zero, buffer, kSize);
             continue;
