@@ -79,7 +79,7 @@ void Timeline::date_part(std::optional<TimeRange> sampled) {
 
 const Timeline::Part& Timeline::add(std::span<const Sample> samples) {
     if (!open_) {
-        open_.emplace();
+        open_ = Open{};
     }
     if (!open_->recording_began) {
         const auto [first, last] = std::ranges::minmax(samples, {}, &Sample::time);

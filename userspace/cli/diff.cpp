@@ -22,8 +22,8 @@ std::vector<const analysis::Change*> changes_to_blame(const analysis::Difference
             blamed.push_back(&change);
         }
     }
-    std::ranges::stable_partition(blamed,
-                                  [](const analysis::Change* change) { return change->cost > 0; });
+    std::stable_partition(blamed.begin(), blamed.end(),
+                          [](const analysis::Change* change) { return change->cost > 0; });
     blamed.resize(std::min(blamed.size(), kMostBlamed));
     return blamed;
 }
