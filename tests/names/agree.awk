@@ -15,6 +15,9 @@ NR == FNR {
 	# elfutils does not look inside a lambda, so there it knows the innermost line alone.
 	if (split(theirs[$1], part, "\t") == 3 && part[2] ~ /^_ZZ/ && part[3] == $3)
 		next
+	# elfutils 0.196 sometimes calls a frame inlined and gives no caller, where binutils does.
+	if (theirs[$1] ~ /\t\.\.\.$/ && index($0, substr(theirs[$1], 1, length(theirs[$1]) - 3)) == 1)
+		next
 	if ($0 != theirs[$1] && ++differ <= 20)
 		print "ours:   " $0 "\ntheirs: " theirs[$1]
 }
