@@ -136,7 +136,7 @@ build_other_app() {
 
 @test "without build ids, a binary that changed after the recording is not used" {
 	cp "$WORKLOADS/split" app
-	app=./app record perf -N -B -e cpu-clock:u
+	app=./app record perf -N -B --no-buildid-mmap -e cpu-clock:u
 	assert_between "$(named_share perf.data)" 80 100
 	build_other_app other
 	cat other >app
