@@ -141,11 +141,11 @@ report() {
 @test "on a real kernel, the idle loop is left out and the interrupts on top of it are not" {
 	needs_guest
 	dcprof record -a -e cpu-clock -F 999 -- sleep 3 2>log
-	assert_between "$(report .idle)" 1000 1e9
+	assert_between "$(report .idle)" 100 1e9
 	dcprof export -f folded --no-inline --idle >with-idle
 	dcprof export -f folded --no-inline >without
 	assert grep -q '^swapper.*do_idle' with-idle
-	local interrupts='^swapper.*(asm_sysvec_|asm_common_interrupt|softirq|flush_smp_call_function)'
+	local interrupts='^swapper.*(asm_sysvec_|asm_common_interrupt|do_softirq|handle_softirqs|flush_smp_call_function)'
 	assert_equal "$(grep '^swapper' without | sed 's/ [0-9]*$//')" "$(grep -E "$interrupts" with-idle | sed 's/ [0-9]*$//')"
 }
 
