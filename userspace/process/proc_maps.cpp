@@ -3,12 +3,17 @@
 #include "process/proc_maps.h"
 
 #include <fmt/format.h>
+#include <linux/magic.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
+#include <sys/vfs.h>
+#include <unistd.h>
 
 #include <cerrno>
 
 #include "base/text.h"
+#include "process/remote_memory.h"
 
 namespace dcprof::process {
 namespace {
@@ -34,29 +39,72 @@ CodeKind kind_of(const ProcMapping& entry) {
     return anonymous ? CodeKind::anonymous : CodeKind::file;
 }
 
-}  // namespace
-
-std::vector<ProcMapping> parse_maps(std::string_view text) {
+/// Returns whether the mapping is executable.
+bool parse_maps_line(std::string_view line, ProcMapping& entry) {
     constexpr std::string_view kDeleted = " (deleted)";
-    std::vector<ProcMapping> entries;
-    for (std::string_view line : split(text, '\n')) {
-        ProcMapping entry;
-        entry.mapping.start = take_number(line, '-', 16);
-        entry.mapping.end = take_number(line, ' ', 16);
-        if (take_until(line, ' ').find('x') == std::string_view::npos) {
-            continue;
-        }
-        entry.mapping.offset = take_number(line, ' ', 16);
-        const uint64_t major_number = take_number(line, ':', 16);
-        entry.device = makedev(major_number, take_number(line, ' ', 16));
-        entry.inode = take_number(line, ' ', 10);
+    entry.mapping.start = take_number(line, '-', 16);
+    entry.mapping.end = take_number(line, ' ', 16);
+    const bool is_executable = take_until(line, ' ').find('x') != std::string_view::npos;
+    entry.mapping.offset = take_number(line, ' ', 16);
+    const uint64_t major_number = take_number(line, ':', 16);
+    entry.device = makedev(major_number, take_number(line, ' ', 16));
+    entry.inode = take_number(line, ' ', 10);
+    if (is_executable) {
         line.remove_prefix(std::min(line.find_first_not_of(' '), line.size()));
         entry.deleted = line.ends_with(kDeleted);
         entry.path = line.substr(0, line.size() - (entry.deleted ? kDeleted.size() : 0));
         entry.mapping.kind = kind_of(entry);
-        entries.push_back(std::move(entry));
+    }
+    return is_executable;
+}
+
+/// stat gives a subvolume's device, and an overlay's numbers where a mapping may have those of the
+/// layer. So this maps the file, and asks the kernel what it calls that mapping.
+bool maps_alike(const Fd& file, const ProcMapping& mapped) {
+    const MemoryMap own(file.get(), 0, 1, PROT_READ, MAP_PRIVATE);
+    const std::string text = own ? read_text_file("/proc/self/maps").value_or("") : "";
+    for (const std::string_view line : split(text, '\n')) {
+        ProcMapping entry;
+        parse_maps_line(line, entry);
+        if (entry.mapping.start == reinterpret_cast<uintptr_t>(own.data())) {
+            return entry.device == mapped.device && entry.inode == mapped.inode;
+        }
+    }
+    return false;
+}
+
+}  // namespace
+
+std::vector<ProcMapping> parse_maps(std::string_view text) {
+    std::vector<ProcMapping> entries;
+    ProcMapping first;  // Of the adjacent mappings of one file.
+    for (const std::string_view line : split(text, '\n')) {
+        ProcMapping entry;
+        const bool is_executable = parse_maps_line(line, entry);
+        if (entry.device != first.device || entry.inode != first.inode) {
+            first = entry;
+        }
+        if (is_executable) {
+            entry.header = first.mapping.offset == 0 ? first.mapping.start : 0;
+            entries.push_back(std::move(entry));
+        }
     }
     return entries;
+}
+
+bool is_on_overlay(const Fd& file) {
+    struct statfs system {};
+    return ::fstatfs(file.get(), &system) == 0 && system.f_type == OVERLAYFS_SUPER_MAGIC;
+}
+
+bool was_replaced_on_overlay(const Fd& file, pid_t tid, const ProcMapping& mapped) {
+    // That much holds the program headers and the build id, and no code that a debugger patches.
+    constexpr size_t kHeaderSize = 1024;
+    std::array<std::byte, kHeaderSize> in_memory{};
+    std::array<std::byte, kHeaderSize> in_file{};
+    return mapped.header != 0 && is_on_overlay(file) &&
+           RemoteMemory(tid).read(mapped.header, in_memory) &&
+           ::pread(file.get(), in_file.data(), in_file.size(), 0) >= 0 && in_file != in_memory;
 }
 
 std::optional<std::vector<ProcMapping>> read_maps(pid_t tid) {
@@ -67,8 +115,8 @@ std::optional<std::vector<ProcMapping>> read_maps(pid_t tid) {
 OpenedFile open_mapped_file(pid_t tid, const ProcMapping& mapped) {
     struct Candidate {
         std::string path;
-        /// Overlays and subvolumes report other devices in the two places. Through these links
-        /// the inode is evidence enough; a bare path could be on any file system.
+        /// Through these links the inode is evidence enough; a bare path could be on any file
+        /// system.
         bool any_device;
     };
     const Mapping& range = mapped.mapping;
@@ -84,9 +132,12 @@ OpenedFile open_mapped_file(pid_t tid, const ProcMapping& mapped) {
         struct stat status {};
         if (!fd) {
             problem = errno == EACCES ? Unnamed::no_permission : problem;
-        } else if (fstat(fd.get(), &status) == 0 && status.st_ino == mapped.inode &&
-                   (candidate.any_device || status.st_dev == mapped.device)) {
-            return {std::move(fd)};
+        } else if ((fstat(fd.get(), &status) == 0 && status.st_ino == mapped.inode &&
+                    (candidate.any_device || status.st_dev == mapped.device)) ||
+                   maps_alike(fd, mapped)) {
+            return was_replaced_on_overlay(fd, tid, mapped)
+                       ? OpenedFile{Fd(), Unnamed::file_changed}
+                       : OpenedFile{std::move(fd)};
         }
     }
     return {Fd(), problem};

@@ -19,6 +19,7 @@ struct ProcMapping {
     uint64_t inode = 0;
     std::string path;  ///< Without " (deleted)".
     bool deleted = false;
+    uint64_t header = 0;  ///< Where the file's first bytes are mapped; 0 if not known.
 };
 
 /// The executable ones among the lines of /proc/PID/maps, in its order.
@@ -30,5 +31,11 @@ std::optional<std::vector<ProcMapping>> read_maps(pid_t tid);
 
 /// Opens the very file that is mapped, and never another that has taken its path.
 OpenedFile open_mapped_file(pid_t tid, const ProcMapping& mapped);
+
+/// Writing to a file there leaves its inode number as it is, and makes a copy that earlier
+/// mappings do not see.
+bool is_on_overlay(const Fd& file);
+/// Whether that has happened to a file since `mapped`, one of read_maps(), was made.
+bool was_replaced_on_overlay(const Fd& file, pid_t tid, const ProcMapping& mapped);
 
 }  // namespace dcprof::process

@@ -3,6 +3,7 @@
 #include "source/live/mapped_files.h"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <sys/resource.h>
 
 #include <algorithm>
@@ -23,8 +24,9 @@ bool is_same_inode(const struct stat& a, const struct stat& b) {
     return a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
+/// For files whose mappings have one device. An unchanged snapshot is as good as its original.
 bool has_same_content(const struct stat& a, const struct stat& b) {
-    return is_same_inode(a, b) && a.st_size == b.st_size &&
+    return a.st_ino == b.st_ino && a.st_size == b.st_size &&
            nanoseconds_of(a.st_mtim) == nanoseconds_of(b.st_mtim);
 }
 
@@ -36,19 +38,34 @@ bool is_untouched_since(const struct stat& status, Nanoseconds time) {
            time + wall_clock_now();
 }
 
-bool is_still_mapped(const Sighting& sighting) {
+/// The mapping as the process has it now, if it still does.
+std::optional<process::ProcMapping> still_mapped(const Sighting& sighting) {
     const Mapping& range = sighting.mapped.mapping;
-    const auto now = process::read_maps(sighting.tid);
-    return now && std::any_of(now->begin(), now->end(), [&](const process::ProcMapping& entry) {
-               return entry.inode == sighting.mapped.inode && entry.mapping.start < range.end &&
-                      range.start < entry.mapping.end;
-           });
+    auto entries = process::read_maps(sighting.tid).value_or(std::vector<process::ProcMapping>{});
+    for (process::ProcMapping& entry : entries) {
+        if (entry.inode == sighting.mapped.inode && entry.mapping.start < range.end &&
+            range.start < entry.mapping.end) {
+            return std::move(entry);
+        }
+    }
+    return std::nullopt;
 }
 
-/// For a file that opened under the right inode number.
-bool is_what_ran(const Fd& fd, const struct stat& status, const Sighting& sighting) {
-    return sighting.time == 0 || is_untouched_since(status, sighting.time) ||
-           (is_still_mapped(sighting) && !is_other_generation(fd, sighting.inode_generation));
+/// For a file that opened under the right inode number. Gives `named` if it is what ran.
+Unnamed check_what_ran(const Fd& fd, const struct stat& status, const Sighting& sighting,
+                       bool has_namesake) {
+    if (sighting.time == 0) {
+        return Unnamed::named;
+    }
+    const auto is_other = [&] { return is_other_generation(fd, sighting.inode_generation); };
+    if (is_untouched_since(status, sighting.time) && !has_namesake &&
+        (status.st_dev == sighting.mapped.device || !is_other())) {
+        return Unnamed::named;
+    }
+    const std::optional<process::ProcMapping> now = still_mapped(sighting);
+    return !now || is_other()                                         ? Unnamed::process_gone
+           : process::was_replaced_on_overlay(fd, sighting.tid, *now) ? Unnamed::file_changed
+                                                                      : Unnamed::named;
 }
 
 }  // namespace
@@ -86,32 +103,59 @@ FileKey MappedFiles::renew(FileKey key, const Sighting& sighting, Fd fd) {
     return key;
 }
 
+/// Spares opening a file for each of its mappings, and names those of a process that has ended.
+bool MappedFiles::is_held_file(FileKey key, const Sighting& sighting) const {
+    const auto held = held_.find(key);
+    struct stat status {};
+    if (held == held_.end() || ::fstat(held->second.get(), &status) != 0 ||
+        !still_stands(key, status, sighting)) {
+        return false;
+    }
+    const Version& version = versions_.at(key);
+    if (version.is_on_overlay) {
+        return sighting.time != 0;  // An older mapping may be of the layer below.
+    }
+    if (status.st_dev == sighting.mapped.device) {
+        return true;
+    }
+    const std::string path = fmt::format("/proc/{}/root{}", sighting.tid, sighting.mapped.path);
+    return ::stat(path.c_str(), &status) == 0 ? still_stands(key, status, sighting)
+                                              : !version.has_namesake;
+}
+
 FileKey MappedFiles::identify(const Sighting& sighting) {
     const std::lock_guard lock(mutex_);
     FileKey& key = newest_[{sighting.mapped.device, sighting.mapped.inode, sighting.mapped.path}];
-    struct stat status {};
-    if (const auto held = held_.find(key); held != held_.end() &&
-                                           ::fstat(held->second.get(), &status) == 0 &&
-                                           still_stands(key, status, sighting)) {
+    if (is_held_file(key, sighting)) {
         return renew(key, sighting, Fd());
     }
 
+    const Version none;
+    const Version& last = key != kNoFile ? versions_[key] : none;
+    bool has_namesake = last.has_namesake;
+    struct stat status {};
     OpenedFile opened = process::open_mapped_file(sighting.tid, sighting.mapped);
+    const bool is_on_overlay = opened.fd && process::is_on_overlay(opened.fd);
     if (opened.fd && ::fstat(opened.fd.get(), &status) == 0) {
-        if (still_stands(key, status, sighting)) {
+        if (still_stands(key, status, sighting) && (!has_namesake || still_mapped(sighting))) {
             return renew(key, sighting, std::move(opened.fd));
         }
-        if (!is_what_ran(opened.fd, status, sighting)) {
-            opened = {.problem = Unnamed::process_gone};
+        has_namesake = has_namesake || (!is_on_overlay && last.status.st_dev != 0 &&
+                                        last.status.st_dev != status.st_dev);
+        if (const Unnamed problem = check_what_ran(opened.fd, status, sighting, has_namesake);
+            problem != Unnamed::named) {
+            opened = {.problem = problem};
         }
-    } else if (sighting.time != 0 && !is_still_mapped(sighting)) {
+    } else if (sighting.time != 0 && !still_mapped(sighting)) {
         opened = {.problem = Unnamed::process_gone};
     }
-    if (opened.fd || key == kNoFile || versions_[key].problem != opened.problem) {
+    if (opened.fd || key == kNoFile || last.problem != opened.problem) {
         key = FileKey{++keys_};
         versions_[key] = {.since = sighting.time != 0 ? sighting.time : record_clock_now(),
                           .status = status,
-                          .problem = opened.problem};
+                          .problem = opened.problem,
+                          .is_on_overlay = is_on_overlay,
+                          .has_namesake = has_namesake};
     }
     return renew(key, sighting, std::move(opened.fd));
 }

@@ -4,6 +4,9 @@
 // A record of a mapping has only a path and an inode, and by the time its samples are named the
 // path may lead elsewhere and the inode hold other bytes. So each file is opened as soon as its
 // record is seen, and held for a moment. A key stands for one content of one inode.
+//
+// All subvolumes of a btrfs have one device in those records, and a snapshot keeps the numbers of
+// its inodes. There only the process can tell which file it has mapped.
 #pragma once
 
 #include <sys/stat.h>
@@ -54,12 +57,16 @@ private:
         Nanoseconds seen = 0;
         struct stat status {};
         Unnamed problem = Unnamed::named;
+        bool is_on_overlay = false;
+        /// Its name has also stood for other bytes, in another subvolume.
+        bool has_namesake = false;
         bool is_announced = false;
         bool is_opened = false;
         bool was_missed = false;  ///< By the last sweep.
     };
 
     bool still_stands(FileKey key, const struct stat& now, const Sighting& sighting) const;
+    bool is_held_file(FileKey key, const Sighting& sighting) const;
     FileKey renew(FileKey key, const Sighting& sighting, Fd fd);
     OpenedFile open(FileKey key);
 
