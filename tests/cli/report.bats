@@ -45,7 +45,7 @@ OWN=(-n -i 'hot,cold')
 	shows report -l -w "${OWN[@]}"
 	assert_line "$(nm "$SHAPE" | sed -n 's/^0\{8\}\(.*\) T hot$/\1/p') 600 66.6667 shape hot"
 	shows report -l -g "${OWN[@]}"
-	assert_line "300 33.3333 shape.c:$(($(line_of COLD) - 2)) shape cold"
+	assert_line "300 33.3333 $(addr2line -s -e "$SHAPE" "$(nm "$SHAPE" | sed -n 's/ T cold$//p')" | cut -d' ' -f1) shape cold"
 	shows report -l -f "${OWN[@]}"
 	assert_line "600 66.6667 $(realpath "$BATS_FILE_TMPDIR")/shape hot"
 }

@@ -25,8 +25,9 @@ teardown() {
 	wait_for_state "$pid" S
 	line=$(grep -n 'the tests look for' "$TESTS/workloads/parked.c" | cut -d: -f1)
 	run -0 dcprof stack "$pid"
-	assert_line --regexp "^#1 +0x[0-9a-f]{16} sleep_inlined \(inlined\) at .*parked.c:$line\$"
-	assert_line --regexp '^#2 .* nest\+0x[0-9a-f]+ in parked-nofp at .*parked.c:[0-9]+$'
+	# A newer glibc's pause() is four frames deep.
+	assert_line --regexp "^#[1-4] +0x[0-9a-f]{16} sleep_inlined \(inlined\) at .*parked.c:$line\$"
+	assert_line --regexp '^#[2-5] .* nest\+0x[0-9a-f]+ in parked-nofp at .*parked.c:[0-9]+$'
 	assert_line --partial '(sleep\x1ber), sleeping:'
 }
 
@@ -85,7 +86,8 @@ teardown() {
 	start ./parked32 threads 1 7
 	wait_for_state "$pid" S
 	run -0 dcprof stack "$pid"
-	assert_line --partial '__kernel_vsyscall+0x'
+	# A newer glibc makes this call without the vDSO.
+	assert_line --regexp '__kernel_vsyscall\+0x|^#3 .* pause\+0x'
 	assert_equal "$(grep -c ' nest+' <<<"$output")" 7
 }
 

@@ -111,7 +111,7 @@ assert_beyond_copy() {
 	[[ -n ${DCPROF_GUEST:-} ]] || ((EUID == 0)) || skip "only root may sample the kernel"
 	for backend in $BACKENDS; do
 		run -0 grep ';vfs_read_\[k\]' "$BATS_FILE_TMPDIR/$backend.folded"
-		assert_line --regexp "^in_kernel;$START;in_kernel;[^;]*read[^;]*(;[^;]*_\[k\])+ [0-9]+\$"
+		assert_line --regexp "^in_kernel;$START;in_kernel;[^;]*read[^;]*(;[^;]*syscall_cancel[^;]*)*(;[^;]*_\[k\])+ [0-9]+\$"
 	done
 	assert_stacks in_clone ';in_clone;.*pthread_create' "$START;in_clone(;[^;]+)+"
 }
