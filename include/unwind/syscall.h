@@ -27,7 +27,8 @@ static inline unsigned int dcprof_unwind_back_to_syscall(enum dcprof_unwind_arch
 		return before >> 32 == 0xd4000001 ? 4 : 0;	/* svc #0 */
 	if (dcprof_unwind_x86_64_is_clone(after))
 		return 0;
-	return before >> 48 == 0x050f || before >> 48 == 0x80cd ? 2 : 0;	/* syscall; int $0x80 */
+	/* syscall, or int $0x80 */
+	return before >> 48 == 0x050f || before >> 48 == 0x80cd ? 2 : 0;
 }
 
 #endif /* DCPROF_UNWIND_SYSCALL_H */

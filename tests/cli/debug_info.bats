@@ -115,7 +115,7 @@ overwrite() {
 	id=$(readelf -n shape.ko | sed -n 's/.*Build ID: //p')
 	store=$(objdump -d --disassemble=cold shape.ko | sed -n 's/^ *\(.*\):.*movb .*/\1/p')
 	for file in shape.ko{,.xz,.zst}; do
-		"$TESTS/names/module_sample.py" "$PWD/$file" "$id" "$store" >perf.data
+		"$TESTS/perfdata/module_sample.py" "$PWD/$file" "$id" "$store" >perf.data
 		XDG_CACHE_HOME=$PWD/cache-$file shows report perf.data --group-by line -n
 		assert_output "1 100.000 shape.c:$(line_of COLD) [shape] cold"
 	done

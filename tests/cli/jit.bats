@@ -46,6 +46,7 @@ assert_halves() {
 }
 
 @test "a map that is written again in place, at any size, names each function for its own time" {
+	[[ ! ${DCPROF_GUEST:-} ]] || skip "an emulated recorder can be behind for as long as a function runs"
 	local second
 	for second in b two much_longer_than_the_first; do
 		"${RECORD[@]}" -- "$WORKLOADS/jit" anew one $second >pid

@@ -201,6 +201,7 @@ user_stacks() {
 
 	load ../unwind/parked
 	start "$WORKLOADS/last_call" wait
+	# shellcheck disable=SC2154 # `start` sets it.
 	wait_for_state "$pid" S
 	run dcprof stack --no-lines "$pid"
 	end_started

@@ -96,6 +96,26 @@ bool is_system_file(const std::string& path, int fd) {
            root.st_dev == Stamp::of(fd).device;
 }
 
+bool lacks_nothing(const ElfFile& file) {
+    return file.has_debug_info() && file.has_symbol_table();
+}
+
+/// What lies at a path where a debug file may be.
+struct DebugCandidate {
+    explicit DebugCandidate(const std::string& path) : file(open_regular_file(path)) {
+        if (file) {
+            mapped = ElfFile::map(file.get());
+            fault = mapped && !mapped->is_cut() ? "" : "it is cut short, or no ELF file";
+        } else if (errno == EACCES && ::access(path.c_str(), F_OK) == 0) {
+            fault = "it may not be read";
+        }
+    }
+
+    Fd file;
+    std::shared_ptr<ElfFile> mapped;
+    std::string_view fault;  ///< Empty if there is a sound file, or none.
+};
+
 }  // namespace
 
 FileFinder::FileFinder(SearchPaths paths, Notices& notices)
@@ -300,72 +320,75 @@ std::vector<std::string> FileFinder::debug_paths(const ImageInfo& info,
     return paths;
 }
 
-std::shared_ptr<ElfFile> FileFinder::debug_file(const ImageInfo& info, const ElfFile& image,
-                                                bool keep) {
-    KeyedFile best;
-    const auto is_better = [&](const ElfFile& file) {
-        return richness(file) > richness(best.file ? *best.file : image);
-    };
-    const auto is_enough = [&] {
-        const ElfFile& file = best.file ? *best.file : image;
-        return file.has_debug_info() && file.has_symbol_table();
-    };
+std::shared_ptr<ElfFile> FileFinder::stored_debug_file(const ImageInfo& info, const ElfFile& image,
+                                                       bool is_recording) {
+    std::shared_ptr<ElfFile> best;
     // What is in the image's own folders was proven when it was put there. The folder of its build
-    // id has whatever ran with that id.
+    // id has whatever ran with that id. That may be thousands of files, and a recorder needs none
+    // of them if it has the names.
     const std::string beside = FileStore::folder_of_copy(info);
-    // That may be thousands of files, and a recorder needs none of them if it has the names.
-    const std::string alike = keep && image.has_symbol_table() ? "" : image.build_id();
+    const std::string alike = is_recording && image.has_symbol_table() ? "" : image.build_id();
     for (const std::string& folder : {info.content_key, beside, alike}) {
-        if (is_enough() || folder.empty()) {
+        if (lacks_nothing(best ? *best : image) || folder.empty()) {
             break;
         }
         const Owners owners = folder == beside ? Owners::any : Owners::trusted;
         for (KeyedFile& found : store_.fetch_all(folder, owners, info.content_key)) {
-            if ((folder != alike || found.file->is_trusted()) && is_better(*found.file) &&
+            if ((folder != alike || found.file->is_trusted()) &&
+                richness(*found.file) > richness(best ? *best : image) &&
                 is_same_program(image, *found.file)) {
-                best = std::move(found);
+                best = std::move(found.file);
             }
         }
     }
+    return best;
+}
+
+std::shared_ptr<ElfFile> FileFinder::copy_debug_file(const ImageInfo& info, const Fd& file,
+                                                     const std::string& path,
+                                                     const ElfFile& mapped) {
+    const std::string folder =
+        mapped.is_trusted() ? info.content_key : FileStore::folder_of_copy(info);
+    std::shared_ptr<ElfFile> copy = store_.keep(file.get(), path, folder).file;
+    return mapped.intact() ? copy : nullptr;
+}
+
+std::shared_ptr<ElfFile> FileFinder::debug_file(const ImageInfo& info, const ElfFile& image,
+                                                bool keep) {
+    std::shared_ptr<ElfFile> best = stored_debug_file(info, image, keep);
     const DebugLink link = debug_link(image);
     std::vector<std::string> paths = by_build_id(image.build_id());
     const std::vector<std::string> linked = debug_paths(info, link.name);
     append(paths, linked);
     append(paths, copies_of(info.path));
     std::string rejected;
-    for (auto path = paths.begin(); path != paths.end() && !is_enough(); ++path) {
-        const Fd file = open_regular_file(*path);
-        const bool is_refused = !file && errno == EACCES && ::access(path->c_str(), F_OK) == 0;
-        std::shared_ptr<ElfFile> candidate = file ? ElfFile::map(file.get()) : nullptr;
-        const bool is_linked = std::ranges::count(linked, *path) > 0;
-        if ((is_linked || path->ends_with(".debug")) &&
-            (is_refused || (file && (!candidate || candidate->is_cut())))) {
-            rejected = *path + (is_refused ? " is not used: it may not be read"
-                                           : " is not used: it is cut short, or no ELF file");
-            continue;
+    for (const std::string& path : paths) {
+        const ElfFile& known = best ? *best : image;
+        if (lacks_nothing(known)) {
+            break;
         }
-        if (!candidate || !is_better(*candidate)) {
+        const DebugCandidate found(path);
+        const bool is_linked = std::ranges::count(linked, path) > 0;
+        if (!found.fault.empty() && (is_linked || path.ends_with(".debug"))) {
+            rejected = fmt::format("{} is not used: {}", path, found.fault);
+        } else if (!found.mapped || richness(*found.mapped) <= richness(known)) {
             continue;
-        }
-        if (!describes(*candidate, image, link)) {
-            if (is_linked) {
-                rejected = fmt::format(
-                    "{} is not used: it is the debug file of another build of {}; "
-                    "install or make the one that fits",
-                    *path, info.path);
-            }
-        } else if (keep && !is_system_file(*path, file.get())) {
-            KeyedFile kept =
-                store_.keep(file.get(), *path, candidate->is_trusted() ? info.content_key : beside);
-            best = kept.file && candidate->intact() ? std::move(kept) : best;
-        } else {
-            best = {std::move(candidate)};
+        } else if (describes(*found.mapped, image, link)) {
+            const auto usable = keep && !is_system_file(path, found.file.get())
+                                    ? copy_debug_file(info, found.file, path, *found.mapped)
+                                    : found.mapped;
+            best = usable ? usable : best;
+        } else if (is_linked) {
+            rejected = fmt::format(
+                "{} is not used: it is the debug file of another build of {}; "
+                "install or make the one that fits",
+                path, info.path);
         }
     }
-    if (!best.file && !rejected.empty()) {
+    if (!best && !rejected.empty()) {
         notices_.warning(rejected);
     }
-    return best.file;
+    return best;
 }
 
 std::shared_ptr<ElfFile> FileFinder::download_debug_file(const ImageInfo& info,

@@ -45,6 +45,10 @@ public:
 private:
     KeyedFile search(const ImageInfo& wanted, const std::vector<std::string>& paths);
     KeyedFile stored_with_build_id(const ImageInfo& wanted);
+    std::shared_ptr<ElfFile> stored_debug_file(const ImageInfo& info, const ElfFile& image,
+                                               bool is_recording);
+    std::shared_ptr<ElfFile> copy_debug_file(const ImageInfo& info, const Fd& file,
+                                             const std::string& path, const ElfFile& mapped);
     std::vector<NamedFile> companions(const ImageInfo& info, const std::string& member,
                                       const std::vector<std::string>& paths);
     std::vector<std::string> copies_of(const std::string& path) const;

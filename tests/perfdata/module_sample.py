@@ -3,10 +3,8 @@
 """module_sample.py PATH BUILD-ID OFFSET: writes a perf.data with one sample in a kernel module."""
 
 import sys
-from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parent.parent / "perfdata"))
-import perf_file as pf  # noqa: E402
+import perf_file as pf
 
 START = 0xFFFFFFFFC0000000
 
