@@ -192,6 +192,7 @@ qemu_start_guest() {
 	fi
 	state=state/$arch-$kernel-$({ "${machine[0]}" --version && echo "${machine[*]}"; } | digest)
 	cached "$state" state_fill
-	exec {saved}<"$cache/$state/state"
+	# Newer QEMUs take only a pipe or a socket here.
+	exec {saved}< <(cat "$cache/$state/state")
 	qemu_start "$job" -incoming "fd:$saved"
 }
