@@ -261,7 +261,7 @@ enum dcprof_end {
 	DCPROF_END_NO_ROWS,	/* the last frame's image has no rows bound */
 	DCPROF_END_COMPLEX_RULE, /* its rule is beyond the rows */
 	DCPROF_END_TRAMPOLINE,	/* a uretprobe has replaced the return address */
-	DCPROF_END_SWITCHED,	/* the thread moved on before the walk */
+	DCPROF_END_SWITCHED,	/* the thread moved on before it could be walked */
 	DCPROF_END_TIME,	/* walks were taking most of this CPU's time */
 	DCPROF_END_NO_RULE,	/* code with no rule, and no credible frame pointer */
 	DCPROF_NR_ENDS
@@ -367,6 +367,10 @@ struct dcprof_stats {
 	__u64 pins;		/* of those, the live ones */
 	__u64 rows_bytes;	/* now used of rows_budget */
 	__u64 nmis;		/* of @taken, those that came in NMI context */
+
+	/* @size may end before these. */
+	__u64 staged;		/* of @taken, those that needed a second interrupt */
+	__u64 longest_ns;	/* of the interrupts that walked a stack, or were second */
 };
 
 /* ---- Cookies ---- */

@@ -8,7 +8,9 @@
 
 #include <linux/mm_types.h>
 #include <linux/ptrace.h>
+#include <linux/sched/task_stack.h>
 #include <linux/stacktrace.h>
+#include <linux/uaccess.h>
 
 #include <unwind/rows.h>
 
@@ -64,6 +66,23 @@ static inline unsigned long dcprof_arch_vdso_size(struct mm_struct *mm)
 	const struct vdso_image *image = READ_ONCE(mm->context.vdso_image);
 
 	return image ? image->size : 0;
+}
+
+/*
+ * Whether an NMI that came in the kernel, at @regs, may walk from the current task's
+ * @saved registers. They are whole once the entry code has pushed the last of them, or
+ * has let interrupts in. And the scheduler loads the next task's memory before that
+ * task is current; copy_from_user_nmi() then refuses.
+ */
+static inline bool dcprof_arch_nmi_may_walk(struct pt_regs *regs, struct pt_regs *saved)
+{
+	const unsigned long stack = (unsigned long)task_stack_page(current);
+	u8 byte;
+
+	if (!(regs->flags & X86_EFLAGS_IF) && regs->sp - stack > (unsigned long)saved - stack &&
+	    hardirq_count() == HARDIRQ_OFFSET && !in_serving_softirq())
+		return false;
+	return !copy_from_user_nmi(&byte, (const void __user *)saved->sp, sizeof(byte));
 }
 
 /* Fill @chain, which has DCPROF_MAX_KERNEL_FRAMES places, from kernel-mode @regs. */
@@ -123,6 +142,17 @@ static inline unsigned long dcprof_arch_vdso_size(struct mm_struct *mm)
 }
 
 /*
+ * The entry code masks NMIs too, so the saved registers are whole. But the scheduler
+ * loads the next task's memory before that task is current.
+ */
+static inline bool dcprof_arch_nmi_may_walk(struct pt_regs *regs, struct pt_regs *saved)
+{
+	const u64 loaded = read_sysreg(ttbr0_el1) & ~(TTBR_ASID_MASK | TTBR_CNP_BIT);
+
+	return loaded == phys_to_ttbr(virt_to_phys(current->mm->pgd));
+}
+
+/*
  * A module can only unwind from its own frame. The exception's frame record holds
  * the interrupted pc, so the sample's chain starts where that appears.
  */
@@ -141,8 +171,6 @@ static inline unsigned int dcprof_arch_kernel_chain(struct pt_regs *regs, u64 *c
 	return count - first;
 }
 
-#else
-#error "dcprof supports x86-64 and arm64"
 #endif
 
 #endif /* DCPROF_ARCH_H */

@@ -17,7 +17,7 @@
 #define DCPROF_SHORT_WALK		128
 #define DCPROF_SHORT_WALK_WEIGHT	16
 
-/* One CPU's. Unless a function says otherwise, the context is a hard interrupt on that CPU. */
+/* One CPU's. Unless a function says otherwise, the caller is that CPU's producer. */
 struct dcprof_budget {
 	s64 credit;		/* in nanoseconds */
 	u64 as_of;

@@ -7,7 +7,6 @@
 
 #include "recording.h"
 
-void dcprof_capture_init(struct dcprof_cpu *cpu);
 void dcprof_capture(struct perf_event *event, struct perf_sample_data *data, struct pt_regs *regs);
 
 #endif /* DCPROF_CAPTURE_H */

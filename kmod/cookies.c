@@ -110,7 +110,7 @@ noinline struct dcprof_cookie *dcprof_cookie_add(struct file *file)
 		cookie = claim(path, file_inode(file));
 		if (cookie) {
 			cookie->file = get_file(file);
-			cookie->real_path = file->f_path;
+			cookie->real_path = *dcprof_compat_real_path(file);
 			cookie->mapping = file->f_mapping;
 			publish(cookie);
 		}
@@ -119,7 +119,7 @@ noinline struct dcprof_cookie *dcprof_cookie_add(struct file *file)
 	return cookie;
 }
 
-/* The same without making one. */
+/* The same without making one, and so in NMI context too. */
 struct dcprof_cookie *dcprof_cookie_find(struct file *file)
 {
 	return find(dcprof_compat_user_path(file), file_inode(file));
@@ -150,7 +150,6 @@ struct dcprof_cookie *dcprof_cookie_of_mapping(const struct address_space *mappi
 {
 	struct dcprof_cookie *cookie;
 
-	dcprof_assert_sampler();
 	hash_for_each_possible_rcu(by_mapping, cookie, by_mapping, (unsigned long)mapping,
 				   irqs_disabled())
 		if (cookie->mapping == mapping && dcprof_cookie_is_current(cookie))

@@ -79,7 +79,7 @@ extern struct list_head dcprof_live_cookies;	/* oldest first */
 /* Rises when cookies leave the hashes: a pointer kept from before is then stale. */
 extern unsigned long dcprof_cookie_epoch;
 
-/* The context in which samples are resolved. Only lockdep's kernels check it. */
+/* The context in which cookies are made. Only lockdep's kernels check it. */
 static inline void dcprof_assert_sampler(void)
 {
 	lockdep_assert_once(irqs_disabled() && !in_nmi());

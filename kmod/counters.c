@@ -32,7 +32,7 @@ static struct perf_event_attr attr_of(const struct dcprof_event *event)
 		.exclude_user = !(event->flags & DCPROF_EVENT_USER),
 		.exclude_kernel = !(event->flags & DCPROF_EVENT_KERNEL),
 		.exclude_hv = (event->flags & EVENT_MODES) != EVENT_MODES,
-		/* A module cannot tell a guest's addresses from the host's. */
+		/* A module cannot tell a guest's addresses. Apple's PMUs demand it too. */
 		.exclude_guest = 1,
 		/* Multiplexing would bias the profile without a trace. */
 		.pinned = 1,
@@ -52,6 +52,43 @@ static void ignore_overflow(struct perf_event *event, struct perf_sample_data *d
 }
 
 /*
+ * On a machine with several kinds of core, a generic event names its PMU. arm64's
+ * drivers refuse that before Linux 6.6, and go by the CPU alone. Take the name out of
+ * @attr if the event then goes to that very PMU on @cpu, and return whether it does.
+ */
+static bool fit_to_driver(struct perf_event_attr *attr, unsigned int cpu)
+{
+	const u32 pmu_type = attr->config >> PERF_PMU_TYPE_SHIFT;
+	struct perf_event_attr plain = *attr;
+	struct perf_event *counter;
+	bool fits;
+
+	if (!pmu_type || (attr->type != PERF_TYPE_HARDWARE && attr->type != PERF_TYPE_HW_CACHE))
+		return false;
+	plain.config &= PERF_HW_EVENT_MASK;
+	plain.disabled = 1;
+	counter = perf_event_create_kernel_counter(&plain, cpu, NULL, ignore_overflow, NULL);
+	if (IS_ERR(counter))
+		return false;
+	fits = counter->pmu->type == pmu_type;
+	perf_event_release_kernel(counter);
+	if (fits)
+		attr->config = plain.config;
+	return fits;
+}
+
+static struct perf_event *create_counter(struct perf_event_attr attr, unsigned int cpu,
+					 perf_overflow_handler_t handler, void *context)
+{
+	struct perf_event *counter;
+
+	counter = perf_event_create_kernel_counter(&attr, cpu, NULL, handler, context);
+	if (PTR_ERR_OR_ZERO(counter) != -ENOENT || !fit_to_driver(&attr, cpu))
+		return counter;
+	return perf_event_create_kernel_counter(&attr, cpu, NULL, handler, context);
+}
+
+/*
  * Only events that overflow in an interrupt are served. The others fire under
  * arbitrary locks, and setting them up takes the hotplug lock, which the callbacks
  * below already hold. So find out here what kind of PMU has the event.
@@ -67,7 +104,7 @@ static int probe(const struct dcprof_event *event)
 		bool served;
 
 		attr.disabled = 1;
-		counter = perf_event_create_kernel_counter(&attr, cpu, NULL, ignore_overflow, NULL);
+		counter = create_counter(attr, cpu, ignore_overflow, NULL);
 		if (IS_ERR(counter)) {
 			if (PTR_ERR(counter) != -ENOENT)
 				err = PTR_ERR(counter);
@@ -112,7 +149,7 @@ static int start_counter(struct dcprof_cpu *cpu, unsigned int index)
 	counter->cpu = cpu;
 	counter->index = index;
 	counter->is_timer = is_clock(&cpu->recording->events[index]);
-	event = perf_event_create_kernel_counter(&attr, cpu->number, NULL, dcprof_capture, counter);
+	event = create_counter(attr, cpu->number, dcprof_capture, counter);
 	if (IS_ERR(event))
 		return PTR_ERR(event);
 	if (READ_ONCE(event->state) == PERF_EVENT_STATE_ERROR) {
@@ -171,6 +208,7 @@ static int cpu_stop(unsigned int number, struct hlist_node *node)
 		cpu->counters[i].event = NULL;
 	}
 	irq_work_sync(&cpu->staged_work);
+	irq_work_sync(&cpu->resolver.late_unlock.work);
 	return 0;
 }
 

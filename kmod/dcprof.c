@@ -5,12 +5,21 @@
  * the kernel's headers, which take most of the build's time, are parsed once.
  */
 
+#include "compat/supported.h"
+
+/* Else the refusal would be buried under other errors. */
+#ifdef DCPROF_KERNEL_IS_SUPPORTED
+
 /* From a counter's overflow to a record. */
 #include "counters.c"
 #include "capture.c"
+#include "finish.c"
+#include "stage.c"
 #include "target.c"
 #include "task.c"
 #include "resolve.c"
+#include "nmi_lock.c"
+#include "pages.c"
 #include "defer.c"
 #include "walk.c"
 #include "stack.c"
@@ -29,3 +38,5 @@
 #include "recording.c"
 #include "device.c"
 #include "main.c"
+
+#endif

@@ -13,7 +13,7 @@
 #include <linux/slab.h>
 
 #include "defer.h"
-#include "sample.h"
+#include "finish.h"
 
 #define NR_SLOTS	16
 /* The lock's holder may be stuck for good, and STOP waits for the worker. */
@@ -128,6 +128,7 @@ static void deliver(struct dcprof_recording *recording, struct dcprof_sample *sa
 
 	local_irq_disable();
 	cpu = this_cpu_ptr(recording->cpus);
+	dcprof_producer_enter(cpu);
 	room = READ_ONCE(cpu->ring.data) ? dcprof_ring_room(&cpu->ring) : 0;
 	/* The ring may have filled meanwhile. The stack copy goes before the sample does. */
 	if (room < size && (sample->flags & DCPROF_SAMPLE_STACK)) {
@@ -142,9 +143,9 @@ static void deliver(struct dcprof_recording *recording, struct dcprof_sample *sa
 		local64_inc(&cpu->counts.kept);
 		dcprof_stats_count_details(&cpu->counts, sample);
 	} else {
-		local64_inc(&cpu->counts.lost[DCPROF_LOST_RING_FULL]);
-		dcprof_ring_overflowed(&cpu->ring);
+		dcprof_lose_to_full_ring(cpu);
 	}
+	dcprof_producer_leave(cpu);
 	local_irq_enable();
 }
 
@@ -155,7 +156,7 @@ static void finish_deferred(struct work_struct *work)
 	unsigned int i;
 	bool locked;
 
-	if (READ_ONCE(dcprof_debug) & DCPROF_DEBUG_DELAY)
+	if (dcprof_debug_has(DCPROF_DEBUG_DELAY))
 		msleep(DEBUG_DELAY_MS);
 
 	locked = lock_in_time(slot->mm);
@@ -176,7 +177,7 @@ static void finish_deferred(struct work_struct *work)
 
 /*
  * Take over @sample and the pages that the resolver holds, if a slot is free.
- * Hard interrupt context.
+ * Hard interrupt context, not NMI.
  */
 bool dcprof_defer(struct dcprof_cpu *cpu, const struct dcprof_sample *sample)
 {
@@ -194,6 +195,7 @@ bool dcprof_defer(struct dcprof_cpu *cpu, const struct dcprof_sample *sample)
 	slot->sample->flags |= DCPROF_SAMPLE_DEFERRED;
 	memcpy(slot->held, resolver->held, sizeof(slot->held));
 	slot->nr_held = resolver->nr_held;
+	resolver->pages.nr_taken -= resolver->nr_held;
 	resolver->nr_held = 0;
 	slot->mm = resolver->mm;
 	mmget(slot->mm);

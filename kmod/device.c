@@ -56,6 +56,7 @@ static struct dcprof_recording *recording_of(struct client *client)
 static int copy_in_grown(union argument *arg, size_t least, size_t known, const void __user *user)
 {
 	u32 size;
+	int err;
 
 	if (get_user(size, (const u32 __user *)user))
 		return -EFAULT;
@@ -63,7 +64,10 @@ static int copy_in_grown(union argument *arg, size_t least, size_t known, const 
 		return -EINVAL;
 	if (size > PAGE_SIZE)
 		return -E2BIG;
-	return copy_struct_from_user(arg, known, user, size);
+	err = copy_struct_from_user(arg, known, user, size);
+	/* Another thread may have changed it between the two reads. */
+	arg->head.size = size;
+	return err;
 }
 
 static int copy_in(union argument *arg, size_t known, const void __user *user)
@@ -167,10 +171,11 @@ static int ioctl_stop(struct client *client)
 static int ioctl_stats(struct client *client, union argument *arg, void __user *user)
 {
 	struct dcprof_recording *recording = recording_of(client);
-	const int err = copy_in_no_flags(arg, sizeof(arg->stats), user);
+	const int err = copy_in_grown(arg, offsetof(struct dcprof_stats, staged),
+				      sizeof(arg->stats), user);
 
-	if (err)
-		return err;
+	if (err || arg->stats.flags)
+		return err ?: -EINVAL;
 	memset_after(&arg->stats, 0, flags);
 	arg->stats.pins_stalled = READ_ONCE(client->reader->pins_stalled);
 	arg->stats.rows_bytes = READ_ONCE(client->reader->rows_bytes);
@@ -178,7 +183,7 @@ static int ioctl_stats(struct client *client, union argument *arg, void __user *
 	arg->stats.pins = dcprof_pins_count();
 	if (recording)
 		dcprof_stats_sum(recording, &arg->stats);
-	return copy_out(user, arg, sizeof(arg->stats));
+	return copy_out(user, arg, min_t(size_t, arg->stats.size, sizeof(arg->stats)));
 }
 
 static int ioctl_lookup(union argument *arg, void __user *user)

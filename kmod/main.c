@@ -8,6 +8,7 @@
 #include "cookies.h"
 #include "counters.h"
 #include "device.h"
+#include "nmi_lock.h"
 #include "params.h"
 #include "target.h"
 #include "watch.h"
@@ -24,9 +25,11 @@ unsigned int dcprof_rows_mb __read_mostly = 256;
 module_param_named(rows_mb, dcprof_rows_mb, uint, 0644);
 MODULE_PARM_DESC(rows_mb, "MiB of unwind rows that each reader may upload");
 
+#ifdef DCPROF_DEBUG
 unsigned int dcprof_debug __read_mostly;
 module_param_named(debug, dcprof_debug, uint, 0644);
-MODULE_PARM_DESC(debug, "For tests: 1 no mmap lock, 2 as in NMI, 4 slow worker, 8 compare tiers");
+MODULE_PARM_DESC(debug, "For tests: 1 no mmap lock, 2 stage all, 4 slow worker, 8 compare tiers");
+#endif
 
 struct workqueue_struct *dcprof_cookie_wq;
 struct workqueue_struct *dcprof_defer_wq;
@@ -35,6 +38,7 @@ static int __init dcprof_init(void)
 {
 	int err = -ENOMEM;
 
+	dcprof_nmi_lock_init();
 	dcprof_cookie_wq = alloc_workqueue("dcprof_cookie", WQ_UNBOUND, 0);
 	if (!dcprof_cookie_wq)
 		goto err_cookie_wq;

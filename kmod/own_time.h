@@ -34,6 +34,14 @@ static inline void dcprof_pmu_resume(struct pmu *pmu)
 		pmu->pmu_enable(pmu);
 }
 
+/* For the CPU's producer, which has been at work for so long. */
+static __always_inline void dcprof_own_time_add(struct dcprof_cpu *cpu, u64 took)
+{
+	WRITE_ONCE(cpu->own_ns, cpu->own_ns + took);
+	if (unlikely(took > cpu->counts.longest_ns))
+		WRITE_ONCE(cpu->counts.longest_ns, took);
+}
+
 /* The module's time since the timer's last sample, which the timer has counted. */
 static inline u64 dcprof_timer_owed(const struct dcprof_counter *timer)
 {

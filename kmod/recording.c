@@ -6,12 +6,12 @@
 #include <linux/uaccess.h>
 #include <linux/vmalloc.h>
 
-#include "capture.h"
 #include "compat/mm.h"
 #include "counters.h"
 #include "defer.h"
 #include "recording.h"
 #include "sample.h"
+#include "stage.h"
 
 #define MIN_RING_BYTES	4096
 
@@ -85,7 +85,7 @@ static void init_cpu(struct dcprof_recording *recording, unsigned int number)
 	dcprof_ring_init(&cpu->ring, &recording->control[number], &recording->config,
 			 &recording->reader->wait);
 	dcprof_resolver_init(&cpu->resolver, recording->reader);
-	dcprof_capture_init(cpu);
+	dcprof_stage_init(cpu);
 }
 
 /* Fills in the "out" fields of @config. */

@@ -32,20 +32,24 @@ struct dcprof_counter {
 	u64 own_ns_seen;
 };
 
-/* What an overflow leaves for the irq_work. The pointer is only compared. */
+/* What an overflow leaves for the irq_work. */
 struct dcprof_staged {
 	struct dcprof_sample sample;
 	u64 chain[DCPROF_MAX_KERNEL_FRAMES];
-	const struct task_struct *task;
+	struct task_struct *task;	/* held; on PREEMPT_RT only compared */
+	struct mm_struct *mm;		/* held, or NULL */
 	u64 start_time;
 	u64 exec_id;
-	unsigned long ip, sp;
+	unsigned long switches;
+	bool has_regs;
+	struct pt_regs regs;		/* of user mode */
 };
 
 /* Only its own CPU uses this, with interrupts off, unless a member says otherwise. */
 struct dcprof_cpu {
 	struct dcprof_recording *recording;
 	u32 number;
+	bool producing;		/* see dcprof_producer_enter() */
 	struct dcprof_ring ring;
 	struct dcprof_counts counts;
 	struct dcprof_task_cache task;

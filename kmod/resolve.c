@@ -10,7 +10,7 @@
  * believes it only if it still leads to that page (2b).
  *
  * Nothing is ever resolved late without such proof. Unless a function says
- * otherwise, the context is a hard interrupt, not an NMI.
+ * otherwise, the context is a hard interrupt or an NMI.
  */
 #include <linux/compat.h>
 #include <linux/hugetlb.h>
@@ -34,6 +34,13 @@ static void set_unresolved(struct dcprof_resolver *resolver, struct dcprof_span 
 	span->step = 0;
 	span->rows = NULL;
 	resolver->unusual = true;
+}
+
+/* The file has no cookie, and none can be made here. */
+static void set_waiting(struct dcprof_resolver *resolver, struct dcprof_span *span)
+{
+	set_unresolved(resolver, span, DCPROF_UNRESOLVED_BUSY);
+	resolver->met_new_file = resolver->in_nmi;
 }
 
 static void set_anon(struct dcprof_span *span, enum dcprof_span_kind kind)
@@ -86,9 +93,12 @@ describe_vma(struct dcprof_resolver *resolver, struct vm_area_struct *vma, struc
 			set_anon(span, DCPROF_SPAN_ANON);
 			return NULL;
 		}
-		cookie = cookie ?: dcprof_cookie_add(file);
+		if (unlikely(!cookie) && !resolver->in_nmi)
+			cookie = dcprof_cookie_add(file);
 		if (likely(cookie))
 			set_file(resolver, span, cookie, 0, offset);
+		else if (resolver->in_nmi)
+			set_waiting(resolver, span);
 		else
 			set_unresolved(resolver, span, DCPROF_UNRESOLVED_TABLE_FULL);
 	} else if (file || vma_is_anonymous(vma)) {
@@ -108,59 +118,6 @@ void dcprof_resolve_vma(struct dcprof_resolver *resolver, struct vm_area_struct 
 	describe_vma(resolver, vma, span);
 }
 
-/* Where in its file a page of the page cache is. Any context. */
-u64 dcprof_page_offset(struct page *page)
-{
-	struct folio *folio = page_folio(page);
-
-	return (u64)(folio->index + folio_page_idx(folio, page)) << PAGE_SHIFT;
-}
-
-static void put_orphans(struct work_struct *work)
-{
-	struct dcprof_resolver *resolver = container_of(work, struct dcprof_resolver, orphans_work);
-	unsigned int tail = resolver->orphans_tail;
-
-	/* Pairs with the release in drop_page(). */
-	while (tail != smp_load_acquire(&resolver->orphans_head)) {
-		put_page(resolver->orphans[tail++ % ARRAY_SIZE(resolver->orphans)]);
-		/* Pairs with the acquire in get_page_at(). */
-		smp_store_release(&resolver->orphans_tail, tail);
-	}
-}
-
-static void drop_page(struct dcprof_resolver *resolver, struct page *page)
-{
-	const unsigned int head = resolver->orphans_head;
-
-	if (!IS_ENABLED(CONFIG_PREEMPT_RT)) {
-		put_page(page);
-	} else if (!atomic_add_unless(&compound_head(page)->_refcount, -1, 1)) {
-		resolver->orphans[head % ARRAY_SIZE(resolver->orphans)] = page;
-		/* Pairs with the acquire in put_orphans(). */
-		smp_store_release(&resolver->orphans_head, head + 1);
-		queue_work(dcprof_defer_wq, &resolver->orphans_work);
-	}
-}
-
-/* A reference to the page at @address, if it is present and could be dropped again. */
-static struct page *get_page_at(struct dcprof_resolver *resolver, unsigned long address)
-{
-	/* Pairs with the release in put_orphans(). */
-	const unsigned int tail = smp_load_acquire(&resolver->orphans_tail);
-	const unsigned int orphans = resolver->orphans_head - tail;
-	struct page *page;
-	bool found;
-
-	if (orphans + resolver->nr_held >= ARRAY_SIZE(resolver->orphans))
-		return NULL;
-	/* Nothing faults, but the access_ok() of Linux 6.1 warns in an interrupt without this. */
-	pagefault_disable();
-	found = get_user_page_fast_only(address, 0, &page);
-	pagefault_enable();
-	return found ? page : NULL;
-}
-
 /* Returns false if the caller still has its reference to @page. */
 static bool hold_page(struct dcprof_resolver *resolver, struct page *page, unsigned long address)
 {
@@ -178,7 +135,7 @@ static bool hold_page(struct dcprof_resolver *resolver, struct page *page, unsig
 void dcprof_resolve_drop_held(struct dcprof_resolver *resolver)
 {
 	while (resolver->nr_held)
-		drop_page(resolver, resolver->held[--resolver->nr_held].page);
+		dcprof_page_drop(&resolver->pages, resolver->held[--resolver->nr_held].page);
 }
 
 /* The vDSO's pages belong to no file, and newer kernels do not hand them out. */
@@ -201,7 +158,7 @@ static noinline void describe_page(struct dcprof_resolver *resolver, unsigned lo
 	span->start = address & PAGE_MASK;
 	span->size = PAGE_SIZE;
 
-	page = address < TASK_SIZE_MAX ? get_page_at(resolver, span->start) : NULL;
+	page = dcprof_page_get(&resolver->pages, resolver->mm, span->start);
 	if (page) {
 		folio = page_folio(page);
 		mapping = READ_ONCE(folio->mapping);
@@ -216,8 +173,7 @@ static noinline void describe_page(struct dcprof_resolver *resolver, unsigned lo
 			set_unresolved(resolver, span, DCPROF_UNRESOLVED_NO_PAGE);
 	} else if (folio_test_anon(folio)) {
 		set_anon(span, DCPROF_SPAN_ANON_PAGE);
-	} else if (folio_test_hugetlb(folio) || folio_is_zone_device(folio) ||
-		   dcprof_page_offset(page) >= MAX_OFFSET / 2) {
+	} else if (folio_test_hugetlb(folio) || dcprof_page_offset(page) >= MAX_OFFSET / 2) {
 		set_unresolved(resolver, span, DCPROF_UNRESOLVED_BUSY);
 	} else {
 		cookie = dcprof_cookie_of_mapping(mapping);
@@ -225,13 +181,13 @@ static noinline void describe_page(struct dcprof_resolver *resolver, unsigned lo
 			set_file(resolver, span, cookie, DCPROF_FRAME_ALIAS,
 				 dcprof_page_offset(page));
 		} else {
-			set_unresolved(resolver, span, DCPROF_UNRESOLVED_BUSY);
+			set_waiting(resolver, span);
 			if (hold_page(resolver, page, span->start))
 				return;
 		}
 	}
 	if (page)
-		drop_page(resolver, page);
+		dcprof_page_drop(&resolver->pages, page);
 }
 
 /* For tests. The mapping of a file and its page must agree, unless the page is absent. */
@@ -303,7 +259,7 @@ const struct dcprof_span *dcprof_resolve(struct dcprof_resolver *resolver, unsig
 
 	if (!recall_mapping(resolver, address, span))
 		describe_mapping(resolver, address, span);
-	if (unlikely(READ_ONCE(dcprof_debug) & DCPROF_DEBUG_COMPARE))
+	if (dcprof_debug_has(DCPROF_DEBUG_COMPARE))
 		compare_tiers(resolver, address, span);
 	return span;
 }
@@ -327,11 +283,12 @@ void dcprof_resolve_learn_vdso(void)
 void dcprof_resolver_init(struct dcprof_resolver *resolver, struct dcprof_reader *reader)
 {
 	resolver->reader = reader;
-	INIT_WORK(&resolver->orphans_work, put_orphans);
+	dcprof_pages_init(&resolver->pages);
+	dcprof_late_unlock_init(&resolver->late_unlock);
 }
 
 /* May sleep. */
 void dcprof_resolver_destroy(struct dcprof_resolver *resolver)
 {
-	flush_work(&resolver->orphans_work);
+	dcprof_pages_destroy(&resolver->pages);
 }

@@ -4,16 +4,16 @@
 #define DCPROF_RESOLVE_H
 
 #include <linux/mm.h>
-#include <linux/workqueue.h>
 
 #include "compat/mm.h"
 #include "cookies.h"
+#include "nmi_lock.h"
+#include "pages.h"
 #include "params.h"
 #include "rows.h"
 
 #define DCPROF_NR_SPANS		8
 #define DCPROF_NR_KNOWN		4
-#define DCPROF_MAX_HELD		16
 
 /* A run of addresses that resolve alike: a mapping, a page, or a stretch of no code. */
 struct dcprof_span {
@@ -54,6 +54,8 @@ struct dcprof_resolver {
 	struct mm_struct *mm;
 	bool locked;
 	bool unusual;		/* some span was unresolved */
+	bool in_nmi;
+	bool met_new_file;	/* in an NMI, which cannot give it a cookie */
 	bool may_hold;
 	bool is_32bit;
 	unsigned int nr_lookups;	/* the last DCPROF_NR_SPANS of them are in @spans */
@@ -67,10 +69,8 @@ struct dcprof_resolver {
 	unsigned int nr_known;
 	struct dcprof_known_mapping known[DCPROF_NR_KNOWN];
 
-	/* Last references to pages, which an interrupt may not drop on PREEMPT_RT. */
-	struct page *orphans[2 * DCPROF_MAX_HELD];
-	unsigned int orphans_head, orphans_tail;
-	struct work_struct orphans_work;
+	struct dcprof_pages pages;
+	struct dcprof_late_unlock late_unlock;
 };
 
 void dcprof_resolver_init(struct dcprof_resolver *resolver, struct dcprof_reader *reader);
@@ -81,7 +81,6 @@ const struct dcprof_span *dcprof_resolve(struct dcprof_resolver *resolver, unsig
 void dcprof_resolve_vma(struct dcprof_resolver *resolver, struct vm_area_struct *vma,
 			struct dcprof_span *span);
 void dcprof_resolve_drop_held(struct dcprof_resolver *resolver);
-u64 dcprof_page_offset(struct page *page);
 
 /*
  * Whether @vma maps a file whose bytes can be read later. VM_SHARED says that the mapping
@@ -131,7 +130,7 @@ static __always_inline bool dcprof_resolve_known(struct dcprof_resolver *resolve
 	unsigned int version;
 
 	if (!dcprof_compat_mmap_version(mm, &version) || version != resolver->known_version ||
-	    task != resolver->known_task || unlikely(READ_ONCE(dcprof_debug)))
+	    task != resolver->known_task || dcprof_debug_has(~0U))
 		return false;
 	known = dcprof_known_mapping(resolver, address);
 	if (!known)
@@ -150,17 +149,20 @@ static __always_inline bool dcprof_resolve_known(struct dcprof_resolver *resolve
  */
 static __always_inline void dcprof_resolve_begin(struct dcprof_resolver *resolver,
 						 struct mm_struct *mm, unsigned long task,
-						 bool is_32bit)
+						 bool is_32bit, bool in_nmi)
 {
 	unsigned int version;
 
 	resolver->mm = mm;
 	resolver->unusual = false;
-	resolver->may_hold = true;
+	resolver->in_nmi = in_nmi;
+	resolver->met_new_file = false;
+	resolver->may_hold = !in_nmi;
 	resolver->is_32bit = is_32bit;
 	resolver->nr_lookups = 0;
 	resolver->locked = !IS_ENABLED(CONFIG_PREEMPT_RT) &&
-			   likely(!(READ_ONCE(dcprof_debug) & DCPROF_DEBUG_BY_PAGE)) &&
+			   !dcprof_debug_has(DCPROF_DEBUG_BY_PAGE) &&
+			   !(in_nmi && READ_ONCE(resolver->late_unlock.mm)) &&
 			   down_read_trylock(&mm->mmap_lock);
 	if (unlikely(!resolver->locked))
 		return;
@@ -176,7 +178,11 @@ static __always_inline void dcprof_resolve_begin(struct dcprof_resolver *resolve
 /* Pages may still be held: defer the sample, or drop them. */
 static __always_inline void dcprof_resolve_end(struct dcprof_resolver *resolver)
 {
-	if (likely(resolver->locked))
+	if (unlikely(!resolver->locked))
+		return;
+	if (resolver->in_nmi)
+		dcprof_unlock_in_nmi(&resolver->late_unlock, resolver->mm);
+	else
 		up_read(&resolver->mm->mmap_lock);
 }
 

@@ -2,8 +2,8 @@
 /*
  * One CPU's ring.
  *
- * It is written only on its own CPU, with interrupts off, and never from NMI (see
- * capture.c), so there is one producer and no lock. A record is built in place:
+ * It is written only on its own CPU, with interrupts off, and an NMI keeps out while
+ * another is at it (see finish.h). So there is no lock. A record is built in place:
  *
  *	module				reader
  *	load-acquire tail	(A)	load-acquire head	(C)

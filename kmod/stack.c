@@ -11,7 +11,12 @@
 #include "user.h"
 
 #define MAPPINGS_BYTES	(DCPROF_MAX_MAPPINGS * sizeof(struct dcprof_mapping))
-#define MAX_LOOKUPS	1024
+/*
+ * Bounds the time that a search for mappings keeps interrupts off. A word that could be
+ * an address costs 1, one that has to be looked up costs more, and more as the list grows.
+ */
+#define SEARCH_WORK	8192
+#define LOOKUP_WORK	8
 /* What the kernel puts above the first frame is of no use, but a few words may be read. */
 #define ENTRY_SLACK	64
 
@@ -57,7 +62,7 @@ static unsigned long stack_top(struct dcprof_resolver *resolver, unsigned long s
 }
 
 /* Copy up to @end. Untouched pages, as under a large array, are left as holes. */
-static void copy_bytes(struct dcprof_stack *stack, unsigned long end)
+static void copy_bytes(struct dcprof_remote *remote, struct dcprof_stack *stack, unsigned long end)
 {
 	void *bytes = stack + 1;
 	unsigned long at = stack->base;
@@ -67,7 +72,7 @@ static void copy_bytes(struct dcprof_stack *stack, unsigned long end)
 		const unsigned long next = min(end, ALIGN(at + 1, DCPROF_STACK_BLOCK));
 		void *to = bytes + (at - stack->base);
 
-		if (dcprof_user_copy(at, to, next - at)) {
+		if (dcprof_user_copy(remote, at, to, next - at)) {
 			stack->nr_bytes = next - stack->base;
 		} else {
 			memset(to, 0, next - at);
@@ -123,48 +128,66 @@ static void list_mappings(struct dcprof_resolver *resolver, struct dcprof_stack 
 	}
 }
 
-/* Add the mapping of @word, if that could be a code address. */
-static void try_address(struct dcprof_resolver *resolver, struct dcprof_stack *stack, u64 word)
+/* Add the mapping of @address, if that is code. Returns the work that it took. */
+static unsigned int try_address(struct dcprof_resolver *resolver, struct dcprof_stack *stack,
+				unsigned long address)
 {
-	const unsigned long address = word & stack->code_mask;
-	const struct dcprof_span *span;
-
-	if (address < SZ_64K || address >= TASK_SIZE_MAX || address - stack->base < stack->nr_bytes)
-		return;
-
+	const unsigned int lookups = resolver->nr_lookups;
 	/* A return address at the start of a page belongs to the page before. */
-	span = dcprof_resolve(resolver, address - 1);
-	if (span->kind == DCPROF_SPAN_IMAGE || span->kind == DCPROF_SPAN_ANON ||
-	    (resolver->may_hold &&
-	     span->base == DCPROF_PLACE(DCPROF_FRAME_UNRESOLVED, 0, DCPROF_UNRESOLVED_BUSY)))
-		add_mapping(stack, span);
+	const struct dcprof_span *span = dcprof_resolve(resolver, address - 1);
+
+	if (resolver->nr_lookups == lookups)
+		return 1;
+	if (span->kind != DCPROF_SPAN_IMAGE && span->kind != DCPROF_SPAN_ANON &&
+	    !(resolver->may_hold &&
+	      span->base == DCPROF_PLACE(DCPROF_FRAME_UNRESOLVED, 0, DCPROF_UNRESOLVED_BUSY)))
+		return LOOKUP_WORK;
+	add_mapping(stack, span);
+	return LOOKUP_WORK + stack->nr_mappings / 4;
+}
+
+/* Try each of @count @words that could be a code address. Returns the @work that is left. */
+static int try_words(struct dcprof_resolver *resolver, struct dcprof_stack *stack,
+		     const u64 *words, size_t count, int work)
+{
+	const unsigned long range = TASK_SIZE_MAX - SZ_64K;
+	const u64 code_mask = stack->code_mask;
+	const u64 *end = words + count;
+
+	for (; words < end; words++) {
+		const unsigned long address = *words & code_mask;
+
+		if (address - SZ_64K >= range || address - stack->base < stack->nr_bytes)
+			continue;
+		work -= try_address(resolver, stack, address);
+		if (work < 0)
+			break;
+	}
+	return work;
 }
 
 static void scan_for_mappings(struct dcprof_resolver *resolver, struct dcprof_stack *stack,
 			      unsigned long pc)
 {
-	const unsigned int last_lookup = resolver->nr_lookups + MAX_LOOKUPS;
-	const u64 *words = (const u64 *)(stack + 1);
-	const u64 *end = words + stack->nr_bytes / sizeof(*words);
-	unsigned int reg;
+	const u64 at_pc[] = { pc, pc + 1 };
+	int work = SEARCH_WORK;
 
 	/* Most words that point into unknown files point at data: not worth a worker. */
 	resolver->may_hold = resolver->nr_held;
+	/* A span is listed when it is looked up, so forget those of the walk. */
+	resolver->nr_lookups = 0;
 
-	try_address(resolver, stack, pc);
-	try_address(resolver, stack, pc + 1);
-	for (reg = 0; reg < DCPROF_NR_REGS; reg++)
-		try_address(resolver, stack, stack->regs[reg]);
-	for (; words < end && resolver->nr_lookups < last_lookup; words++)
-		try_address(resolver, stack, *words);
-
-	if (words < end || !resolver->locked)
+	work = try_words(resolver, stack, at_pc, ARRAY_SIZE(at_pc), work);
+	work = try_words(resolver, stack, stack->regs, DCPROF_NR_REGS, work);
+	work = try_words(resolver, stack, (const u64 *)(stack + 1), stack->nr_bytes / sizeof(u64),
+			 work);
+	if (work < 0 || !resolver->locked)
 		stack->flags |= DCPROF_STACK_SOME_MAPPINGS;
 }
 
 /* Fill in the copy that dcprof_stack_begin() has added, for the frame at @pc and @sp. */
 void dcprof_stack_copy(struct dcprof_cpu *cpu, struct dcprof_sample *sample, u32 room,
-		       unsigned long pc, unsigned long sp)
+		       struct dcprof_remote *remote, unsigned long pc, unsigned long sp)
 {
 	struct dcprof_stack *stack = dcprof_sample_stack(sample);
 	struct dcprof_resolver *resolver = &cpu->resolver;
@@ -179,7 +202,7 @@ void dcprof_stack_copy(struct dcprof_cpu *cpu, struct dcprof_sample *sample, u32
 			stack->flags |= spare < wanted ? DCPROF_STACK_TRIMMED : DCPROF_STACK_CUT;
 			length = min(wanted, spare);
 		}
-		copy_bytes(stack, stack->base + round_down(length, sizeof(u64)));
+		copy_bytes(remote, stack, stack->base + round_down(length, sizeof(u64)));
 	}
 
 	if (resolver->locked && resolver->mm->map_count <= DCPROF_MAX_MAPPINGS)

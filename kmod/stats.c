@@ -46,5 +46,7 @@ void dcprof_stats_sum(struct dcprof_recording *recording, struct dcprof_stats *s
 		stats->counters_absent += local64_read(&counts->counters_absent);
 		stats->counters_failed += local64_read(&counts->counters_failed);
 		stats->nmis += local64_read(&counts->nmis);
+		stats->staged += local64_read(&counts->staged);
+		stats->longest_ns = max(stats->longest_ns, READ_ONCE(counts->longest_ns));
 	}
 }

@@ -24,6 +24,8 @@ struct dcprof_counts {
 	local64_t counters_absent;
 	local64_t counters_failed;
 	local64_t nmis;
+	local64_t staged;
+	u64 longest_ns;
 };
 
 void dcprof_stats_count_details(struct dcprof_counts *counts, struct dcprof_sample *sample);

@@ -14,10 +14,6 @@
 
 #include "target.h"
 
-#ifndef CONFIG_TRACEPOINTS
-#error "dcprof needs CONFIG_TRACEPOINTS, which every kind of tracing selects"
-#endif
-
 static struct tracepoint *fork_tracepoint;
 static DEFINE_MUTEX(trees_mutex);
 static LIST_HEAD(trees);
@@ -55,7 +51,7 @@ static int follow_trees(struct dcprof_target *target, const u32 *roots, u32 coun
 	struct task_struct *task;
 	u32 found;
 
-	target->members = kvzalloc(BITS_TO_LONGS(PID_MAX_LIMIT) * sizeof(long), GFP_KERNEL);
+	target->members = kvcalloc(BITS_TO_LONGS(PID_MAX_LIMIT), sizeof(long), GFP_KERNEL);
 	if (!target->members)
 		return -ENOMEM;
 	mutex_lock(&trees_mutex);

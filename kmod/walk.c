@@ -16,18 +16,19 @@
 
 struct dcprof_unwind_thread {
 	struct pt_regs *regs;
+	struct dcprof_remote *remote;	/* NULL for the current task */
 };
 
 static __always_inline bool dcprof_unwind_read(struct dcprof_unwind_thread *thread, u64 address,
 					       u64 *value)
 {
-	return dcprof_user_read(address, value, 1);
+	return dcprof_user_read(thread->remote, address, value, 1);
 }
 
 static inline bool dcprof_unwind_read_code(struct dcprof_unwind_thread *thread, u64 address,
 					   u64 *value)
 {
-	return dcprof_user_read(address, value, 1);
+	return dcprof_user_read(thread->remote, address, value, 1);
 }
 
 static inline bool dcprof_unwind_read_register(struct dcprof_unwind_thread *thread,
@@ -63,11 +64,12 @@ static enum dcprof_end refusal(const struct dcprof_span *span, const struct dcpr
 }
 
 /* Read the frame record at @fp: the caller's frame pointer, and the return address. */
-static __always_inline bool read_record(u64 fp, u64 *record, bool is_32bit)
+static __always_inline bool read_record(struct dcprof_remote *remote, u64 fp, u64 *record,
+					bool is_32bit)
 {
 	if (!is_32bit)
-		return dcprof_user_read(fp, record, 2);
-	if (!dcprof_user_read(dcprof_arch_record32(fp), record, 1))
+		return dcprof_user_read(remote, fp, record, 2);
+	if (!dcprof_user_read(remote, dcprof_arch_record32(fp), record, 1))
 		return false;
 	record[1] = upper_32_bits(record[0]);
 	record[0] = lower_32_bits(record[0]);
@@ -76,7 +78,8 @@ static __always_inline bool read_record(u64 fp, u64 *record, bool is_32bit)
 
 static __always_inline enum dcprof_end walk_fp(struct dcprof_resolver *resolver,
 					       struct output *out, struct pt_regs *regs,
-					       unsigned long pc, bool is_32bit)
+					       struct dcprof_remote *remote, unsigned long pc,
+					       bool is_32bit)
 {
 	const unsigned long word = is_32bit ? sizeof(u32) : sizeof(u64);
 	const u64 code_mask = dcprof_arch_code_mask();
@@ -97,7 +100,7 @@ static __always_inline enum dcprof_end walk_fp(struct dcprof_resolver *resolver,
 
 		if (unlikely(fp < floor || (fp & (word - 1))))
 			return fp ? DCPROF_END_BAD_FRAME : DCPROF_END_OUTERMOST;
-		if (unlikely(!read_record(fp, record, is_32bit)))
+		if (unlikely(!read_record(remote, fp, record, is_32bit)))
 			return DCPROF_END_UNREADABLE;
 		address = record[1] & code_mask;
 
@@ -176,7 +179,7 @@ static noinline void keep_plain_callers(struct dcprof_recent_rows *recent,
 			break;
 		cfa = sp + row->cfa_offset;
 		anchor = cfa + row->ra_offset;
-		if (unlikely(!dcprof_user_read(anchor, &caller, 1)))
+		if (unlikely(!dcprof_user_read(NULL, anchor, &caller, 1)))
 			break;
 		caller &= dcprof_arch_code_mask();
 		if (!dcprof_span_has(span, caller - 1))
@@ -230,22 +233,23 @@ static __always_inline enum dcprof_end walk_rows(struct dcprof_cpu *cpu, struct 
 		}
 		if (unlikely(out->next == out->limit))
 			return DCPROF_END_DEPTH;
-		if (likely(span->rows && !frame->flags))
+		if (likely(span->rows && !frame->flags && !thread->remote))
 			keep_plain_callers(&cpu->recent_rows, span, out, frame);
 	}
 }
 
 /* The instruction that the thread is at: in a system call, the one that made the call. */
 static __always_inline unsigned long user_pc(const struct dcprof_sample *sample,
-					     struct pt_regs *regs)
+					     const struct dcprof_unwind_thread *thread)
 {
-	const unsigned long pc = instruction_pointer(regs);
+	const unsigned long pc = instruction_pointer(thread->regs);
 	u64 before, after;
 
-	if (!(sample->flags & DCPROF_SAMPLE_KERNEL) || syscall_get_nr(current, regs) == -1 ||
-	    !dcprof_user_read(pc - 8, &before, 1))
+	if (!(sample->flags & DCPROF_SAMPLE_KERNEL) ||
+	    syscall_get_nr(current, thread->regs) == -1 ||
+	    !dcprof_user_read(thread->remote, pc - 8, &before, 1))
 		return pc;
-	if (!dcprof_user_read(pc, &after, 1))
+	if (!dcprof_user_read(thread->remote, pc, &after, 1))
 		after = 0;
 	return pc - dcprof_unwind_back_to_syscall(DCPROF_ARCH, before, after);
 }
@@ -258,11 +262,11 @@ static void start_at(struct dcprof_unwind_frame *frame, struct pt_regs *regs, un
 
 /* Let the reader go on from @frame, the last of @sample. */
 static noinline void hand_over(struct dcprof_cpu *cpu, struct dcprof_sample *sample, u32 room,
-			       struct pt_regs *regs, struct dcprof_unwind_frame frame)
+			       struct dcprof_unwind_thread thread, struct dcprof_unwind_frame frame)
 {
+	struct pt_regs *regs = thread.regs;
 	const u32 stack_bytes = cpu->recording->config.stack_bytes;
 	const bool near_leaf = frame.sp - user_stack_pointer(regs) < stack_bytes / 4;
-	struct dcprof_unwind_thread thread = { regs };
 	struct dcprof_stack *stack;
 	unsigned int reg;
 
@@ -287,19 +291,19 @@ static noinline void hand_over(struct dcprof_cpu *cpu, struct dcprof_sample *sam
 			stack->regs_known |= BIT_ULL(reg);
 		}
 	}
-	dcprof_stack_copy(cpu, sample, room, frame.pc, frame.sp);
+	dcprof_stack_copy(cpu, sample, room, thread.remote, frame.pc, frame.sp);
 }
 
 /* Returns false if the sample is to have a stack copy, but must be made @briefly. */
 static noinline bool sample_rows(struct dcprof_cpu *cpu, struct dcprof_sample *sample, u32 room,
-				 struct pt_regs *regs, unsigned int depth, bool briefly)
+				 struct dcprof_unwind_thread thread, unsigned int depth,
+				 bool briefly)
 {
 	struct dcprof_frame *frames = dcprof_sample_frames(sample);
 	struct output out = { frames, frames + depth };
-	struct dcprof_unwind_thread thread = { regs };
 	struct dcprof_unwind_frame frame;
 
-	start_at(&frame, regs, user_pc(sample, regs));
+	start_at(&frame, thread.regs, user_pc(sample, &thread));
 	sample->end = walk_rows(cpu, &out, &thread, &frame);
 	sample->nr_user = out.next - frames;
 
@@ -309,32 +313,36 @@ static noinline bool sample_rows(struct dcprof_cpu *cpu, struct dcprof_sample *s
 	    cpu->recording->config.stack_bytes && !dcprof_budget_in_debt(&cpu->budget)) {
 		if (briefly)
 			return false;
-		hand_over(cpu, sample, room, regs, frame);
+		hand_over(cpu, sample, room, thread, frame);
 	}
 	return true;
 }
 
 static noinline void sample_fp(struct dcprof_cpu *cpu, struct dcprof_sample *sample,
-			       struct pt_regs *regs, unsigned int depth)
+			       struct dcprof_unwind_thread thread, unsigned int depth)
 {
 	struct dcprof_frame *frames = dcprof_sample_frames(sample);
 	struct output out = { frames, frames + depth };
-	const unsigned long pc = user_pc(sample, regs);
+	const unsigned long pc = user_pc(sample, &thread);
+	struct dcprof_resolver *resolver = &cpu->resolver;
 
-	if (unlikely(cpu->resolver.is_32bit))
-		sample->end = walk_fp(&cpu->resolver, &out, regs, pc, true);
+	/* The usual walk gets a loop of its own, without those two tests. */
+	if (likely(!thread.remote && !resolver->is_32bit))
+		sample->end = walk_fp(resolver, &out, thread.regs, NULL, pc, false);
 	else
-		sample->end = walk_fp(&cpu->resolver, &out, regs, pc, false);
+		sample->end = walk_fp(resolver, &out, thread.regs, thread.remote, pc,
+				      resolver->is_32bit);
 	sample->nr_user = out.next - frames;
 }
 
-/*
- * Give @sample its user frames, within @room. With @briefly, give up rather than
- * walk far or copy the stack.
- */
+/* Give @sample its user frames, within @room. They are the current task's, or @remote's. */
 enum dcprof_walk_result dcprof_walk(struct dcprof_cpu *cpu, struct dcprof_sample *sample,
-				    u32 room, struct pt_regs *regs, bool briefly)
+				    u32 room, struct pt_regs *regs, struct dcprof_remote *remote,
+				    unsigned int limits)
 {
+	const struct dcprof_unwind_thread thread = { regs, remote };
+	const bool briefly = limits & DCPROF_BRIEFLY;
+	const bool may_give_up = !(limits & DCPROF_LAST_CHANCE);
 	const struct dcprof_config *config = &cpu->recording->config;
 	const unsigned int fit = (room - dcprof_sample_size(sample)) / sizeof(struct dcprof_frame);
 	const unsigned int allowed = dcprof_budget_depth(&cpu->budget, config->max_frames);
@@ -344,15 +352,17 @@ enum dcprof_walk_result dcprof_walk(struct dcprof_cpu *cpu, struct dcprof_sample
 
 	pagefault_disable();
 	if (config->call_graph == DCPROF_CALL_GRAPH_ROWS && !cpu->resolver.is_32bit)
-		is_brief = sample_rows(cpu, sample, room, regs, depth, briefly);
+		is_brief = sample_rows(cpu, sample, room, thread, depth, briefly);
 	else
-		sample_fp(cpu, sample, regs, depth);
+		sample_fp(cpu, sample, thread, depth);
 	pagefault_enable();
 
 	if (likely(sample->end != DCPROF_END_DEPTH))
-		return is_brief ? DCPROF_WALK_DONE : DCPROF_WALK_NOT_BRIEF;
-	if (depth < most)
-		return DCPROF_WALK_NOT_BRIEF;
+		return !is_brief && may_give_up ? DCPROF_WALK_NOT_BRIEF : DCPROF_WALK_DONE;
+	if (depth < most) {
+		sample->end = DCPROF_END_TIME;
+		return may_give_up ? DCPROF_WALK_NOT_BRIEF : DCPROF_WALK_DONE;
+	}
 	if (allowed < config->max_frames)
 		sample->end = DCPROF_END_TIME;
 	return fit >= allowed ? DCPROF_WALK_DONE : DCPROF_WALK_NO_ROOM;

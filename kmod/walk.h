@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Walking the current task's user stack. Hard interrupt context, between
+ * Walking a task's user stack. Hard interrupt or NMI context, between
  * dcprof_resolve_begin() and dcprof_resolve_end().
  */
 #ifndef DCPROF_WALK_H
@@ -26,6 +26,11 @@ static __always_inline void dcprof_walk_leaf(struct dcprof_resolver *resolver,
 	sample->nr_user = 1;
 }
 
+/* What limits the work on a sample. */
+#define DCPROF_BRIEFLY		BIT(0)	/* no long walk, and no stack copy */
+#define DCPROF_IN_NMI		BIT(1)	/* no new cookie; always with DCPROF_BRIEFLY */
+#define DCPROF_LAST_CHANCE	BIT(2)	/* it cannot be staged, so keep what the limits allow */
+
 enum dcprof_walk_result {
 	DCPROF_WALK_DONE,
 	DCPROF_WALK_NO_ROOM,
@@ -33,6 +38,7 @@ enum dcprof_walk_result {
 };
 
 enum dcprof_walk_result dcprof_walk(struct dcprof_cpu *cpu, struct dcprof_sample *sample,
-				    u32 room, struct pt_regs *regs, bool briefly);
+				    u32 room, struct pt_regs *regs, struct dcprof_remote *remote,
+				    unsigned int limits);
 
 #endif /* DCPROF_WALK_H */

@@ -12,10 +12,6 @@
 
 #include "watch.h"
 
-#ifndef CONFIG_FSNOTIFY
-#error "dcprof needs CONFIG_FSNOTIFY, which CONFIG_INOTIFY_USER selects"
-#endif
-
 struct dcprof_watch {
 	struct fsnotify_mark mark;
 	atomic_t links;		/* as far as events have told */

@@ -42,15 +42,25 @@ static inline const struct path *dcprof_compat_user_path(struct file *file)
 #endif
 }
 
-/* Open anew the file that had @f_path and @inode. May sleep. */
-static inline struct file *dcprof_compat_reopen(const struct path *f_path, struct inode *inode,
+/* The path to reopen @file by. In Linux 6.5 and 6.6 the real one is kept beside f_path. */
+static inline const struct path *dcprof_compat_real_path(struct file *file)
+{
+#ifdef DCPROF_HAVE_FILE_REAL_PATH
+	return file_real_path(file);
+#else
+	return &file->f_path;
+#endif
+}
+
+/* Open anew the file that had that path, and @inode. May sleep. */
+static inline struct file *dcprof_compat_reopen(const struct path *path, struct inode *inode,
 						int flags)
 {
-#ifndef DCPROF_HAVE_FILE_USER_PATH
-	if (inode != d_inode(f_path->dentry))
-		return open_with_fake_path(f_path, flags | O_NOATIME, inode, current_cred());
+#if !defined(DCPROF_HAVE_FILE_USER_PATH) && !defined(DCPROF_HAVE_FILE_REAL_PATH)
+	if (inode != d_inode(path->dentry))
+		return open_with_fake_path(path, flags | O_NOATIME, inode, current_cred());
 #endif
-	return dentry_open(f_path, flags, current_cred());
+	return dentry_open(path, flags, current_cred());
 }
 
 /* Runs the next statement of a worker with the machine's root, which it may not have. */

@@ -4,14 +4,8 @@
 #define DCPROF_COMPAT_MM_H
 
 #include <linux/mm.h>
-#include <linux/version.h>
 
 #include "compat-features.h"
-
-/* No compile test can see this: stacks used to grow under the mmap read lock. */
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 1, 37)
-#error "dcprof needs Linux 6.1.37 or later"
-#endif
 
 static inline void dcprof_compat_vm_flags_mod(struct vm_area_struct *vma, unsigned long set,
 					      unsigned long clear)

@@ -11,6 +11,8 @@ static inline void probe(struct file *file, struct vm_area_struct *vma)
 {
 #if defined(PROBE_FILE_USER_PATH)
 	file_user_path(file);
+#elif defined(PROBE_FILE_REAL_PATH)
+	file_real_path(file);
 #elif defined(PROBE_INODE_GET_CTIME)
 	inode_get_ctime(file_inode(file));
 #elif defined(PROBE_INODE_GET_MTIME)

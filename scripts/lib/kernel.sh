@@ -5,11 +5,12 @@
 # An entry, kernel/ARCH-NAME, holds "release", "vmlinuz", "build" (the tree for
 # kbuild), lib/modules/RELEASE and, if Debian 12's compiler is too old, "toolchain".
 
-kernel_names='6.1 6.12 6.1-rt 6.12-rt 7.3 backports debug'
+kernel_names='5.10 6.1 6.12 6.1-rt 6.12-rt 7.3 backports debug'
 
 # kernel_origin ARCH NAME: the suite, and the package that names its newest build.
 kernel_origin() {
 	case $2 in
+	5.10) echo "bullseye linux-image-$1" ;;
 	6.1) echo "bookworm linux-image-$1" ;;
 	6.1-rt) echo "bookworm linux-image-rt-$1" ;;
 	6.12) echo "bookworm linux-image-6.12-$1" ;;
@@ -47,7 +48,7 @@ kernel_fill() {
 
 	# kbuild's helper programs run here, whatever the guest's architecture.
 	debian_open "$suite" amd64
-	if [[ $suite == bookworm ]]; then
+	if [[ $suite == bookworm || $suite == bullseye ]]; then
 		debian_unpack "$draft" "$kbuild"
 	else
 		debian_unpack_closure "$draft" "$kbuild" pahole "${compiler%for-host}$(triplet "$arch" | tr _ -)"
@@ -102,14 +103,19 @@ kernel_mirror_sources() {
 		file=${file#"$top/"}
 		mkdir -p "$out/${file%/*}"
 		ln -sf "$top/$file" "$out/$file"
+		[[ $file == kmod/* ]] || continue
+		mkdir -p "$out/debug-${file%/*}"
+		ln -sf "$top/$file" "$out/debug-$file"
 	done
 }
 
-# kernel_build_modules ARCH OUT [MAKE-ARG...]: builds OUT/kmod/dcprof.ko, and in
-# OUT/tests/kmod the module that uses its exports.
+# kernel_build_modules ARCH OUT [MAKE-ARG...]: builds OUT/kmod/dcprof.ko as users do,
+# in OUT/debug-kmod the same with its "debug" parameter, and in OUT/tests/kmod the tests' own.
 kernel_build_modules() {
-	local arch=$1 out=$2 state
+	local arch=$1 out=$2 state flags=
 	shift 2
+	# That suite moves on, and this is how a new kernel comes to be checked.
+	[[ $kernel_dir != *-backports ]] || flags=-DDCPROF_ANY_KERNEL
 	mkdir -p "$out"
 	(
 		flock 9
@@ -119,7 +125,8 @@ kernel_build_modules() {
 		[[ -f $out/built && $(<"$out/built") == "$state $*" ]] && exit
 		rm -f "$out/built"
 		kernel_mirror_sources "$out"
-		kernel_make "$arch" M="$out/kmod" "$@" modules || exit
+		kernel_make "$arch" M="$out/kmod" KCPPFLAGS="$flags" "$@" modules || exit
+		kernel_make "$arch" M="$out/debug-kmod" KCPPFLAGS="$flags -DDCPROF_DEBUG" "$@" modules || exit
 		if [[ -f $out/tests/kmod/Kbuild ]]; then
 			# kbuild does not notice that the versions of another module's symbols have changed.
 			rm -f "$out"/tests/kmod/{Module.symvers,*.mod.c}

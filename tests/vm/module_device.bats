@@ -57,14 +57,14 @@ load module/common
 	kill -KILL $!
 	wait $! || true
 	unload_module
-	insmod "$DCPROF_KO"
+	load_module
 }
 
 @test "unloading waits for a fanotify listener that holds one of the module's watches" {
 	[[ -d /proc/sys/fs/fanotify ]] || skip "this kernel has no fanotify"
 	unload_module
 	drive --here unload_beside_fanotify
-	insmod "$DCPROF_KO"
+	load_module
 }
 
 @test "the manual's reader works, built for 64 and for 32 bits" {

@@ -14,6 +14,11 @@ load ../backend
 	refute_line --regexp '^(omega|dcprof);'
 }
 
+@test "the module that users build has no debug parameter" {
+	run ls /sys/module/dcprof/parameters
+	assert_output $'idle_ms\nrows_mb\nstall_ms'
+}
+
 @test "samples that the module took and that never arrived are counted as lost" {
 	UNSEEN=7 LD_PRELOAD=$WORKLOADS/altered_device.so run -0 \
 		"${RECORD[@]}" --call-graph none -- "$WORKLOADS/split" 100

@@ -23,6 +23,16 @@ export DRIVE_CYCLES=1
 	drive too_many_counters
 }
 
+@test "cycles: an event may name its PMU, though older drivers refuse that" {
+	PMU_TYPE=$(cat /sys/bus/event_source/devices/armv8*/type) drive event_that_names_its_pmu
+}
+
+@test "no interrupt takes long, and a timer that comes late weighs more" {
+	insmod "$DCPROF_IRQS_KO"
+	LIMIT=60 drive longest_interrupt
+	env -u DRIVE_CYCLES "$WORKLOADS/drive" late_timer
+}
+
 @test "cycles and the timer share a ring" {
 	drive tiny_ring:0,2
 }

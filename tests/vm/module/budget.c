@@ -4,7 +4,6 @@
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
-#include <time.h>
 
 #include "harness.h"
 
@@ -44,20 +43,72 @@ CASE(walks_leave_time) {
     session_stop(session);
 }
 
-static long long milliseconds_now(void) {
-    struct timespec now;
+// The most work that one interrupt can be given: the largest stack copy, with words that point into
+// many mappings, and into a new one after `spread` words.
+static long spread;
 
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000LL + now.tv_nsec / 1000000;
+static void spin_below_pointers(long argument) {
+    enum { MAPPINGS = 2000, WORDS = 30 << 10 };
+    struct session* session = (struct session*)argument;
+    const char* loop = map_code(open("loop", O_RDONLY), NULL);
+    char* area = mmap(NULL, 1L * MAPPINGS * PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char* volatile words[WORDS];
+
+    for (long i = 0; i < MAPPINGS; i += 2) {
+        COMPARE(mprotect(area + i * PAGE, PAGE, PROT_READ | PROT_EXEC), ==, 0);
+    }
+    // The words that take no lookup come first, so that the search has the most to do.
+    for (long i = 0; i < WORDS; i++) {
+        words[i] =
+            i < WORDS - 9000 ? (char*)words : area + 8 + PAGE * ((i / spread + i % 8) % MAPPINGS);
+    }
+    session_start(session);
+    while (stats_of(session->fd).kept < 20) {
+        ((void (*)(long))loop)(1000000);
+    }
+    session_stop(session);
+    EXPECT(words[0]);
+}
+
+static void spin_for_samples(long argument) {
+    struct session* session = (struct session*)argument;
+
+    session_start(session);
+    while (stats_of(session->fd).kept < 20) {
+    }
+    session_stop(session);
+}
+
+CASE(longest_interrupt) {
+    const long spreads[] = {0, 1, 32, 1 << 20};
+
+    close(create_code("loop", LOOP, 0));
+    for (int i = 0; i < 4; i++) {
+        spread = spreads[i];
+        const bool copies = spread != 0;
+        struct session* session =
+            session_open(copies ? DCPROF_CALL_GRAPH_ROWS : DCPROF_CALL_GRAPH_FP);
+
+        session->events[0].period = 10000000;
+        session->config.stack_bytes = 240 << 10;
+        session_configure(session);
+        recurse(copies ? 1 : 3000, copies ? spin_below_pointers : spin_for_samples, (long)session);
+        printf("%s: %llu instructions\n", copies ? "the largest copy" : "the deepest walk",
+               session->stats.longest_ns);
+        COMPARE(session->stats.stack_copies > 0, ==, copies);
+        COMPARE(session->stats.longest_ns, >, 20000);
+        COMPARE(session->stats.longest_ns, <, copies ? 1100000 : 150000);
+        session_close(session);
+    }
 }
 
 // How much work gets done in this time. Meanwhile the ring is kept from filling.
 static long work_for(struct session* session, int milliseconds) {
     struct dcprof_ring_control* control = &session->controls[0];
-    const long long end = milliseconds_now() + milliseconds;
+    const long long end = now() + milliseconds * 1000000LL;
     long done = 0;
 
-    for (; milliseconds_now() < end; done++) {
+    for (; now() < end; done++) {
         for (volatile int i = 0; i < 5000; i++) {
             control->tail = __atomic_load_n(&control->head, __ATOMIC_ACQUIRE);
         }

@@ -2,8 +2,14 @@
 # shellcheck shell=bash
 # For tests that drive the device directly. The module is loaded for the file, and must then unload.
 
+# The build that has the debug parameter. The tool's tests load the one that users have.
+# shellcheck disable=SC2120 # under-checkers gives parameters
+load_module() {
+	insmod "$DCPROF_DEBUG_KO" "$@"
+}
+
 setup_file() {
-	insmod "$DCPROF_KO"
+	load_module
 }
 
 # A mapping or an exiting process may hold the device for a moment longer.
@@ -31,12 +37,13 @@ shake_all() {
 }
 
 teardown_file() {
+	[[ ! -d /sys/module/dcprof_irqs ]] || rmmod dcprof_irqs
 	[[ ! -d /sys/module/dcprof_test ]] || rmmod dcprof_test
 	[[ ! -d /sys/module/dcprof ]] || unload_module
 }
 
 # drive CASE[:DEBUG,...]...: see main.c. The module's debug parameter is a sum of 1 (no mmap lock),
-# 2 (as in NMI), 4 (a slow worker) and 8 (compare the tiers).
+# 2 (all by the irq_work), 4 (a slow worker) and 8 (compare the tiers).
 drive() {
 	"$WORKLOADS/drive" "$@"
 }

@@ -4,7 +4,6 @@
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
-#include <time.h>
 
 #include "harness.h"
 
@@ -17,12 +16,6 @@ static void make_loop(void) {
 static void spin_as(const char* name) {
     prctl(PR_SET_NAME, name);
     run_loop(loop, 20);
-}
-
-static long long now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec * 1000000000LL + time.tv_nsec;
 }
 
 static void* spin_in_thread(void* tid) {
@@ -179,6 +172,22 @@ CASE(depth_costs_nothing) {
     COMPARE(whole, >, session->nr_discarded / 5);
     COMPARE(permille, >=, 470);
     COMPARE(permille, <=, 530);
+}
+
+// On a machine with two kinds of core, the tool puts the PMU's type, $PMU_TYPE, into the event.
+CASE(event_that_names_its_pmu) {
+    struct session* session = session_open(DCPROF_CALL_GRAPH_NONE);
+    const __u64 type = setting("PMU_TYPE", 0);
+
+    make_loop();
+    session->events[0].config |= (__u64)PERF_TYPE_SOFTWARE << PERF_PMU_TYPE_SHIFT;
+    FAILS_WITH(ioctl(session->fd, DCPROF_IOC_CONFIGURE, &session->config), ENOENT);
+    session->events[0].config = PERF_COUNT_HW_CPU_CYCLES | type << PERF_PMU_TYPE_SHIFT;
+    session_configure(session);
+    session_start(session);
+    spin_as("named");
+    session_stop(session);
+    EXPECT(type && last_named(session, "named"));
 }
 
 CASE(too_many_counters) {

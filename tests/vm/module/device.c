@@ -54,6 +54,10 @@ CASE(argument_sizes) {
     COMPARE(ioctl(fd, DCPROF_IOC_STATS, &longer), ==, 0);
     longer.future = 1;
     FAILS_WITH(ioctl(fd, DCPROF_IOC_STATS, &longer), E2BIG);
+    longer.stats.size = offsetof(struct dcprof_stats, staged);
+    longer.stats.staged = 77;
+    COMPARE(ioctl(fd, DCPROF_IOC_STATS, &longer), ==, 0);
+    COMPARE(longer.stats.staged, ==, 77);
     longer.stats.size = 16;
     FAILS_WITH(ioctl(fd, DCPROF_IOC_STATS, &longer), EINVAL);
     longer.stats = (struct dcprof_stats){.size = sizeof(longer.stats), .flags = 1};

@@ -8,6 +8,7 @@
 #include <sched.h>
 #include <sys/sendfile.h>
 #include <sys/timerfd.h>
+#include <time.h>
 
 struct session* session_open(enum dcprof_call_graph call_graph) {
     struct session* session = calloc(1, sizeof(*session));
@@ -300,6 +301,12 @@ void await_child(pid_t pid) {
     int status = -1;
     COMPARE(waitpid(pid, &status, 0), >, 0);
     COMPARE(status, ==, 0);
+}
+
+long long now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec * 1000000000LL + time.tv_nsec;
 }
 
 long setting(const char* name, long fallback) {

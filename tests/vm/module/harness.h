@@ -111,6 +111,8 @@ int get_parameter(const char* name);
 void write_text(const char* path, const char* text);
 void run_on_cpu(int cpu);
 void await_child(pid_t pid);
+// The samples' clock, in nanoseconds.
+long long now(void);
 // A number from the environment.
 long setting(const char* name, long fallback);
 // Copies a workload into the current folder, where it is quicker to open, and returns its name.

@@ -17,7 +17,7 @@ static long load_module(void) {
     static struct stat status;
 
     if (!image) {
-        const char* path = getenv("DCPROF_KO");
+        const char* path = getenv("DCPROF_DEBUG_KO");
         EXPECT(path);
         const int fd = open(path, O_RDONLY);
         COMPARE(fstat(fd, &status), ==, 0);

@@ -30,17 +30,17 @@ without() {
 fails_with() {
 	cd "$WORKLOADS" || return
 	DCPROF_VM_BUILD=module run ! "$COPY/scripts/vm-run" --kernel 6.12 --cpus 1 "${@:3}" -- \
-		sh -c "export PATH=\$PWD:\$PATH; cd /tmp; insmod \$DCPROF_KO && $2"
+		sh -c "export PATH=\$PWD:\$PATH; cd /tmp; insmod \$DCPROF_DEBUG_KO && $2"
 	assert_output --regexp "$1"
 }
 
 @test "1: old registers resolved against the mappings that exec is making" {
-	without capture.c 's/if (current->in_execve || .*) {/if (false) {/'
+	without finish.h 's/if (current->in_execve || .*) {/if (false) {/'
 	fails_with 'expected !cookie_has_bytes' 'drive exec_window'
 }
 
 @test "1: the same after an exec that has failed" {
-	without capture.c 's/if (current->in_execve || .*) {/if (current->in_execve) {/'
+	without finish.h 's/if (current->in_execve || .*) {/if (current->in_execve) {/'
 	fails_with 'expected !cookie_has_bytes' 'drive exec_that_fails_late'
 }
 
@@ -55,13 +55,23 @@ fails_with() {
 }
 
 @test "3: locks and references in an NMI" {
-	without capture.c 's/if (in_nmi() || unlikely/if (unlikely/'
-	WORKLOADS=$DCPROF_BUILD/arm64/workloads fails_with 'WARNING: .*dcprof' \
-		'DRIVE_CYCLES=1 drive storms' --arch arm64 --kernel debug
+	without capture.c 's/limits |= DCPROF_IN_NMI;//'
+	fails_with 'WARNING: .*dcprof' 'insmod $DCPROF_IRQS_KO && DRIVE_CYCLES=1 PERIOD=5000000 drive offsets' \
+		--kernel debug
+}
+
+@test "4: an NMI that walks whichever memory is loaded" {
+	without finish.h 's/!dcprof_arch_nmi_may_walk(regs, user)/false/'
+	fails_with 'expected (depth_of|100 \* whole)' 'insmod $DCPROF_IRQS_KO && DRIVE_CYCLES=1 drive ping_pong'
+}
+
+@test "4: giving up on a task that has left the CPU" {
+	without stage.c 's/in_kernel && finish_parked/false \&\& finish_parked/'
+	fails_with 'expected 100 \* whole' 'insmod $DCPROF_IRQS_KO && DRIVE_CYCLES=1 drive deep_ping_pong'
 }
 
 @test "3: irq_work that takes all the time between interrupts" {
-	without capture.c 's/ || dcprof_budget_is_resting(&cpu->budget)//'
+	without stage.h 's/ || dcprof_budget_is_resting(&cpu->budget)//'
 	fails_with 'expected percent >= 10' 'PERIOD=70000 drive a_tenth_is_left:3' --kernel debug --icount
 }
 
@@ -77,7 +87,7 @@ fails_with() {
 }
 
 @test "4: trusting the saved registers of a task that has none" {
-	without capture.c 's/(current->flags & DCPROF_COMPAT_PF_NO_USER) || //'
+	without finish.h 's/(current->flags & DCPROF_COMPAT_PF_NO_USER) || //'
 	fails_with 'expected sample->nr_user == 0' 'drive tasks_without_user_stack'
 }
 

@@ -16,8 +16,10 @@ setup() {
 # in_guest COMMAND VM-OPTION...: in COMMAND, the module is loaded and `drive` is on PATH.
 in_guest() {
 	"$TESTS/../scripts/vm-run" "${@:2}" -- sh -c \
-		"export PATH=\$DCPROF_BUILD/workloads:\$PATH; cd /tmp; insmod \$DCPROF_KO && $1 && rmmod dcprof"
+		"export PATH=\$DCPROF_BUILD/workloads:\$PATH; cd /tmp; insmod \$DCPROF_DEBUG_KO && $1 && rmmod dcprof"
 }
+
+with_nmis='insmod $DCPROF_IRQS_KO && DRIVE_CYCLES=1'
 
 @test "a locked-down kernel gives no kernel addresses" {
 	in_guest 'mount -t securityfs security /sys/kernel/security &&
@@ -50,7 +52,17 @@ in_guest() {
 	in_guest 'PERIOD=10000 ROUNDS=20 drive storms:0,2' --kernel 6.12 --icount
 }
 
-@test "storms at the highest rate, in NMI context and under the kernel's checkers" {
+@test "storms at the highest rate, in NMI context" {
+	in_guest "$with_nmis NMI=1 PERIOD=10000 ROUNDS=20 drive storms:0,4" --kernel 6.12 --icount
+}
+
+# KASAN makes an NMI outlast the shortest period.
+@test "storms at a tenth of the highest rate, in NMI context and under the kernel's checkers" {
 	in_guest 'DRIVE_CYCLES=1 NMI=1 PERIOD=100000 ROUNDS=5 drive storms' \
 		--arch arm64 --kernel debug --icount
+}
+
+@test "on x86-64 no interrupt takes long, and a timer that comes late weighs more" {
+	in_guest "drive longest_interrupt:0,1 && $with_nmis drive longest_interrupt &&
+		drive late_timer" --kernel 6.12 --icount
 }

@@ -7,7 +7,7 @@ load common
 @test "1,000 rounds of load, record, SIGKILL and unload, with hotplug and several readers" {
 	unload_module
 	ROUNDS=$(scaled 1000) drive --here load_and_kill
-	insmod "$DCPROF_KO"
+	load_module
 }
 
 @test "storms of fork, exec, mmap and rename: taken is kept plus lost" {

@@ -78,3 +78,16 @@ one_line() {
 	rmmod dcprof
 	insmod "$DCPROF_KO"
 }
+
+@test "with NMIs, processes that ping-pong keep their whole stack" {
+	cp "$WORKLOADS/drive" .
+	insmod "$DCPROF_IRQS_KO"
+	SECONDS_OF_PLAY=6 run dcprof record --backend module -e cycles -F 499 -- ./drive --here play
+	rmmod dcprof_irqs
+	assert_line --regexp '[0-9]{3} samples, 0 lost'
+	dcprof export --format folded --weight samples --no-inline | grep '^player' >folded
+	assert grep -q ';__schedule_\[k\]' folded
+	run awk '{ all += $NF } /^player.;_start;.*;play;.*recurse;hit_ball/ && gsub(/recurse;/, "&") >= 20 { whole += $NF }
+		END { print 100 * whole / all }' folded
+	assert_between "$output" 99 100
+}
