@@ -130,7 +130,7 @@ report() {
 @test "idle time is left out and stated once, unless it is asked for" {
 	"$TESTS/perfdata/timed.py" perf.data $NOON 50 1 0:900 1:75 2:25
 	assert_equal "$(report '[.samples, .idle, .recorded, .events[0].rows[0].percent + 0]' perf.data)" '[100,900,1000,75]'
-	assert_equal "$(report '[.samples, .idle, .events[0].rows[0].percent]' perf.data --idle)" '[1000,0,90]'
+	assert_equal "$(report '[.samples, .idle, .events[0].rows[0].percent + 0]' perf.data --idle)" '[1000,0,90]'
 	assert_equal "$(report .samples perf.data --pid 0)" 900
 	assert_equal "$(dcprof report perf.data | grep -i idle)" \
 		'Idle: 900 samples (90.0% of cpu-clock) are left out; --idle keeps them'

@@ -13,7 +13,8 @@ builds_and_works() {
 	ln -sfn "$DCPROF_BUILD/workloads" "$TOP/$build/workloads"
 	export DCPROF_BUILD=$TOP/$build
 	"$DCPROF_BUILD/unit/unit-tests"
-	bats "$TESTS"/cli/{annotate,export}.bats 3>&-
+	# A bats inside another must inherit nothing of it.
+	env -i PATH=/usr/bin:/bin HOME="$HOME" DCPROF_BUILD="$DCPROF_BUILD" bats "$TESTS"/cli/{annotate,export}.bats 3>&-
 }
 
 setup() {

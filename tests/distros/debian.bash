@@ -44,9 +44,10 @@ passes_the_cli_tests() {
 		{ grep -v '^ok' build/cli.log; false; }"
 }
 
+# The optimised build is that of the README, so this one saves the time.
 installs_its_package() {
 	in_root 'scripts/setup --only build build-essential debhelper dh-dkms scdoc
-		DEBFULLNAME=Tests DEBEMAIL=tests@example.org make deb
+		DEB_BUILD_OPTIONS=noopt DEBFULLNAME=Tests DEBEMAIL=tests@example.org make deb
 		apt-get install -qy --no-install-recommends --reinstall ./build/deb/dcprof_*.deb'
 	run -0 in_root 'cd /tmp; /usr/bin/dcprof record -- ./app; /usr/bin/dcprof annotate -a -i seventy
 		dpkg-query -W -f "\${Depends}\n" dcprof; apt-get purge -qy dcprof'
