@@ -180,7 +180,7 @@ CASE(event_that_names_its_pmu) {
     const __u64 type = setting("PMU_TYPE", 0);
 
     make_loop();
-    session->events[0].config |= (__u64)PERF_TYPE_SOFTWARE << PERF_PMU_TYPE_SHIFT;
+    session->events[0].config |= (__u64)PERF_TYPE_TRACEPOINT << PERF_PMU_TYPE_SHIFT;
     FAILS_WITH(ioctl(session->fd, DCPROF_IOC_CONFIGURE, &session->config), ENOENT);
     session->events[0].config = PERF_COUNT_HW_CPU_CYCLES | type << PERF_PMU_TYPE_SHIFT;
     session_configure(session);

@@ -25,11 +25,14 @@ static long depth_of(const struct dcprof_sample* sample) {
 }
 
 static void hit_ball(long side) {
+    const long long warm_at = now() + setting("SECONDS_TO_WARM_UP", 0) * 1000000000LL;
+    bool is_counted = false;
     char ball = 0;
 
-    // A handful of rounds first, which bring in the pages and are not counted.
+    // The first rounds bring in the pages, and let a recorder upload its rows.
     for (int round = 0; *playing; round++) {
-        if (round == 10) {
+        if (!is_counted && round >= 10 && now() > warm_at) {
+            is_counted = true;
             prctl(PR_SET_NAME, side ? "player1" : "player0");
         }
         if (side == 0 && write(pipes[1][1], &ball, 1) != 1) {

@@ -82,7 +82,8 @@ one_line() {
 @test "with NMIs, processes that ping-pong keep their whole stack" {
 	cp "$WORKLOADS/drive" .
 	insmod "$DCPROF_IRQS_KO"
-	SECONDS_OF_PLAY=6 run dcprof record --backend module -e cycles -F 499 -- ./drive --here play
+	# Until it has rows the recorder needs stack copies, which an emulated guest cannot keep up with.
+	SECONDS_TO_WARM_UP=5 SECONDS_OF_PLAY=9 run dcprof record --backend module -e cycles -F 499 -- ./drive --here play
 	rmmod dcprof_irqs
 	assert_line --regexp '[0-9]{3} samples, 0 lost'
 	dcprof export --format folded --weight samples --no-inline | grep '^player' >folded
