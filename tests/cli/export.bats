@@ -115,7 +115,7 @@ print(fields[9] / 1e9, fields[10] / 1e9)'
 	done
 
 	since=${begun%.*}
-	dcprof archive folder --since @$since -x -o kept
+	dcprof archive folder --since "@$since" -x -o kept
 	for file in kept "folder --since @$since"; do
 		# shellcheck disable=SC2086 # They are words.
 		set -- $file
@@ -125,7 +125,7 @@ print(fields[9] / 1e9, fields[10] / 1e9)'
 		assert_between "$(jq -n "$start + $length - $(stat -c %.9Y "${files[-1]}")")" -0.5 0.3
 		assert_between "$(dcprof export "$@" -f firefox | jq ".meta.startTime / 1000 - $since")" 0 0.5
 		for format in html svg callgrind; do
-			assert grep -qF "$(date -u +%FT%TZ -d @$since), for " <(dcprof export "$@" -f $format)
+			assert grep -qF "$(date -u +%FT%TZ -d "@$since"), for " <(dcprof export "$@" -f $format)
 		done
 	done
 }
