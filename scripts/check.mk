@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Names in make for the suites of scripts/check.
 
-.PHONY: lint check check-kernel check-asan check-tsan check-consumers check-packages check-real
+.PHONY: lint check check-kernel check-asan check-tsan check-consumers check-packages check-real \
+	check-filesystems
 
 lint:
 	@scripts/lint
@@ -17,6 +18,9 @@ check-kernel:
 
 check-asan check-tsan: check-%:
 	@scripts/check $*-unit $*-cli
+
+check-filesystems:
+	@DCPROF_CHECK_TIMEOUT=7200 scripts/check filesystems-6.1 filesystems-6.12
 
 check-real:
 	@scripts/setup postgresql redis-server

@@ -133,3 +133,15 @@ load ../backend
 	assert_line --partial alpha
 	refute_line --partial omega
 }
+
+# bats test_tags=whole_system
+@test "rotated files follow a clock that is set" {
+	needs_guest
+	start_recorder --rotate 500ms -o folder -- "$WORKLOADS/split" 1000000
+	local step=86400
+	date -s "@$((EPOCHSECONDS + step))"
+	sleep 4
+	run -0 has_samples 10 --since 1h folder
+	date -s "@$((EPOCHSECONDS - step))"
+	kill -TERM "$RECORDER"
+}

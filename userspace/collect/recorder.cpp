@@ -189,7 +189,15 @@ void Recorder::renew(const std::function<void()>& before,
     count_losses_of_anyone();
     collector_->finish(source_->complete_until());
     before();
-    collector_->renew(carry_over);
+    collector_->renew([&](CatalogCopier& copier) {
+        // Two readings always differ a little, and segments that agree count as one session.
+        const Nanoseconds offset = wall_clock_now() - monotonic_now();
+        const Nanoseconds known = catalog_.first_session().wall_clock_offset;
+        if (std::max(offset, known) - std::min(offset, known) > kSecond) {
+            catalog_.set_wall_clock_offset(offset);
+        }
+        carry_over(copier);
+    });
     rows_carried_over_ = catalog_rows();
     ::malloc_trim(0);
 }

@@ -123,9 +123,11 @@ public:
     /// The place for an address whose image is not known.
     LocationId intern_unknown(Unnamed reason, uint64_t address);
 
-    /// Gives its symbol to a location that had none: a JIT map may be written after the sample.
+    /// Gives a location its first symbol, or takes that away: a JIT map may come after the sample.
     void name_late(LocationId location, SymbolId symbol);
     void add_session(const Session& session);
+    /// For a recorder's new segment: the wall clock may have been set, or the machine suspended.
+    void set_wall_clock_offset(Nanoseconds offset) { sessions_.back().wall_clock_offset = offset; }
     void add_note(const std::string& note);
     void count(Counter counter, uint64_t amount, EventId event = {});
 

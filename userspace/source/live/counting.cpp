@@ -100,13 +100,15 @@ std::vector<Place> Counting::places_of(const Event& event) const {
 }
 
 void Counting::open_event(size_t index) {
-    const Event& event = request_.events[index];
+    Event& event = request_.events[index];
     const std::vector<Place> places = places_of(event);
     if (places.empty() && !request_.events_are_default) {
         notices_.notice(fmt::format("{} exists on none of these CPUs", event.name));
     }
     for (const Place place : places) {
-        if (open_at(index, place) || errno == ESRCH) {
+        if (open_at(index, place) ||
+            (errno == EOPNOTSUPP && leave_guests_out(event) && open_at(index, place)) ||
+            errno == ESRCH) {
             continue;
         }
         const int error = errno;

@@ -249,6 +249,9 @@ void Plan::fit_to_pmu(Notices& notices) {
 
 bool Plan::give_way(const Group& group, size_t refused, Notices& notices) {
     Event& event = events_[group.members[refused].event];
+    if (errno == EOPNOTSUPP && leave_guests_out(event)) {
+        return true;
+    }
     if (event.most_precise && event.precise > 0) {
         event.precise--;
         return true;

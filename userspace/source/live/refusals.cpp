@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <utility>
 
 #include "base/error.h"
 #include "pmu/events.h"
@@ -37,6 +38,10 @@ std::string explain_unsupported(const Event& event, const perf::Attr& attr) {
 }
 
 }  // namespace
+
+bool leave_guests_out(Event& event) {
+    return event.type != event_type::kSoftware && event.host && std::exchange(event.guest, false);
+}
 
 std::string how_to_allow(int level) {
     const int64_t paranoia = perf_setting("paranoid", kUsualParanoia);

@@ -17,4 +17,8 @@ std::string explain_refusal(int error);
 /// The same for an event that the kernel would not open.
 std::string explain_failure(const Event& event, const perf::Attr& attr, Place place, int error);
 
+/// After EOPNOTSUPP: Apple's PMU counts only if guests are excluded. Returns whether that changed
+/// the event.
+bool leave_guests_out(Event& event);
+
 }  // namespace dcprof::source::live
