@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154 # bats sets $lines.
 # Attaches dcprof and perf to one server at the same time, and compares what they say.
 #
 # Both sample for the same seconds, so they differ only by sampling noise. perf's -p leaves out
@@ -78,7 +78,7 @@ record_both() {
 
 # Each prints "SAMPLES PERIOD IMAGE SYMBOL" for each function.
 ours() {
-	dcprof report -l -D none --format json "$@" |
+	dcprof report -l -D none --format json |
 		jq -r '.events[0].rows[] | "\(.samples) \(.period) \(.image) \(.symbol)"'
 }
 
