@@ -16,12 +16,13 @@ TEST(every_default_rate_finds_a_tenth_of_every_round_cycle_within_a_second) {
     }
     ck_assert_uint_gt(rates.size(), 20);
     for (const uint64_t rate : rates) {
+        const Nanoseconds period = kSecond / rate;
         for (const double cycles_a_second :
              {10, 60, 100, 250, 300, 500, 1000, 1024, 2000, 4000, 8000, 10000, 48000}) {
             for (const double phase : {0.0, 0.13, 0.37, 0.71}) {
                 uint64_t hits = 0;
                 for (uint64_t sample = 0; sample < rate; sample++) {
-                    const auto time = static_cast<double>(sample * (kSecond / rate)) / kSecond;
+                    const auto time = static_cast<double>(sample * period) / kSecond;
                     hits += std::fmod(time * cycles_a_second + phase, 1) < 0.1 ? 1 : 0;
                 }
                 ck_assert_double_eq_tol(static_cast<double>(hits) / static_cast<double>(rate), 0.1,
