@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Compares two files of "SAMPLES PERIOD IMAGE SYMBOL", dcprof's and then perf's: the total, the
-# share of each image, and the share of each function that perf names and gives 1% or more.
+# share of each image, and the share of each function that perf names and gives 0.5% or more.
 # Fails if one differs by more than 4.5 standard errors, which among a hundred comparisons
-# happens by chance once in a thousand runs.
+# happens by chance once in a thousand runs. $unseen names a function that perf cannot measure.
 
 FNR == 1 { side++ }
 {
@@ -28,7 +28,7 @@ END {
 	for (key in keys) {
 		ours = amount[1, key] / total[1]
 		theirs = amount[2, key] / total[2]
-		if (ours < 0.01 && theirs < 0.01)
+		if (key == unseen || (ours < 0.005 && theirs < 0.005))
 			continue
 		compared++
 		errors = distance(ours, theirs) / (noise * sqrt((ours + theirs) / 2 * (1 - (ours + theirs) / 2)))

@@ -91,7 +91,10 @@ perfs() {
 assert_agreement() {
 	ours >ours.txt
 	perfs >perfs.txt
-	run -0 awk -f "$TESTS/real/agree.awk" ours.txt perfs.txt
+	# perf -p has a timer for each thread, which stops during a part of each context switch.
+	local unseen='[kernel.kallsyms] finish_task_switch'
+	[[ ! ${DCPROF_GUEST:-} ]] || unseen=''
+	run -0 awk -v unseen="$unseen" -f "$TESTS/real/agree.awk" ours.txt perfs.txt
 	echo "# ${lines[-1]}" >&3
 	dcprof report --format json >report.json
 	assert_between "$(jq '100 * .truncated / .samples' report.json)" 0 2
