@@ -264,7 +264,13 @@ enum dcprof_end {
 	DCPROF_END_SWITCHED,	/* the thread moved on before it could be walked */
 	DCPROF_END_TIME,	/* walks were taking most of this CPU's time */
 	DCPROF_END_NO_RULE,	/* code with no rule, and no credible frame pointer */
-	DCPROF_NR_ENDS
+	DCPROF_NR_ENDS,
+
+	/* The module never gives these. They are for a reader that goes on with a walk. */
+	DCPROF_END_CHAIN = 32,	/* frame pointers ended, which proves nothing either way */
+	DCPROF_END_COPY,	/* the stack is larger than its copy */
+	DCPROF_END_TRIMMED,	/* the copy was shortened or left out, to keep up */
+	DCPROF_END_OTHER,	/* a reason that the reader does not know */
 };
 
 #define DCPROF_SAMPLE_KERNEL	(1U << 0)	/* taken in kernel mode */

@@ -14,7 +14,7 @@
 
 #include "cookies.h"
 #include "params.h"
-#include "readers.h"
+#include "watch.h"
 
 #define HASH_ORDER	13
 /* How many files can be new before the worker next runs. */
@@ -38,8 +38,13 @@ static unsigned int nr_spares, nr_pins, nr_cookies;
 static size_t name_bytes;
 static u64 next_id = DCPROF_COOKIE_FIRST;
 
-static void settle_work_fn(struct work_struct *work);
-static DECLARE_WORK(settle_work, settle_work_fn);
+static struct work_struct settle_work;
+
+/* @settle is queued whenever there are fresh cookies. */
+void __init dcprof_cookies_init(work_func_t settle)
+{
+	INIT_WORK(&settle_work, settle);
+}
 
 static struct hlist_head *path_bucket(const struct path *path)
 {
@@ -245,14 +250,59 @@ static size_t name_size(const struct dcprof_cookie *cookie)
 	return IS_ERR(cookie->name) ? 0 : strlen(cookie->name) + 1;
 }
 
-static void settle(struct dcprof_cookie *cookie)
+static bool is_overwritten(const struct dcprof_cookie *cookie)
+{
+	const struct dcprof_stamps now = dcprof_stamps_of(cookie->inode);
+
+	if (now.size != cookie->stamps.size || now.mtime != cookie->stamps.mtime)
+		return true;
+	if (cookie->watch)
+		return dcprof_watch_saw_change(cookie->watch);
+	/* With no witness, only a rename, or a link that came or went, excuses a new ctime. */
+	return now.ctime != cookie->stamps.ctime &&
+	       READ_ONCE(cookie->inode->i_nlink) == cookie->links &&
+	       dcprof_entry_of(cookie->path.dentry) == cookie->entry;
+}
+
+/* The DCPROF_COOKIE_* flags of @cookie now. Under dcprof_table_mutex. */
+u32 dcprof_cookie_flags(struct dcprof_cookie *cookie)
+{
+	if (cookie->flags & DCPROF_COOKIE_RETIRED)
+		return cookie->flags;
+
+	if (d_unlinked(cookie->path.dentry))
+		cookie->flags |= DCPROF_COOKIE_DELETED;
+	if (is_overwritten(cookie))
+		cookie->flags |= DCPROF_COOKIE_OVERWRITTEN;
+	return cookie->flags;
+}
+
+static void start_watching(struct dcprof_cookie *cookie)
+{
+	struct dcprof_watch *watch = dcprof_watch_create(cookie->inode, cookie->links);
+
+	/* The time since the sample had no witness. */
+	if (is_overwritten(cookie))
+		cookie->flags |= DCPROF_COOKIE_OVERWRITTEN;
+	cookie->watch = watch;
+}
+
+void dcprof_cookies_take_fresh(struct list_head *batch)
+{
+	raw_spin_lock_irq(&hash_lock);
+	list_splice_init(&fresh, batch);
+	raw_spin_unlock_irq(&hash_lock);
+}
+
+/* For one of that batch. Under dcprof_table_mutex. */
+void dcprof_cookie_make_live(struct dcprof_cookie *cookie)
 {
 	if (cookie->file) {
 		pin(cookie);
 		fput(cookie->file);
 		cookie->file = NULL;
 	}
-	dcprof_pin_watch(cookie);
+	start_watching(cookie);
 	dcprof_compat_with_machine_root()
 		cookie->name = save_name(cookie);
 	cookie->last_used = jiffies;
@@ -263,25 +313,6 @@ static void settle(struct dcprof_cookie *cookie)
 
 	list_move_tail(&cookie->link, &dcprof_live_cookies);
 	hash_add(by_id, &cookie->by_id, cookie->id);
-	dcprof_readers_announce(cookie);
-}
-
-static void settle_work_fn(struct work_struct *work)
-{
-	struct dcprof_cookie *cookie, *next;
-	LIST_HEAD(batch);
-
-	mutex_lock(&dcprof_table_mutex);
-	raw_spin_lock_irq(&hash_lock);
-	list_splice_init(&fresh, &batch);
-	raw_spin_unlock_irq(&hash_lock);
-
-	list_for_each_entry_safe(cookie, next, &batch, link)
-		settle(cookie);
-	mutex_unlock(&dcprof_table_mutex);
-
-	dcprof_pins_wake_reaper();
-	dcprof_cookies_refill();
 }
 
 /* Wait until every cookie that the caller can know of is live. Holds no lock. */

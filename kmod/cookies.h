@@ -3,9 +3,11 @@
  * The cookie table, which all readers share. A cookie's life:
  *
  *   fresh     made in an interrupt; holds the struct file		cookies.c
- *   live      a worker has named it, and holds path and inode instead	cookies.c
+ *   live      a worker has named it, and holds path and inode instead	pins.c
  *   retiring  out of the hashes; waits for the samplers that saw it	pins.c
- *   retired   only a name, until its last holder forgets it		readers.c
+ *   retired   only a name, until its last holder forgets it		notices.c
+ *
+ * Each of readers.c, rows.c, pins.c, notices.c and cookies.c calls only those after it.
  *
  * Samplers find cookies with interrupts off, which makes them RCU readers.
  * Locks, outermost first: pins.c's retire_mutex, dcprof_table_mutex, and
@@ -17,6 +19,7 @@
 #include <linux/list.h>
 #include <linux/mutex.h>
 #include <linux/path.h>
+#include <linux/workqueue.h>
 
 #include <dcprof.h>
 
@@ -36,7 +39,7 @@ struct dcprof_stamps {
 	s64 ctime;
 };
 
-/* A place in the queue of notices; see readers.c. */
+/* A place in the queue of notices; see notices.c. */
 struct dcprof_note {
 	struct list_head link;
 	struct dcprof_cookie *cookie;
@@ -120,13 +123,16 @@ static inline u64 dcprof_cookie_use(struct dcprof_cookie *cookie)
 	return cookie->id;
 }
 
-/* cookies.c */
+void dcprof_cookies_init(work_func_t settle);
 struct dcprof_cookie *dcprof_cookie_add(struct file *file);
 struct dcprof_cookie *dcprof_cookie_find(struct file *file);
 bool dcprof_file_is_changing(struct file *file);
 struct dcprof_cookie *dcprof_cookie_of_mapping(const struct address_space *mapping);
 struct dcprof_cookie *dcprof_cookie_of_path(const struct path *path);
 struct dcprof_cookie *dcprof_cookie_of_id(u64 id);
+u32 dcprof_cookie_flags(struct dcprof_cookie *cookie);
+void dcprof_cookies_take_fresh(struct list_head *batch);
+void dcprof_cookie_make_live(struct dcprof_cookie *cookie);
 int dcprof_cookies_refill(void);
 void dcprof_cookies_settle(void);
 void dcprof_cookie_unhash(struct dcprof_cookie *cookie);
@@ -134,13 +140,5 @@ void dcprof_cookie_free(struct dcprof_cookie *cookie);
 unsigned int dcprof_cookies_count(void);
 unsigned int dcprof_pins_count(void);
 void dcprof_cookies_exit(void);
-
-/* pins.c */
-void dcprof_pin_watch(struct dcprof_cookie *cookie);
-u32 dcprof_pin_flags(struct dcprof_cookie *cookie);
-struct file *dcprof_pin_open(u64 id, u32 *flags);
-void dcprof_pins_wake_reaper(void);
-void dcprof_pins_drop_unheld(void);
-void dcprof_pins_exit(void);
 
 #endif /* DCPROF_COOKIES_H */

@@ -29,6 +29,7 @@
 
 /* The files that records refer to. */
 #include "cookies.c"
+#include "notices.c"
 #include "pins.c"
 #include "watch.c"
 #include "readers.c"

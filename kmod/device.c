@@ -14,6 +14,7 @@
 #include "counters.h"
 #include "device.h"
 #include "params.h"
+#include "pins.h"
 #include "rows.h"
 #include "sample.h"
 
@@ -301,11 +302,11 @@ static ssize_t device_read(struct file *file, char __user *buffer, size_t size, 
 	dcprof_cookies_settle();
 	if (mutex_lock_killable(&client->read_mutex))
 		return -EINTR;
-	while (size - done >= sizeof(notice) && dcprof_reader_peek(client->reader, &notice)) {
+	while (size - done >= sizeof(notice) && dcprof_notices_peek(client->reader, &notice)) {
 		err = copy_out(buffer + done, &notice, sizeof(notice));
 		if (err)
 			break;
-		dcprof_reader_advance(client->reader, &notice);
+		dcprof_notices_advance(client->reader, &notice);
 		done += sizeof(notice);
 	}
 	mutex_unlock(&client->read_mutex);

@@ -10,6 +10,7 @@
 #include "device.h"
 #include "nmi_lock.h"
 #include "params.h"
+#include "pins.h"
 #include "target.h"
 #include "watch.h"
 
@@ -39,6 +40,7 @@ static int __init dcprof_init(void)
 	int err = -ENOMEM;
 
 	dcprof_nmi_lock_init();
+	dcprof_pins_init();
 	dcprof_cookie_wq = alloc_workqueue("dcprof_cookie", WQ_UNBOUND, 0);
 	if (!dcprof_cookie_wq)
 		goto err_cookie_wq;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Pins: opening the file behind one, and dropping them.
+ * Pins: taking them, opening the file behind one, and dropping them.
  *
  * A pin keeps its mount busy and a deleted file's space in use, so it must not
  * outlast the need for it. A reaper looks at the live cookies a few times a second.
@@ -9,9 +9,9 @@
 #include <linux/file.h>
 #include <linux/sched.h>
 
-#include "cookies.h"
+#include "notices.h"
 #include "params.h"
-#include "readers.h"
+#include "pins.h"
 #include "watch.h"
 
 #define REAP_INTERVAL		(HZ / 4)
@@ -27,42 +27,27 @@ static DEFINE_MUTEX(retire_mutex);
 static void reap_work_fn(struct work_struct *work);
 static DECLARE_DELAYED_WORK(reap_work, reap_work_fn);
 
-static bool is_overwritten(const struct dcprof_cookie *cookie)
+/* There are live cookies: see that the reaper runs. */
+static void wake_reaper(void)
 {
-	const struct dcprof_stamps now = dcprof_stamps_of(cookie->inode);
-
-	if (now.size != cookie->stamps.size || now.mtime != cookie->stamps.mtime)
-		return true;
-	if (cookie->watch)
-		return dcprof_watch_saw_change(cookie->watch);
-	/* With no witness, only a rename, or a link that came or went, excuses a new ctime. */
-	return now.ctime != cookie->stamps.ctime &&
-	       READ_ONCE(cookie->inode->i_nlink) == cookie->links &&
-	       dcprof_entry_of(cookie->path.dentry) == cookie->entry;
+	queue_delayed_work(dcprof_cookie_wq, &reap_work, REAP_INTERVAL);
 }
 
-/* The DCPROF_COOKIE_* flags of @cookie now. Under dcprof_table_mutex. */
-u32 dcprof_pin_flags(struct dcprof_cookie *cookie)
+static void settle_work_fn(struct work_struct *work)
 {
-	if (cookie->flags & DCPROF_COOKIE_RETIRED)
-		return cookie->flags;
+	struct dcprof_cookie *cookie, *next;
+	LIST_HEAD(batch);
 
-	if (d_unlinked(cookie->path.dentry))
-		cookie->flags |= DCPROF_COOKIE_DELETED;
-	if (is_overwritten(cookie))
-		cookie->flags |= DCPROF_COOKIE_OVERWRITTEN;
-	return cookie->flags;
-}
+	mutex_lock(&dcprof_table_mutex);
+	dcprof_cookies_take_fresh(&batch);
+	list_for_each_entry_safe(cookie, next, &batch, link) {
+		dcprof_cookie_make_live(cookie);
+		dcprof_notices_announce(cookie);
+	}
+	mutex_unlock(&dcprof_table_mutex);
 
-/* Start watching the file of a cookie that is being settled. */
-void dcprof_pin_watch(struct dcprof_cookie *cookie)
-{
-	struct dcprof_watch *watch = dcprof_watch_create(cookie->inode, cookie->links);
-
-	/* The time since the sample had no witness. */
-	if (is_overwritten(cookie))
-		cookie->flags |= DCPROF_COOKIE_OVERWRITTEN;
-	cookie->watch = watch;
+	wake_reaper();
+	dcprof_cookies_refill();
 }
 
 /* Open the file that cookie @id pins. */
@@ -79,7 +64,7 @@ struct file *dcprof_pin_open(u64 id, u32 *flags)
 	cookie = dcprof_cookie_of_id(id);
 	if (!cookie)
 		err = -EINVAL;
-	else if (dcprof_pin_flags(cookie) & DCPROF_COOKIE_OVERWRITTEN)
+	else if (dcprof_cookie_flags(cookie) & DCPROF_COOKIE_OVERWRITTEN)
 		err = -ESTALE;
 	else if (cookie->flags & DCPROF_COOKIE_RETIRED)
 		err = -ENOENT;
@@ -109,7 +94,7 @@ struct file *dcprof_pin_open(u64 id, u32 *flags)
 /* Under both mutexes. From here on, only retire() may touch the pin. */
 static void begin_retiring(struct dcprof_cookie *cookie, struct list_head *batch)
 {
-	dcprof_pin_flags(cookie);
+	dcprof_cookie_flags(cookie);
 	cookie->flags |= DCPROF_COOKIE_RETIRED;
 	dcprof_cookie_unhash(cookie);
 	list_move_tail(&cookie->link, batch);
@@ -139,13 +124,13 @@ static void retire(struct list_head *batch)
 	mutex_lock(&dcprof_table_mutex);
 	list_for_each_entry_safe(cookie, next, batch, link) {
 		list_del_init(&cookie->link);
-		dcprof_readers_retire(cookie);
+		dcprof_notices_retire(cookie);
 	}
 	mutex_unlock(&dcprof_table_mutex);
 }
 
 /* How long @cookie may go unused. @deleted_bytes sums the idle deleted files so far. */
-static unsigned long patience(struct dcprof_cookie *cookie, loff_t *deleted_bytes)
+static unsigned long max_idle(struct dcprof_cookie *cookie, loff_t *deleted_bytes)
 {
 	const bool deleted = cookie->flags & DCPROF_COOKIE_DELETED;
 	const unsigned long idle = msecs_to_jiffies(READ_ONCE(dcprof_idle_ms));
@@ -175,19 +160,19 @@ static void reap_work_fn(struct work_struct *work)
 	mutex_lock(&retire_mutex);
 	mutex_lock(&dcprof_table_mutex);
 	list_for_each_entry_safe(cookie, next, &dcprof_live_cookies, link) {
-		if ((dcprof_pin_flags(cookie) & DCPROF_COOKIE_OVERWRITTEN) && !cookie->keepers) {
+		if ((dcprof_cookie_flags(cookie) & DCPROF_COOKIE_OVERWRITTEN) && !cookie->keepers) {
 			/* It is of no use, and its stamps may still match. */
 			begin_retiring(cookie, &batch);
 		} else if (READ_ONCE(cookie->used) || cookie->keepers) {
 			WRITE_ONCE(cookie->used, false);
 			cookie->last_used = jiffies;
-		} else if (jiffies - cookie->last_used >= patience(cookie, &deleted_bytes)) {
-			dcprof_readers_count_stall(cookie);
+		} else if (jiffies - cookie->last_used >= max_idle(cookie, &deleted_bytes)) {
+			dcprof_notices_count_stall(cookie);
 			begin_retiring(cookie, &batch);
 		}
 	}
 	if (!list_empty(&dcprof_live_cookies))
-		dcprof_pins_wake_reaper();
+		wake_reaper();
 	mutex_unlock(&dcprof_table_mutex);
 
 	retire(&batch);
@@ -195,12 +180,6 @@ static void reap_work_fn(struct work_struct *work)
 
 	/* In case memory was short when the last cookie was settled. */
 	dcprof_cookies_refill();
-}
-
-/* There are live cookies: see that the reaper runs. */
-void dcprof_pins_wake_reaper(void)
-{
-	queue_delayed_work(dcprof_cookie_wq, &reap_work, REAP_INTERVAL);
 }
 
 /* A reader has left. Returns once the cookies that nobody holds are gone. */
@@ -218,6 +197,11 @@ void dcprof_pins_drop_unheld(void)
 
 	retire(&batch);
 	mutex_unlock(&retire_mutex);
+}
+
+void __init dcprof_pins_init(void)
+{
+	dcprof_cookies_init(settle_work_fn);
 }
 
 void dcprof_pins_exit(void)

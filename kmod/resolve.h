@@ -13,7 +13,7 @@
 #include "rows.h"
 
 #define DCPROF_NR_SPANS		8
-#define DCPROF_NR_KNOWN		4
+#define DCPROF_NR_KNOWN		8
 
 /* A run of addresses that resolve alike: a mapping, a page, or a stretch of no code. */
 struct dcprof_span {

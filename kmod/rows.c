@@ -71,7 +71,10 @@ int dcprof_rows_add(struct dcprof_reader *reader, struct dcprof_rows_add *add)
 
 	mutex_lock(&dcprof_table_mutex);
 	err = PTR_ERR_OR_ZERO(rows);
-	if (!err) {
+	if (!err && reader->rows_serial == U32_MAX) {
+		kvfree(rows);
+		err = -ENOSPC;
+	} else if (!err) {
 		rows->serial = ++reader->rows_serial;
 		err = xa_alloc_cyclic(&reader->rows, &handle, rows, xa_limit_31b,
 				      &reader->last_handle, GFP_KERNEL_ACCOUNT);

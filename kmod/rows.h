@@ -7,12 +7,12 @@
 
 #include <unwind/table.h>
 
-#include "readers.h"
+#include "notices.h"
 
 /* One image's rows, frozen. Samplers reach them under RCU. The index follows the rows. */
 struct dcprof_rows {
 	struct dcprof_unwind_table table;
-	u64 serial;		/* among the reader's, from 1; never reused */
+	u64 serial;		/* among the reader's, from 1; never reused, and below 2^32 */
 	struct rcu_head rcu;
 	size_t bytes;
 	struct dcprof_unwind_row rows[];
@@ -23,29 +23,39 @@ struct dcprof_rows {
 /*
  * The rows that one CPU has looked up lately. Most callers of a sample were callers
  * of the last few too, and a search of a large table misses the CPU's cache twice.
- * These are copies, with the offset that was looked up as their start, so nothing
- * need be done here when a table goes.
+ * These are copies, so nothing need be done here when a table goes.
  */
 struct dcprof_recent_rows {
 	struct dcprof_recent_row {
-		u64 serial;
+		u64 key;
 		struct dcprof_unwind_row row;
-	} slots[DCPROF_NR_RECENT_ROWS];
+	} __aligned(32) slots[DCPROF_NR_RECENT_ROWS];
 };
 
-/* The row in force at @offset. It is good until the next call. Interrupts are off. */
+static inline u64 dcprof_row_key(const struct dcprof_rows *rows, u32 offset)
+{
+	return rows->serial << 32 | offset;
+}
+
+/* The row in force at @key's offset. It is good until the next call. Interrupts are off. */
+static __always_inline const struct dcprof_unwind_row *
+dcprof_rows_recall(struct dcprof_recent_rows *recent, const struct dcprof_rows *rows, u64 key)
+{
+	struct dcprof_recent_row *slot = &recent->slots[hash_32(key, ilog2(DCPROF_NR_RECENT_ROWS))];
+
+	if (unlikely(slot->key != key)) {
+		slot->row = *dcprof_unwind_find(&rows->table, (u32)key);
+		slot->key = key;
+	}
+	return &slot->row;
+}
+
 static __always_inline const struct dcprof_unwind_row *
 dcprof_rows_find(struct dcprof_recent_rows *recent, const struct dcprof_rows *rows, u64 offset)
 {
-	struct dcprof_recent_row *slot =
-		&recent->slots[hash_32(offset, ilog2(DCPROF_NR_RECENT_ROWS))];
-
-	if (unlikely(slot->row.start != offset || slot->serial != rows->serial)) {
-		slot->row = *dcprof_unwind_find(&rows->table, offset);
-		slot->row.start = offset;
-		slot->serial = offset <= U32_MAX ? rows->serial : 0;
-	}
-	return &slot->row;
+	if (unlikely(offset > U32_MAX))
+		return dcprof_unwind_no_row();
+	return dcprof_rows_recall(recent, rows, dcprof_row_key(rows, offset));
 }
 
 u64 dcprof_rows_budget(void);

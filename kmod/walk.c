@@ -1,15 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The two walks of a user stack: by frame pointer, and by uploaded rows.
+ * The module's side of the walk in include/unwind: by uploaded rows, or by frame pointer.
  *
  * The stack is the process's to forge, so a walk is bounded by its count of frames
  * alone, and a frame is kept only if its address is, or may be, code.
  */
 #include <asm/syscall.h>
 
-#include <unwind/step.h>
 #include <unwind/syscall.h>
+#include <unwind/walk.h>
 
+#include "plain_callers.h"
 #include "stack.h"
 #include "user.h"
 #include "walk.h"
@@ -17,6 +18,12 @@
 struct dcprof_unwind_thread {
 	struct pt_regs *regs;
 	struct dcprof_remote *remote;	/* NULL for the current task */
+	struct dcprof_cpu *cpu;
+	bool by_frame_pointer;
+	bool is_32bit;
+	const struct dcprof_span *span;	/* that the walk is in */
+	struct dcprof_frame *next;	/* where the frames go */
+	struct dcprof_frame *limit;
 };
 
 static __always_inline bool dcprof_unwind_read(struct dcprof_unwind_thread *thread, u64 address,
@@ -38,204 +45,99 @@ static inline bool dcprof_unwind_read_register(struct dcprof_unwind_thread *thre
 	return true;
 }
 
-/* Where the frames go. */
-struct output {
-	struct dcprof_frame *next;
-	struct dcprof_frame *limit;
-};
-
-/* Why a caller that is in no image cannot be kept; DCPROF_END_NOT_WALKED if it can. */
-static enum dcprof_end refusal(const struct dcprof_span *span, const struct dcprof_frame *callee,
-			       bool by_frame_pointer)
+static __always_inline enum dcprof_end dcprof_unwind_enter(struct dcprof_unwind_thread *thread,
+							   const struct dcprof_unwind_frame *frame)
 {
-	switch (span->kind) {
+	const unsigned long address = dcprof_unwind_address(frame);
+	const bool guessed = frame->flags & DCPROF_FRAME_GUESSED;
+
+	if (likely(dcprof_span_has(thread->span, address) &&
+		   thread->span->kind <= DCPROF_SPAN_ANON))
+		return DCPROF_UNWIND_MORE;
+	thread->span = dcprof_resolve(&thread->cpu->resolver, address);
+	switch (thread->span->kind) {
 	case DCPROF_SPAN_NOT_CODE:
-		return DCPROF_END_BAD_FRAME;
+		return guessed ? DCPROF_END_NO_RULE : DCPROF_END_BAD_FRAME;
 	case DCPROF_SPAN_TRAMPOLINE:
 		return DCPROF_END_TRAMPOLINE;
 	case DCPROF_SPAN_ANON_PAGE:
 		/* A stray frame pointer leads to pointers into the heap and stack. */
-		if (by_frame_pointer && DCPROF_PLACE_KIND(callee->place) != DCPROF_FRAME_ANON)
+		if ((guessed || thread->by_frame_pointer) &&
+		    !(frame->flags & DCPROF_FRAME_INTERRUPTED) &&
+		    DCPROF_PLACE_KIND(thread->next[-1].place) != DCPROF_FRAME_ANON)
 			return DCPROF_END_UNRESOLVED;
-		return DCPROF_END_NOT_WALKED;
+		return DCPROF_UNWIND_MORE;
 	default:
-		return DCPROF_END_NOT_WALKED;
+		return DCPROF_UNWIND_MORE;
 	}
 }
 
-/* Read the frame record at @fp: the caller's frame pointer, and the return address. */
-static __always_inline bool read_record(struct dcprof_remote *remote, u64 fp, u64 *record,
-					bool is_32bit)
+static inline bool dcprof_unwind_is_generated(const struct dcprof_unwind_thread *thread)
 {
-	if (!is_32bit)
-		return dcprof_user_read(remote, fp, record, 2);
-	if (!dcprof_user_read(remote, dcprof_arch_record32(fp), record, 1))
+	return thread->span->kind == DCPROF_SPAN_ANON ||
+	       thread->span->kind == DCPROF_SPAN_ANON_PAGE;
+}
+
+static __always_inline bool dcprof_unwind_keep(struct dcprof_unwind_thread *thread,
+					       const struct dcprof_unwind_frame *frame)
+{
+	if (unlikely(thread->next == thread->limit))
 		return false;
-	record[1] = upper_32_bits(record[0]);
-	record[0] = lower_32_bits(record[0]);
+	dcprof_frame_set(thread->next++, thread->span, frame->pc,
+			 frame->flags & DCPROF_FRAME_INTERRUPTED ? 0 : DCPROF_FRAME_RETURN);
 	return true;
 }
 
-static __always_inline enum dcprof_end walk_fp(struct dcprof_resolver *resolver,
-					       struct output *out, struct pt_regs *regs,
-					       struct dcprof_remote *remote, unsigned long pc,
-					       bool is_32bit)
+/* A frame record holds the caller's frame pointer, and the return address. */
+static __always_inline enum dcprof_end step_by_fp(struct dcprof_unwind_thread *thread,
+						  struct dcprof_unwind_frame *frame)
 {
-	const unsigned long word = is_32bit ? sizeof(u32) : sizeof(u64);
-	const u64 code_mask = dcprof_arch_code_mask();
-	unsigned long floor = user_stack_pointer(regs);
-	unsigned long fp = dcprof_arch_fp(regs);
-	struct dcprof_span span = *dcprof_resolve(resolver, pc);
+	const unsigned long word = thread->is_32bit ? sizeof(u32) : sizeof(u64);
+	const u64 fp = thread->is_32bit ? (u32)frame->fp : frame->fp;
+	u64 record[2];
 
-	if (is_32bit)
-		fp = (u32)fp;
-	dcprof_frame_set(out->next++, &span, pc, 0);
-	/* The checks on a caller are made when its span changes. */
-	if (span.kind != DCPROF_SPAN_IMAGE)
-		span.size = 0;
-
-	for (;;) {
-		unsigned long address;
-		u64 record[2];
-
-		if (unlikely(fp < floor || (fp & (word - 1))))
-			return fp ? DCPROF_END_BAD_FRAME : DCPROF_END_OUTERMOST;
-		if (unlikely(!read_record(remote, fp, record, is_32bit)))
+	if (unlikely(fp < frame->sp || (fp & (word - 1))))
+		return fp ? DCPROF_END_BAD_FRAME : DCPROF_END_OUTERMOST;
+	if (thread->is_32bit) {
+		if (!dcprof_user_read(thread->remote, dcprof_arch_record32(fp), record, 1))
 			return DCPROF_END_UNREADABLE;
-		address = record[1] & code_mask;
-
-		if (unlikely(!dcprof_span_has(&span, address - 1))) {
-			if (!address)
-				return record[0] ? DCPROF_END_BAD_FRAME : DCPROF_END_OUTERMOST;
-			span = *dcprof_resolve(resolver, address - 1);
-			if (span.kind != DCPROF_SPAN_IMAGE) {
-				const enum dcprof_end end = refusal(&span, out->next - 1, true);
-
-				if (end)
-					return end;
-			}
-		}
-		if (unlikely(out->next == out->limit))
-			return DCPROF_END_DEPTH;
-		dcprof_frame_set(out->next++, &span, address, DCPROF_FRAME_RETURN);
-		floor = fp + word;
-		fp = record[0];
-	}
-}
-
-static enum dcprof_end end_of(enum dcprof_unwind_end end)
-{
-	switch (end) {
-	case DCPROF_UNWIND_OUTERMOST:
-		return DCPROF_END_OUTERMOST;
-	case DCPROF_UNWIND_UNREADABLE:
+		record[1] = upper_32_bits(record[0]);
+		record[0] = lower_32_bits(record[0]);
+	} else if (unlikely(!dcprof_user_read(thread->remote, fp, record, 2))) {
 		return DCPROF_END_UNREADABLE;
-	case DCPROF_UNWIND_NO_RULE:
-		return DCPROF_END_NO_RULE;
-	case DCPROF_UNWIND_INEXPRESSIBLE:
-		return DCPROF_END_COMPLEX_RULE;
-	default:
-		return DCPROF_END_BAD_FRAME;
 	}
+	frame->pc = record[1] & dcprof_arch_code_mask();
+	frame->sp = fp + word;
+	frame->fp = record[0];
+	frame->flags = 0;
+	if (unlikely(!frame->pc))
+		return frame->fp ? DCPROF_END_BAD_FRAME : DCPROF_END_OUTERMOST;
+	return DCPROF_UNWIND_MORE;
 }
 
-/* Whether @frame, which lies in @span, may be kept as a caller; as refusal(). */
-static __always_inline enum dcprof_end vet(struct dcprof_unwind_thread *thread,
-					   const struct dcprof_unwind_frame *frame,
-					   const struct dcprof_span *span,
-					   const struct dcprof_frame *callee)
+/* Where it fails for want of rows, @frame stays, and a stack copy can go on from there. */
+static __always_inline enum dcprof_end dcprof_unwind_next(enum dcprof_unwind_arch arch,
+							  struct dcprof_unwind_thread *thread,
+							  struct dcprof_unwind_frame *frame)
 {
-	const bool guessed = frame->flags & DCPROF_FRAME_GUESSED;
+	const struct dcprof_unwind_row *row = dcprof_unwind_no_row();
+	const struct dcprof_span *span = thread->span;
 
-	if (span->kind == DCPROF_SPAN_NOT_CODE)
-		return end_of(dcprof_unwind_not_code(frame));
-	if (span->kind == DCPROF_SPAN_IMAGE || span->kind == DCPROF_SPAN_UNKNOWN)
-		return guessed && !dcprof_unwind_confirm(DCPROF_ARCH, thread, frame) ?
-		       DCPROF_END_NO_RULE : DCPROF_END_NOT_WALKED;
-	return refusal(span, callee, guessed);
-}
-
-/*
- * Most callers have the simplest rule, and were called from their own image.
- * Keep those, from @frame on, in a loop that is small enough for the registers. It
- * stops short of any other frame, and of the last one for which there is room.
- */
-static noinline void keep_plain_callers(struct dcprof_recent_rows *recent,
-					const struct dcprof_span *span, struct output *out,
-					struct dcprof_unwind_frame *frame)
-{
-	const u64 place = span->base + DCPROF_PLACE(0, DCPROF_FRAME_RETURN, 0);
-	const u64 to_offset = DCPROF_PLACE_OFFSET(span->base + span->start) - span->start;
-	const struct dcprof_rows *rows = span->rows;
-	struct dcprof_frame *next = out->next, *last = out->limit - 1;
-	u64 pc = frame->pc, sp = frame->sp;
-
-	for (; next < last; next++) {
-		const struct dcprof_unwind_row *row;
-		u64 cfa, anchor, caller;
-
-		row = dcprof_rows_find(recent, rows, pc - 1 + to_offset);
-		if (row->rule != DCPROF_RULE_SP)
-			break;
-		cfa = sp + row->cfa_offset;
-		anchor = cfa + row->ra_offset;
-		if (unlikely(!dcprof_user_read(NULL, anchor, &caller, 1)))
-			break;
-		caller &= dcprof_arch_code_mask();
-		if (!dcprof_span_has(span, caller - 1))
-			break;
-
-		*next = (struct dcprof_frame) { pc, span->cookie, place + pc };
-		dcprof_unwind_note_slots(DCPROF_ARCH, frame, row, anchor);
-		pc = caller;
-		sp = cfa;
-	}
-	frame->pc = pc;
-	frame->sp = sp;
-	out->next = next;
-}
-
-/* Leaves in @frame the last frame kept, where a stack copy can go on from it. */
-static __always_inline enum dcprof_end walk_rows(struct dcprof_cpu *cpu, struct output *out,
-						 struct dcprof_unwind_thread *thread,
-						 struct dcprof_unwind_frame *frame)
-{
-	struct dcprof_resolver *resolver = &cpu->resolver;
-	const struct dcprof_span *span = dcprof_resolve(resolver, frame->pc);
-
-	for (;;) {
-		const struct dcprof_unwind_row *row = dcprof_unwind_no_row();
-		const u8 flags = frame->flags & DCPROF_FRAME_INTERRUPTED ? 0 : DCPROF_FRAME_RETURN;
-		unsigned long address = dcprof_unwind_address(frame);
-		enum dcprof_unwind_end step;
-		enum dcprof_end end;
-
-		dcprof_frame_set(out->next++, span, frame->pc, flags);
-		if (likely(span->rows))
-			row = dcprof_rows_find(&cpu->recent_rows, span->rows,
-					       DCPROF_PLACE_OFFSET(span->base + address));
-		else if (span->kind == DCPROF_SPAN_IMAGE)
-			return DCPROF_END_NO_ROWS;
-		else if (span->kind >= DCPROF_SPAN_UNKNOWN)
-			return DCPROF_END_UNRESOLVED;
-
-		step = dcprof_unwind_step(DCPROF_ARCH, thread, frame, row);
-		if (unlikely(step != DCPROF_UNWIND_MORE))
-			return end_of(step);
-
-		address = dcprof_unwind_address(frame);
-		if (unlikely(!dcprof_span_has(span, address) ||
-			     (frame->flags & DCPROF_FRAME_GUESSED))) {
-			span = dcprof_resolve(resolver, address);
-			end = vet(thread, frame, span, out->next - 1);
-			if (end)
-				return end;
-		}
-		if (unlikely(out->next == out->limit))
-			return DCPROF_END_DEPTH;
-		if (likely(span->rows && !frame->flags && !thread->remote))
-			keep_plain_callers(&cpu->recent_rows, span, out, frame);
-	}
+	if (thread->by_frame_pointer)
+		return step_by_fp(thread, frame);
+	if (likely(span->rows && !thread->remote && !(frame->flags & DCPROF_FRAME_SP_INEXACT)) &&
+	    dcprof_keep_plain_callers(&thread->cpu->recent_rows, span, &thread->next, thread->limit,
+				      frame))
+		return frame->pc ? DCPROF_UNWIND_MORE : DCPROF_END_OUTERMOST;
+	if (likely(span->rows))
+		row = dcprof_rows_find(&thread->cpu->recent_rows, span->rows,
+				       DCPROF_PLACE_OFFSET(span->base +
+							   dcprof_unwind_address(frame)));
+	else if (span->kind == DCPROF_SPAN_IMAGE)
+		return DCPROF_END_NO_ROWS;
+	else if (span->kind >= DCPROF_SPAN_UNKNOWN)
+		return DCPROF_END_UNRESOLVED;
+	return dcprof_unwind_step(arch, thread, frame, row);
 }
 
 /* The instruction that the thread is at: in a system call, the one that made the call. */
@@ -254,7 +156,8 @@ static __always_inline unsigned long user_pc(const struct dcprof_sample *sample,
 	return pc - dcprof_unwind_back_to_syscall(DCPROF_ARCH, before, after);
 }
 
-static void start_at(struct dcprof_unwind_frame *frame, struct pt_regs *regs, unsigned long pc)
+static __always_inline void start_at(struct dcprof_unwind_frame *frame, struct pt_regs *regs,
+				     unsigned long pc)
 {
 	dcprof_unwind_start(frame, pc, user_stack_pointer(regs), dcprof_arch_fp(regs),
 			    dcprof_arch_code_mask());
@@ -262,9 +165,10 @@ static void start_at(struct dcprof_unwind_frame *frame, struct pt_regs *regs, un
 
 /* Let the reader go on from @frame, the last of @sample. */
 static noinline void hand_over(struct dcprof_cpu *cpu, struct dcprof_sample *sample, u32 room,
-			       struct dcprof_unwind_thread thread, struct dcprof_unwind_frame frame)
+			       struct pt_regs *regs, struct dcprof_remote *remote,
+			       struct dcprof_unwind_frame frame)
 {
-	struct pt_regs *regs = thread.regs;
+	struct dcprof_unwind_thread thread = { regs, remote };
 	const u32 stack_bytes = cpu->recording->config.stack_bytes;
 	const bool near_leaf = frame.sp - user_stack_pointer(regs) < stack_bytes / 4;
 	struct dcprof_stack *stack;
@@ -294,18 +198,29 @@ static noinline void hand_over(struct dcprof_cpu *cpu, struct dcprof_sample *sam
 	dcprof_stack_copy(cpu, sample, room, thread.remote, frame.pc, frame.sp);
 }
 
+/* Give @sample at most @depth frames. The last one stays in @frame. */
+static __always_inline void walk(struct dcprof_unwind_thread thread, struct dcprof_sample *sample,
+				 unsigned int depth, struct dcprof_unwind_frame *frame)
+{
+	static const struct dcprof_span nowhere;
+	struct dcprof_frame *frames = dcprof_sample_frames(sample);
+
+	thread.span = &nowhere;
+	thread.next = frames;
+	thread.limit = frames + depth;
+	start_at(frame, thread.regs, user_pc(sample, &thread));
+	sample->end = dcprof_unwind_walk(DCPROF_ARCH, &thread, frame);
+	sample->nr_user = thread.next - frames;
+}
+
 /* Returns false if the sample is to have a stack copy, but must be made @briefly. */
 static noinline bool sample_rows(struct dcprof_cpu *cpu, struct dcprof_sample *sample, u32 room,
-				 struct dcprof_unwind_thread thread, unsigned int depth,
-				 bool briefly)
+				 struct pt_regs *regs, struct dcprof_remote *remote,
+				 unsigned int depth, bool briefly)
 {
-	struct dcprof_frame *frames = dcprof_sample_frames(sample);
-	struct output out = { frames, frames + depth };
 	struct dcprof_unwind_frame frame;
 
-	start_at(&frame, thread.regs, user_pc(sample, &thread));
-	sample->end = walk_rows(cpu, &out, &thread, &frame);
-	sample->nr_user = out.next - frames;
+	walk((struct dcprof_unwind_thread) { regs, remote, cpu }, sample, depth, &frame);
 
 	/* An unresolved frame may yet be named, by the worker that gets its page. */
 	if (unlikely(sample->end == DCPROF_END_NO_ROWS || sample->end == DCPROF_END_COMPLEX_RULE ||
@@ -313,26 +228,25 @@ static noinline bool sample_rows(struct dcprof_cpu *cpu, struct dcprof_sample *s
 	    cpu->recording->config.stack_bytes && !dcprof_budget_in_debt(&cpu->budget)) {
 		if (briefly)
 			return false;
-		hand_over(cpu, sample, room, thread, frame);
+		hand_over(cpu, sample, room, regs, remote, frame);
 	}
 	return true;
 }
 
 static noinline void sample_fp(struct dcprof_cpu *cpu, struct dcprof_sample *sample,
-			       struct dcprof_unwind_thread thread, unsigned int depth)
+			       struct pt_regs *regs, struct dcprof_remote *remote,
+			       unsigned int depth)
 {
-	struct dcprof_frame *frames = dcprof_sample_frames(sample);
-	struct output out = { frames, frames + depth };
-	const unsigned long pc = user_pc(sample, &thread);
-	struct dcprof_resolver *resolver = &cpu->resolver;
+	const bool is_32bit = cpu->resolver.is_32bit;
+	struct dcprof_unwind_frame frame;
 
-	/* The usual walk gets a loop of its own, without those two tests. */
-	if (likely(!thread.remote && !resolver->is_32bit))
-		sample->end = walk_fp(resolver, &out, thread.regs, NULL, pc, false);
+	/* The usual walk is compiled without those two tests. */
+	if (likely(!remote && !is_32bit))
+		walk((struct dcprof_unwind_thread) { regs, NULL, cpu, true }, sample, depth,
+		     &frame);
 	else
-		sample->end = walk_fp(resolver, &out, thread.regs, thread.remote, pc,
-				      resolver->is_32bit);
-	sample->nr_user = out.next - frames;
+		walk((struct dcprof_unwind_thread) { regs, remote, cpu, true, is_32bit }, sample,
+		     depth, &frame);
 }
 
 /* Give @sample its user frames, within @room. They are the current task's, or @remote's. */
@@ -340,7 +254,6 @@ enum dcprof_walk_result dcprof_walk(struct dcprof_cpu *cpu, struct dcprof_sample
 				    u32 room, struct pt_regs *regs, struct dcprof_remote *remote,
 				    unsigned int limits)
 {
-	const struct dcprof_unwind_thread thread = { regs, remote };
 	const bool briefly = limits & DCPROF_BRIEFLY;
 	const bool may_give_up = !(limits & DCPROF_LAST_CHANCE);
 	const struct dcprof_config *config = &cpu->recording->config;
@@ -352,9 +265,9 @@ enum dcprof_walk_result dcprof_walk(struct dcprof_cpu *cpu, struct dcprof_sample
 
 	pagefault_disable();
 	if (config->call_graph == DCPROF_CALL_GRAPH_ROWS && !cpu->resolver.is_32bit)
-		is_brief = sample_rows(cpu, sample, room, thread, depth, briefly);
+		is_brief = sample_rows(cpu, sample, room, regs, remote, depth, briefly);
 	else
-		sample_fp(cpu, sample, thread, depth);
+		sample_fp(cpu, sample, regs, remote, depth);
 	pagefault_enable();
 
 	if (likely(sample->end != DCPROF_END_DEPTH))

@@ -116,7 +116,7 @@ static __always_inline bool dcprof_unwind_load_fp(struct dcprof_unwind_thread *t
 }
 
 /* The value of any register in @frame, where it can be known. */
-static __always_inline enum dcprof_unwind_end
+static __always_inline enum dcprof_end
 dcprof_unwind_register(enum dcprof_unwind_arch arch, struct dcprof_unwind_thread *thread,
 		       struct dcprof_unwind_frame *frame, unsigned int reg, __u64 *value)
 {
@@ -124,12 +124,12 @@ dcprof_unwind_register(enum dcprof_unwind_arch arch, struct dcprof_unwind_thread
 
 	if (reg == dcprof_unwind_sp_number(arch)) {
 		*value = frame->sp;
-		return frame->flags & DCPROF_FRAME_SP_INEXACT ? DCPROF_UNWIND_NO_RULE :
+		return frame->flags & DCPROF_FRAME_SP_INEXACT ? DCPROF_END_NO_RULE :
 								DCPROF_UNWIND_MORE;
 	}
 	if (reg == dcprof_unwind_fp_number(arch)) {
 		if (!dcprof_unwind_load_fp(thread, frame))
-			return DCPROF_UNWIND_UNREADABLE;
+			return DCPROF_END_UNREADABLE;
 		*value = frame->fp;
 		return DCPROF_UNWIND_MORE;
 	}
@@ -137,19 +137,19 @@ dcprof_unwind_register(enum dcprof_unwind_arch arch, struct dcprof_unwind_thread
 	if (arch == DCPROF_UNWIND_X86_64 && reg == DCPROF_UNWIND_X86_64_BX)
 		saved_at = frame->bx_at;
 	else if (!(frame->flags & DCPROF_FRAME_INTERRUPTED))
-		return DCPROF_UNWIND_INEXPRESSIBLE;
+		return DCPROF_END_COMPLEX_RULE;
 	else if (frame->context)
 		saved_at = dcprof_unwind_context_slot(arch, frame->context, reg);
 
 	if (saved_at)
 		return dcprof_unwind_read(thread, saved_at, value) ? DCPROF_UNWIND_MORE :
-								     DCPROF_UNWIND_UNREADABLE;
+								     DCPROF_END_UNREADABLE;
 	return dcprof_unwind_read_register(thread, reg, value) ? DCPROF_UNWIND_MORE :
-								 DCPROF_UNWIND_INEXPRESSIBLE;
+								 DCPROF_END_COMPLEX_RULE;
 }
 
 /* Enter the caller, whose stack pointer is @cfa. */
-static __always_inline enum dcprof_unwind_end
+static __always_inline enum dcprof_end
 dcprof_unwind_return(enum dcprof_unwind_arch arch, struct dcprof_unwind_frame *frame, __u64 cfa,
 		     __u64 return_address, __u32 flags)
 {
@@ -159,11 +159,11 @@ dcprof_unwind_return(enum dcprof_unwind_arch arch, struct dcprof_unwind_frame *f
 	frame->sp = cfa;
 	frame->flags = flags;
 	/* Runtimes that make their own stacks end them with a null return address. */
-	return return_address ? DCPROF_UNWIND_MORE : DCPROF_UNWIND_OUTERMOST;
+	return return_address ? DCPROF_UNWIND_MORE : DCPROF_END_OUTERMOST;
 }
 
 /* Step from the sigreturn trampoline to the frame that the signal interrupted. */
-static __always_inline enum dcprof_unwind_end
+static __always_inline enum dcprof_end
 dcprof_unwind_signal(enum dcprof_unwind_arch arch, struct dcprof_unwind_thread *thread,
 		     struct dcprof_unwind_frame *frame)
 {
@@ -176,9 +176,9 @@ dcprof_unwind_signal(enum dcprof_unwind_arch arch, struct dcprof_unwind_thread *
 	__u64 pc, sp;
 
 	if (frame->flags & DCPROF_FRAME_SP_INEXACT)
-		return DCPROF_UNWIND_NO_RULE;
+		return DCPROF_END_NO_RULE;
 	if (!dcprof_unwind_read(thread, pc_at, &pc) || !dcprof_unwind_read(thread, sp_at, &sp))
-		return DCPROF_UNWIND_UNREADABLE;
+		return DCPROF_END_UNREADABLE;
 
 	/* Here alone may sp fall: the handler may have run on an alternate stack. */
 	frame->pc = pc;

@@ -67,7 +67,7 @@ static inline bool dcprof_unwind_arm64_is_call(__u32 insn)
  * return to addresses that follow no call.
  *
  * Return: false if the frame must be dropped, and the walk end with
- * DCPROF_UNWIND_NO_RULE.
+ * DCPROF_END_NO_RULE.
  */
 static __always_inline bool dcprof_unwind_confirm(enum dcprof_unwind_arch arch,
 						  struct dcprof_unwind_thread *thread,
@@ -158,7 +158,7 @@ static __always_inline bool dcprof_unwind_arm64_leaf(struct dcprof_unwind_thread
 }
 
 /* The step for DCPROF_RULE_NONE. */
-static __always_inline enum dcprof_unwind_end
+static __always_inline enum dcprof_end
 dcprof_unwind_guess(enum dcprof_unwind_arch arch, struct dcprof_unwind_thread *thread,
 		    struct dcprof_unwind_frame *frame, const struct dcprof_unwind_row *row)
 {
@@ -174,9 +174,9 @@ dcprof_unwind_guess(enum dcprof_unwind_arch arch, struct dcprof_unwind_thread *t
 
 	if (!arm64 && interrupted && dcprof_unwind_x86_64_is_clone(code)) {
 		if (dcprof_unwind_register(arch, thread, frame, 0, &result) != DCPROF_UNWIND_MORE)
-			return DCPROF_UNWIND_NO_RULE;
+			return DCPROF_END_NO_RULE;
 		if (!result)
-			return DCPROF_UNWIND_OUTERMOST;
+			return DCPROF_END_OUTERMOST;
 		cfa = frame->sp + 8;
 	} else if (!arm64 && interrupted && dcprof_unwind_x86_64_edge(code)) {
 		cfa = frame->sp + dcprof_unwind_x86_64_edge(code);
@@ -190,23 +190,23 @@ dcprof_unwind_guess(enum dcprof_unwind_arch arch, struct dcprof_unwind_thread *t
 
 	if (!cfa) {
 		if (!dcprof_unwind_load_fp(thread, frame))
-			return DCPROF_UNWIND_UNREADABLE;
+			return DCPROF_END_UNREADABLE;
 		/* Null ends a chain of frame pointers, but proves nothing where none began. */
 		if (!frame->fp && (frame->flags & DCPROF_FRAME_GUESSED))
-			return DCPROF_UNWIND_OUTERMOST;
+			return DCPROF_END_OUTERMOST;
 		/* Go's frame record on arm64 begins one word below sp. */
 		if ((frame->fp & 7) || frame->fp + (arm64 && interrupted ? 8 : 0) - frame->sp >
 				       DCPROF_UNWIND_MAX_GUESSED_FRAME)
-			return DCPROF_UNWIND_NO_RULE;
+			return DCPROF_END_NO_RULE;
 		cfa = frame->fp + 16;
 		frame->fp_at = frame->fp;
 		frame->bx_at = DCPROF_UNWIND_LOST;
 	}
 
 	if (!dcprof_unwind_read(thread, cfa - 8, &return_address))
-		return DCPROF_UNWIND_UNREADABLE;
+		return DCPROF_END_UNREADABLE;
 	if (!return_address)
-		return DCPROF_UNWIND_NO_RULE;
+		return DCPROF_END_NO_RULE;
 	return dcprof_unwind_return(arch, frame, cfa, return_address, flags);
 }
 

@@ -10,7 +10,7 @@
 #ifndef DCPROF_UNWIND_ROWS_H
 #define DCPROF_UNWIND_ROWS_H
 
-#include <linux/types.h>
+#include "../dcprof.h"
 
 enum dcprof_unwind_arch {
 	DCPROF_UNWIND_X86_64 = 0,
@@ -80,21 +80,7 @@ struct dcprof_unwind_row {
 	__s8 bx_slot;
 };
 
-/* Why a walk ended. Only DCPROF_UNWIND_OUTERMOST means that the stack is whole. */
-enum dcprof_unwind_end {
-	/* Not an end: the step found a caller. */
-	DCPROF_UNWIND_MORE = 0,
-	DCPROF_UNWIND_OUTERMOST = 1,
-	/* The walker's limit on frames. */
-	DCPROF_UNWIND_DEPTH = 2,
-	/* Stack memory that is not present, or lies beyond the copy. */
-	DCPROF_UNWIND_UNREADABLE = 3,
-	/* Code with no rule and no credible frame pointer. */
-	DCPROF_UNWIND_NO_RULE = 4,
-	/* A rule that a row cannot hold, or that needs a register that is not known. */
-	DCPROF_UNWIND_INEXPRESSIBLE = 5,
-	/* The rule led down the stack, or to an address that is not code. */
-	DCPROF_UNWIND_BAD_FRAME = 6,
-};
+/* What a step gives if it has found a caller. Any other enum dcprof_end says why it has not. */
+#define DCPROF_UNWIND_MORE	DCPROF_END_NOT_WALKED
 
 #endif /* DCPROF_UNWIND_ROWS_H */

@@ -4,25 +4,7 @@
  *
  * The module and the tool share it. It is freestanding, takes bounded time and is
  * safe in any context in which the three functions of frame.h are. With a constant
- * @arch, the other architecture's code disappears. A walk looks like this:
- *
- *	dcprof_unwind_start(&frame, pc, sp, fp, address_mask);
- *	do {
- *		address = dcprof_unwind_address(&frame);
- *		mapping = the executable mapping at address;
- *		if (!mapping)
- *			return dcprof_unwind_not_code(&frame);
- *		if ((frame.flags & DCPROF_FRAME_GUESSED) && mapping is of a file &&
- *		    !dcprof_unwind_confirm(arch, thread, &frame))
- *			return DCPROF_UNWIND_NO_RULE;
- *		if (there is no room)
- *			return DCPROF_UNWIND_DEPTH;
- *		keep the frame;
- *		row = table ? dcprof_unwind_find(table, offset) : dcprof_unwind_no_row();
- *		end = dcprof_unwind_step(arch, thread, &frame, row);
- *	} while (end == DCPROF_UNWIND_MORE);
- *
- * The limit on depth is what bounds a walk, since forged signal frames can loop.
+ * @arch, the other architecture's code disappears. walk.h has the loop around it.
  */
 #ifndef DCPROF_UNWIND_STEP_H
 #define DCPROF_UNWIND_STEP_H
@@ -30,14 +12,6 @@
 #include "frame.h"
 #include "guess.h"
 #include "table.h"
-
-/* Why a walk ends at a frame that is in no executable mapping. Drop that frame. */
-static __always_inline enum dcprof_unwind_end
-dcprof_unwind_not_code(const struct dcprof_unwind_frame *frame)
-{
-	return frame->flags & DCPROF_FRAME_GUESSED ? DCPROF_UNWIND_NO_RULE :
-						     DCPROF_UNWIND_BAD_FRAME;
-}
 
 static __always_inline void dcprof_unwind_note_slots(enum dcprof_unwind_arch arch,
 						     struct dcprof_unwind_frame *frame,
@@ -70,11 +44,11 @@ static __always_inline void dcprof_unwind_note_realigned(struct dcprof_unwind_fr
 }
 
 /* The step for the rules that start from any register: a few frames in a hundred. */
-static __always_inline enum dcprof_unwind_end
+static __always_inline enum dcprof_end
 dcprof_unwind_step_register(enum dcprof_unwind_arch arch, struct dcprof_unwind_thread *thread,
 			    struct dcprof_unwind_frame *frame, const struct dcprof_unwind_row *row)
 {
-	enum dcprof_unwind_end end;
+	enum dcprof_end end;
 	__u64 cfa, return_address;
 
 	end = dcprof_unwind_register(arch, thread, frame, row->reg, &cfa);
@@ -85,7 +59,7 @@ dcprof_unwind_step_register(enum dcprof_unwind_arch arch, struct dcprof_unwind_t
 	if (row->rule == DCPROF_RULE_LINK) {
 		/* A function that has made a call has saved its return address. */
 		if (cfa < frame->sp || !(frame->flags & DCPROF_FRAME_INTERRUPTED))
-			return DCPROF_UNWIND_BAD_FRAME;
+			return DCPROF_END_BAD_FRAME;
 		end = dcprof_unwind_register(arch, thread, frame, row->ra_offset, &return_address);
 		if (end != DCPROF_UNWIND_MORE)
 			return end;
@@ -95,18 +69,18 @@ dcprof_unwind_step_register(enum dcprof_unwind_arch arch, struct dcprof_unwind_t
 
 	if (row->rule == DCPROF_RULE_INDIRECT || row->rule == DCPROF_RULE_REALIGNED) {
 		if (!dcprof_unwind_read(thread, cfa, &cfa))
-			return DCPROF_UNWIND_UNREADABLE;
+			return DCPROF_END_UNREADABLE;
 		if (row->rule == DCPROF_RULE_INDIRECT)
 			cfa += 8;
 	}
 	if (cfa <= frame->sp)
-		return DCPROF_UNWIND_BAD_FRAME;
+		return DCPROF_END_BAD_FRAME;
 	if (!dcprof_unwind_read(thread, cfa + row->ra_offset, &return_address))
-		return DCPROF_UNWIND_UNREADABLE;
+		return DCPROF_END_UNREADABLE;
 
 	if (row->rule == DCPROF_RULE_REALIGNED || row->rule == DCPROF_RULE_REALIGNING) {
 		if (!dcprof_unwind_load_fp(thread, frame))
-			return DCPROF_UNWIND_UNREADABLE;
+			return DCPROF_END_UNREADABLE;
 		dcprof_unwind_note_realigned(frame, row, cfa);
 	} else {
 		dcprof_unwind_note_slots(arch, frame, row, cfa + row->ra_offset);
@@ -123,7 +97,7 @@ dcprof_unwind_step_register(enum dcprof_unwind_arch arch, struct dcprof_unwind_t
  *
  * Return: DCPROF_UNWIND_MORE, or why there is no next frame.
  */
-static __always_inline enum dcprof_unwind_end
+static __always_inline enum dcprof_end
 dcprof_unwind_step(enum dcprof_unwind_arch arch, struct dcprof_unwind_thread *thread,
 		   struct dcprof_unwind_frame *frame, const struct dcprof_unwind_row *row)
 {
@@ -134,35 +108,35 @@ dcprof_unwind_step(enum dcprof_unwind_arch arch, struct dcprof_unwind_thread *th
 		if (arch == DCPROF_UNWIND_ARM64 && (frame->flags & DCPROF_FRAME_SP_INEXACT)) {
 			/* The row says where the frame record is, and fp points at it. */
 			if (row->fp_slot != -1 || !dcprof_unwind_load_fp(thread, frame))
-				return DCPROF_UNWIND_NO_RULE;
+				return DCPROF_END_NO_RULE;
 			if (frame->fp + 8 - row->ra_offset < cfa)
-				return DCPROF_UNWIND_NO_RULE;
+				return DCPROF_END_NO_RULE;
 			cfa = frame->fp + 8 - row->ra_offset;
 		}
 	} else if (row->rule == DCPROF_RULE_FP) {
 		if (!dcprof_unwind_load_fp(thread, frame))
-			return DCPROF_UNWIND_UNREADABLE;
+			return DCPROF_END_UNREADABLE;
 		cfa = frame->fp + row->cfa_offset;
 		if (cfa <= frame->sp)
-			return DCPROF_UNWIND_BAD_FRAME;
+			return DCPROF_END_BAD_FRAME;
 	} else if (row->rule == DCPROF_RULE_OUTERMOST) {
-		return DCPROF_UNWIND_OUTERMOST;
+		return DCPROF_END_OUTERMOST;
 	} else if (row->rule == DCPROF_RULE_NONE) {
 		return dcprof_unwind_guess(arch, thread, frame, row);
 	} else if (row->rule == DCPROF_RULE_SIGNAL) {
 		return dcprof_unwind_signal(arch, thread, frame);
 	} else if (row->rule == DCPROF_RULE_INEXPRESSIBLE) {
-		return DCPROF_UNWIND_INEXPRESSIBLE;
+		return DCPROF_END_COMPLEX_RULE;
 	} else if (row->rule == DCPROF_RULE_PLT) {
 		cfa = frame->sp + row->cfa_offset + ((frame->pc & 15) >= row->reg ? 8 : 0);
 		if (cfa <= frame->sp)
-			return DCPROF_UNWIND_BAD_FRAME;
+			return DCPROF_END_BAD_FRAME;
 	} else {
 		return dcprof_unwind_step_register(arch, thread, frame, row);
 	}
 
 	if (!dcprof_unwind_read(thread, cfa + row->ra_offset, &return_address))
-		return DCPROF_UNWIND_UNREADABLE;
+		return DCPROF_END_UNREADABLE;
 	dcprof_unwind_note_slots(arch, frame, row, cfa + row->ra_offset);
 	return dcprof_unwind_return(arch, frame, cfa, return_address, 0);
 }

@@ -100,7 +100,7 @@ static inline void dcprof_unwind_table_init(struct dcprof_unwind_table *table,
 }
 
 /* A row for code that has no table, or lies outside it. */
-static inline const struct dcprof_unwind_row *dcprof_unwind_no_row(void)
+static __always_inline const struct dcprof_unwind_row *dcprof_unwind_no_row(void)
 {
 	static const struct dcprof_unwind_row none = { 0, 0, 0, DCPROF_RULE_NONE, 0, 0, 0 };
 

@@ -4,15 +4,19 @@
 
 BEGIN {
 	may["base"] = ""
-	may["model"] = "base"
+	may["model"] = "base abi"
 	all = "base model"
-	may["source"] = all " abi pmu process"
-	may["binary"] = may["pmu"] = may["process"] = may["store"] = all
-	may["unwind"] = all " abi binary process"
-	may["collect"] = may["unwind"] " source pmu store unwind"
-	may["analysis"] = all " store binary"
+	may["binary"] = may["perf_event"] = may["pmu"] = may["process"] = may["store"] = all
+	may["images"] = all " binary"
+	may["symbols"] = may["images"] " images perf_event"
+	may["unwind"] = may["images"] " abi images process"
+	may["collect"] = may["unwind"] " store symbols unwind"
+	may["source"] = may["collect"] " collect perf_event pmu"
+	may["record"] = may["source"] " source"
+	may["analysis"] = may["images"] " images store"
 	may["report"] = may["export"] = may["tui"] = may["analysis"] " analysis"
-	may["cli"] = may["collect"] " collect analysis report export tui"
+	may["cli"] = may["record"] " record analysis report export tui"
+	may["oprofile"] = may["cli"] " cli"
 
 	count = split(ABI_HEADERS, headers, " ")
 	for (i = 1; i <= count; i++)
@@ -39,6 +43,9 @@ FNR == 1 {
 		used = "abi"
 	else if (used == "..")
 		complain("name " header " by its path from userspace/")
+	# Options of dcprof's own commands lead to these.
+	if (layer == "cli" && header ~ /^oprofile\/(programs|sessions|xml|gmon)\.h$/)
+		next
 	if ((used in may || used == "abi") && used != layer && !index(" " may[layer] " ", " " used " "))
 		complain(layer " may not include " header)
 }

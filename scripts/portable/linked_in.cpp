@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Stands in for the calls that would load this machine's shared libraries, which a static program
 // cannot do safely. The linker's --wrap sends those calls here.
+#include <archive.h>
+#include <archive_entry.h>
 #include <capstone/capstone.h>
 #include <perfmon/pfmlib_perf_event.h>
 #include <pwd.h>
@@ -30,12 +32,14 @@ passwd* find_local_user(Matches matches) {
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming,bugprone-macro-parentheses)
 extern "C" {
 
-/// Capstone and libpfm4 are linked in. Any other library is not found.
+/// Capstone, libpfm4 and libarchive are linked in. Any other library is not found.
 void* __wrap_dlopen(const char* name, int /*flags*/) {
     static char handle;
     const std::string_view library = name;
-    return library.starts_with("libcapstone.") || library.starts_with("libpfm.") ? &handle
-                                                                                 : nullptr;
+    return library.starts_with("libcapstone.") || library.starts_with("libpfm.") ||
+                   library.starts_with("libarchive.")
+               ? &handle
+               : nullptr;
 }
 
 #define DCPROF_LINKED_IN(function)                 \
@@ -44,6 +48,30 @@ void* __wrap_dlopen(const char* name, int /*flags*/) {
     }
 
 void* __wrap_dlsym(void* /*handle*/, const char* name) {
+    DCPROF_LINKED_IN(archive_entry_filetype)
+    DCPROF_LINKED_IN(archive_entry_free)
+    DCPROF_LINKED_IN(archive_entry_new)
+    DCPROF_LINKED_IN(archive_entry_pathname)
+    DCPROF_LINKED_IN(archive_entry_set_mode)
+    DCPROF_LINKED_IN(archive_entry_set_pathname)
+    DCPROF_LINKED_IN(archive_entry_set_size)
+    DCPROF_LINKED_IN(archive_entry_size)
+    DCPROF_LINKED_IN(archive_free)
+    DCPROF_LINKED_IN(archive_read_data_block)
+    DCPROF_LINKED_IN(archive_read_new)
+    DCPROF_LINKED_IN(archive_read_next_header)
+    DCPROF_LINKED_IN(archive_read_open_memory)
+    DCPROF_LINKED_IN(archive_read_support_filter_zstd)
+    DCPROF_LINKED_IN(archive_read_support_format_raw)
+    DCPROF_LINKED_IN(archive_read_support_format_tar)
+    DCPROF_LINKED_IN(archive_write_close)
+    DCPROF_LINKED_IN(archive_write_data)
+    DCPROF_LINKED_IN(archive_write_finish_entry)
+    DCPROF_LINKED_IN(archive_write_header)
+    DCPROF_LINKED_IN(archive_write_new)
+    DCPROF_LINKED_IN(archive_write_open)
+    DCPROF_LINKED_IN(archive_write_set_bytes_per_block)
+    DCPROF_LINKED_IN(archive_write_set_format_pax_restricted)
     DCPROF_LINKED_IN(cs_close)
     DCPROF_LINKED_IN(cs_disasm)
     DCPROF_LINKED_IN(cs_free)

@@ -60,13 +60,32 @@ assert_annotates() {
 	assert_output --partial 'give a new folder'
 }
 
+@test "tar unpacks an archive, and what tar packs again is one too" {
+	build_in_pieces
+	record_faults -- bin/app
+	dcprof archive -o slow.tar.zst
+	forget_everything
+	mkdir unpacked
+	tar -xf slow.tar.zst -C unpacked
+	assert_annotates unpacked
+	tar --zstd -cf again -C unpacked .
+	rm -r unpacked
+	assert_annotates again
+}
+
 @test "unpacking never writes outside its target" {
 	record_faults -- "$SHAPE"
 	dcprof archive -o good
-	LC_ALL=C sed 's|images/\(.\)|../../x\1|' good >escapes
-	run -1 dcprof archive escapes --output-directory deep/er/out
-	assert_output --partial 'bad member'
-	assert [ ! -e deep ]
+	mkdir members
+	tar -xf good -C members
+	tar --zstd -Pcf escapes -C members --transform 's|images/|../../x|' dcprof.data images
+	LC_ALL=C sed 's|images/\(.\)|../../x\1|' "$TESTS/formats/v1.archive" >escapes-1
+	local archive
+	for archive in escapes escapes-1; do
+		run -1 dcprof archive $archive --output-directory deep/er/out
+		assert_output --partial 'bad member'
+		assert [ ! -e deep ]
+	done
 
 	mkdir victim
 	dcprof archive good --output-directory out

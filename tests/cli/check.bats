@@ -42,8 +42,8 @@ layers() {
 }
 
 @test "an include that goes up a layer is found" {
-	run -0 layers source/device/a.cpp '<dcprof.h>'
-	run -0 layers source/device/a.cpp '"source/perf/b.h"'
+	run -0 layers source/module/a.cpp '<dcprof.h>'
+	run -0 layers source/module/a.cpp '"source/perf/b.h"'
 	run -0 layers report/a.cpp '"binary/image.h"'
 	run -1 layers store/a.cpp '"binary/image.h"'
 	assert_output 'userspace/store/a.cpp:1: store may not include binary/image.h'

@@ -106,7 +106,7 @@ report() {
 }
 
 @test "a flight recorder's file begins with its oldest sample" {
-	dcprof record --flight-recorder 8k -e page-faults:u -c 1 --call-graph none -- sh -c \
+	dcprof record --flight-recorder 2k -e page-faults:u -c 1 --call-graph none -- sh -c \
 		"$SHAPE; sleep 0.5; date +%s%3N >later; $SHAPE" 2>log
 	assert_between "$(info '.start_unix_ns / 1e6' dcprof.data)" "$(<later)" "$(date +%s%3N)"
 }
@@ -209,4 +209,19 @@ report() {
 	run -0 dcprof report -X
 	assert_output --partial 'title="shape-nofp"'
 	refute_output --partial secret-word
+}
+
+@test "labels select and group samples, and stay with them in an archive and in pprof" {
+	mkdir all
+	record_faults --label service=web --label 'build=a,"b=c' -o all/web -- "$SHAPE" 7
+	record_faults --label service=db --label host=db1 -o all/db -- "$SHAPE" 11
+	assert_equal "$(symbol_total samples cold all label:service=web)" 7
+	assert_equal "$(symbol_total samples cold all 'label:service=d*')" 11
+	assert_equal "$(symbol_total samples cold all "label:host=$(uname -n)")" 7
+	dcprof archive all -o both 2>log
+	assert_equal "$(report '[.events[0].rows[] | [."label:host", ."label:build"]] | sort_by(.[1])' both \
+		--group-by label:host,label:build)" "[[\"db1\",\"\"],[\"$(uname -n)\",\"a,\\\"b=c\"]]"
+	assert grep -qa db1 <(dcprof export both -f pprof 2>log | zcat)
+	run -2 dcprof record --label service -- true
+	assert_output --partial 'KEY=VALUE'
 }

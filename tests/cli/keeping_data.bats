@@ -45,7 +45,7 @@ now_ms() {
 	assert_between "$output" 10 1000000
 }
 
-@test "a file that is cut gives its whole chunks and a warning" {
+@test "a file that is cut gives its whole blocks and a warning" {
 	"${RECORD[@]}" -- "$WORKLOADS/split" 1500
 	local whole size
 	whole=$(dcprof report --format json | jq .samples) size=$(stat -c %s dcprof.data)

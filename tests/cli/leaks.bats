@@ -16,7 +16,7 @@ exported() {
 	record_faults -- "$SHAPE"
 	exported html >page
 	refute grep -q '// COLD' page
-	assert grep -qF "shape.c\",\"shares by line; export with --source to see the code\",[[$(line_of COLD),100.00,\"\"]]" page
+	assert grep -qF "shape.c\",\"shares by line; export with --source to see the code\",[[$(line_of COLD),100,\"\"]]" page
 	exported html --no-source | cmp - page
 	assert grep -q '// COLD' <(exported html --source)
 }

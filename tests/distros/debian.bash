@@ -51,5 +51,5 @@ installs_its_package() {
 		apt-get install -qy --no-install-recommends --reinstall ./build/deb/dcprof_*.deb'
 	run -0 in_root 'cd /tmp; /usr/bin/dcprof record -- ./app; /usr/bin/dcprof annotate -a -i seventy
 		dpkg-query -W -f "\${Depends}\n" dcprof; apt-get purge -qy dcprof'
-	assert_line --regexp '^libcapstone[5-9].*, libpfm4'
+	assert_line --regexp '^libarchive13.*, libcapstone[5-9].*, libpfm4'
 }

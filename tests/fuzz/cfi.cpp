@@ -6,8 +6,8 @@
 #include <cstring>
 #include <random>
 
-#include "binary/image_cache.h"
 #include "fuzz.h"
+#include "images/image_cache.h"
 #include "unwind/table.h"
 #include "unwind/unwinder.h"
 
@@ -23,7 +23,7 @@ constexpr size_t kMostWalkedFrames = 20;
 
 FUZZ_TARGET(input) {
     Notices notices;
-    binary::ImageCache images({}, notices);
+    images::ImageCache images({}, notices);
     const Fd file = fuzz::file_with(input);
     const auto image =
         images.find({.kind = ImageKind::file, .path = fmt::format("/proc/self/fd/{}", file.get())})
@@ -62,7 +62,7 @@ FUZZ_TARGET(input) {
         unwinder.unwind(state, {&mapping, 1}, frames);
         fuzz::require(!frames.empty() && frames.size() <= kMostWalkedFrames, "a walk is bounded");
         for (const Frame& frame : std::span(frames).subspan(1)) {
-            fuzz::require(frame.kind == CodeKind::file, "every caller is in code");
+            fuzz::require(frame.kind() == CodeKind::file, "every caller is in code");
         }
     }
 }

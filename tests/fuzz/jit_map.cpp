@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // A perf-PID.map, which arrives in two pieces.
-#include "collect/jit_map.h"
+#include "symbols/jit_map.h"
 
 #include "base/text.h"
 #include "fuzz.h"
@@ -8,7 +8,7 @@
 FUZZ_TARGET(input) {
     using namespace dcprof;
     const std::string_view text = as_text(input);
-    collect::JitMap map;
+    symbols::JitMap map;
     map.append(text.substr(0, text.size() / 2), 0, 10);
     map.append(text.substr(text.size() / 2), 10, 20);
     for (const std::string_view line : split(text.substr(0, 2048), '\n')) {

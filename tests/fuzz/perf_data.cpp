@@ -5,23 +5,24 @@
 #include "fuzz.h"
 #include "report/inventory_view.h"
 #include "source/perfdata/reader.h"
+#include "store/block_file.h"
+#include "store/catalog_feed.h"
 #include "store/reader.h"
-#include "store/writer.h"
 
 using namespace dcprof;
 
 namespace {
 
-struct Both final : SampleSink {
-    Both(SampleSink& one, SampleSink& other) : first(one), second(other) {}
+struct Both final : store::BlockSink {
+    Both(BlockSink& one, BlockSink& other) : first(one), second(other) {}
 
-    void on_samples(std::span<const Sample> samples) override {
-        first.on_samples(samples);
-        second.on_samples(samples);
+    void on_block(const store::Block& block) override {
+        first.on_block(block);
+        second.on_block(block);
     }
 
-    SampleSink& first;
-    SampleSink& second;
+    BlockSink& first;
+    BlockSink& second;
 };
 
 }  // namespace
@@ -34,12 +35,17 @@ FUZZ_TARGET(input) {
     Catalog catalog;
     analysis::Inventory inventory(catalog);
     const Fd recording = fuzz::file_with({});
-    store::Writer writer(catalog, recording.get(), "recording");
-    Both both(inventory, writer);
-    binary::ImageCache images({}, notices);
-    const auto collector = collect::Collector::create({}, images, catalog, both, notices);
-    source::read_perf_data(fuzz::file_with(input), {}, "/nowhere/input", *collector, notices);
-    collector->finish(0);
+    store::BlockFile writer(recording.get(), "recording");
+    store::CatalogFeed feed(catalog, inventory);
+    Both both(feed, writer);
+    images::ImageCache images({}, notices);
+    std::optional<collect::Collector> collector;
+    std::optional<perf::Resolver> resolver;
+    const auto make = [&](const Session& session) -> perf::Resolver& {
+        return resolver.emplace(
+            collector.emplace(collect::CollectorOptions{}, session, images, both));
+    };
+    source::read_perf_data(fuzz::file_with(input), {}, "/nowhere/input", make, notices);
     writer.finish();
 
     Output out;

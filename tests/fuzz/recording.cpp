@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // A recording, read and added up as a report would.
 //
-// Changing bytes at random only ever breaks a checksum. So most mutations unpack a chunk, change
-// its header or its payload, and pack it again.
+// Changing bytes at random only ever breaks a checksum. So most mutations unpack a block, change
+// its header or its content, and pack it again.
 #include <zstd.h>
 
 #include <algorithm>
@@ -13,7 +13,7 @@
 #include "analysis/trust.h"
 #include "fuzz.h"
 #include "report/inventory_view.h"
-#include "store/chunk.h"
+#include "store/block_file.h"
 #include "store/reader.h"
 
 using namespace dcprof;
@@ -23,16 +23,16 @@ extern "C" size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t max_size);
 namespace {
 
 using Buffer = std::vector<uint8_t>;
-using store::ChunkHeader;
+using store::BlockHeader;
 
 constexpr size_t kLargestMutated = 1 << 16;
 
-/// The offsets of the chunks, as far as their sizes lead.
-std::vector<size_t> chunk_offsets(Bytes file) {
+/// The offsets of the blocks, as far as their sizes lead.
+std::vector<size_t> block_offsets(Bytes file) {
     std::vector<size_t> offsets;
     for (ByteReader in(file); in.remaining() != 0;) {
         const size_t offset = file.size() - in.remaining();
-        in.take(in.read<ChunkHeader>().stored_size);
+        in.take(in.read<BlockHeader>().stored_size);
         if (!in.failed()) {
             offsets.push_back(offset);
         }
@@ -40,18 +40,25 @@ std::vector<size_t> chunk_offsets(Bytes file) {
     return offsets;
 }
 
-Buffer packed(ChunkHeader header, const Buffer& payload) {
-    Buffer chunk(sizeof header + ZSTD_compressBound(payload.size()));
-    uint8_t* const stored = chunk.data() + sizeof header;
-    header.raw_size = payload.size();
-    header.stored_size =
-        ZSTD_compress(stored, chunk.size() - sizeof header, payload.data(), payload.size(), 1);
-    header.payload_crc = store::crc_of(std::as_bytes(std::span(stored, header.stored_size)));
-    header.header_crc = store::crc_of(
-        std::as_bytes(std::span(&header, 1)).first(offsetof(ChunkHeader, header_crc)));
-    std::memcpy(chunk.data(), &header, sizeof header);
-    chunk.resize(sizeof header + header.stored_size);
-    return chunk;
+/// What stands between the header and the zstd frame.
+size_t range_size(const BlockHeader& header) {
+    return header.version >= 2 && header.stored_size >= sizeof(store::BlockRange)
+               ? sizeof(store::BlockRange)
+               : 0;
+}
+
+Buffer packed(BlockHeader header, const uint8_t* range, const Buffer& content) {
+    const size_t before = sizeof header + range_size(header);
+    Buffer block(before + ZSTD_compressBound(content.size()));
+    std::copy_n(range, range_size(header), &block[sizeof header]);
+    block.resize(before + ZSTD_compress(&block[before], block.size() - before, content.data(),
+                                        content.size(), 1));
+    header.content_size = content.size();
+    header.stored_size = block.size() - sizeof header;
+    header.stored_crc = store::crc_of(std::as_bytes(std::span(block)).subspan(sizeof header));
+    header.header_crc = header.expected_crc();
+    std::memcpy(block.data(), &header, sizeof header);
+    return block;
 }
 
 }  // namespace
@@ -59,27 +66,28 @@ Buffer packed(ChunkHeader header, const Buffer& payload) {
 extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t max_size,
                                           unsigned seed) {
     const Bytes file = std::as_bytes(std::span(data, size));
-    const std::vector<size_t> offsets = chunk_offsets(file);
+    const std::vector<size_t> offsets = block_offsets(file);
     if (offsets.empty() || seed % 16 == 0) {
         return LLVMFuzzerMutate(data, size, max_size);
     }
     const size_t start = offsets[seed / 16 % offsets.size()];
-    auto header = load<ChunkHeader>(&file[start]);
+    auto header = load<BlockHeader>(&file[start]);
     const size_t end = start + sizeof header + header.stored_size;
-    Buffer payload(kLargestMutated);
-    size_t used = ZSTD_decompress(payload.data(), payload.size(), data + start + sizeof header,
-                                  header.stored_size);
+    Buffer content(kLargestMutated);
+    size_t used = ZSTD_decompress(content.data(), content.size(),
+                                  data + start + sizeof header + range_size(header),
+                                  header.stored_size - range_size(header));
     used = ZSTD_isError(used) != 0 ? 0 : used;
     if (seed % 16 == 1) {
-        constexpr size_t kFirst = offsetof(ChunkHeader, type);
-        constexpr size_t kCount = offsetof(ChunkHeader, stored_size) - kFirst;
+        constexpr size_t kFirst = offsetof(BlockHeader, type);
+        constexpr size_t kCount = offsetof(BlockHeader, stored_size) - kFirst;
         LLVMFuzzerMutate(reinterpret_cast<uint8_t*>(&header) + kFirst, kCount, kCount);
     } else {
-        used = LLVMFuzzerMutate(payload.data(), used, std::min(used + 64, payload.size()));
+        used = LLVMFuzzerMutate(content.data(), used, std::min(used + 64, content.size()));
     }
-    payload.resize(used);
+    content.resize(used);
 
-    Buffer result = packed(header, payload);
+    Buffer result = packed(header, data + start + sizeof header, content);
     result.insert(result.begin(), data, data + start);
     result.insert(result.end(), data + end, data + size);
     result.resize(std::min(result.size(), max_size));
@@ -96,7 +104,7 @@ FUZZ_TARGET(input) {
     report::write_inventory_text(inventory, out);
     report::write_inventory_json(inventory, out);
 
-    analysis::Profile profile(std::make_shared<binary::ImageCache>(binary::SearchPaths{}, notices),
+    analysis::Profile profile(std::make_shared<images::ImageCache>(images::SearchPaths{}, notices),
                               {});
     profile.begin_input();
     store::read_recording(fuzz::file_with(input).get(), {}, "input", profile.catalog(), profile,

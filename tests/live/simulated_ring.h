@@ -9,25 +9,23 @@
 #include <cstring>
 
 #include "base/error.h"
-#include "source/live/ring.h"
+#include "perf_event/ring.h"
 
 namespace dcprof::test {
 
 class SimulatedRing {
 public:
     explicit SimulatedRing(size_t data_size, size_t aux_size = 0)
-        : file_(make_file(source::live::page_size() + data_size + aux_size)),
+        : file_(make_file(perf::page_size() + data_size + aux_size)),
           ring_(map_ring(file_, data_size, aux_size)),
-          memory_(file_.get(), 0, source::live::page_size() + data_size + aux_size,
-                  PROT_READ | PROT_WRITE, MAP_SHARED),
-          data_(memory_.bytes().subspan(source::live::page_size(), data_size)),
+          memory_(file_.get(), 0, perf::page_size() + data_size + aux_size, PROT_READ | PROT_WRITE,
+                  MAP_SHARED),
+          data_(memory_.bytes().subspan(perf::page_size(), data_size)),
           aux_(memory_.bytes().last(aux_size)) {}
 
     /// The reader's view, which is a mapping of its own.
-    source::live::Ring& reader() { return ring_; }
-    source::live::MetadataPage& page() {
-        return *reinterpret_cast<source::live::MetadataPage*>(memory_.data());
-    }
+    perf::Ring& reader() { return ring_; }
+    perf::MetadataPage& page() { return *reinterpret_cast<perf::MetadataPage*>(memory_.data()); }
 
     /// Returns false, having written nothing, if there is no room. `gap` bytes at `gap_at` are
     /// left as they are, like the part of a stack's room that the kernel has nothing for.
@@ -60,8 +58,8 @@ private:
         return file;
     }
 
-    static source::live::Ring map_ring(const Fd& file, size_t data_size, size_t aux_size) {
-        if (auto ring = source::live::Ring::map(file.get(), data_size, aux_size)) {
+    static perf::Ring map_ring(const Fd& file, size_t data_size, size_t aux_size) {
+        if (auto ring = perf::Ring::map(file.get(), data_size, aux_size)) {
             return std::move(*ring);
         }
         fail("cannot map a simulated ring: {}", error_text(errno));
@@ -80,7 +78,7 @@ private:
     }
 
     Fd file_;
-    source::live::Ring ring_;
+    perf::Ring ring_;
     MemoryMap memory_;
     std::span<std::byte> data_;
     std::span<std::byte> aux_;

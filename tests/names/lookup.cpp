@@ -6,7 +6,7 @@
 #include <cstdio>
 
 #include "base/text.h"
-#include "binary/image_cache.h"
+#include "images/image_cache.h"
 
 namespace {
 
@@ -20,7 +20,7 @@ int main(int argc, char** argv) {
     using namespace dcprof;
     const std::string path = argv[argc - 1];
     Warnings warnings;
-    binary::ImageCache images({}, warnings);
+    images::ImageCache images({}, warnings);
     const auto [image, problem] = argc > 2 ? images.adopt(open_regular_file(path), path)
                                            : images.find({.kind = ImageKind::file, .path = path});
     if (!image) {
@@ -37,7 +37,7 @@ int main(int argc, char** argv) {
                    : symbol->name.empty()
                        ? fmt::format("+{:x}", image->info().address_of(symbol->start))
                        : symbol->name);
-        for (const binary::SourceFrame& frame : image->source_at(offset)) {
+        for (const images::SourceFrame& frame : image->source_at(offset)) {
             fmt::print("\t{}\t{}:{}", frame.function, frame.file, frame.line);
         }
         fmt::print("\n");

@@ -13,7 +13,7 @@ namespace {
 
 struct MadeUpProfile {
     explicit MadeUpProfile(const Filter& filter = {})
-        : profile(std::make_shared<binary::ImageCache>(binary::SearchPaths{}, notices),
+        : profile(std::make_shared<images::ImageCache>(images::SearchPaths{}, notices),
                   {.filter = filter, .keep_samples = true}) {}
 
     void begin(const Session& session) {

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Which line of a JIT map names a sample, as the file grows and is written anew.
-#include "collect/jit_map.h"
+#include "symbols/jit_map.h"
 
 #include "unit.h"
 
-namespace dcprof::collect {
+namespace dcprof::symbols {
 namespace {
 
 std::string jit_name_at(JitMap& map, uint64_t address, Nanoseconds time) {
@@ -39,4 +39,4 @@ TEST(a_map_says_nothing_of_samples_from_two_rewrites_before) {
 }
 
 }  // namespace
-}  // namespace dcprof::collect
+}  // namespace dcprof::symbols

@@ -7,21 +7,21 @@
 #include <thread>
 
 #include "../live/simulated_ring.h"
-#include "source/live/clocks.h"
-#include "source/live/drainer.h"
+#include "perf_event/clocks.h"
+#include "source/perf/drainer.h"
 #include "unit.h"
 
 namespace {
 
 using namespace dcprof;
 namespace live = source::live;
-namespace wire = source::perf;
+namespace wire = perf;
 using test::SimulatedRing;
 
 // Our own definitions, against the kernel's.
 #ifdef PERF_ATTR_SIZE_VER7
 #define SAME_PLACE(ours, theirs) \
-    static_assert(offsetof(live::MetadataPage, ours) == offsetof(perf_event_mmap_page, theirs))
+    static_assert(offsetof(perf::MetadataPage, ours) == offsetof(perf_event_mmap_page, theirs))
 SAME_PLACE(lock, lock);
 SAME_PLACE(capabilities, capabilities);
 SAME_PLACE(time_shift, time_shift);
@@ -66,7 +66,7 @@ wire::Layout layout_with_stacks() {
 
 std::vector<wire::RawRecord> records_in_batch(const live::Batch& batch) {
     std::vector<wire::RawRecord> records;
-    for (const live::Batch::Piece& piece : batch.pieces) {
+    for (const source::DrainQueue::Piece& piece : batch.pieces) {
         for (size_t at = 0; at < piece.records.size(); at += records.back().size()) {
             records.emplace_back(piece.records.data() + at);
         }
@@ -76,7 +76,7 @@ std::vector<wire::RawRecord> records_in_batch(const live::Batch& batch) {
 
 /// A step of 0 drains, and any other writes a record of so many words.
 void ring_behaves_like_a_queue() {
-    SimulatedRing ring(live::page_size());
+    SimulatedRing ring(perf::page_size());
     // Also just before the positions overflow.
     ring.page().data_head = ring.page().data_tail = 8 * *rc::gen::inRange<int64_t>(-600, 600);
     auto steps = *rc::gen::container<std::vector<size_t>>(rc::gen::weightedOneOf<size_t>(
@@ -105,9 +105,9 @@ void ring_behaves_like_a_queue() {
 }
 
 void aux_area_behaves_like_a_pipe() {
-    SimulatedRing ring(live::page_size(), live::page_size());
+    SimulatedRing ring(perf::page_size(), perf::page_size());
     const auto sizes = *rc::gen::container<std::vector<size_t>>(
-        rc::gen::resize(rc::kNominalSize, rc::gen::inRange<size_t>(1, 2 * live::page_size())));
+        rc::gen::resize(rc::kNominalSize, rc::gen::inRange<size_t>(1, 2 * perf::page_size())));
     uint64_t position = 0;
     for (const size_t size : sizes) {
         std::vector<std::byte> trace(size);
@@ -157,8 +157,8 @@ TEST(a_ring_loses_nothing_to_a_producer_on_another_thread) {
 }
 
 TEST(a_ring_takes_records_whose_size_is_no_multiple_of_eight) {
-    SimulatedRing ring(live::page_size());
-    for (uint64_t round = 0; round < live::page_size(); round++) {
+    SimulatedRing ring(perf::page_size());
+    for (uint64_t round = 0; round < perf::page_size(); round++) {
         const std::string record = bytes_of_words({20ULL << 48, round, ~round}).substr(0, 20);
         ck_assert(ring.write(as_bytes(record)));
         std::string read;
@@ -171,7 +171,7 @@ TEST(a_ring_takes_records_whose_size_is_no_multiple_of_eight) {
 
 TEST(a_ring_with_an_impossible_record_is_an_error) {
     for (const uint64_t size : {0, 4, 64}) {
-        SimulatedRing ring(live::page_size());
+        SimulatedRing ring(perf::page_size());
         ring.write(as_bytes(bytes_of_words({size << 48, 0})));
         std::string message;
         try {
@@ -245,56 +245,56 @@ TEST(only_a_ring_that_was_crowded_can_have_overflowed) {
 }
 
 TEST(the_queue_passes_on_each_cpus_trace) {
-    SimulatedRing first(live::page_size(), live::page_size());
-    SimulatedRing second(live::page_size(), live::page_size());
+    SimulatedRing first(perf::page_size(), perf::page_size());
+    SimulatedRing second(perf::page_size(), perf::page_size());
     live::Drainer drainer(layout_with_stacks(), {});
     drainer.add(first.reader(), 3);
     drainer.add(second.reader(), 7);
     first.write_aux(as_bytes("one"));
-    ck_assert_uint_eq(drainer.take(UINT64_MAX).traces.size(), 1);
+    ck_assert_uint_eq(drainer.take(UINT64_MAX).aux.size(), 1);
     first.write_aux(as_bytes("two"));
     second.write_aux(as_bytes("other"));
 
     std::string seen;
-    for (const live::Batch::Trace& trace : drainer.take(UINT64_MAX).traces) {
+    for (const live::Batch::Aux& trace : drainer.take(UINT64_MAX).aux) {
         seen += fmt::format("{}+{}:{} ", trace.cpu, trace.offset, as_text(trace.bytes));
     }
     ASSERT_TEXT(seen, "3+3:two 7+0:other ");
 }
 
 TEST(cycles_convert_by_the_metadata_pages_factors) {
-    live::MetadataPage page{.time_shift = 31, .time_mult = 1U << 30, .time_zero = -1000ULL};
-    ck_assert(!live::CycleClock::from(page));
+    perf::MetadataPage page{.time_shift = 31, .time_mult = 1U << 30, .time_zero = -1000ULL};
+    ck_assert(!perf::CycleClock::from(page));
 
-    page.capabilities = live::MetadataPage::kHasTimeZero;
+    page.capabilities = perf::MetadataPage::kHasTimeZero;
     const auto time_of = [&](uint64_t cycles) {
-        return live::CycleClock::from(page).value_or(live::CycleClock{}).time_of(cycles);
+        return perf::CycleClock::from(page).value_or(perf::CycleClock{}).time_of(cycles);
     };
     // At 2 GHz, and where cycles * mult is far beyond 64 bits.
     ck_assert_uint_eq(time_of(4'000'000'000'000'002), 2'000'000'000'000'001 - 1000);
 
     // A counter of 16 bits that has gone round since it was at 0x3fff0.
-    page.capabilities |= live::MetadataPage::kHasShortTime;
+    page.capabilities |= perf::MetadataPage::kHasShortTime;
     page.time_cycles = 0x3fff0;
     page.time_mask = 0xffff;
     ck_assert_uint_eq(time_of(0x0010), 0x40010 / 2 - 1000);
 }
 
 TEST(converted_cycles_enclose_the_time_that_the_kernel_gives_a_record) {
-    wire::Attr attr = live::dummy_attr();
+    wire::Attr attr = perf::dummy_attr();
     attr.sample_type = wire::field::kTime;
     attr.flags |= wire::flag::kMmap | wire::flag::kSampleIdAll;
-    const live::Descriptor event(attr, {.tid = live::Place::kThisThread});
-    std::optional<live::Ring> ring = live::Ring::map(event.fd(), live::page_size());
-    const std::optional<live::CycleClock> clock = live::CycleClock::of_this_machine();
+    const perf::Descriptor event(attr, {.tid = perf::Scope::kThisThread});
+    std::optional<perf::Ring> ring = perf::Ring::map(event.fd(), perf::page_size());
+    const std::optional<perf::CycleClock> clock = perf::CycleClock::of_this_machine();
     if (!ring || !clock) {
         fmt::print("skipped: this kernel gives no factors for its cycle counter\n");
         return;
     }
     event.enable();
-    const Nanoseconds before = clock->time_of(live::read_cycle_counter());
+    const Nanoseconds before = clock->time_of(perf::read_cycle_counter());
     const MemoryMap code(-1, 0, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS);
-    const Nanoseconds after = clock->time_of(live::read_cycle_counter());
+    const Nanoseconds after = clock->time_of(perf::read_cycle_counter());
     Nanoseconds time = 0;
     ring->drain([&](wire::RawRecord record) { time = load<uint64_t>(record.end() - sizeof time); });
     ck_assert_uint_ge(time, before);

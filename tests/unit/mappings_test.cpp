@@ -5,10 +5,10 @@
 
 #include <array>
 
-#include "process/process_table.h"
+#include "source/decode/process_table.h"
 #include "unit.h"
 
-namespace dcprof::process {
+namespace dcprof::perf {
 namespace {
 
 constexpr uint64_t kModelPage = 4096;
@@ -25,7 +25,7 @@ uint64_t file_at_page(ProcessTable& table, uint32_t pid, uint32_t tid, uint64_t 
 
 TEST(each_address_belongs_to_the_last_mapping_over_it) {
     ck_assert(rc::check([] {
-        AddressSpace space;
+        process::AddressSpace space;
         std::array<std::pair<uint64_t, Offset>, 48> model{};
         for (uint64_t file = *rc::gen::inRange(1, 25); file > 0; --file) {
             const uint64_t first = *rc::gen::inRange(0, 32);
@@ -40,7 +40,7 @@ TEST(each_address_belongs_to_the_last_mapping_over_it) {
             // A return address at a page's end belongs to that page.
             const Frame frame = space.frame_at((page + 1) * kModelPage, true);
             RC_ASSERT(static_cast<uint64_t>(frame.file) == model[page].first);
-            RC_ASSERT(frame.file == kNoFile || frame.offset == model[page].second + kModelPage);
+            RC_ASSERT(frame.file == kNoFile || frame.offset() == model[page].second + kModelPage);
         }
     }));
 }
@@ -82,4 +82,4 @@ TEST(processes_that_have_exited_are_freed) {
 }
 
 }  // namespace
-}  // namespace dcprof::process
+}  // namespace dcprof::perf

@@ -5,7 +5,7 @@
 #include "../live/hybrid_sysfs.h"
 #include "base/text.h"
 #include "pmu/events.h"
-#include "source/live/samplers.h"
+#include "source/perf/samplers.h"
 #include "unit.h"
 
 namespace {
@@ -29,9 +29,11 @@ std::string parsed_events(const std::string& spec, const std::string& sysfs = "/
             add("precise", event.precise);
             add("group", event.group);
             add("cpus", event.cpus.size());
-            text += std::string(event.user ? "" : " -user") + (event.kernel ? "" : " -kernel") +
-                    (event.has_aux ? " aux" : "") + (event.per_socket ? " socket" : "") +
-                    (event.unit.empty() ? "" : fmt::format(" {}{}", event.scale, event.unit));
+            text +=
+                std::string(event.user ? "" : " -user") + (event.kernel ? "" : " -kernel") +
+                (event.has_aux ? " aux" : "") + (event.per_socket ? " socket" : "") +
+                (event.scaled_unit.empty() ? ""
+                                           : fmt::format(" {}{}", event.scale, event.scaled_unit));
         }
     } catch (const Error& error) {
         return fmt::format("{}: {}", error.exit_status(), error.what());
@@ -123,7 +125,7 @@ TEST(sysfs_events_fill_their_fields) {
 
 TEST(modifiers_reach_the_kernels_bit_fields) {
     const auto attr = [](const std::string& spec) {
-        const source::perf::Attr ours = source::live::attr_of(pmu::parse_events({spec}).front());
+        const perf::Attr ours = perf::attr_of(pmu::parse_events({spec}).front());
         perf_event_attr theirs{};
         std::memcpy(&theirs, &ours, std::min(sizeof theirs, sizeof ours));
         return theirs;
@@ -153,7 +155,7 @@ TEST(an_event_is_opened_only_on_its_own_type_of_core) {
     const auto samplers = live::open_within_locked_memory(plan, {{::getpid()}, {::getpid()}});
     samplers->enable(live::Group::Output::samples);
     for (const uint32_t cpu : cpus) {
-        const std::vector<live::Totals> totals = samplers->totals_on(cpu);
+        const std::vector<perf::Totals> totals = samplers->totals_on(cpu);
         ck_assert((totals.at(1).value != 0) == (cpu == cpus.front()));
         ck_assert_uint_eq(totals.at(2).value, 0);
     }

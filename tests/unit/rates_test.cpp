@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The default rate, against a model of a timer and a loop.
-#include "collect/rates.h"
+#include "record/rates.h"
 
 #include <cmath>
 #include <set>
@@ -12,7 +12,7 @@ namespace dcprof::test {
 TEST(every_default_rate_finds_a_tenth_of_every_round_cycle_within_a_second) {
     std::set<uint64_t> rates;
     for (uint64_t seed = 0; seed < 250; seed++) {
-        rates.insert(collect::off_beat_frequency(collect::kDefaultFrequency, seed));
+        rates.insert(record::off_beat_frequency(record::kDefaultFrequency, seed));
     }
     ck_assert_uint_gt(rates.size(), 20);
     for (const uint64_t rate : rates) {

@@ -18,18 +18,19 @@ inline std::string sample_as_text(const Catalog& catalog, const Sample& sample) 
         "{} {} cpu{} {} end{} {} {}/{}/{} {} {} {}", sample.time, sample.period, sample.cpu,
         catalog[sample.event].name, static_cast<int>(sample.end), sample.from_group, task.pid,
         task.tid, task.generation, task.name, task.cgroup, catalog[task.executable].path);
+    for (const Label& label : catalog[task.labels].all) {
+        text += " " + label.key + "=" + label.value;
+    }
     for (StackId id = sample.stack; id != kEmptyStack; id = catalog[id].caller) {
         const Location& location = catalog[catalog[id].location];
-        text += fmt::format(" {}:{}@{:x}", catalog[location.image].path,
-                            catalog[location.symbol].name, location.offset);
+        const Symbol& symbol = catalog[location.symbol];
+        text += fmt::format(" {}:{}@{:x}({}:{})", catalog[location.image].path, symbol.name,
+                            location.offset, symbol.file, symbol.line);
     }
     return text;
 }
 
-struct SampleLog final : SampleSink, Notices {
-    void on_samples(std::span<const Sample> batch) override {
-        samples.insert(samples.end(), batch.begin(), batch.end());
-    }
+struct SampleLog final : SampleList, Notices {
     void warning(std::string_view text) override { warnings += text; }
 
     std::vector<std::string> lines() const {
@@ -42,7 +43,6 @@ struct SampleLog final : SampleSink, Notices {
     }
 
     Catalog catalog;
-    std::vector<Sample> samples;
     std::string warnings;
 };
 

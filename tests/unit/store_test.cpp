@@ -6,12 +6,13 @@
 
 #include <random>
 
+#include "analysis/profile.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "sample_log.h"
-#include "store/chunk.h"
+#include "store/catalog_log.h"
 #include "store/reader.h"
-#include "store/writer.h"
+#include "store/recent_blocks.h"
 #include "unit.h"
 
 namespace dcprof::store {
@@ -19,13 +20,39 @@ namespace {
 
 using test::SampleLog;
 
-/// Random samples, written in chunks.
+/// A recording in memory, and where each block ends.
+struct FileInMemory final : BlockSink {
+    void on_block(const Block& block) override {
+        blocks.on_block(block);
+        ends.push_back({blocks.bytes_written(), blocks.traces_written(), block.info});
+    }
+
+    size_t block_bytes() const override { return largest_block; }
+
+    std::string finish() {
+        blocks.finish();
+        return read_text_file(fmt::format("/proc/self/fd/{}", fd.get())).value_or("");
+    }
+
+    struct End {
+        size_t bytes;
+        size_t traces;
+        BlockInfo info;
+    };
+
+    size_t largest_block = kMiB;
+    Fd fd{::memfd_create("recording", MFD_CLOEXEC)};
+    BlockFile blocks{fd.get(), "test"};
+    std::vector<End> ends;
+};
+
+/// Random samples, written in small blocks.
 struct MadeRecording {
-    MadeRecording(uint64_t seed, size_t chunks, size_t samples_in_chunk);
+    MadeRecording(uint64_t seed, size_t samples);
 
     SampleLog original;
     std::string bytes;
-    std::vector<size_t> chunk_ends;
+    FileInMemory file;
 
 private:
     uint64_t below(uint64_t bound) { return random_() % bound; }
@@ -48,8 +75,9 @@ LocationId MadeRecording::some_location() {
     Location location{.offset = wild(40), .image = some_image()};
     if (below(4) != 0) {
         const Offset start = location.offset & ~Offset{7};
-        location.symbol =
-            original.catalog.intern(location.image, {fmt::format("f{}", start), start, 8});
+        location.symbol = original.catalog.intern(
+            location.image, {fmt::format("f{}", start), start, 8, start % 16 == 0 ? "a.py" : "",
+                             start % 16 == 0 ? 7U : 0U});
     }
     return original.catalog.intern(location);
 }
@@ -64,44 +92,80 @@ Sample MadeRecording::some_sample() {
     return {.time = time_ += wild(1000),
             .period = wild(2),
             .stack = stack,
-            .task = catalog.intern(Task{.pid = tid / 2,
-                                        .tid = tid,
-                                        .name = fmt::format("t{}", tid),
-                                        .executable = some_image(),
-                                        .cgroup = "/a"}),
+            .task = catalog.intern(
+                Task{.pid = tid / 2,
+                     .tid = tid,
+                     .name = fmt::format("t{}", tid),
+                     .executable = some_image(),
+                     .cgroup = "/a",
+                     .labels = catalog.intern(Labels().on_host(std::to_string(tid % 3)))}),
             .cpu = static_cast<uint32_t>(wild(3)),
             .event = catalog.intern(Event{.name = below(2) == 0 ? "cycles" : "misses"}),
-            .end = static_cast<StackEnd>(below(6)),
+            .end = below(2) == 0 ? DCPROF_END_OUTERMOST : DCPROF_END_COPY,
             .from_group = below(9) == 0};
 }
 
-MadeRecording::MadeRecording(uint64_t seed, size_t chunks, size_t samples_in_chunk)
-    : random_(seed) {
-    const Fd file(::memfd_create("recording", MFD_CLOEXEC));
+MadeRecording::MadeRecording(uint64_t seed, size_t samples) : random_(seed) {
     original.catalog.add_session({.backend = "module", .command_line = {"a", "", "b c"}});
-    Writer writer(original.catalog, file.get(), "test");
-    for (size_t chunk = 0; chunk < chunks; ++chunk) {
-        for (size_t i = 0; i < samples_in_chunk; ++i) {
-            writer.on_samples({&original.samples.emplace_back(some_sample()), 1});
-        }
-        original.catalog.count(Counter::throttled, below(3));
-        writer.flush();
-        chunk_ends.push_back(writer.bytes_written());
+    original.catalog.count(Counter::throttled, below(3));
+    for (size_t i = 0; i < samples; ++i) {
+        original.samples.push_back(some_sample());
     }
-    writer.finish();
-    bytes = read_text_file(fmt::format("/proc/self/fd/{}", file.get())).value_or("");
+    file.largest_block = 200;
+    log_samples(original.catalog, original, file);
+    bytes = file.finish();
 }
 
-SampleLog read_back(std::string_view bytes) {
+SampleLog read_back(std::string_view bytes, const ReadOptions& options = {}) {
     const Fd nothing(::memfd_create("empty", MFD_CLOEXEC));
     SampleLog log;
-    read_recording(nothing.get(), as_bytes(bytes), "test", log.catalog, log, log);
+    read_recording(nothing.get(), as_bytes(bytes), "test", log.catalog, log, log, options);
     return log;
+}
+
+/// A log of one event, whose clock is Unix time less a second.
+struct SimpleLog : Log {
+    explicit SimpleLog(BlockSink& sink) : Log(sink) {
+        add_session({.wall_clock_offset = kSecond});
+        add_event({.name = "cycles"});
+    }
+
+    LogFrame function(const std::string& name) {
+        return {define(define(ImageInfo{.kind = ImageKind::file, .path = "/app"}), {name, 0, 8},
+                       kIsFunction)};
+    }
+
+    void sample(LogFrame frame, Nanoseconds time = 0) {
+        add({.time = time}, kNoTask, {}, 0, frame);
+    }
+};
+
+std::string leaf_names(const SampleLog& log) {
+    std::string names;
+    for (const Sample& sample : log.samples) {
+        const std::string& name =
+            log.catalog[log.catalog[log.catalog[sample.stack].location].symbol].name;
+        names += name.empty() ? "?" : name;
+    }
+    return names;
+}
+
+/// Chunks 0 to 3, each of a second, with three samples in a function "a" to "d".
+void log_four_chunks(BlockSink& sink) {
+    SimpleLog log(sink);
+    for (char name = 'a'; name <= 'd'; ++name) {
+        const LogFrame frame = log.function({name});
+        for (Nanoseconds third = 0; third < 3; ++third) {
+            log.sample(frame, (name - 'a') * kSecond + third * kSecond / 3);
+            log.flush();
+        }
+        log.end_chunk();
+    }
 }
 
 TEST(a_recording_gives_back_what_went_in) {
     ck_assert(rc::check([](uint64_t seed) {
-        const MadeRecording made(seed, *rc::gen::inRange(1, 5), *rc::gen::inRange(0, 60));
+        const MadeRecording made(seed, *rc::gen::inRange(0, 200));
         const SampleLog log = read_back(made.bytes);
         RC_ASSERT(log.lines() == made.original.lines());
         RC_ASSERT(log.warnings.empty());
@@ -111,13 +175,13 @@ TEST(a_recording_gives_back_what_went_in) {
     }));
 }
 
-TEST(a_recording_cut_at_any_offset_gives_its_whole_chunks) {
-    const MadeRecording made(1, 4, 5);
+TEST(a_recording_cut_at_any_offset_gives_its_whole_blocks) {
+    const MadeRecording made(1, 30);
     for (size_t size = 1; size < made.bytes.size(); ++size) {
-        const auto whole = std::upper_bound(made.chunk_ends.begin(), made.chunk_ends.end(), size) -
-                           made.chunk_ends.begin();
+        const auto cut =
+            std::ranges::upper_bound(made.file.ends, size, {}, &FileInMemory::End::bytes);
         std::vector<std::string> expected = made.original.lines();
-        expected.resize(5 * static_cast<size_t>(whole));
+        expected.resize(cut == made.file.ends.begin() ? 0 : cut[-1].traces);
         const SampleLog log = read_back(made.bytes.substr(0, size));
         ck_assert_msg(
             log.lines() == expected && log.warnings.find("incomplete") != std::string::npos,
@@ -125,101 +189,124 @@ TEST(a_recording_cut_at_any_offset_gives_its_whole_chunks) {
     }
 }
 
-TEST(a_flipped_bit_at_any_offset_is_mended_and_reported) {
-    const MadeRecording made(2, 3, 4);
-    const std::vector<std::string> expected = made.original.lines();
-    for (size_t at = 0; at < made.bytes.size(); ++at) {
-        std::string bytes = made.bytes;
+TEST(a_flipped_bit_at_any_offset_is_reported_and_stays_in_its_chunk) {
+    FileInMemory file;
+    log_four_chunks(file);
+    const std::string whole = file.finish();
+    for (size_t at = 0; at < file.ends.back().bytes; ++at) {
+        std::string bytes = whole;
         bytes[at] = static_cast<char>(bytes[at] ^ 1 << at % 8);
         const SampleLog log = read_back(bytes);
-        ck_assert_msg(log.lines() == expected && log.warnings.find("flipped") != std::string::npos,
+        const BlockInfo hit =
+            std::ranges::upper_bound(file.ends, at, {}, &FileInMemory::End::bytes)->info;
+        const size_t lost = hit.type == BlockType::begin ? 3 : 1;
+        ck_assert_msg(leaf_names(log) == std::string("aaabbbcccddd").erase(3 * hit.chunk, lost) &&
+                          log.catalog.total(Counter::lost_damaged) == lost &&
+                          log.warnings.find("damaged") != std::string::npos,
                       "flipped at %zu", at);
     }
 }
 
-TEST(a_ruined_chunk_is_counted_and_misnames_nothing) {
-    MadeRecording made(3, 4, 50);
-    made.bytes.replace(made.chunk_ends[0] + 60, 16, 16, 'x');
-    const SampleLog log = read_back(made.bytes);
-    ck_assert(log.warnings.find("damaged") != std::string::npos);
-    ck_assert_uint_eq(log.catalog.total(Counter::lost_damaged), 50);
-    ck_assert_uint_eq(log.samples.size(), 150);
-    size_t named = 0;
-    for (size_t i = 0; i < log.samples.size(); ++i) {
-        const Catalog& truth = made.original.catalog;
-        const Location was =
-            truth[truth[made.original.samples[i < 50 ? i : i + 50].stack].location];
-        const Location is = log.catalog[log.catalog[log.samples[i].stack].location];
-        if (is.symbol != kNoSymbol) {
-            ASSERT_TEXT(log.catalog[is.symbol].name, truth[was.symbol].name);
-            named += i >= 50 ? 1 : 0;
-        }
+TEST(lost_definitions_misname_nothing) {
+    FileInMemory file;
+    SimpleLog log(file);
+    const LogFrame first = log.function("a");
+    for (const char* name : {"b", "c", "d"}) {
+        log.sample(first);
+        log.sample(log.function(name));
+        log.flush();
     }
-    ck_assert_uint_gt(named, 10);
+    std::string bytes = file.finish();
+    bytes[file.ends[2].bytes - 1] ^= 1;
+    ASSERT_TEXT(leaf_names(read_back(bytes)), "aba?ad");
+}
+
+TEST(blocks_and_files_are_skipped_by_the_times_in_their_headers) {
+    FileInMemory file;
+    log_four_chunks(file);
+    ck_assert(times_of_recording(file.fd.get()) == TimeRange{});
+    const std::string bytes = file.finish();
+    ck_assert(times_of_recording(file.fd.get()) ==
+              (TimeRange{kSecond, 4 * kSecond + 2 * kSecond / 3 + 1}));
+    const SampleLog log = read_back(bytes, {.times = {5 * kSecond / 2, 7 * kSecond / 2}});
+    ASSERT_TEXT(leaf_names(log) + log.warnings, "bcc");
+}
+
+TEST(recent_blocks_keep_the_definitions_that_they_need) {
+    struct Ring final : BlockSink {
+        void on_block(const Block& block) override {
+            blocks.add(block);
+            while (blocks.trace_count() > 4) {
+                blocks.drop_oldest();
+            }
+        }
+        RecentBlocks blocks;
+    } ring;
+    log_four_chunks(ring);
+    FileInMemory file;
+    ring.blocks.write_to(file.blocks);
+    const SampleLog log = read_back(file.finish());
+    ASSERT_TEXT(leaf_names(log) + log.warnings, "cddd");
+    ck_assert_uint_eq(log.catalog.total(Counter::aged_out), 8);
 }
 
 TEST(a_late_name_is_not_given_to_later_code_at_its_address) {
-    const Fd file(::memfd_create("recording", MFD_CLOEXEC));
-    SampleLog original;
-    Catalog& catalog = original.catalog;
-    Writer writer(catalog, file.get(), "test");
-    const ImageId jit = catalog.intern(ImageInfo{.kind = ImageKind::anonymous, .path = "[jit]"});
-    const auto sample_unnamed = [&] {
-        const LocationId location = catalog.intern(Location{.offset = 16, .image = jit});
-        original.samples.push_back({.stack = catalog.intern(Stack{.location = location}),
-                                    .event = catalog.intern(Event{.name = "cycles"})});
-        writer.on_samples({&original.samples.back(), 1});
-        writer.flush();
-        return location;
-    };
-    const LocationId first = sample_unnamed();
-    catalog.name_late(first, catalog.intern(jit, {"first", 16, 8}));
-    ck_assert(sample_unnamed() != first);
-    writer.finish();
-    const std::string path = fmt::format("/proc/self/fd/{}", file.get());
-    const std::string bytes = read_text_file(path).value_or("");
-    const std::vector<std::string> once = original.lines();
-    ck_assert(read_back(bytes).lines() == once);
+    FileInMemory file;
+    SimpleLog log(file);
+    const ImageId jit = log.define(ImageInfo{.kind = ImageKind::anonymous, .path = "[jit]"});
+    const LogFrame first{log.define(jit, {.start = 16}, kMayBeRenamed)};
+    log.sample(first);
+    log.flush();
+    log.rename(first, log.define(jit, {"f", 16, 8}, kIsFunction));
+    log.sample({log.define(jit, {.start = 16}, kMayBeRenamed)});
+    log.flush();
+    const std::string bytes = file.finish();
     // Nor does one reach back into the recording before.
-    const std::vector<std::string> twice = read_back(bytes + bytes).lines();
-    ck_assert(twice == (std::vector{once[0], once[1], once[0], once[1]}));
+    ASSERT_TEXT(leaf_names(read_back(bytes + bytes)), "f?f?");
 }
 
-TEST(a_new_place_in_a_flat_profile_costs_no_more_than_its_offset) {
-    constexpr size_t kPlaces = 10'000;
-    const Fd file(::memfd_create("recording", MFD_CLOEXEC));
-    SampleLog original;
-    Catalog& catalog = original.catalog;
-    const ImageId image = catalog.intern(ImageInfo{.kind = ImageKind::file, .path = "/app"});
-    for (Offset offset = 0; offset < kPlaces; ++offset) {
-        original.samples.push_back(
-            {.stack = catalog.intern(Stack{.location = catalog.intern(Location{offset, image})}),
-             .event = catalog.intern(Event{.name = "cycles"})});
-    }
-    Writer writer(catalog, file.get(), "test");
-    writer.on_samples(original.samples);
-    writer.finish();
-    // Offsets that rise by one compress to nothing.
-    ck_assert_uint_lt(writer.bytes_written(), kPlaces / 10);
-    const std::string path = fmt::format("/proc/self/fd/{}", file.get());
-    ck_assert(read_back(read_text_file(path).value_or("")).lines() == original.lines());
+TEST(a_stored_line_reaches_the_report_and_an_unknown_attachment_is_skipped) {
+    FileInMemory file;
+    SimpleLog log(file);
+    const ImageId python =
+        log.define(ImageInfo{.kind = ImageKind::interpreted, .path = "[python]"});
+    const LogFrame frame{log.define(python, {"Ledger.settle", 0, 1, "ledger.py", 10}, kIsFunction),
+                         12};
+    const Attachment future{Attachment::Type{200}, as_bytes("sixteen bytes...")};
+    log.add({.attachments = {&future, 1}}, kNoTask, {}, 0, frame);
+    log.flush();
+
+    Notices notices;
+    analysis::Profile profile(std::make_shared<images::ImageCache>(images::SearchPaths{}, notices),
+                              {});
+    read_recording(file.fd.get(), as_bytes(file.finish()), "test", profile.catalog(), profile,
+                   notices);
+    profile.finish();
+    ck_assert_uint_eq(profile.recorded_samples(), 1);
+    analysis::Functions& functions = profile.functions();
+    const analysis::Place place =
+        functions.places_at(profile.leaf(profile.buckets().at(0))).front();
+    ASSERT_TEXT(
+        fmt::format("{} {}:{} from {}", functions[place.function].name, functions[place.file],
+                    place.line, functions.first_line(place.function).line),
+        "Ledger.settle ledger.py:12 from 10");
 }
 
 TEST(a_recording_appended_to_a_cut_one_is_whole) {
-    const MadeRecording first(4, 2, 5);
-    const MadeRecording second(5, 2, 5);
-    const SampleLog log = read_back(first.bytes.substr(0, first.chunk_ends[1] - 9) + second.bytes);
+    const MadeRecording first(4, 30);
+    const MadeRecording second(5, 30);
+    const auto& ends = first.file.ends;
+    const SampleLog log = read_back(first.bytes.substr(0, ends[2].bytes - 9) + second.bytes);
     const std::vector<std::string> lines = log.lines();
-    ck_assert_uint_eq(lines.size(), 15);
-    ck_assert(std::vector(lines.begin() + 5, lines.end()) == second.original.lines());
+    ck_assert_uint_eq(lines.size(), ends[1].traces + 30);
+    ck_assert(std::vector(lines.end() - 30, lines.end()) == second.original.lines());
 }
 
 TEST(a_newer_format_is_refused_by_its_number) {
-    MadeRecording made(6, 1, 1);
-    auto header = load<ChunkHeader>(as_bytes(made.bytes).data());
+    MadeRecording made(6, 1);
+    auto header = load<BlockHeader>(as_bytes(made.bytes).data());
     header.version = kFormatVersion + 1;
-    header.header_crc =
-        crc_of(std::as_bytes(std::span(&header, 1)).first(offsetof(ChunkHeader, header_crc)));
+    header.header_crc = header.expected_crc();
     std::memcpy(made.bytes.data(), &header, sizeof header);
     std::string message;
     try {

@@ -24,16 +24,12 @@ TEST(a_catalog_has_each_location_and_stack_once) {
         Catalog catalog;
         const std::array images{catalog.intern(ImageInfo{.path = "a"}),
                                 catalog.intern(ImageInfo{.path = "b"})};
-        std::map<std::pair<ImageId, Offset>, LocationId> firsts;
         std::map<std::tuple<ImageId, Offset, SymbolId>, LocationId> locations;
         std::map<std::pair<StackId, LocationId>, StackId> stacks;
         for (int i = 0; i < 200; i++) {
             const Location place{one_of_first(2) << 32 | one_of_first(2), images[one_of_first(2)],
                                  one_of_first<SymbolId>(2)};
-            LocationId& first = firsts[{place.image, place.offset}];
-            RC_ASSERT(catalog.find(place.image, place.offset) == first);
             const LocationId location = catalog.intern(place);
-            first = first != kNoLocation ? first : location;
             locations.try_emplace({place.image, place.offset, place.symbol}, location);
             RC_ASSERT(catalog[location] == place);
             RC_ASSERT(catalog.locations().size() == locations.size() + 1);

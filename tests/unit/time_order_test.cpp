@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Putting perf's records in order of time.
-#include "source/perf/time_order.h"
+#include "perf_event/time_order.h"
 
 #include <rapidcheck.h>
 
@@ -11,7 +11,7 @@
 
 namespace {
 
-namespace perf = dcprof::source::perf;
+namespace perf = dcprof::perf;
 using dcprof::Nanoseconds;
 
 /// Samples that carry their number of arrival as their address.

@@ -25,7 +25,7 @@ public:
     Images() {
         ck_assert(mkdtemp(folder_.data()) != nullptr);
         setenv("DCPROF_CACHE_DIR", folder_.c_str(), 1);  // NOLINT(concurrency-mt-unsafe)
-        cache_.emplace(binary::SearchPaths(), notices_);
+        cache_.emplace(images::SearchPaths(), notices_);
     }
     Images(const Images&) = delete;
     Images& operator=(const Images&) = delete;
@@ -35,9 +35,9 @@ public:
         std::filesystem::remove_all(folder_, ignored);
     }
 
-    binary::ImageCache& cache() { return *cache_; }
+    images::ImageCache& cache() { return *cache_; }
 
-    std::shared_ptr<binary::Image> from(Bytes bytes) {
+    std::shared_ptr<images::Image> from(Bytes bytes) {
         Fd file(memfd_create("image", 0));
         ck_assert(write_fully(file.get(), bytes));
         return cache_->adopt(std::move(file), "image").image;
@@ -46,7 +46,7 @@ public:
 private:
     std::string folder_ = std::filesystem::temp_directory_path() / "dcprof-rows.XXXXXX";
     Notices notices_;
-    std::optional<binary::ImageCache> cache_;
+    std::optional<images::ImageCache> cache_;
 };
 
 std::string library_of(const void* symbol) {
@@ -72,7 +72,7 @@ bool same_rule(Row a, Row b) {
 }
 
 /// The module and the tool must step alike. Going backwards, no lookup follows on the last.
-void check_table_against_lookups(const std::shared_ptr<binary::Image>& image) {
+void check_table_against_lookups(const std::shared_ptr<images::Image>& image) {
     unwind::ImageCfi cfi(image);
     const std::vector<Row> rows = cfi.all_rows();
     const auto arch =
@@ -189,7 +189,7 @@ TEST(a_hole_in_the_copy_is_not_the_end_of_the_stack) {
         state.pc = row.rule == DCPROF_RULE_SP && state.pc == 0 ? row.start : state.pc;
     }
     std::vector<Frame> frames;
-    ck_assert(unwinder.unwind(state, {&mapping, 1}, frames) == StackEnd::entry_point);
+    ck_assert(unwinder.unwind(state, {&mapping, 1}, frames) == DCPROF_END_OUTERMOST);
     state.holes = 1;
     ck_assert(is_truncated(unwinder.unwind(state, {&mapping, 1}, frames)));
 }

@@ -153,7 +153,7 @@ TEST(arm64_strips_authentication_codes) {
                      DCPROF_UNWIND_MORE);
     ck_assert_uint_eq(dcprof_unwind_address(&frame), 0x4fff);
     // The link register is the sample's, so no caller can have its return address there.
-    ck_assert_int_eq(step(kArm64, thread, frame, leaf), DCPROF_UNWIND_BAD_FRAME);
+    ck_assert_int_eq(step(kArm64, thread, frame, leaf), DCPROF_END_BAD_FRAME);
 }
 
 TEST(arm64_finds_sp_again_after_a_frame_record) {
@@ -163,7 +163,7 @@ TEST(arm64_finds_sp_again_after_a_frame_record) {
 
     dcprof_unwind_frame without_record = frame;
     ck_assert_int_eq(step(kArm64, thread, without_record, {0, 16, -16, DCPROF_RULE_SP, 31, 0, 0}),
-                     DCPROF_UNWIND_NO_RULE);
+                     DCPROF_END_NO_RULE);
     ck_assert_int_eq(step(kArm64, thread, frame, {0, 64, -56, DCPROF_RULE_SP, 31, -1, 0}),
                      DCPROF_UNWIND_MORE);
     ck_assert_uint_eq(frame.pc, 0x5000);
@@ -173,10 +173,10 @@ TEST(arm64_finds_sp_again_after_a_frame_record) {
 TEST(a_null_frame_pointer_ends_only_a_chain_that_began) {
     dcprof_unwind_thread thread{.stack = {{0x1010, 0}, {0x1018, 0x4000}}};
     dcprof_unwind_frame frame = frame_at(0x3000, 0x1000, 0);
-    ck_assert_int_eq(step(kX86, thread, frame), DCPROF_UNWIND_NO_RULE);
+    ck_assert_int_eq(step(kX86, thread, frame), DCPROF_END_NO_RULE);
     frame = frame_at(0x3000, 0x1000, 0x1010);
     ck_assert_int_eq(step(kX86, thread, frame), DCPROF_UNWIND_MORE);
-    ck_assert_int_eq(step(kX86, thread, frame), DCPROF_UNWIND_OUTERMOST);
+    ck_assert_int_eq(step(kX86, thread, frame), DCPROF_END_OUTERMOST);
 }
 
 TEST(in_clone_the_parent_has_a_caller_and_the_child_none) {
@@ -188,7 +188,7 @@ TEST(in_clone_the_parent_has_a_caller_and_the_child_none) {
     ck_assert_uint_eq(frame.pc, 0x4000);
     thread.registers[0] = 0;
     frame = frame_at(0x3000, 0x1000, 0);
-    ck_assert_int_eq(step(kX86, thread, frame), DCPROF_UNWIND_OUTERMOST);
+    ck_assert_int_eq(step(kX86, thread, frame), DCPROF_END_OUTERMOST);
 }
 
 TEST(a_thread_anywhere_in_sigreturn_goes_on_to_the_interrupted_frame) {

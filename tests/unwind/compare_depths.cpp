@@ -3,14 +3,14 @@
 // with the depth that is derived from the code. Prints how many agree, are unknown, and differ.
 #include <fmt/format.h>
 
-#include "binary/image_cache.h"
+#include "images/image_cache.h"
 #include "unwind/stack_depths.h"
 #include "unwind/unwinder.h"
 
 int main(int /*argc*/, char** argv) {
     using namespace dcprof;
     Notices notices;
-    binary::ImageCache images({}, notices);
+    images::ImageCache images({}, notices);
     const auto image = images.find({.kind = ImageKind::file, .path = argv[1]}).image;
     if (!image) {
         return 1;

@@ -22,23 +22,25 @@
 #include <map>
 
 #include "base/error.h"
-#include "collect/user_frames.h"
-#include "process/process_table.h"
 #include "source/perfdata/reader.h"
 #include "unwind/cfi.h"
 
 namespace dcprof {
 namespace {
 
+struct NoLog final : store::BlockSink {
+    void on_block(const store::Block& /*block*/) override {}
+};
+
 /// libdw's view of one process.
 class Reference {
 public:
-    Reference(std::span<const Mapping> mappings, collect::Files& files) {
+    Reference(std::span<const Mapping> mappings, images::Files& files) {
         for (const Mapping& mapping : mappings) {
             if (mapping.kind == CodeKind::anonymous) {
                 continue;
             }
-            const collect::Files::File& file = files.open(mapping.file);
+            const images::Files::File& file = files.open(mapping.file);
             if (const auto& image = file.found.image) {
                 const Offset code = first_code(*image, mapping);
                 const uint64_t bias =
@@ -87,7 +89,7 @@ public:
 
 private:
     /// A mapping starts at a page, which may lie before its segment.
-    static Offset first_code(const binary::Image& image, const Mapping& mapping) {
+    static Offset first_code(const images::Image& image, const Mapping& mapping) {
         Offset first = mapping.offset;
         for (const Segment& segment : image.info().segments) {
             first = segment.offset - mapping.offset < 4096 ? segment.offset : first;
@@ -95,7 +97,7 @@ private:
         return first;
     }
 
-    static int copy_of(const binary::Image& image) {
+    static int copy_of(const images::Image& image) {
         Fd copy(memfd_create("vdso", MFD_CLOEXEC));
         return write_fully(copy.get(), image.bytes(0, image.info().size)) ? copy.release() : -1;
     }
@@ -135,35 +137,25 @@ private:
     bool looked_below_sp_ = false;
 };
 
-class Comparison final : public RecordSink {
+class Comparison final : public perf::Resolver {
 public:
-    void on_session(const Session& session, const std::vector<Event>& /*events*/) override {
-        catalog_.add_session(session);
-    }
-    void on_file(FileRecord record) override { files_.announce(std::move(record)); }
-    void on_fork(const TaskRecord& record) override { processes_.on_fork(record); }
-    void on_name(const NameRecord& record) override { processes_.on_name(record); }
-    void on_map(const MapRecord& record) override {
-        references_.erase(record.pid);
-        processes_.on_map(record);
-    }
-    void on_exit(const TaskRecord& record) override {
-        references_.erase(record.pid);
-        processes_.on_exit(record);
-    }
+    using Resolver::Resolver;
 
-    void on_sample(const SampleRecord& record) override {
+    void on_sample(const perf::RawSample& sample) override {
         const process::AddressSpace& space =
-            processes_.thread(record.pid, record.tid).process->space;
-        if (record.user_state == nullptr || space.find(record.user_state->pc) == nullptr) {
+            processes().thread(sample.pid, sample.tid).process->space;
+        if (sample.user_state == nullptr || space.find(sample.user_state->pc) == nullptr) {
             return;
         }
-        Reference& reference =
-            references_.try_emplace(record.pid, space.mappings(), files_).first->second;
-        const std::span<const Frame> ours = user_frames_.resolve(record, space, false).frames;
-        const std::vector<uint64_t> theirs = reference.unwind(*record.user_state);
-        frames_ += ours.size();
-        verdicts_[judge(ours, theirs, reference, space)]++;
+        if (!std::ranges::equal(space.mappings(), mappings_)) {
+            mappings_.assign(space.mappings().begin(), space.mappings().end());
+            reference_.emplace(mappings_, files_);
+        }
+        Trace ours;
+        resolve_user(sample, space, false, ours);
+        const std::vector<uint64_t> theirs = reference_->unwind(*sample.user_state);
+        frames_ += ours.user.size();
+        verdicts_[judge(ours.user, theirs, *reference_, space)]++;
     }
 
     /// Returns whether there were samples, and every difference is explained.
@@ -176,17 +168,6 @@ public:
                    return verdict.first.starts_with("unexplained");
                });
     }
-
-    void on_file_leaving(FileKey /*key*/) override {}
-    void on_file_forgotten(FileKey /*key*/) override {}
-    void on_kernel_code(const KernelCodeRecord& /*record*/) override {}
-    void on_cgroup(uint64_t /*id*/, std::string_view /*path*/) override {}
-    void on_siblings(std::span<const Sibling> /*siblings*/) override {}
-    void on_mappings_lost() override { processes_.forget_mappings(); }
-    void on_switch_in(uint32_t /*tid*/, Nanoseconds /*time*/) override {}
-    void on_aux(const AuxData& /*data*/) override {}
-    void on_count(Counter /*counter*/, uint64_t /*amount*/, uint32_t /*event*/) override {}
-    void on_note(const std::string& /*note*/) override {}
 
 private:
     static uint64_t address_of(const Frame& frame) { return frame.address - frame.back_step(); }
@@ -214,19 +195,14 @@ private:
             return "not-code";
         }
         return fmt::format("unexplained after {}+0x{:x}, from {}+0x{:x}: {} frames against {}",
-                           files_.open(last.file).record.path, last.offset,
-                           files_.open(ours[0].file).record.path, ours[0].offset, ours.size(),
+                           files_.open(last.file).record.path, last.offset(),
+                           files_.open(ours[0].file).record.path, ours[0].offset(), ours.size(),
                            theirs.size());
     }
 
-    Notices notices_;
-    Catalog catalog_;
-    binary::ImageCache images_{{}, notices_};
-    collect::Files files_{catalog_, images_, false};
-    unwind::CfiCache cfi_;
-    collect::UserFrames user_frames_{files_, cfi_};
-    process::ProcessTable processes_;
-    std::map<uint32_t, Reference> references_;
+    images::Files& files_ = collector().files();
+    std::vector<Mapping> mappings_;
+    std::optional<Reference> reference_;
     std::map<std::string, size_t> verdicts_;
     size_t frames_ = 0;
 };
@@ -236,11 +212,18 @@ private:
 
 int main() {
     try {
-        dcprof::Notices notices;
-        dcprof::Comparison comparison;
-        dcprof::source::read_perf_data(dcprof::Fd(STDIN_FILENO), {}, "standard input", comparison,
-                                       notices);
-        return comparison.print() ? 0 : 1;
+        using namespace dcprof;
+        Notices notices;
+        images::ImageCache images({}, notices);
+        NoLog log;
+        std::optional<collect::Collector> collector;
+        std::optional<Comparison> comparison;
+        const auto make = [&](const Session& session) -> perf::Resolver& {
+            return comparison.emplace(
+                collector.emplace(collect::CollectorOptions{}, session, images, log));
+        };
+        source::read_perf_data(Fd(STDIN_FILENO), {}, "standard input", make, notices);
+        return comparison->print() ? 0 : 1;
     } catch (const std::exception& error) {
         std::fprintf(stderr, "%s\n", error.what());
         return 2;

@@ -20,7 +20,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "binary/image_cache.h"
+#include "images/image_cache.h"
 #include "process/proc_maps.h"
 #include "process/remote_thread.h"
 #include "unwind/unwinder.h"
@@ -216,7 +216,7 @@ private:
                                  shadow_.rend(), is_at);
         };
         const auto is_whole = [&](size_t skipped) {
-            return end == StackEnd::entry_point && skipped <= shadow_.size() &&
+            return end == DCPROF_END_OUTERMOST && skipped <= shadow_.size() &&
                    matches(skipped) == std::pair(frames.end(), shadow_.rend());
         };
         if (is_whole(0)) {
@@ -237,30 +237,30 @@ private:
 
     /// A handler may move the interrupted frame past the instruction that trapped.
     static bool is_at(const Frame& frame, uint64_t address) {
-        return frame.address - address <= (frame.is_return_address ? 0 : 4);
+        return frame.address - address <= (frame.is_return_address() ? 0 : 4);
     }
 
     bool lacks_cfi(const Frame& frame) {
-        return frame.kind == CodeKind::anonymous ||
-               cfi_.get(images_[frame.file])->row_at(frame.offset).rule == DCPROF_RULE_NONE;
+        return frame.kind() == CodeKind::anonymous ||
+               cfi_.get(images_[frame.file])->row_at(frame.offset()).rule == DCPROF_RULE_NONE;
     }
 
     std::string name(const Frame& frame) {
-        const std::shared_ptr<binary::Image> image = images_[frame.file];
-        if (!image || (frame.kind != CodeKind::file && frame.kind != CodeKind::vdso)) {
+        const std::shared_ptr<images::Image> image = images_[frame.file];
+        if (!image || (frame.kind() != CodeKind::file && frame.kind() != CodeKind::vdso)) {
             return "[anonymous]";
         }
-        const std::optional<Symbol> symbol = image->symbol_at(frame.offset - frame.back_step());
+        const std::optional<Symbol> symbol = image->symbol_at(frame.offset() - frame.back_step());
         return fmt::format("{} at {}+0x{:x}", symbol ? symbol->name : "",
-                           base_name(image->info().path), image->info().address_of(frame.offset));
+                           base_name(image->info().path), image->info().address_of(frame.offset()));
     }
 
     pid_t pid_;
     bool red_zone_;
     int status_ = 0;
     Notices notices_;
-    binary::ImageCache cache_{{}, notices_};
-    std::map<FileKey, std::shared_ptr<binary::Image>> images_;
+    images::ImageCache cache_{{}, notices_};
+    std::map<FileKey, std::shared_ptr<images::Image>> images_;
     unwind::CfiCache cfi_;
     unwind::Unwinder unwinder_{cfi_, [this](const Mapping& m) { return images_[m.file]; }};
     std::vector<Mapping> mappings_;

@@ -234,7 +234,7 @@ Difference compare_sides(const Side& before, const Side& after, const Event& eve
     }
     const Noise noise(
         amounts_of({totals_of(before.runs), totals_of(after.runs)}, {&before, &after}, how.shares),
-        functions, event.counts_nanoseconds || event.off_cpu || matches_event("*cycles*", event),
+        functions, event.counts_nanoseconds() || event.off_cpu || matches_event("*cycles*", event),
         how.steady_machine);
     for (size_t index = 0; index < functions.size(); ++index) {
         const Verdict verdict = noise.judge(functions[index]);

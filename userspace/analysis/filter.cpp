@@ -33,6 +33,14 @@ bool Filter::accepts(const Event& event) const {
            unit_mask.value_or(event.unit_mask) == event.unit_mask;
 }
 
+bool Filter::accepts(const Labels& given) const {
+    return std::ranges::all_of(labels, [&](const auto& wanted) {
+        const std::string value(given.value_of(wanted.first));
+        return wanted.second.accept(
+            [&](const std::string& pattern) { return matches_text(pattern, value); });
+    });
+}
+
 bool Filter::wants_idle() const {
     const auto is_swapper = [](const std::string& name) { return name.starts_with("swapper"); };
     return idle || std::ranges::binary_search(pids, 0U) || std::ranges::binary_search(tids, 0U) ||

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <limits>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -13,15 +14,6 @@
 namespace dcprof::analysis {
 
 struct Function;
-
-/// From `begin` up to, but without, `end`.
-struct TimeRange {
-    Nanoseconds begin = 0;
-    Nanoseconds end = std::numeric_limits<Nanoseconds>::max();
-
-    bool contains(Nanoseconds time) const { return time >= begin && time < end; }
-    bool operator==(const TimeRange&) const = default;
-};
 
 /// Names, or patterns with the shell's wildcards. With none to include, all are.
 struct Patterns {
@@ -57,6 +49,8 @@ struct Filter {
     std::vector<uint32_t> pids;
     std::vector<uint32_t> tids;
     Patterns thread_names;
+    /// For each key, one of its values must match.
+    std::map<std::string, Patterns> labels;
     Patterns cgroups;  ///< A cgroup stands for those below it too.
 
     Patterns images;                 ///< Either the application or the sampled image.
@@ -70,6 +64,7 @@ struct Filter {
     /// By `idle`, or by naming the idle task.
     bool wants_idle() const;
     bool accepts(const Event& event) const;
+    bool accepts(const Labels& given) const;
 };
 
 /// By equality first, so that "[vdso]" and "operator[]" mean what they say.

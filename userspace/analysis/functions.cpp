@@ -33,7 +33,7 @@ bool has_file_offsets(const ImageInfo& image) {
 
 /// The file of an image, looked for when it is first needed.
 struct Binary {
-    binary::FoundImage found;
+    images::FoundImage found;
     bool source_wanted = false;
     bool source_found = false;
 };
@@ -47,7 +47,7 @@ struct PlaceRange {
 
 struct Functions::State {
     const Catalog& catalog;
-    binary::ImageCache& images;
+    images::ImageCache& images;
     binary::Demangling demangling;
 
     std::deque<Function> functions;
@@ -74,6 +74,7 @@ struct Functions::State {
 
     FunctionId intern(ImageId image, const Symbol& symbol, bool inlined, uint64_t namesake = 0);
     FunctionId intern_generated(ImageId image, const Symbol& symbol);
+    FunctionId intern_with_line(ImageId image, const Symbol& symbol, uint32_t column);
     FunctionId unknown_in(ImageId image, Unnamed reason);
     SourceFileId intern_file(const std::string& path);
     Binary& binary_of(ImageId image);
@@ -114,16 +115,22 @@ FunctionId Functions::State::intern(ImageId image, const Symbol& symbol, bool in
 }
 
 FunctionId Functions::State::intern_generated(ImageId image, const Symbol& symbol) {
-    if (demangling == binary::Demangling::none) {
-        return intern(image, symbol, false);
+    if (demangling == binary::Demangling::none || !symbol.file.empty()) {
+        return intern_with_line(image, symbol, 0);
     }
     const RuntimeName parsed = parse_runtime_name(symbol.name);
-    const SourceFileId file = intern_file(parsed.file);
+    return intern_with_line(
+        image, {parsed.name, symbol.start, symbol.size, parsed.file, parsed.line}, parsed.column);
+}
+
+FunctionId Functions::State::intern_with_line(ImageId image, const Symbol& symbol,
+                                              uint32_t column) {
+    const SourceFileId file = intern_file(symbol.file);
     // One file has many functions without a name, and may have methods of the same name.
-    const uint64_t place = hash_pair(index_of(file), uint64_t{parsed.line} << 32 | parsed.column);
-    const FunctionId id = intern(image, {parsed.name, symbol.start, symbol.size}, false, place);
+    const uint64_t place = hash_pair(index_of(file), uint64_t{symbol.line} << 32 | column);
+    const FunctionId id = intern(image, symbol, false, place);
     functions[index_of(id)].file = file;
-    functions[index_of(id)].line = parsed.line;
+    functions[index_of(id)].line = symbol.line;
     return id;
 }
 
@@ -156,7 +163,7 @@ Binary& Functions::State::binary_of(ImageId image) {
         const bool is_placed = has_file_offsets(info) || !info.segments.empty();
         entry->second.found = is_identified && is_placed
                                   ? images.find(info)
-                                  : binary::FoundImage{.problem = Unnamed::file_missing};
+                                  : images::FoundImage{.problem = Unnamed::file_missing};
     }
     return entry->second;
 }
@@ -196,7 +203,7 @@ void Functions::State::forget_renamed_locations() {
     }
 }
 
-Functions::Functions(const Catalog& catalog, binary::ImageCache& images,
+Functions::Functions(const Catalog& catalog, images::ImageCache& images,
                      binary::Demangling demangling)
     : state_(new State{catalog, images, demangling}) {
     state_->add({});
@@ -240,6 +247,9 @@ FunctionId Functions::at(LocationId location) {
     if (!recorded.name.empty() && state.catalog[where.image].kind == ImageKind::anonymous) {
         return function = of_symbol = state.intern_generated(canonical(where.image), recorded);
     }
+    if (!recorded.file.empty()) {
+        return function = of_symbol = state.intern_with_line(where.image, recorded, 0);
+    }
     if (recorded.name.empty() && state.has_symbols_now(where.image)) {
         const std::optional<Symbol> symbol = state.symbol_found_now(where);
         if (symbol && !symbol->name.empty()) {
@@ -273,19 +283,22 @@ std::span<const Place> Functions::places_at(LocationId location) {
 std::vector<Place> Functions::places_in(FunctionId function, Offset offset) {
     State& state = *state_;
     if (const Function& known = (*this)[function]; known.file != kNoSourceFile) {
-        return {{function, known.file, known.line}};
+        const bool has_lines =
+            frame_kind(state.catalog[known.image].kind) == FrameKind::interpreted;
+        return {{function, known.file,
+                 has_lines && offset != 0 ? static_cast<uint32_t>(offset) : known.line}};
     }
     const ImageId image = (*this)[function].image;
     Binary& binary = state.binary_of(image);
     binary.source_wanted = true;
-    std::vector<binary::SourceFrame> frames;
+    std::vector<images::SourceFrame> frames;
     if (const std::optional<Offset> in_file = state.file_offset(image, offset)) {
         frames = binary.found.image->source_at(*in_file);
     }
     binary.source_found = binary.source_found || !frames.empty();
 
     std::vector<Place> places;
-    for (const binary::SourceFrame& frame : frames) {
+    for (const images::SourceFrame& frame : frames) {
         const bool inlined = &frame != &frames.back();
         if (!inlined || !frame.function.empty()) {
             places.push_back(

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "binary/demangle.h"
-#include "binary/image_cache.h"
+#include "images/image_cache.h"
 #include "model/catalog.h"
 
 namespace dcprof::analysis {
@@ -35,7 +35,7 @@ struct Function {
     Unnamed unnamed = Unnamed::named;
     bool inlined = false;
     bool kernel = false;
-    /// Where a JIT map says that it begins.
+    /// Where it begins, if the recording says so.
     SourceFileId file = kNoSourceFile;
     uint32_t line = 0;
 };
@@ -56,7 +56,7 @@ struct MissingSource {
 /// The catalog may grow between calls. References to functions and names stay valid.
 class Functions {
 public:
-    Functions(const Catalog& catalog, binary::ImageCache& images, binary::Demangling demangling);
+    Functions(const Catalog& catalog, images::ImageCache& images, binary::Demangling demangling);
     ~Functions();
 
     const Function& operator[](FunctionId id) const;

@@ -40,7 +40,7 @@ Weight weight_of(const std::vector<Weight>& weights, EventId event) {
 
 bool differ_only_in_rate(const Event& a, const Event& b) {
     return a.name == b.name && a.unit_mask == b.unit_mask && a.off_cpu == b.off_cpu &&
-           a.counts_nanoseconds == b.counts_nanoseconds;
+           a.unit == b.unit;
 }
 
 /// Cuts a wait to the part of it that lies in `times`. Returns false if none does.
@@ -57,7 +57,7 @@ public:
     std::span<const Sample> new_ones(std::span<const Sample> samples, const Catalog& catalog,
                                      const Timeline& timeline) {
         const Timeline::Part& part = timeline.parts().back();
-        if (!part.session || !is_flight_recorder(catalog.sessions()[*part.session])) {
+        if (!part.session || !catalog.sessions()[*part.session].is_flight_recorder) {
             return samples;
         }
         std::map<size_t, TimeRange>& snapshots = times_[part.run];
@@ -77,13 +77,6 @@ public:
     }
 
 private:
-    static bool is_flight_recorder(const Session& session) {
-        const std::vector<std::string>& words = session.command_line;
-        return std::any_of(
-            words.begin(), std::ranges::find(words, "--"),
-            [](const std::string& word) { return word.starts_with("--flight-recorder"); });
-    }
-
     std::map<uint32_t, std::map<size_t, TimeRange>> times_;  ///< By run, and by part.
     std::vector<Sample> new_;
 };
@@ -119,7 +112,8 @@ public:
 
 private:
     bool accepts_task(const Task& task) const {
-        return listed(filter_.pids, task.pid) && listed(filter_.tids, task.tid) &&
+        return filter_.accepts(catalog_[task.labels]) && listed(filter_.pids, task.pid) &&
+               listed(filter_.tids, task.tid) &&
                filter_.thread_names.accept(
                    [&](const std::string& name) { return matches_text(name, task.name); }) &&
                filter_.cgroups.accept(
@@ -175,7 +169,7 @@ struct Profile::Index {
     tsl::robin_map<BucketKey, uint32_t, BucketHash> others;
     /// For each task, the one that its buckets have.
     std::vector<TaskId> stand_ins;
-    std::map<std::tuple<std::string, ImageId, std::string>, TaskId> first_of_kind;
+    std::map<std::tuple<std::string, ImageId, std::string, LabelsId>, TaskId> first_of_kind;
 
     /// Events of one name that were sampled side by side, and would count double if merged.
     std::set<std::pair<EventId, EventId>> sampled_together;
@@ -185,7 +179,7 @@ struct Profile::Index {
     std::vector<std::pair<size_t, Nanoseconds>> clocks;
 };
 
-Profile::Profile(std::shared_ptr<binary::ImageCache> images, Settings settings)
+Profile::Profile(std::shared_ptr<images::ImageCache> images, Settings settings)
     : images_(std::move(images)),
       settings_(std::move(settings)),
       functions_(catalog_, *images_, settings_.demangling),
@@ -193,9 +187,9 @@ Profile::Profile(std::shared_ptr<binary::ImageCache> images, Settings settings)
 
 Profile::~Profile() = default;
 
-void Profile::begin_part(Nanoseconds named) {
+void Profile::begin_part(Nanoseconds stated) {
     note_events_of_part();
-    timeline_.begin_part(named);
+    timeline_.begin_part(stated);
 }
 
 void Profile::note_events_of_part() {
@@ -228,15 +222,16 @@ void Profile::note_events_of_part() {
 
 void Profile::find_stand_ins() {
     const bool by_thread = settings_.by_thread || !settings_.filter.pids.empty() ||
-                           !settings_.filter.tids.empty() || recorded_with("--separate-thread");
+                           !settings_.filter.tids.empty() ||
+                           catalog_.first_session().separates_threads;
     for (size_t index = index_->stand_ins.size(); index < catalog_.tasks().size(); ++index) {
         const auto id = static_cast<TaskId>(index);
         const Task& task = catalog_[id];
         index_->stand_ins.push_back(
-            by_thread
-                ? id
-                : index_->first_of_kind.try_emplace({task.name, task.executable, task.cgroup}, id)
-                      .first->second);
+            by_thread ? id
+                      : index_->first_of_kind
+                            .try_emplace({task.name, task.executable, task.cgroup, task.labels}, id)
+                            .first->second);
     }
 }
 
@@ -283,7 +278,7 @@ void Profile::on_samples(std::span<const Sample> samples) {
     }
     index_->first_of_stack.resize(catalog_.stacks().size());
     recorded_.resize(catalog_.events().size());
-    settings_.by_cpu = settings_.by_cpu || recorded_with("--separate-cpu");
+    settings_.by_cpu = settings_.by_cpu || catalog_.first_session().separates_cpus;
     const Timeline::Part& part = timeline_.add(samples);
     if (index_->clocks.empty() || index_->clocks.back().second != part.offset) {
         index_->clocks.emplace_back(samples_.size(), part.offset);
@@ -426,13 +421,6 @@ Weight Profile::idle(EventId event) const {
 
 Weight Profile::recorded(EventId event) const {
     return weight_of(recorded_, event);
-}
-
-bool Profile::recorded_with(std::string_view option) const {
-    const std::vector<std::string>& words = catalog_.first_session().command_line;
-    const auto end = std::ranges::find(words, "--");
-    return !words.empty() && words.front() == "operf" &&
-           std::find(words.begin(), end, option) != end;
 }
 
 ImageId Profile::image_of(const BucketKey& bucket) const {

@@ -24,7 +24,7 @@ struct BucketKey {
     TaskId task = kNoTask;
     uint32_t cpu = 0;  ///< 0 unless Settings::by_cpu.
     EventId event{};
-    StackEnd end = StackEnd::not_walked;
+    StackEnd end : 8 = DCPROF_END_NOT_WALKED;
     bool from_group = false;
     uint32_t run = 0;  ///< Timeline::Part::run; 0 unless Settings::by_run.
 
@@ -48,7 +48,7 @@ public:
         std::function<void(const AuxData&)> on_aux;
     };
 
-    Profile(std::shared_ptr<binary::ImageCache> images, Settings settings);
+    Profile(std::shared_ptr<images::ImageCache> images, Settings settings);
     ~Profile() override;
 
     // Feeding it: for each input begin_input(), for each of its parts begin_part() and the stream,
@@ -56,7 +56,7 @@ public:
     Catalog& catalog() { return catalog_; }
     void begin_input() { timeline_.begin_input(); }
     /// As Timeline::begin_part().
-    void begin_part(Nanoseconds named);
+    void begin_part(Nanoseconds stated);
     void on_samples(std::span<const Sample> samples) override;
     void on_aux(const AuxData& data) override;
     /// All but its times and CPUs may change until finish().
@@ -68,7 +68,7 @@ public:
     const Catalog& catalog() const { return catalog_; }
     Functions& functions() { return functions_; }
     const Functions& functions() const { return functions_; }
-    binary::ImageCache& images() { return *images_; }
+    images::ImageCache& images() { return *images_; }
 
     /// The events that the filter accepts, with samples or not; of those that are merged, the
     /// first.
@@ -95,9 +95,6 @@ public:
     Span span() const { return timeline_.span(settings_.filter); }
     /// Makes the times of samples(), from whichever host and boot, Unix times; 0 if not known.
     Nanoseconds clock_offset() const { return timeline_.common_offset(); }
-    /// Whether operf made the first input, and was given this option.
-    bool recorded_with(std::string_view option) const;
-
     LocationId leaf(const BucketKey& bucket) const { return catalog_[bucket.stack].location; }
     /// The image that the sample was taken in.
     ImageId image_of(const BucketKey& bucket) const;
@@ -116,7 +113,7 @@ private:
     void unite_generated_code();
     void drop_unwanted();
 
-    std::shared_ptr<binary::ImageCache> images_;
+    std::shared_ptr<images::ImageCache> images_;
     Settings settings_;
     Catalog catalog_;
     Functions functions_;

@@ -19,7 +19,8 @@ class Owners {
 public:
     Owners(const Profile& profile, const Grouping& grouping)
         : profile_(profile), grouping_(grouping) {
-        if (grouping.thread || grouping.process || grouping.thread_name || grouping.cgroup) {
+        if (grouping.thread || grouping.process || grouping.thread_name || grouping.cgroup ||
+            !grouping.labels.empty()) {
             by_task_.resize(profile.catalog().tasks().size());
             for (const Task& task : profile.catalog().tasks()) {
                 if (task.tid == task.pid) {
@@ -72,6 +73,9 @@ private:
         }
         if (grouping_.cgroup) {
             owner.cgroup = task.cgroup.empty() ? "[unknown]" : task.cgroup;
+        }
+        for (const std::string& key : grouping_.labels) {
+            owner.labels.emplace_back(profile_.catalog()[task.labels].value_of(key));
         }
         return owner;
     }

@@ -25,6 +25,7 @@ struct Grouping {
     bool cpu = false;  ///< Needs Profile::Settings::by_cpu.
     /// Function and line are those of the innermost inlined function, not of the symbol.
     bool inlined = false;
+    std::vector<std::string> labels;  ///< Their keys.
 };
 
 /// Whose samples a row has. Only the parts that the grouping asks for are set.
@@ -34,6 +35,7 @@ struct Owner {
     std::string process;
     std::string thread;
     std::string cgroup;
+    std::vector<std::string> labels;  ///< Their values, in the order of the grouping.
 
     auto operator<=>(const Owner&) const = default;
 };

@@ -50,6 +50,15 @@ TimeRange parse_time_range(std::string_view text) {
     return range;
 }
 
+void add_label(Filter& filter, std::string_view text) {
+    const size_t equals = text.find('=');
+    if (equals == 0 || equals == std::string_view::npos) {
+        fail_usage("write label:KEY=VALUE, such as label:host=web1");
+    }
+    filter.labels[std::string(text.substr(0, equals))].include.emplace_back(
+        text.substr(equals + 1));
+}
+
 struct Tag {
     std::string_view name;
     void (*add)(Specification& to, std::string_view value);
@@ -69,6 +78,7 @@ constexpr std::array kTags = {
     Tag{"comm-exclude:",      [](auto& to, auto value) { add_names(to.filter.thread_names.exclude, value); }},
     Tag{"cgroup:",            [](auto& to, auto value) { add_names(to.filter.cgroups.include, value); }},
     Tag{"cgroup-exclude:",    [](auto& to, auto value) { add_names(to.filter.cgroups.exclude, value); }},
+    Tag{"label:",             [](auto& to, auto value) { add_label(to.filter, value); }},
     Tag{"event:",             [](auto& to, auto value) { add_names(to.filter.events, value); }},
     Tag{"count:",             [](auto& to, auto value) { to.filter.count = parse_count(value); }},
     Tag{"unit-mask:",         [](auto& to, auto value) { to.filter.unit_mask = parse_count(value); }},

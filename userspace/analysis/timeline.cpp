@@ -27,9 +27,9 @@ void Timeline::begin_input() {
     starts_in_input_.clear();
 }
 
-void Timeline::begin_part(Nanoseconds named) {
+void Timeline::begin_part(Nanoseconds stated) {
     end_part();
-    open_ = {named, catalog_.sessions().size(), catalog_.total(Counter::elapsed_ns),
+    open_ = {stated, catalog_.sessions().size(), catalog_.total(Counter::elapsed_ns),
              catalog_.total(Counter::aged_out)};
 }
 
@@ -63,9 +63,10 @@ void Timeline::date_part(std::optional<TimeRange> sampled) {
     if (const Nanoseconds elapsed = elapsed_in_part(); sampled && elapsed != 0) {
         began = std::max(began, saturating_subtract(sampled->end, elapsed));
     }
-    const Nanoseconds named = part.offset == 0 ? 0 : saturating_subtract(open_->named, part.offset);
-    if (!sampled || named <= sampled->end) {
-        began = std::max(began, named);
+    const Nanoseconds stated =
+        part.offset == 0 ? 0 : saturating_subtract(open_->stated, part.offset);
+    if (!sampled || stated <= sampled->end) {
+        began = std::max(began, stated);
     }
     open_->recording_began = part.begin = part.end = began;
     if (sampled) {

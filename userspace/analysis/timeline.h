@@ -2,7 +2,7 @@
 // When the samples of the inputs were taken.
 //
 // A session tells only when its recorder started, which may be weeks before a rotated file or a
-// flight recorder's ring. So each *part* of the inputs, a segment of a recording or a perf.data,
+// flight recorder's ring. So each *part* of the inputs, a stream of a recording or a perf.data,
 // is dated by its own samples and by how long it was recorded.
 #pragma once
 
@@ -41,9 +41,9 @@ public:
     explicit Timeline(const Catalog& catalog) : catalog_(catalog) {}
 
     void begin_input();
-    /// Before the catalog gets anything of the part. `named` is the Unix time in a rotated file's
-    /// name, or 0; it counts only where the samples leave room for it.
-    void begin_part(Nanoseconds named);
+    /// Before the catalog gets anything of the part. `stated` is the Unix time at which its header
+    /// says that it began, or 0; it counts only where the samples leave room for it.
+    void begin_part(Nanoseconds stated);
     /// Takes at least one sample, and returns their part.
     const Part& add(std::span<const Sample> samples);
     void end_part();
@@ -59,7 +59,7 @@ public:
 private:
     /// What is known of the part that is being read.
     struct Open {
-        Nanoseconds named = 0;
+        Nanoseconds stated = 0;
         size_t sessions_before = 0;
         Nanoseconds elapsed_before = 0;
         uint64_t aged_out_before = 0;

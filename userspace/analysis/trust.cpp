@@ -21,7 +21,7 @@ Causes causes_of(const std::map<Key, uint64_t>& counts) {
     Causes result;
     for (const auto& [key, count] : counts) {
         result.total += count;
-        result.causes.push_back({describe(key), count});
+        result.causes.push_back({dcprof::describe(key), count});
     }
     std::ranges::stable_sort(result.causes, std::greater{}, &Cause::count);
     return result;
@@ -132,7 +132,7 @@ std::optional<Nanoseconds> cpu_time_sampled(const Profile& profile) {
     for (size_t index = 0; index < profile.catalog().events().size(); ++index) {
         const auto id = static_cast<EventId>(index);
         const Event& event = profile.catalog()[id];
-        if (event.counts_nanoseconds && !event.off_cpu) {
+        if (event.counts_nanoseconds() && !event.off_cpu) {
             clocks[profile.merged(id)] += profile.recorded(id).period;
         } else if (event.frequency > 0 && matches_event("*cycles*", event)) {
             cycles[profile.merged(id)] +=

@@ -156,4 +156,9 @@ std::optional<uint64_t> number_after(const std::string& path, std::string_view k
     return std::nullopt;
 }
 
+bool path_exists(const std::string& path) {
+    struct stat status {};
+    return ::stat(path.c_str(), &status) == 0;
+}
+
 }  // namespace dcprof

@@ -91,4 +91,6 @@ std::vector<std::string> list_folder(const std::string& path, int base = AT_FDCW
 /// The number after `key` in a small file that has one key to a line.
 std::optional<uint64_t> number_after(const std::string& path, std::string_view key);
 
+bool path_exists(const std::string& path);
+
 }  // namespace dcprof

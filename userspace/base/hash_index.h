@@ -26,20 +26,6 @@ public:
         }
     }
 
-    /// The row that `matches`, or else row 0.
-    template <typename Matches>
-    Id find(uint64_t hash, Matches matches) const {
-        for (auto key = static_cast<uint32_t>(hash);; ++key) {
-            const auto entry = ids_.find(key);
-            if (entry == ids_.end()) {
-                return Id{};
-            }
-            if (matches(entry->second)) {
-                return entry->second;
-            }
-        }
-    }
-
 private:
     tsl::robin_map<uint32_t, Id> ids_;
 };

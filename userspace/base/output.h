@@ -26,6 +26,11 @@ public:
         flush_if_full();
     }
 
+    void put(char c) {
+        buffer_ += c;
+        flush_if_full();
+    }
+
     template <typename... Args>
     void print(fmt::format_string<Args...> format, Args&&... args) {
 #if FMT_VERSION >= 100000

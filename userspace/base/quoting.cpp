@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Untrusted text as a value in JSON, XML and CSV.
+// Untrusted text as a value in XML, CSV and the shell.
 #include "base/quoting.h"
 
 #include <algorithm>
@@ -7,27 +7,6 @@
 #include "base/text.h"
 
 namespace dcprof {
-
-std::string json_string(std::string_view text) {
-    const auto is_control = [](unsigned char c) { return c < ' ' || c == 0x7f; };
-    std::string quoted = "\"";
-    while (!text.empty()) {
-        const auto length =
-            static_cast<size_t>(std::find_if(text.begin(), text.end(), is_control) - text.begin());
-        for (const char c : printable(text.substr(0, length))) {
-            if (c == '"' || c == '\\') {
-                quoted += '\\';
-            }
-            quoted += c;
-        }
-        text.remove_prefix(length);
-        if (!text.empty()) {
-            quoted += "\\u00" + to_hex(as_bytes(text.substr(0, 1)));
-            text.remove_prefix(1);
-        }
-    }
-    return quoted += '"';
-}
 
 std::string xml_text(std::string_view text) {
     std::string escaped;

@@ -7,9 +7,6 @@
 
 namespace dcprof {
 
-/// With its quotes.
-std::string json_string(std::string_view text);
-
 /// For an attribute or an element. XML cannot hold control characters, so they are spelt \xNN too.
 std::string xml_text(std::string_view text);
 

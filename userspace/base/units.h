@@ -2,6 +2,7 @@
 // Times, sizes and counts, as people type and read them.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <ctime>
 #include <string>
@@ -22,6 +23,19 @@ constexpr uint64_t kCacheLine = 64;
 constexpr Nanoseconds nanoseconds_of(const timespec& time) {
     return static_cast<Nanoseconds>(time.tv_sec) * kSecond + static_cast<Nanoseconds>(time.tv_nsec);
 }
+
+/// From `begin` up to, but without, `end`.
+struct TimeRange {
+    Nanoseconds begin = 0;
+    Nanoseconds end = UINT64_MAX;
+
+    bool contains(Nanoseconds time) const { return time >= begin && time < end; }
+    bool overlaps(TimeRange other) const { return begin < other.end && other.begin < end; }
+    TimeRange joined(TimeRange other) const {
+        return {std::min(begin, other.begin), std::max(end, other.end)};
+    }
+    bool operator==(const TimeRange&) const = default;
+};
 
 Nanoseconds monotonic_now();
 Nanoseconds wall_clock_now();

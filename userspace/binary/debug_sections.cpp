@@ -46,7 +46,7 @@ void Unreadable::report(std::string_view cause) {
     }
 }
 
-DebugSections::DebugSections(std::shared_ptr<ElfFile> file, FileStore& store,
+DebugSections::DebugSections(std::shared_ptr<ElfFile> file, BlobCache& store,
                              Unreadable& unreadable, std::string_view suffix,
                              std::optional<Debug> only)
     : file_(std::move(file)), store_(store), unreadable_(unreadable) {
@@ -107,11 +107,11 @@ Bytes DebugSections::inflated(const CompressedSection& packed) {
     if (packed.size >= kLargeDebugSection) {
         const std::string hash = fmt::format("{:016x}", identity(*file_, packed));
         const std::string folder = file_->build_id().empty() ? hash : file_->build_id();
-        const std::string name = FileStore::with_trust(
+        const std::string name = BlobCache::with_trust(
             fmt::format("{:x}-{}.section", packed.size, hash), file_->is_trusted());
         Blob blob = store_.load_blob(folder, name);
         if (!blob) {
-            blob = store_.store_blob(folder, name, packed.size, [&](const FileStore::Write& write) {
+            blob = store_.store_blob(folder, name, packed.size, [&](const BlobCache::Write& write) {
                 return decompress(*file_, packed, write) && file_->intact();
             });
         }

@@ -9,8 +9,11 @@
 #include <string_view>
 #include <vector>
 
+#include "base/file.h"
+#include "base/notices.h"
+#include "base/units.h"
 #include "binary/decompress.h"
-#include "binary/file_store.h"
+#include "binary/file_parts.h"
 
 namespace dcprof::binary {
 
@@ -61,7 +64,7 @@ class DebugSections {
 public:
     /// `suffix` is ".dwo" for split debug information. .debug_frame is read only if asked for
     /// alone.
-    DebugSections(std::shared_ptr<ElfFile> file, FileStore& store, Unreadable& unreadable,
+    DebugSections(std::shared_ptr<ElfFile> file, BlobCache& store, Unreadable& unreadable,
                   std::string_view suffix = {}, std::optional<Debug> only = {});
 
     const SectionSet& all() const { return sections_; }
@@ -80,7 +83,7 @@ private:
     Bytes relocated(const Section& section, Bytes bytes);
 
     std::shared_ptr<ElfFile> file_;
-    FileStore& store_;
+    BlobCache& store_;
     Unreadable& unreadable_;
     SectionSet sections_{};
     std::vector<Blob> blobs_;

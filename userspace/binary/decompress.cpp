@@ -21,7 +21,7 @@ constexpr uint64_t kLargestFile = 256 * kMiB;
 // Debug information shrinks to about a third, and seldom below a twentieth.
 constexpr uint64_t kLargestRatio = 1000;
 
-struct Step {
+struct Progress {
     size_t consumed = 0;
     size_t produced = 0;
     bool failed = false;
@@ -35,7 +35,7 @@ bool pump(const ElfFile& file, const CompressedSection& section,
     size_t released = 0;
     for (uint64_t produced = 0;;) {
         const Bytes rest = section.stream.subspan(consumed);
-        const Step step = decode(rest.first(std::min(rest.size(), kPiece)), piece);
+        const Progress step = decode(rest.first(std::min(rest.size(), kPiece)), piece);
         consumed += step.consumed;
         produced += step.produced;
         if (step.failed || produced > section.size || !write(Bytes(piece).first(step.produced))) {
@@ -124,7 +124,7 @@ bool decompress(const ElfFile& file, const CompressedSection& section,
                    ZSTD_outBuffer out{to.data(), to.size(), 0};
                    const bool failed =
                        ZSTD_isError(ZSTD_decompressStream(context.get(), &out, &in)) != 0;
-                   return Step{in.pos, out.pos, failed};
+                   return Progress{in.pos, out.pos, failed};
                });
     }
     // ISA-L takes under half of zlib's time, which is most of a first report on a large program.
@@ -138,8 +138,8 @@ bool decompress(const ElfFile& file, const CompressedSection& section,
         stream.next_out = reinterpret_cast<uint8_t*>(to.data());
         stream.avail_out = static_cast<uint32_t>(to.size());
         const int status = isal_inflate(&stream);
-        return Step{from.size() - stream.avail_in, to.size() - stream.avail_out,
-                    status != ISAL_DECOMP_OK};
+        return Progress{from.size() - stream.avail_in, to.size() - stream.avail_out,
+                        status != ISAL_DECOMP_OK};
     });
 }
 

@@ -52,6 +52,18 @@ std::optional<Functions::Found> Functions::at(uint64_t address) {
     return found && found->size > 0 ? found : unsized_at(address, section, found);
 }
 
+// An answer changes only where a symbol, an unwind entry or a stub begins or ends.
+bool Functions::is_undivided(uint64_t start, uint64_t size) {
+    const auto is_whole_at = [&](uint64_t address) {
+        const std::optional<Found> found = at(address);
+        return found && found->start == start && found->size == size;
+    };
+    const auto plt = std::ranges::lower_bound(code_, start, {}, &Code::address);
+    const bool is_table_of_stubs = plt != code_.end() && plt->address == start && plt->is_plt;
+    return !is_table_of_stubs && symbols_.next_start(start) - start >= size && is_whole_at(start) &&
+           is_whole_at(start + size - 1);
+}
+
 std::optional<Functions::Found> Functions::stub_at(uint64_t address) {
     if (!stubs_) {
         stubs_ = plt_stubs(*image_);

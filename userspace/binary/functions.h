@@ -26,6 +26,9 @@ public:
 
     std::optional<Found> at(uint64_t address);
 
+    /// Whether at() gives a function of just this range for every address in it.
+    bool is_undivided(uint64_t start, uint64_t size);
+
     bool has_local_symbols() const { return has_local_symbols_; }
     bool intact() const { return image_->intact() && symbols_.intact(); }
 

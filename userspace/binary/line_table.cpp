@@ -115,8 +115,8 @@ LineTable::LineTable(const SectionSet& sections, uint64_t offset, std::string_vi
     Block block{};
     uint64_t rows = 0;
     bool is_live = false;
-    for (Step taken; (taken = step(program, row)) != Step::end_of_program;) {
-        const bool ends = taken == Step::end_of_sequence;
+    for (Outcome taken; (taken = step(program, row)) != Outcome::end_of_program;) {
+        const bool ends = taken == Outcome::end_of_sequence;
         if (rows == 0) {
             is_live = is_code(row.address);
         }
@@ -175,7 +175,7 @@ void LineTable::read_old_names(ByteReader& header) {
     }
 }
 
-inline LineTable::Step LineTable::step(ByteReader& program, Row& row) const {
+inline LineTable::Outcome LineTable::step(ByteReader& program, Row& row) const {
     const size_t first_special = operand_counts_.size() + 1;
     while (program.remaining() > 0) {
         const auto opcode = program.read<uint8_t>();
@@ -183,14 +183,14 @@ inline LineTable::Step LineTable::step(ByteReader& program, Row& row) const {
             const auto special = static_cast<uint8_t>(opcode - first_special);
             row.address += uint64_t{instruction_size_} * (special / line_range_);
             row.line += static_cast<uint32_t>(line_base_ + special % line_range_);
-            return Step::row;
+            return Outcome::row;
         }
         switch (opcode) {
         case 0: {
             ByteReader extended(program.take(program.varint()));
             const auto kind = extended.read<uint8_t>();
             if (kind == DW_LNE_end_sequence) {
-                return Step::end_of_sequence;
+                return Outcome::end_of_sequence;
             }
             if (kind == DW_LNE_set_address) {
                 row.address = number_of_size(extended, extended.remaining());
@@ -198,7 +198,7 @@ inline LineTable::Step LineTable::step(ByteReader& program, Row& row) const {
             break;
         }
         case DW_LNS_copy:
-            return Step::row;
+            return Outcome::row;
         case DW_LNS_advance_pc:
             row.address += instruction_size_ * program.varint();
             break;
@@ -220,7 +220,7 @@ inline LineTable::Step LineTable::step(ByteReader& program, Row& row) const {
             }
         }
     }
-    return Step::end_of_program;
+    return Outcome::end_of_program;
 }
 
 std::optional<LineTable::Row> LineTable::row_at(uint64_t address) const {
@@ -231,7 +231,7 @@ std::optional<LineTable::Row> LineTable::row_at(uint64_t address) const {
     }
     Row found = after[-1].first;
     ByteReader program(program_.subspan(static_cast<size_t>(after[-1].next - program_.data())));
-    for (Row row = found; step(program, row) == Step::row && row.address <= address;) {
+    for (Row row = found; step(program, row) == Outcome::row && row.address <= address;) {
         found = row;
     }
     return found;

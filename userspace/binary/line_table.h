@@ -41,11 +41,11 @@ private:
         uint64_t end;
         const std::byte* next;
     };
-    enum class Step : uint8_t { row, end_of_sequence, end_of_program };
+    enum class Outcome : uint8_t { row, end_of_sequence, end_of_program };
 
     bool read_header(const SectionSet& sections, uint64_t offset);
     void read_old_names(ByteReader& header);
-    Step step(ByteReader& program, Row& row) const;
+    Outcome step(ByteReader& program, Row& row) const;
 
     std::string_view build_folder_;
     std::vector<File> folders_;

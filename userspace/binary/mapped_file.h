@@ -4,6 +4,9 @@
 
 #include <array>
 #include <atomic>
+#include <functional>
+#include <memory>
+#include <string>
 
 #include "base/bytes.h"
 #include "base/file.h"
@@ -42,6 +45,32 @@ private:
     ShrinkGuard guard_;
     mutable std::atomic<bool> has_changed_ = false;
     std::array<std::byte, kHeadSize> head_{};
+};
+
+/// Bytes that last as long as this does.
+struct Blob {
+    Bytes bytes;
+    std::shared_ptr<const MappedFile> mapping;
+
+    explicit operator bool() const { return mapping != nullptr; }
+};
+
+/// Keeps, between runs, what is costly to derive from a file.
+class BlobCache {
+public:
+    using Write = std::function<bool(Bytes)>;
+
+    virtual ~BlobCache() = default;
+
+    /// What came from a trusted file is kept under another name.
+    static std::string with_trust(const std::string& name, bool trusted) {
+        return trusted ? name + ".trusted" : name;
+    }
+
+    virtual Blob load_blob(const std::string& folder, const std::string& name) = 0;
+    /// `produce` writes exactly `size` bytes, in pieces. The result is empty if there is no room.
+    virtual Blob store_blob(const std::string& folder, const std::string& name, uint64_t size,
+                            const std::function<bool(const Write&)>& produce) = 0;
 };
 
 }  // namespace dcprof::binary

@@ -55,19 +55,19 @@ Fd create_below(const std::string& folder, const std::vector<std::string>& names
 
 class AnnotateCommand {
 public:
-    AnnotateCommand(const std::string& name, Console& console)
-        : as_oprofile_(name == "opannotate"),
+    AnnotateCommand(const Dialect& dialect, Console& console)
+        : dialect_(dialect),
           console_(console),
-          options_(name, "Show the samples of each line of source or each instruction.",
+          options_(dialect.program, "Show the samples of each line of source or each instruction.",
                    fmt::format("  {0} -s                      all the sampled source files\n"
                                "  {0} -s -n -C 3 -i parse     the hot lines of one function\n"
                                "  {0} -s -a -t 5              code and source of what is over 5%\n"
                                "  {0} -s -o annotated app     a copy of each of app's files\n",
-                               name)) {}
+                               dialect.program)) {}
 
     int run(const Arguments& arguments) {
         add_options();
-        Selection selection(options_, as_oprofile_);
+        Selection selection(options_, dialect_);
         if (!selection.parse(arguments)) {
             return 0;
         }
@@ -119,7 +119,7 @@ private:
 
     void check_options() {
         is_source_a_guess_ = !request_.source && !request_.assembly;
-        if (is_source_a_guess_ && as_oprofile_) {
+        if (is_source_a_guess_ && !dialect_.guesses) {
             fail_usage("give --source, --assembly or both");
         }
         request_.source = request_.source || is_source_a_guess_;
@@ -161,17 +161,17 @@ private:
     }
 
     void write_json(analysis::Profile& profile) {
-        std::vector<std::string> events;
-        for (analysis::Column& column :
-             make_columns(profile, separation_for(nullptr, {}, merge_))) {
-            events.push_back(
-                report::Listing(profile, {std::move(column)}, request_, console_).json());
-        }
-        report::Record record(report::Format::json);
-        add_trust(record, profile, assess(profile, request_.source));
+        const analysis::Columns columns =
+            make_columns(profile, separation_for(nullptr, {}, merge_));
         Results results("");
-        results.output().print("{{{},\n\"events\": [\n{}]}}\n", record.values(),
-                               join(events, ",\n"));
+        Json json(results.output());
+        json.object([&] {
+            json.key("events").objects(columns, [&](const analysis::Column& column) {
+                report::Listing(profile, {column}, request_, console_).add_fields(json);
+            });
+            // Last, since only now is it known which images lack lines.
+            report::add_trust(json, profile, assess(profile, request_.source));
+        });
         results.output().flush();
     }
 
@@ -239,7 +239,7 @@ private:
         }
     }
 
-    bool as_oprofile_;
+    const Dialect& dialect_;
     Console& console_;
     Options options_;
     report::ListingRequest request_;
@@ -254,12 +254,8 @@ private:
 
 }  // namespace
 
-int run_annotate(const Arguments& arguments, Console& console) {
-    return AnnotateCommand("dcprof annotate", console).run(arguments);
-}
-
-int run_opannotate(const Arguments& arguments, Console& console) {
-    return AnnotateCommand("opannotate", console).run(arguments);
+int run_annotate(const Dialect& dialect, const Arguments& arguments, Console& console) {
+    return AnnotateCommand(dialect, console).run(arguments);
 }
 
 }  // namespace dcprof::cli

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// dcprof archive, and oparchive: a recording together with the files that ran.
-#include "binary/archive.h"
+// dcprof archive: a recording together with the files that ran.
+#include "images/archive.h"
 
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -11,14 +11,14 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "binary/image_cache.h"
-#include "cli/commands.h"
+#include "cli/archive.h"
 #include "cli/output_file.h"
 #include "cli/results.h"
 #include "cli/selection.h"
 #include "export/redaction.h"
+#include "images/image_cache.h"
+#include "store/catalog_log.h"
 #include "store/recording_file.h"
-#include "store/writer.h"
 
 namespace dcprof::cli {
 namespace {
@@ -49,9 +49,7 @@ public:
     Packer(Selection& selection, exports::Disclosure disclosure, Console& console)
         : disclosure_(disclosure), console_(console) {
         selection.settings.keep_samples = true;
-        selection.settings.on_aux = [this](const AuxData& data) {
-            traces_.emplace_back(data, as_text(data.bytes));
-        };
+        selection.settings.on_aux = [this](const AuxData& data) { list_.on_aux(data); };
         profile_ = selection.read(console);
         for (const ImageId id : images_in_use(*profile_, selection.exclude_dependent)) {
             find_image(profile_->catalog()[id]);
@@ -68,7 +66,7 @@ public:
         pack_recording(add);
         std::set<std::string> names;
         for (const auto& [path, image] : images_) {
-            for (const binary::Image::File& file : image->files()) {
+            for (const images::Image::File& file : image->files()) {
                 if (names.insert(file.name).second) {
                     add(file.name, file.bytes);
                 }
@@ -82,7 +80,7 @@ public:
 
 private:
     void find_image(const ImageInfo& info) {
-        binary::FoundImage found = profile_->images().find(info);
+        images::FoundImage found = profile_->images().find(info);
         const auto is_found = [&](const auto& entry) { return entry.second == found.image; };
         if (found.image && std::ranges::none_of(images_, is_found)) {
             images_.emplace_back(info.path, std::move(found.image));
@@ -94,31 +92,30 @@ private:
 
     void pack_recording(const AddMember& add) const {
         const Fd file(::memfd_create("dcprof-recording", MFD_CLOEXEC));
-        const exports::RedactedProfile redacted = exports::redact(*profile_, disclosure_);
-        store::Writer writer(redacted.catalog, file.get(), "the archive's recording");
-        for (const auto& [data, bytes] : traces_) {
-            writer.on_aux({data.stream, data.offset, as_bytes(bytes)});
-        }
-        writer.on_samples(redacted.samples);
+        exports::RedactedProfile redacted = exports::redact(*profile_, disclosure_);
+        SampleList list;
+        list.samples = std::move(redacted.samples);
+        list.aux = list_.aux;
+        store::BlockFile writer(file.get(), "the archive's recording");
+        store::log_samples(redacted.catalog, list, writer);
         writer.finish();
         const MemoryMap bytes(file.get(), 0, writer.bytes_written(), PROT_READ, MAP_SHARED);
         if (!bytes) {
             fail("cannot pack the recording: {}", error_text(errno));
         }
-        add(binary::Archive::kRecording, bytes.bytes());
+        add(images::Archive::kRecording, bytes.bytes());
     }
 
     exports::Disclosure disclosure_;
     Console& console_;
     std::unique_ptr<analysis::Profile> profile_;
-    std::vector<std::pair<AuxData, std::string>> traces_;
-    std::vector<std::pair<std::string, std::shared_ptr<binary::Image>>> images_;
+    SampleList list_;  ///< For its hardware traces.
+    std::vector<std::pair<std::string, std::shared_ptr<images::Image>>> images_;
 };
 
 void pack_file(const Packer& packer, const std::string& path) {
-    const auto is_archive = [](Bytes start) { return as_text(start) == "DCPROFAR"; };
-    store::RecordingFile file(path, {}, {"archive", is_archive});
-    binary::ArchiveWriter writer(file.fd(), path);
+    store::RecordingFile file(path, {}, {"archive", images::Archive::is_file});
+    images::ArchiveWriter writer(file.fd(), path);
     packer.pack([&](const std::string& name, Bytes contents) { writer.add(name, contents); });
     writer.finish();
     file.publish();
@@ -126,11 +123,11 @@ void pack_file(const Packer& packer, const std::string& path) {
 
 /// The recording comes last, and is what makes the folder an archive.
 void fill_folder(const Packer& packer, const Fd& folder, const std::string& path) {
-    store::RecordingFile recording(path + "/" + binary::Archive::kRecording);
+    store::RecordingFile recording(path + "/" + images::Archive::kRecording);
     ::mkdirat(folder.get(), "images", S_IRWXU);
     packer.pack([&](const std::string& name, Bytes contents) {
-        if (name != binary::Archive::kRecording) {
-            binary::write_member(folder.get(), name, contents);
+        if (name != images::Archive::kRecording) {
+            images::write_member(folder.get(), name, contents);
         } else if (!write_fully(recording.fd(), contents)) {
             fail("cannot write {}: {}", recording.path(), error_text(errno));
         }
@@ -140,7 +137,7 @@ void fill_folder(const Packer& packer, const Fd& folder, const std::string& path
 
 void pack_folder(const Packer& packer, const std::string& path) {
     const bool is_new = ::access(path.c_str(), F_OK) != 0 && errno == ENOENT;
-    if (!list_folder(path).empty() && !binary::Archive::is_at(path)) {
+    if (!list_folder(path).empty() && !images::Archive::is_at(path)) {
         fail("{} holds other files; give a new folder", path);
     }
     const Fd folder = open_output_folder(path, S_IRWXU);
@@ -158,41 +155,17 @@ void pack_folder(const Packer& packer, const std::string& path) {
     }
 }
 
-int archive_as(const std::string& name, const Arguments& arguments, Console& console) {
-    const bool as_oprofile = name == "oparchive";
-    Options options(name,
-                    "Pack a profile with its binaries and debug information, for another machine. "
-                    "Every reading command takes the result.",
-                    as_oprofile
-                        ? "  oparchive -o kept && opreport -l archive:kept\n"
-                        : "  dcprof archive -o slow-start.dcprof\n"
-                          "  dcprof annotate slow-start.dcprof\n"
-                          "  dcprof archive slow-start.dcprof --output-directory unpacked\n");
-    std::string file;
-    std::string folder;
-    bool lists = false;
-    if (!as_oprofile) {
-        options.value("-o,--output", "FILE", file, "Where to write (default dcprof.archive)");
-    }
-    options.value(as_oprofile ? "-o,--output-directory" : "--output-directory", "DIR", folder,
-                  "Write the archive as a folder, unpacked");
+}  // namespace
+
+void ArchiveRequest::declare(Options& options) {
     options.flag("-l,--list-files", lists, "Only print the images that would be packed");
-    exports::Disclosure disclosure;
     options.flag("--command-line", disclosure.command_line, "Keep the command that was recorded");
     options.flag("--kernel-addresses", disclosure.kernel_addresses,
                  "Keep the kernel's run-time addresses");
-    Selection selection(options, as_oprofile);
-    selection.idle = true;  // Whoever reads the archive may want them.
-    if (!selection.parse(arguments)) {
-        return 0;
-    }
-    if (as_oprofile ? folder.empty() && !lists : !folder.empty() && !file.empty()) {
-        fail_usage("give either --output-directory or {}", as_oprofile ? "--list-files" : "-o");
-    }
-    if (file == "-") {
-        fail_usage("an archive cannot go to standard output; give -o FILE");
-    }
+}
 
+int ArchiveRequest::carry_out(Selection& selection, Console& console) const {
+    selection.idle = true;  // Whoever reads the archive may want them.
     const Packer packer(selection, disclosure, console);
     if (lists) {
         Results results("");
@@ -206,14 +179,27 @@ int archive_as(const std::string& name, const Arguments& arguments, Console& con
     return 0;
 }
 
-}  // namespace
-
-int run_archive(const Arguments& arguments, Console& console) {
-    return archive_as("dcprof archive", arguments, console);
-}
-
-int run_oparchive(const Arguments& arguments, Console& console) {
-    return archive_as("oparchive", arguments, console);
+int run_archive(const Dialect& dialect, const Arguments& arguments, Console& console) {
+    Options options(dialect.program, ArchiveRequest::kDescription,
+                    "  dcprof archive -o slow-start.dcprof\n"
+                    "  dcprof annotate slow-start.dcprof\n"
+                    "  dcprof archive slow-start.dcprof --output-directory unpacked\n");
+    ArchiveRequest request;
+    options.value("-o,--output", "FILE", request.file, "Where to write (default dcprof.archive)");
+    options.value("--output-directory", "DIR", request.folder,
+                  "Write the archive as a folder, unpacked");
+    request.declare(options);
+    Selection selection(options);
+    if (!selection.parse(arguments)) {
+        return 0;
+    }
+    if (!request.folder.empty() && !request.file.empty()) {
+        fail_usage("give either --output-directory or -o");
+    }
+    if (request.file == "-") {
+        fail_usage("an archive cannot go to standard output; give -o FILE");
+    }
+    return request.carry_out(selection, console);
 }
 
 }  // namespace dcprof::cli

@@ -20,14 +20,6 @@ std::vector<Command> all_commands() {
         {"archive", "Pack a profile with its binaries, for another machine", run_archive},
         {"list", "List the events of this machine", run_list},
         {"doctor", "Tell what this machine allows, and how to mend each lack", run_doctor},
-        {"operf", "", run_operf},
-        {"opreport", "", run_opreport},
-        {"opannotate", "", run_opannotate},
-        {"oparchive", "", run_oparchive},
-        {"ocount", "", run_ocount},
-        {"opgprof", "", run_opgprof},
-        {"ophelp", "", run_ophelp},
-        {"opcontrol", "", run_opcontrol},
     };
     // clang-format on
 }

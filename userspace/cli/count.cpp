@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// dcprof count, and ocount
+// dcprof count
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -45,21 +45,21 @@ struct CountOptions {
     bool verbose = false;
     bool version = false;
 
-    void declare(Options& options, bool is_ocount);
+    void declare(Options& options, const Dialect& dialect);
     void set_interval(std::string_view text);
     /// All but the command's pid.
-    CountRequest request(bool is_ocount) const;
+    CountRequest request(const Dialect& dialect) const;
     std::string subject() const;
 };
 
-void CountOptions::declare(Options& options, bool is_ocount) {
+void CountOptions::declare(Options& options, const Dialect& dialect) {
     using Text = const std::string&;
-    options.help_names(is_ocount ? "-h,-u,--help,--usage" : "-h,--help,--usage");
+    options.help_names(dialect.guesses ? "-h,--help,--usage" : "-h,-u,--help,--usage");
     options.flag("-s,-a,--system-wide", system_wide, "Count on all CPUs");
     options.list("-C,--cpu-list", "CPUS", cpus, "Count on these CPUs, such as 0,2-3");
     tasks.declare(options, {.processes = "-p,--pid,--process-list",
                             .threads = "-r,--tid,--thread-list",
-                            .user = is_ocount ? "--uid" : "-u,--uid"});
+                            .user = dialect.guesses ? "-u,--uid" : "--uid"});
     options.value(
         "-e,--events,--event", "EVENTS", [this](Text text) { events.push_back(text); },
         "What to count; may be repeated");
@@ -89,8 +89,8 @@ void CountOptions::set_interval(std::string_view text) {
     }
 }
 
-std::vector<Event> usual_events_to_count(bool is_ocount) {
-    if (is_ocount) {
+std::vector<Event> usual_events_to_count(const Dialect& dialect) {
+    if (!dialect.guesses) {
         return pmu::has_core_pmu() ? pmu::default_events() : std::vector{pmu::timer_event()};
     }
     return pmu::parse_events(
@@ -98,7 +98,7 @@ std::vector<Event> usual_events_to_count(bool is_ocount) {
          "cycles,instructions,branches,branch-misses"});
 }
 
-CountRequest CountOptions::request(bool is_ocount) const {
+CountRequest CountOptions::request(const Dialect& dialect) const {
     const bool on_cpus = system_wide || !cpus.empty();
     const bool on_tasks = tasks.is_given();
     const auto given = std::to_array({system_wide, !cpus.empty(), on_tasks});
@@ -116,9 +116,9 @@ CountRequest CountOptions::request(bool is_ocount) const {
         fail_usage("--separate-thread needs -p or -r");
     }
     CountRequest result{.events = events.empty()
-                                      ? usual_events_to_count(is_ocount)
+                                      ? usual_events_to_count(dialect)
                                       : pmu::parse_events(events, pmu::Purpose::counting),
-                        .events_are_default = events.empty() && !is_ocount,
+                        .events_are_default = events.empty() && dialect.guesses,
                         .separate = by_cpu || by_thread};
     if (on_cpus) {
         result.cpus =
@@ -263,21 +263,23 @@ void refuse_repeats(const CountOptions& chosen, const Arguments& arguments) {
     }
 }
 
-int count_events(const std::string& program, const Arguments& arguments, Console& console) {
+}  // namespace
+
+int run_count(const Dialect& dialect, const Arguments& arguments, Console& console) {
+    const std::string& program = dialect.program;
     Options options(program, "Count events in a command, processes, threads or CPUs.",
                     fmt::format("  {0} -- ./app input.txt\n"
                                 "  {0} -e '{{cycles,instructions}}' -p 1234 --duration 10\n"
                                 "  {0} -s -c -i 1s:5 -b -e context-switches",
                                 program));
     CountOptions chosen;
-    const bool is_ocount = program == "ocount";
-    chosen.declare(options, is_ocount);
+    chosen.declare(options, dialect);
     if (!options.parse(arguments)) {
         return 0;
     }
-    if (!is_ocount) {
+    if (dialect.guesses) {
         if (const Arguments spelt = spell_out_threads(arguments, chosen); spelt != arguments) {
-            return count_events(program, spelt, console);
+            return run_count(dialect, spelt, console);
         }
         refuse_repeats(chosen, arguments);
         // With anything to count, -v is perf stat's.
@@ -287,23 +289,13 @@ int count_events(const std::string& program, const Arguments& arguments, Console
         fmt::print("{}: dcprof {}\n", program, kVersion);
         return 0;
     }
-    CountRequest request = chosen.request(is_ocount);
+    CountRequest request = chosen.request(dialect);
     for (const Event& event : chosen.verbose ? request.events : std::vector<Event>{}) {
         console.notice(fmt::format(
             "{}: type {}, config {:#x}, config1 {:#x}, kernel {:d}, user {:d}", event.name,
             event.type, event.config, event.config1, event.kernel, event.user));
     }
     return CountRun(chosen, std::move(request), console).go();
-}
-
-}  // namespace
-
-int run_count(const Arguments& arguments, Console& console) {
-    return count_events("dcprof count", arguments, console);
-}
-
-int run_ocount(const Arguments& arguments, Console& console) {
-    return count_events("ocount", arguments, console);
 }
 
 }  // namespace dcprof::cli

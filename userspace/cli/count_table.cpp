@@ -20,11 +20,11 @@ std::string count_remark(const Count& count) {
     if (count.share == 0) {
         return "  never got a counter";
     }
-    if (!event.unit.empty()) {
+    if (!event.scaled_unit.empty()) {
         return fmt::format("  {:.2f} {}", static_cast<double>(count.value) * event.scale,
-                           printable(event.unit));
+                           printable(event.scaled_unit));
     }
-    return event.counts_nanoseconds ? "  " + format_duration(count.value) : "";
+    return event.counts_nanoseconds() ? "  " + format_duration(count.value) : "";
 }
 
 }  // namespace

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/output.h"
-#include "source/live/counting.h"
+#include "source/perf/counting.h"
 
 namespace dcprof::cli {
 

@@ -82,7 +82,7 @@ void check_modes(const report::Compared& compared, bool is_gate, Console& consol
 
 }  // namespace
 
-int run_diff(const Arguments& arguments, Console& console) {
+int run_diff(const Dialect& dialect, const Arguments& arguments, Console& console) {
     constexpr double kHighestLimit = 1e6;
     report::Request request;
     analysis::Comparison how;
@@ -91,7 +91,7 @@ int run_diff(const Arguments& arguments, Console& console) {
     std::string output_file;
     bool no_header = false;
     bool no_pager = false;
-    Options options("dcprof diff",
+    Options options(dialect.program,
                     "Compare two profiles function by function: dcprof diff BEFORE AFTER [SPEC...]",
                     "  dcprof diff dcprof.data.old dcprof.data\n"
                     "  dcprof diff main.data branch.data --fail-above 5\n"

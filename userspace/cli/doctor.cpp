@@ -11,11 +11,11 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/self_test.h"
-#include "collect/recorder.h"
 #include "pmu/events.h"
-#include "source/device/device.h"
-#include "source/live/refusals.h"
-#include "source/live/samplers.h"
+#include "record/recorder.h"
+#include "source/module/device.h"
+#include "source/perf/refusals.h"
+#include "source/perf/samplers.h"
 
 namespace dcprof::cli {
 namespace {
@@ -103,10 +103,10 @@ Finding examine_rights(const live::Abilities& can) {
 Finding examine_pmu(const live::Abilities& can) {
     Event cycles = pmu::default_events().front();
     cycles.kernel = cycles.hypervisor = false;
-    source::perf::Attr attr = live::attr_of(cycles);
+    perf::Attr attr = perf::attr_of(cycles);
     attr.period_or_frequency = kSecond;
     if (pmu::has_core_pmu() &&
-        (can.refusal != 0 || live::Descriptor(attr, {.tid = live::Place::kThisThread}))) {
+        (can.refusal != 0 || perf::Descriptor(attr, {.tid = perf::Scope::kThisThread}))) {
         return {"PMU", true, "hardware events; see dcprof list"};
     }
     return {"PMU", false, "no hardware counters that can sample, so the default event is cpu-clock",
@@ -154,7 +154,7 @@ Finding examine_locked_memory(const live::Abilities& can) {
 
 Finding examine_sample_rate() {
     const int64_t highest = live::perf_setting("max_sample_rate", 0);
-    return {"sample rate", highest >= static_cast<int64_t>(collect::kDefaultFrequency),
+    return {"sample rate", highest >= static_cast<int64_t>(record::kDefaultFrequency),
             fmt::format("up to {} Hz", highest),
             "sudo sysctl kernel.perf_event_max_sample_rate=100000"};
 }
@@ -173,8 +173,8 @@ Finding examine_tracing() {
 
 }  // namespace
 
-int run_doctor(const Arguments& arguments, Console& /*console*/) {
-    Options options("dcprof doctor",
+int run_doctor(const Dialect& dialect, const Arguments& arguments, Console& /*console*/) {
+    Options options(dialect.program,
                     "Tell what this machine lets this user profile, and how to mend each lack. "
                     "It changes nothing, and fails only if nothing can be recorded.",
                     "  dcprof doctor\n  sudo dcprof doctor --self-test");

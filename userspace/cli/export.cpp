@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// dcprof export, and opgprof: a profile in the format of another tool, or as a picture.
+// dcprof export: a profile in the format of another tool, or as a picture.
 #include <unistd.h>
 
 #include <array>
@@ -8,14 +8,14 @@
 #include "base/error.h"
 #include "base/quoting.h"
 #include "base/text.h"
-#include "cli/commands.h"
+#include "cli/export.h"
 #include "cli/results.h"
 #include "cli/selection.h"
 #include "cli/values.h"
 #include "export/aux_trace.h"
 #include "export/counts.h"
 #include "export/formats.h"
-#include "export/gmon.h"
+#include "oprofile/gmon.h"
 #include "report/contents.h"
 
 namespace dcprof::cli {
@@ -55,21 +55,6 @@ constexpr std::array<ExportFormat, 10> kExportFormats = {{
     {"aux", "*.aux", kBinary},
 }};
 // clang-format on
-
-struct ExportRequest {
-    std::string format;
-    std::string path;
-    std::string weight;
-    std::optional<uint32_t> stream;
-    std::optional<double> threshold;
-    bool no_source = false;
-    bool is_private = false;
-    exports::Settings settings;
-
-    Results open_results() const {
-        return Results(path, false, is_private || settings.disclosure.kernel_addresses);
-    }
-};
 
 std::vector<std::string> export_format_names() {
     std::vector<std::string> names;
@@ -179,9 +164,9 @@ void compare_with(analysis::Profile& baseline, const analysis::Profile& profile,
 
 void export_gmon(const ExportRequest& request, analysis::Profile& profile, Console& console) {
     std::vector<std::string> images = profile.filter().libraries.include;
-    const exports::Gmon gmon(profile, request.settings,
-                             images.empty() ? profile.filter().images.include : images,
-                             request.threshold.value_or(0));
+    const oprofile::Gmon gmon(profile, request.settings,
+                              images.empty() ? profile.filter().images.include : images,
+                              request.threshold.value_or(0));
     Results results = request.open_results();
     gmon.write(results.output());
     results.output().flush();
@@ -195,7 +180,7 @@ bool is_narrowed(analysis::Profile& profile) {
     const analysis::Filter& filter = profile.filter();
     const analysis::Trust trust = analysis::assess(profile);
     return trust.selected + trust.idle < trust.recorded || !filter.cpus.empty() ||
-           !filter.pids.empty() || !filter.tids.empty() || filter.elapsed != analysis::TimeRange{};
+           !filter.pids.empty() || !filter.tids.empty() || filter.elapsed != TimeRange{};
 }
 
 void export_aux(const ExportRequest& request, Selection& selection, Console& console) {
@@ -239,6 +224,8 @@ void warn_of_gaps(analysis::Profile& profile, bool verbose, Console& console) {
     }
 }
 
+}  // namespace
+
 int carry_out(ExportRequest& request, Selection& selection, Console& console) {
     const ExportFormat& format = choose_format(request);
     check_request(request, format);
@@ -278,24 +265,14 @@ int carry_out(ExportRequest& request, Selection& selection, Console& console) {
     return 0;
 }
 
-exports::Label parse_label(const std::string& text) {
-    const size_t equals = text.find('=');
-    if (equals == 0 || equals == std::string::npos) {
-        fail_usage("'{}' is no label; write KEY=VALUE, such as service=web", text);
-    }
-    return {text.substr(0, equals), text.substr(equals + 1)};
-}
-
 void add_gmon_threshold(Options& options, ExportRequest& request, const std::string& help) {
     options.value(
         "-t,--threshold", "PERCENT",
         [&request](const std::string& text) { request.threshold = parse_percent(text); }, help);
 }
 
-}  // namespace
-
-int run_export(const Arguments& arguments, Console& console) {
-    Options options("dcprof export", "Write a profile as a picture, or in another tool's format.",
+int run_export(const Dialect& dialect, const Arguments& arguments, Console& console) {
+    Options options(dialect.program, "Write a profile as a picture, or in another tool's format.",
                     "  dcprof export -o profile.html\n"
                     "  dcprof export --diff before.data after.data -o change.html\n"
                     "  dcprof export --format folded --comm worker > worker.folded\n"
@@ -337,16 +314,6 @@ int run_export(const Arguments& arguments, Console& console) {
         selection.compare_first_two_words();
     }
     return carry_out(request, selection, console);
-}
-
-int run_opgprof(const Arguments& arguments, Console& console) {
-    Options options("opgprof", "Write the samples of one binary for gprof.",
-                    "  opgprof ./app && gprof -p ./app\n");
-    ExportRequest request{.format = "gmon", .path = "gmon.out"};
-    options.value("-o,--output-filename", "FILE", request.path, "Write here, and not to gmon.out");
-    add_gmon_threshold(options, request, "Leave out functions with a smaller share");
-    Selection selection(options, true);
-    return selection.parse(arguments) ? carry_out(request, selection, console) : 0;
 }
 
 }  // namespace dcprof::cli

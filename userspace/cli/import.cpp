@@ -6,37 +6,14 @@
 #include "cli/commands.h"
 #include "cli/input.h"
 #include "store/recording_file.h"
-#include "store/writer.h"
 
 namespace dcprof::cli {
-namespace {
 
-class CountingWriter final : public SampleSink {
-public:
-    explicit CountingWriter(store::Writer& writer) : writer_(writer) {}
-
-    void on_aux(const AuxData& data) override { writer_.on_aux(data); }
-    void on_samples(std::span<const Sample> samples) override {
-        for (const Sample& sample : samples) {
-            count_ += sample.from_group ? 0 : 1;
-        }
-        writer_.on_samples(samples);
-    }
-
-    uint64_t count() const { return count_; }
-
-private:
-    store::Writer& writer_;
-    uint64_t count_ = 0;
-};
-
-}  // namespace
-
-int run_import(const Arguments& arguments, Console& console) {
+int run_import(const Dialect& dialect, const Arguments& arguments, Console& console) {
     std::vector<std::string> inputs;
     std::string output = kDefaultRecording;
-    binary::SearchPaths paths;
-    Options options("dcprof import",
+    images::SearchPaths paths;
+    Options options(dialect.program,
                     "Make a recording of a perf.data. It keeps the names of its functions when the "
                     "binaries change or it is moved to another machine.",
                     "  dcprof import perf.data\n"
@@ -60,18 +37,16 @@ int run_import(const Arguments& arguments, Console& console) {
     }
 
     store::RecordingFile file(output);
-    binary::ImageCache images(paths, console);
+    images::ImageCache images(paths, console);
     uint64_t samples = 0;
     uint64_t bytes = 0;
-    // A segment for each, since each has a clock of its own.
+    // A stream for each, since each has a clock of its own.
     for (const InputFile& input : list_inputs(inputs, console)) {
-        Catalog catalog;
-        store::Writer writer(catalog, file.fd(), file.path());
-        CountingWriter counted(writer);
-        read_input(input, images, catalog, counted, console, {.keep_copies = true});
-        writer.finish();
-        samples += counted.count();
-        bytes += writer.bytes_written();
+        store::BlockFile blocks(file.fd(), file.path());
+        log_input(input, images, blocks, console);
+        blocks.finish();
+        samples += blocks.traces_written();
+        bytes += blocks.bytes_written();
     }
     file.publish();
     console.notice(

@@ -8,11 +8,11 @@
 
 namespace dcprof::cli {
 
-int run_info(const Arguments& arguments, Console& console) {
+int run_info(const Dialect& dialect, const Arguments& arguments, Console& console) {
     std::vector<std::string> inputs;
     std::string format = "text";
     Options options(
-        "dcprof info",
+        dialect.program,
         "Print what a recording or a perf.data holds: machine, command, events, losses, "
         "and images with their build ids.",
         "  dcprof info\n"
@@ -33,11 +33,12 @@ int run_info(const Arguments& arguments, Console& console) {
 
     Catalog catalog;
     analysis::Inventory inventory(catalog);
-    binary::ImageCache images({}, console);
+    images::ImageCache images({}, console);
     for (const InputFile& file :
          list_inputs({inputs.empty() ? kDefaultRecording : inputs.front()}, console)) {
-        read_input(file, images, catalog, inventory, console,
-                   {.on_part = [&] { inventory.timeline().begin_part(file.named); }});
+        read_input(file, images, catalog, inventory, console, {.on_stream = [&](Nanoseconds began) {
+                       inventory.timeline().begin_part(began);
+                   }});
     }
     inventory.timeline().end_part();
 

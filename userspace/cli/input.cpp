@@ -9,25 +9,22 @@
 #include <cerrno>
 
 #include "base/error.h"
-#include "binary/archive.h"
-#include "binary/file_finder.h"
 #include "collect/collector.h"
+#include "images/archive.h"
+#include "images/file_finder.h"
 #include "source/perfdata/reader.h"
-#include "store/chunk.h"
+#include "store/block_file.h"
+#include "store/catalog_feed.h"
+#include "store/catalog_log.h"
 #include "store/reader.h"
 
 namespace dcprof::cli {
 namespace {
 
-struct Reading {
-    binary::ImageCache& images;
-    Catalog& catalog;
-    SampleSink& sink;
-    Notices& notices;
-    const InputOptions& options;
-
-    void read_file(Fd file, const std::string& name) const;
-    void read_archive(const std::string& path) const;
+struct OpenInput {
+    Fd file;
+    std::string name;
+    std::array<std::byte, store::kMagic.size()> magic{};  ///< It has been read already.
 };
 
 Fd open_input(const std::string& path) {
@@ -43,35 +40,49 @@ Fd open_input(const std::string& path) {
     return file;
 }
 
-void Reading::read_file(Fd file, const std::string& name) const {
-    std::array<std::byte, store::kMagic.size()> magic{};
-    const ssize_t count = read_fully(file.get(), magic);
+/// Nothing if a recorder has just removed the file from its folder.
+std::optional<OpenInput> open_and_check(const InputFile& input, images::ImageCache& images) {
+    const std::string& path = input.path;
+    OpenInput opened{.name = path == "-" ? "standard input" : path};
+    if (input.is_from_folder) {
+        opened.file = open_regular_file(path);
+        if (!opened.file && errno == ENOENT) {
+            return std::nullopt;
+        }
+    } else if (path != "-" && images::Archive::is_at(path)) {
+        opened.file = images.finder().store().add_archive(path).open(images::Archive::kRecording);
+        if (!opened.file) {
+            fail("cannot unpack the recording of {}: {}; copy or make it again", path,
+                 error_text(errno));
+        }
+    }
+    opened.file = opened.file ? std::move(opened.file) : open_input(path);
+    const ssize_t count = read_fully(opened.file.get(), opened.magic);
     if (count < 0) {
-        fail("cannot read {}: {}", name, error_text(errno));
+        fail("cannot read {}: {}", opened.name, error_text(errno));
     }
-    const Bytes start = Bytes(magic).first(static_cast<size_t>(count));
-    if (store::is_recording(start)) {
-        store::read_recording(file.get(), start, name, catalog, sink, notices, options.on_part);
-    } else if (start.size() == magic.size() && source::is_perf_data(start)) {
-        options.on_part();
-        const auto collector = collect::Collector::create({.keep_copies = options.keep_copies},
-                                                          images, catalog, sink, notices);
-        source::read_perf_data(std::move(file), start, name, *collector, notices);
-        collector->finish(0);
-    } else {
+    if (images::Archive::is_compressed(opened.magic)) {
         fail(
-            "{} is {}; make one with dcprof record", name,
-            start.empty() ? "empty, so it is no recording" : "neither a recording nor a perf.data");
+            "{} is cut short, or is no archive; if it is a compressed recording, unpack it with "
+            "zstd -d",
+            opened.name);
     }
+    if (count != std::ssize(opened.magic) ||
+        !(store::is_recording(opened.magic) || source::is_perf_data(opened.magic))) {
+        fail("{} is {}; make one with dcprof record", opened.name,
+             count == 0 ? "empty, so it is no recording" : "neither a recording nor a perf.data");
+    }
+    return opened;
 }
 
-void Reading::read_archive(const std::string& path) const {
-    Fd file = images.finder().store().add_archive(path).open(binary::Archive::kRecording);
-    if (!file) {
-        fail("cannot unpack the recording of {}: {}; copy or make it again", path,
-             error_text(errno));
-    }
-    read_file(std::move(file), path);
+void log_perf_data(OpenInput input, const collect::CollectorOptions& options,
+                   images::ImageCache& images, store::BlockSink& sink, Notices& notices) {
+    std::optional<collect::Collector> collector;
+    std::optional<perf::Resolver> resolver;
+    const auto make_resolver = [&](const Session& session) -> perf::Resolver& {
+        return resolver.emplace(collector.emplace(options, session, images, sink));
+    };
+    source::read_perf_data(std::move(input.file), input.magic, input.name, make_resolver, notices);
 }
 
 }  // namespace
@@ -81,22 +92,33 @@ bool is_input_file(const std::string& path) {
     const Fd file = open_regular_file(path);
     return file && read_fully(file.get(), magic) > 0 &&
            (store::is_recording(magic) || source::is_perf_data(magic) ||
-            binary::Archive::is_at(path));
+            images::Archive::is_at(path));
 }
 
-void read_input(const InputFile& input, binary::ImageCache& images, Catalog& catalog,
-                SampleSink& sink, Notices& notices, const InputOptions& options) {
-    const Reading reading{images, catalog, sink, notices, options};
-    const std::string& path = input.path;
-    if (input.is_from_folder) {
-        Fd file = open_regular_file(path);
-        if (file || errno != ENOENT) {  // Else the recorder has just let it go.
-            reading.read_file(file ? std::move(file) : open_input(path), path);
-        }
-    } else if (path != "-" && binary::Archive::is_at(path)) {
-        reading.read_archive(path);
-    } else {
-        reading.read_file(open_input(path), path == "-" ? "standard input" : path);
+void read_input(const InputFile& input, images::ImageCache& images, Catalog& catalog,
+                SampleSink& sink, Notices& notices, const store::ReadOptions& options) {
+    std::optional<OpenInput> opened = open_and_check(input, images);
+    if (opened && store::is_recording(opened->magic)) {
+        store::read_recording(opened->file.get(), opened->magic, opened->name, catalog, sink,
+                              notices, options);
+    } else if (opened) {
+        options.on_stream(0);
+        store::CatalogFeed feed(catalog, sink);
+        log_perf_data(std::move(*opened), {.is_stored = false}, images, feed, notices);
+    }
+}
+
+void log_input(const InputFile& input, images::ImageCache& images, store::BlockSink& sink,
+               Notices& notices) {
+    std::optional<OpenInput> opened = open_and_check(input, images);
+    if (opened && store::is_recording(opened->magic)) {
+        Catalog catalog;
+        SampleList list;
+        store::read_recording(opened->file.get(), opened->magic, opened->name, catalog, list,
+                              notices);
+        store::log_samples(catalog, list, sink);
+    } else if (opened) {
+        log_perf_data(std::move(*opened), {.keep_copies = true}, images, sink, notices);
     }
 }
 

@@ -6,19 +6,15 @@
 #include <string>
 
 #include "base/notices.h"
-#include "binary/image_cache.h"
 #include "cli/input_list.h"
+#include "images/image_cache.h"
 #include "model/sample.h"
+#include "store/block.h"
+#include "store/reader.h"
 
 namespace dcprof::cli {
 
 constexpr const char* kDefaultRecording = "dcprof.data";
-
-struct InputOptions {
-    /// Called before each segment of a recording, and before a perf.data.
-    std::function<void()> on_part = [] {};
-    bool keep_copies = false;  ///< Put the binaries that a perf.data refers to into the cache.
-};
 
 /// Whether the path is of a regular file that is a recording, an archive or a perf.data.
 bool is_input_file(const std::string& path);
@@ -26,7 +22,11 @@ bool is_input_file(const std::string& path);
 /// Adds what the input defines to `catalog`, and passes its samples to `sink`. Reading several
 /// inputs into one catalog merges them. A partly readable input gives a warning, and an
 /// unreadable one an Error.
-void read_input(const InputFile& input, binary::ImageCache& images, Catalog& catalog,
-                SampleSink& sink, Notices& notices, const InputOptions& options = {});
+void read_input(const InputFile& input, images::ImageCache& images, Catalog& catalog,
+                SampleSink& sink, Notices& notices, const store::ReadOptions& options = {});
+
+/// Writes the input as a log. The binaries that a perf.data refers to go into the cache.
+void log_input(const InputFile& input, images::ImageCache& images, store::BlockSink& sink,
+               Notices& notices);
 
 }  // namespace dcprof::cli

@@ -9,19 +9,18 @@
 #include <map>
 #include <set>
 
-#include "base/calendar.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "binary/archive.h"
+#include "images/archive.h"
 #include "source/perfdata/reader.h"
-#include "store/chunk.h"
-#include "store/time_bounds.h"
+#include "store/block_file.h"
+#include "store/reader.h"
 
 namespace dcprof::cli {
 namespace {
 
-/// Enough for a chunk's header, which has a random number, and for the sizes in perf.data's.
+/// Enough for a block's header, which has a random number, and for the sizes in perf.data's.
 constexpr size_t kTellingBytes = 64;
 
 struct FoundInput {
@@ -30,16 +29,6 @@ struct FoundInput {
     std::string start;  ///< Its first bytes; empty unless it is a regular file.
     Nanoseconds earliest = 0;
 };
-
-/// 0 unless it is like "dcprof-20261225T060000.000Z.data".
-Nanoseconds time_in_rotated_name(std::string_view path) {
-    const std::string name(base_name(path));
-    if (!analysis::matches_text("dcprof-????????T??????.???Z.data", name)) {
-        return 0;
-    }
-    const size_t begin = name.find('-') + 1;
-    return moment_if_valid(name.substr(begin, name.rfind('.') - begin), 0).value_or(0);
-}
 
 std::string next_bytes(const Fd& file, size_t most) {
     std::string bytes(most, '\0');
@@ -70,13 +59,13 @@ public:
         struct stat status {};
         if ((name == "-" ? ::fstat(0, &status) : ::stat(name.c_str(), &status)) != 0) {
             found_.push_back({{name, input}});  // Its reader tells what is wrong.
-        } else if (S_ISDIR(status.st_mode) && !binary::Archive::is_at(name)) {
+        } else if (S_ISDIR(status.st_mode) && !images::Archive::is_at(name)) {
             add_folder(name, input);
         } else if (!is_new(status)) {
             notices_.notice(fmt::format("{} is named twice, and is read once", name));
         } else {
             const Fd file = name == "-" ? Fd() : open_regular_file(name);
-            found_.push_back({{name, input, false, time_in_rotated_name(name)},
+            found_.push_back({{name, input},
                               static_cast<uint64_t>(status.st_size),
                               next_bytes(file, kTellingBytes)});
         }
@@ -141,12 +130,12 @@ private:
             const std::string path = folder + (folder.ends_with('/') ? "" : "/") + name;
             if (::stat(path.c_str(), &status) != 0) {
                 cannot_open(path);
-            } else if (S_ISDIR(status.st_mode) && binary::Archive::is_at(path)) {
+            } else if (S_ISDIR(status.st_mode) && images::Archive::is_at(path)) {
                 tell_of_archive(path);
             } else if (S_ISDIR(status.st_mode)) {
                 search(path, input);
             } else if (S_ISREG(status.st_mode) && status.st_size > 0) {
-                add_member({path, input, true, time_in_rotated_name(path)}, status);
+                add_member({path, input, true}, status);
             }
         }
     }
@@ -163,9 +152,10 @@ private:
         const bool is_perf_data = start.size() >= store::kMagic.size() &&
                                   source::is_perf_data(start.first(store::kMagic.size()));
         if (!is_perf_data && !store::is_recording(start)) {
-            if (binary::Archive::is_at(member.path)) {
+            if (images::Archive::is_at(member.path)) {
                 tell_of_archive(member.path);
-            } else if (member.named != 0) {
+            } else if (analysis::matches_text("dcprof-*Z.data",
+                                              std::string(base_name(member.path)))) {
                 notices_.warning(fmt::format("{} is left out: it is no recording", member.path));
             }
             return;
@@ -173,15 +163,13 @@ private:
         has_recordings_ = true;
         if (filter_.selects_times()) {
             // Of a perf.data it is only known that it was written after its samples.
-            const store::TimeBounds bounds =
-                is_perf_data ? store::TimeBounds{0, nanoseconds_of(status.st_mtim) + kSecond}
-                             : store::time_bounds(file.get(), member.named)
-                                   .value_or(store::TimeBounds{0, UINT64_MAX});
-            if (bounds.latest < filter_.wall_clock.begin ||
-                bounds.earliest >= filter_.wall_clock.end) {
+            const TimeRange times = is_perf_data
+                                        ? TimeRange{0, nanoseconds_of(status.st_mtim) + kSecond}
+                                        : store::times_of_recording(file.get());
+            if (!times.overlaps(filter_.wall_clock)) {
                 return;
             }
-            found.earliest = bounds.earliest;
+            found.earliest = times.begin;
         }
         if (is_new(status)) {
             found_.push_back(std::move(found));

@@ -14,7 +14,6 @@ struct InputFile {
     std::string path;  ///< May also be "-", a pipe, or an archive's folder.
     size_t input = 0;  ///< The position of the name that led to it.
     bool is_from_folder = false;
-    Nanoseconds named = 0;  ///< The Unix time in the name of a rotated file, or 0.
 };
 
 /// A folder gives the recordings and perf.data files in it and below it, whatever their names. If

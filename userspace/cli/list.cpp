@@ -1,18 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// dcprof list, and ophelp
+// dcprof list
 #include <algorithm>
 #include <cerrno>
 
 #include "base/error.h"
 #include "base/output.h"
-#include "base/quoting.h"
 #include "base/text.h"
 #include "base/version.h"
-#include "cli/commands.h"
+#include "cli/list.h"
 #include "cli/results.h"
+#include "oprofile/xml.h"
 #include "pmu/listing.h"
-#include "source/live/abilities.h"
-#include "source/live/refusals.h"
+#include "source/perf/abilities.h"
+#include "source/perf/refusals.h"
 
 namespace dcprof::cli {
 namespace {
@@ -31,7 +31,7 @@ struct ListOptions {
     bool version = false;
     std::vector<std::string> words;
 
-    void declare(Options& options, bool is_ophelp) {
+    void declare(Options& options, bool words_are_events) {
         options.help_names("-h,-?,--help,--usage");
         options.value("-c,--cpu-type", "TYPE", cpu_type, "List another CPU's events, such as skl");
         options.flag("-r,--get-cpu-type", get_cpu_type, "Print this CPU's type");
@@ -45,18 +45,18 @@ struct ListOptions {
         options.flag("-X,--xml", xml, "List as XML");
         options.flag("-v,--version", version, "Print the version");
         options.words(
-            is_ophelp ? "EVENT" : "WORD...", words,
-            is_ophelp ? "Print this event's number" : "List only what has all these words");
+            words_are_events ? "EVENT" : "WORD...", words,
+            words_are_events ? "Print this event's number" : "List only what has all these words");
     }
 };
 
 /// Without the rights to try, nothing is ruled out.
 bool machine_has(const Event& event) {
-    using namespace source::live;
     Event in_user_mode = event;
     in_user_mode.kernel = in_user_mode.hypervisor = false;
-    const source::perf::Attr attr = attr_of(in_user_mode);
-    return Descriptor(attr, {.tid = Place::kThisThread}) || errno == EACCES || errno == EPERM;
+    const perf::Attr attr = perf::attr_of(in_user_mode);
+    return perf::Descriptor(attr, {.tid = perf::Scope::kThisThread}) || errno == EACCES ||
+           errno == EPERM;
 }
 
 std::vector<ListedEvent> events_to_list(const std::string& cpu_type) {
@@ -90,14 +90,6 @@ std::string cpu_type_name(const std::string& chosen) {
     return !tables.empty() && tables.front().is_present && tables.front().is_core
                ? tables.front().description
                : "generic";
-}
-
-uint64_t default_mask_of(const ListedEvent& event) {
-    uint64_t value = 0;
-    for (const pmu::UnitMask& mask : event.masks) {
-        value |= mask.is_default ? mask.value : 0;
-    }
-    return value;
 }
 
 /// The vendor's event comes before a generic one of the same name: it has the hardware's number.
@@ -162,41 +154,6 @@ void write_event_list(const std::vector<ListedEvent>& events, bool in_full, Outp
     }
 }
 
-void write_ophelp_list(const std::vector<ListedEvent>& events, const std::string& cpu,
-                       Output& out) {
-    out.print("oprofile: available events for CPU type \"{}\"\n\n", cpu);
-    for (const ListedEvent& event : events) {
-        out.print("{}: (counter: all)\n\t{}\n", event.name, event.description);
-        if (!event.masks.empty()) {
-            out.print("\tUnit masks (default {:#x})\n\t----------\n", default_mask_of(event));
-        }
-        for (const pmu::UnitMask& mask : event.masks) {
-            out.print("\t{:#04x}: (name={}) {}\n", mask.value, mask.name, mask.description);
-        }
-    }
-}
-
-void write_event_xml(const std::vector<ListedEvent>& events, const std::string& cpu, Output& out) {
-    out.print(
-        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<help_events>\n"
-        "<header title=\"{}\" schemaversion=\"2.0\"/>\n",
-        xml_text(cpu));
-    for (const ListedEvent& event : events) {
-        out.print("<event event_name=\"{}\" group=\"{}\" desc=\"{}\">\n", xml_text(event.name),
-                  xml_text(event.kind), xml_text(event.description));
-        if (!event.masks.empty()) {
-            out.print("<unit_masks default=\"{}\">\n", default_mask_of(event));
-            for (const pmu::UnitMask& mask : event.masks) {
-                out.print("<unit_mask name=\"{}\" mask=\"{}\" desc=\"{}\"/>\n", xml_text(mask.name),
-                          mask.value, xml_text(mask.description));
-            }
-            out.write("</unit_masks>\n");
-        }
-        out.write("</event>\n");
-    }
-    out.write("</help_events>\n");
-}
-
 void check_event_words(const ListOptions& chosen, Output& out) {
     if (chosen.words.empty()) {
         fail_usage("--check-events needs events, such as CPU_CLK_UNHALTED:100000");
@@ -219,10 +176,11 @@ void check_event_words(const ListOptions& chosen, Output& out) {
     out.print("{}\n", join(numbers, " "));
 }
 
-void answer_listing(const ListOptions& chosen, bool is_ophelp, Output& out) {
+void answer_listing(const ListOptions& chosen, const Dialect& dialect, WriteList write_list,
+                    Output& out) {
     constexpr uint64_t kNumberAndMask = 0xffff;
     if (chosen.version) {
-        out.print("{}: dcprof {}\n", is_ophelp ? "ophelp" : "dcprof list", kVersion);
+        out.print("{}: dcprof {}\n", dialect.program, kVersion);
     } else if (chosen.get_cpu_type) {
         out.print("{}\n", cpu_type_name(chosen.cpu_type));
     } else if (chosen.get_default_event) {
@@ -231,11 +189,11 @@ void answer_listing(const ListOptions& chosen, bool is_ophelp, Output& out) {
     } else if (chosen.check) {
         check_event_words(chosen, out);
     } else if (!chosen.unit_mask_of.empty()) {
-        out.print("{}\n", default_mask_of(event_called(chosen.unit_mask_of, chosen.cpu_type)));
+        out.print("{}\n", event_called(chosen.unit_mask_of, chosen.cpu_type).default_mask());
     } else if (!chosen.extra_mask_of.empty()) {
         out.print("{}\n",
                   pmu::parse_events({chosen.extra_mask_of}).front().config & ~kNumberAndMask);
-    } else if (is_ophelp && !chosen.words.empty()) {
+    } else if (!dialect.guesses && !chosen.words.empty()) {
         for (const std::string& name : chosen.words) {
             out.print("{}\n", event_called(name, chosen.cpu_type).code);
         }
@@ -245,22 +203,25 @@ void answer_listing(const ListOptions& chosen, bool is_ophelp, Output& out) {
             keep_matching(events, chosen.words);
         }
         if (chosen.xml) {
-            write_event_xml(events, cpu_type_name(chosen.cpu_type), out);
-        } else if (is_ophelp) {
-            write_ophelp_list(events, cpu_type_name(chosen.cpu_type), out);
+            oprofile::write_event_xml(events, cpu_type_name(chosen.cpu_type), out);
+        } else if (write_list != nullptr) {
+            write_list(events, cpu_type_name(chosen.cpu_type), out);
         } else {
             write_event_list(events, !chosen.words.empty(), out);
         }
     }
 }
 
-int list_named_events(const std::string& program, const Arguments& arguments, Console& console) {
-    const bool is_ophelp = program == "ophelp";
+}  // namespace
+
+int list_events(const Dialect& dialect, WriteList write_list, const Arguments& arguments,
+                Console& console) {
+    const std::string& program = dialect.program;
     Options options(program, "List the events that this machine can sample and count.",
                     fmt::format("  {0}\n  {0} {1}\n  {0} --check-events cycles:u r1a8", program,
-                                is_ophelp ? "INST_RETIRED" : "cache miss"));
+                                dialect.guesses ? "cache miss" : "INST_RETIRED"));
     ListOptions chosen;
-    chosen.declare(options, is_ophelp);
+    chosen.declare(options, !dialect.guesses);
     if (!options.parse(arguments)) {
         return 0;
     }
@@ -268,19 +229,13 @@ int list_named_events(const std::string& program, const Arguments& arguments, Co
         console.notice("--callgraph has no effect: the kernel throttles a count that is too small");
     }
     Results results("");
-    answer_listing(chosen, is_ophelp, results.output());
+    answer_listing(chosen, dialect, write_list, results.output());
     results.output().flush();
     return 0;
 }
 
-}  // namespace
-
-int run_list(const Arguments& arguments, Console& console) {
-    return list_named_events("dcprof list", arguments, console);
-}
-
-int run_ophelp(const Arguments& arguments, Console& console) {
-    return list_named_events("ophelp", arguments, console);
+int run_list(const Dialect& dialect, const Arguments& arguments, Console& console) {
+    return list_events(dialect, nullptr, arguments, console);
 }
 
 }  // namespace dcprof::cli

@@ -2,6 +2,7 @@
 // Picks the command, and turns an error into a line and an exit status.
 #include <fcntl.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <new>
 #include <optional>
@@ -10,6 +11,7 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/commands.h"
+#include "oprofile/programs.h"
 
 namespace dcprof::cli {
 namespace {
@@ -28,9 +30,7 @@ void print_usage(std::FILE* stream) {
     fmt::print(stream,
                "A whole-system sampling profiler.\nUsage: dcprof COMMAND [OPTIONS]\n\nCommands:\n");
     for (const Command& command : all_commands()) {
-        if (!command.summary.empty()) {
-            fmt::print(stream, "  {:<10}{}\n", command.name, command.summary);
-        }
+        fmt::print(stream, "  {:<10}{}\n", command.name, command.summary);
     }
     fmt::print(stream,
                "\nExamples:\n"
@@ -39,18 +39,12 @@ void print_usage(std::FILE* stream) {
                "  dcprof record --help\n");
 }
 
-std::optional<Command> find_command(std::string_view name) {
-    for (const Command& command : all_commands()) {
-        if (command.name == name) {
-            return command;
-        }
-    }
-    return std::nullopt;
-}
-
 int dispatch(std::string_view program, Arguments arguments, Console& console) {
-    if (const auto command = find_command(program); command && command->summary.empty()) {
-        return command->run(arguments, console);
+    // The tool becomes one of these when it is called by that name.
+    const std::vector<Command> programs = oprofile::all_programs();
+    const auto other = std::ranges::find(programs, program, &Command::name);
+    if (other != programs.end()) {
+        return other->run(oprofile::dialect_of(program), arguments, console);
     }
     if (arguments.empty()) {
         print_usage(stderr);
@@ -69,11 +63,17 @@ int dispatch(std::string_view program, Arguments arguments, Console& console) {
         fmt::print("dcprof {}\n", kVersion);
         return 0;
     }
-    if (const auto command = find_command(name)) {
-        return command->run(arguments, console);
-    }
     std::vector<std::string> names;
     for (const Command& command : all_commands()) {
+        if (command.name == name) {
+            return command.run({"dcprof " + name}, arguments, console);
+        }
+        names.emplace_back(command.name);
+    }
+    for (const Command& command : programs) {
+        if (command.name == name) {
+            return dispatch(name, arguments, console);
+        }
         names.emplace_back(command.name);
     }
     const std::string hint = suggestion(name, names);

@@ -79,13 +79,4 @@ Fd open_output_folder(const std::string& path, mode_t mode) {
     return make_folders(path, mode) ? open_output(path, O_PATH | O_DIRECTORY) : Fd();
 }
 
-void make_samples_folder(const std::string& session_dir) {
-    for (const std::string& path : {session_dir + "/", session_dir + "/samples"}) {
-        if (!open_output_folder(path, S_IRWXU)) {
-            fail("cannot make the folder {}: {}; choose another with --session-dir", path,
-                 error_text(errno));
-        }
-    }
-}
-
 }  // namespace dcprof::cli

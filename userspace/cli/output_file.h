@@ -37,7 +37,4 @@ private:
 /// Makes the folder if need be, and opens it in the same way, for openat(2).
 Fd open_output_folder(const std::string& path, mode_t mode);
 
-/// Makes the folder for OProfile's sessions below `session_dir`. Failure is an Error.
-void make_samples_folder(const std::string& session_dir);
-
 }  // namespace dcprof::cli

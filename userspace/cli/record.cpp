@@ -29,8 +29,7 @@ struct RecordOutput {
     void declare(Options& options);
     void check() const;
     bool is_stdout() const { return path == "-" || path == "/dev/stdout"; }
-    std::unique_ptr<store::Destination> open(const Catalog& catalog, HandOff& next,
-                                             Notices& notices) const;
+    std::unique_ptr<store::Destination> open(HandOff& next, Notices& notices) const;
 };
 
 void RecordOutput::declare(Options& options) {
@@ -81,27 +80,24 @@ void RecordOutput::check() const {
     }
 }
 
-std::unique_ptr<store::Destination> RecordOutput::open(const Catalog& catalog, HandOff& next,
-                                                       Notices& notices) const {
+std::unique_ptr<store::Destination> RecordOutput::open(HandOff& next, Notices& notices) const {
     if (rotate != 0) {
         return store::rotating_folder(
-            catalog,
             {path, rotate, keep_bytes, [&next](const auto& file) { next.add(file); },
              [&next](const auto& file) { return next.is_waiting(file); }},
             notices);
     }
     if (flight_bytes != 0) {
-        return store::flight_recorder(catalog, path, flight_bytes, notices);
+        return store::flight_recorder(path, flight_bytes, notices);
     }
-    return store::single_file(catalog, append && !is_stdout()
-                                           ? store::RecordingFile::appending(path)
-                                           : store::RecordingFile(path));
+    return store::single_file(append && !is_stdout() ? store::RecordingFile::appending(path)
+                                                     : store::RecordingFile(path));
 }
 
 }  // namespace
 
-int run_record(const Arguments& arguments, Console& console) {
-    Options options("dcprof record", "Sample a command, a process or the whole system.",
+int run_record(const Dialect& dialect, const Arguments& arguments, Console& console) {
+    Options options(dialect.program, "Sample a command, a process or the whole system.",
                     "  dcprof record -- ./app input.txt\n"
                     "  dcprof record -p 1234 --duration 10\n"
                     "  dcprof record -a -e cycles -e cache-misses -F 999\n"
@@ -112,6 +108,10 @@ int run_record(const Arguments& arguments, Console& console) {
     sampling.declare(options);
     add_duration_option(options, plan.duration);
     output.declare(options);
+    Labels labels;
+    options.value(
+        "--label", "KEY=VALUE", [&](const std::string& text) { labels.set(parse_label(text)); },
+        "Say whose samples these are; may be repeated (host is the machine's name)");
     options.command(plan.command, "The command to run, and to sample with its descendants");
     if (!options.parse(arguments)) {
         return 0;
@@ -122,15 +122,15 @@ int run_record(const Arguments& arguments, Console& console) {
     output.check();
 
     plan.sampling = sampling.resolve();
-    plan.sampling.command_line = {"dcprof", "record"};
-    plan.sampling.command_line.insert(plan.sampling.command_line.end(), arguments.begin(),
-                                      arguments.end());
+    plan.sampling.session.command_line = {"dcprof", "record"};
+    plan.sampling.session.command_line.insert(plan.sampling.session.command_line.end(),
+                                              arguments.begin(), arguments.end());
+    plan.sampling.session.is_flight_recorder = output.flight_bytes != 0;
+    plan.sampling.labels = labels;
     plan.sample_command = !sampling.has_target();
     plan.writes_to_stdout = output.is_stdout();
     plan.hand_off = output.hand_off;
-    plan.open_destination = [&](const Catalog& catalog, HandOff& next) {
-        return output.open(catalog, next, console);
-    };
+    plan.open_destination = [&](HandOff& next) { return output.open(next, console); };
     return record(plan, console).exit_status;
 }
 

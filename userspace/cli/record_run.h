@@ -5,21 +5,21 @@
 #include <functional>
 
 #include "cli/hand_off.h"
-#include "collect/recorder.h"
+#include "record/recorder.h"
 #include "store/destination.h"
 
 namespace dcprof::cli {
 
 struct RecordPlan {
-    collect::RecorderOptions sampling;
-    binary::SearchPaths paths;
+    record::RecorderOptions sampling;
+    images::SearchPaths paths;
     std::vector<std::string> command;
     /// Else the command only sets for how long the target of `sampling` is recorded.
     bool sample_command = false;
     bool writes_to_stdout = false;
     Nanoseconds duration = 0;  ///< 0: no limit.
     HandOffPlan hand_off;
-    std::function<std::unique_ptr<store::Destination>(const Catalog&, HandOff&)> open_destination;
+    std::function<std::unique_ptr<store::Destination>(HandOff&)> open_destination;
 };
 
 struct RecordResult {

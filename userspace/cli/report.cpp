@@ -4,14 +4,14 @@
 #include "cli/commands.h"
 #include "cli/report_options.h"
 #include "cli/results.h"
+#include "oprofile/xml.h"
 #include "report/comparison.h"
 #include "report/formats.h"
 
 namespace dcprof::cli {
-namespace {
 
-int report_as(const std::string& name, const Arguments& arguments, Console& console) {
-    const bool as_oprofile = name == "opreport";
+int run_report(const Dialect& dialect, const Arguments& arguments, Console& console) {
+    const std::string& name = dialect.program;
     Options options(name, "Show where the samples of a recording or a perf.data fell.",
                     fmt::format("  {0}                      by application and image\n"
                                 "  {0} -l                   by function\n"
@@ -20,8 +20,8 @@ int report_as(const std::string& name, const Arguments& arguments, Console& cons
                                 "  {0} --group-by line app  the hottest lines of app\n"
                                 "  {0} -l --format json     for scripts\n",
                                 name));
-    ReportOptions asked(options, as_oprofile);
-    Selection selection(options, as_oprofile);
+    ReportOptions asked(options, dialect);
+    Selection selection(options, dialect);
     if (!selection.parse(arguments)) {
         return 0;
     }
@@ -58,19 +58,14 @@ int report_as(const std::string& name, const Arguments& arguments, Console& cons
     const report::Contents contents = make_contents(*profile, request);
     tell_unless_shown(trust_lines(*profile, contents.trust, request.style), request, console);
     const auto results = open_results(report::has_kernel_code(*profile));
-    write_report(contents, results->output());
+    using enum report::Format;
+    const auto write = request.format == text   ? report::write_text
+                       : request.format == json ? report::write_json
+                       : request.format == csv  ? report::write_csv
+                                                : oprofile::write_xml;
+    write(contents, results->output());
     results->output().flush();
     return 0;
-}
-
-}  // namespace
-
-int run_report(const Arguments& arguments, Console& console) {
-    return report_as("dcprof report", arguments, console);
-}
-
-int run_opreport(const Arguments& arguments, Console& console) {
-    return report_as("opreport", arguments, console);
 }
 
 }  // namespace dcprof::cli

@@ -42,6 +42,8 @@ constexpr auto kGroupKeys = std::to_array<Choice<bool Grouping::*>>({
     {"cpu", &Grouping::cpu},
 });
 
+constexpr std::string_view kLabelKey = "label:";
+
 std::vector<std::string> names_in(const auto& choices) {
     std::vector<std::string> names;
     names.reserve(choices.size());
@@ -71,16 +73,14 @@ void refuse_if(bool is_wrong, std::string_view complaint) {
 analysis::Separation separation_for(const analysis::Profile* recorded,
                                     const std::vector<std::string>& separate,
                                     const std::vector<std::string>& merge) {
-    const auto is_asked = [&](std::string_view word, std::string_view operf_option) {
-        return has_word(separate, word) ||
-               (recorded != nullptr && recorded->recorded_with(operf_option));
-    };
+    const Session session = recorded != nullptr ? recorded->catalog().first_session() : Session{};
     const auto merges = [&](std::string_view word) {
         return has_word(merge, word) || has_word(merge, "all");
     };
-    const bool threads = is_asked("thread", "--separate-thread") || has_word(separate, "tid");
+    const bool threads =
+        session.separates_threads || has_word(separate, "thread") || has_word(separate, "tid");
     const bool processes = threads || has_word(separate, "process") || has_word(separate, "tgid");
-    return {.cpu = is_asked("cpu", "--separate-cpu") && !merges("cpu"),
+    return {.cpu = (session.separates_cpus || has_word(separate, "cpu")) && !merges("cpu"),
             .thread = threads && !merges("tid") && !merges("tgid"),
             .process = processes && !merges("tgid"),
             .unit_mask = !merges("unitmask")};
@@ -113,15 +113,27 @@ void tell_unless_shown(const std::vector<analysis::TrustLine>& lines,
     }
 }
 
-ReportOptions::ReportOptions(Options& options, bool as_oprofile) : as_oprofile_(as_oprofile) {
+ReportOptions::ReportOptions(Options& options, Dialect dialect) : dialect_(std::move(dialect)) {
     options.flag("-l,--symbols", symbols_, "A row for each function");
     options.flag("-c,--callgraph,--call-graph", call_graph_,
                  "Each function with its callers and callees");
     options.flag("-d,--details", request_.details, "Below each function, its sampled addresses");
     options.flag("--top-down", top_down_, "A tree from the entry points to their callees");
     options.flag("--bottom-up", bottom_up_, "A tree from each function to its callers");
-    options.value("--group-by", "LIST", list_of(names_in(kGroupKeys), group_by_),
-                  "A row for each " + join(names_in(kGroupKeys), ", "));
+    options.value(
+        "--group-by", "LIST",
+        [this](const std::string& list) {
+            for (const std::string_view key : split(list, ',')) {
+                if (const std::string_view word = trim(key);
+                    word.starts_with(kLabelKey) && word != kLabelKey) {
+                    group_by_.emplace_back(word);
+                } else {
+                    list_of(names_in(kGroupKeys), group_by_)(std::string(key));
+                }
+            }
+            refuse_if(group_by_.empty(), "--group-by needs a list, such as process,symbol");
+        },
+        "A row for each " + join(names_in(kGroupKeys), ", ") + " or label:KEY");
     options.flag("--inline", innermost_, "With -l, give inlined functions rows of their own");
     options.value("--separate", "LIST",
                   list_of({"cpu", "thread", "tid", "process", "tgid"}, separate_),
@@ -171,7 +183,7 @@ void ReportOptions::choose_format() {
     refuse_if(xml_ && !format_.empty() && format_ != "xml", "--xml and --format disagree");
     request_.format = xml_ ? Format::xml : format_for(format_, output_file);
     request_.style.header = !no_header_;
-    request_.style.trust_in_header = !no_header_ && !as_oprofile_;
+    request_.style.trust_in_header = !no_header_ && dialect_.heading_has_trust;
 }
 
 void ReportOptions::choose_view() {
@@ -179,11 +191,15 @@ void ReportOptions::choose_view() {
               "choose one of --callgraph, --top-down, --bottom-up, and --details or --group-by");
     Grouping& by = request_.grouping;
     for (const std::string& name : group_by_) {
-        by.*chosen(kGroupKeys, name) = true;
+        if (name.starts_with(kLabelKey)) {
+            by.labels.push_back(name.substr(kLabelKey.size()));
+        } else {
+            by.*chosen(kGroupKeys, name) = true;
+        }
     }
     // In perf, --sort chooses the rows too.
     symbols_ =
-        symbols_ || (!as_oprofile_ && std::ranges::count(request_.sort, SortKey::symbol) > 0);
+        symbols_ || (dialect_.guesses && std::ranges::count(request_.sort, SortKey::symbol) > 0);
     by.symbol = by.symbol || by.line || by.address || symbols_ || innermost_ || request_.details ||
                 call_graph_ || top_down_ || bottom_up_ || request_.format == Format::xml;
     by.image = by.image || by.symbol;

@@ -12,7 +12,7 @@ namespace dcprof::cli {
 
 class ReportOptions {
 public:
-    ReportOptions(Options& options, bool as_oprofile);
+    ReportOptions(Options& options, Dialect dialect);
 
     /// After parsing. Refuses what does not go together, and prepares the selection.
     report::Request request(Selection& selection, Console& console);
@@ -27,7 +27,7 @@ private:
     void choose_format();
     void refuse_conflicts(const Selection& selection) const;
 
-    bool as_oprofile_;
+    Dialect dialect_;
     report::Request request_;
     std::string format_;
     std::vector<std::string> merge_;

@@ -18,7 +18,7 @@ struct SampleOptions {
 
     /// The options that a specification has a word for, as those words.
     std::vector<std::string> tagged_words;
-    analysis::TimeRange wall_clock;
+    TimeRange wall_clock;
     analysis::Patterns symbols;
     bool exclude_dependent = false;
     bool idle = false;

@@ -44,8 +44,7 @@ void SamplingOptions::declare(Options& options) {
         "What to sample; may be repeated (default cycles, else cpu-clock)");
     options.value(
         "-F,--freq", "HZ", [this](Text text) { chosen_.frequency = parse_frequency(text); },
-        fmt::format("Samples a second on each CPU (default: about {})",
-                    collect::kDefaultFrequency));
+        fmt::format("Samples a second on each CPU (default: about {})", record::kDefaultFrequency));
     options.value(
         "-c,--count", "COUNT",
         [this](Text text) { chosen_.period = within(parse_count(text), 1, INT64_MAX); },
@@ -69,7 +68,7 @@ void SamplingOptions::declare(Options& options) {
         "Most bytes of a stack to copy (default: all that the back end allows)");
 }
 
-collect::RecorderOptions SamplingOptions::resolve() const {
+record::RecorderOptions SamplingOptions::resolve() const {
     if (all_ && tasks_.is_given()) {
         fail_usage("-a and {} exclude each other; give one of them", tasks_.given_name());
     }
@@ -79,16 +78,16 @@ collect::RecorderOptions SamplingOptions::resolve() const {
     if (wants_call_graph_ && call_graph_ == "none") {
         fail_usage("-g and --call-graph none exclude each other; give one of them");
     }
-    collect::RecorderOptions result = chosen_;
+    record::RecorderOptions result = chosen_;
     if (!events_.empty()) {
         result.request.events = pmu::parse_events(events_);
     }
     result.request.call_graph = call_graph_ == "none" ? CallGraph::none
                                 : call_graph_ == "fp" ? CallGraph::frame_pointers
                                                       : CallGraph::dwarf;
-    result.backend = backend_ == "module" ? collect::Backend::module
-                     : backend_ == "perf" ? collect::Backend::perf
-                                          : collect::Backend::automatic;
+    result.backend = backend_ == "module" ? record::Backend::module
+                     : backend_ == "perf" ? record::Backend::perf
+                                          : record::Backend::automatic;
     result.request.target = tasks_.target();
     if (!cgroup_.empty()) {
         result.cgroup = process::find_cgroup(cgroup_);

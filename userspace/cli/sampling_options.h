@@ -4,7 +4,7 @@
 
 #include "cli/options.h"
 #include "cli/task_options.h"
-#include "collect/recorder.h"
+#include "record/recorder.h"
 
 namespace dcprof::cli {
 
@@ -17,10 +17,10 @@ public:
     bool has_target() const { return all_ || tasks_.is_given() || !cgroup_.empty(); }
 
     /// After parsing. Without -p, -t or -u the target is the whole system.
-    collect::RecorderOptions resolve() const;
+    record::RecorderOptions resolve() const;
 
 private:
-    collect::RecorderOptions chosen_;
+    record::RecorderOptions chosen_;
     std::vector<std::string> events_;
     std::string call_graph_ = "dwarf";
     std::string backend_ = "auto";

@@ -17,17 +17,13 @@
 #include "cli/allocation.h"
 #include "cli/input.h"
 #include "cli/values.h"
+#include "oprofile/sessions.h"
 
 namespace dcprof::cli {
 namespace {
 
 using analysis::Profile;
 using analysis::Specification;
-
-bool path_exists(const std::string& path) {
-    struct stat status {};
-    return ::stat(path.c_str(), &status) == 0;
-}
 
 std::string existing_path(const std::string& path) {
     if (!path_exists(path)) {
@@ -117,8 +113,8 @@ void require_samples(const Profile& profile) {
 
 }  // namespace
 
-Selection::Selection(Options& options, bool as_oprofile)
-    : options_(options), as_oprofile_(as_oprofile) {
+Selection::Selection(Options& options, const Dialect& dialect)
+    : options_(options), reads_session_(dialect.reads_session) {
     options.words("[FILE...] [SPEC...]", words_,
                   "Recordings, folders of them or perf.data files, which are merged; and words "
                   "such as an image's name, image-exclude:NAME, lib-image:NAME or session:NAME");
@@ -139,8 +135,10 @@ Selection::Selection(Options& options, bool as_oprofile)
             verbose = true;
         },
         "Name each input, and every image that lacks names or lines");
-    if (as_oprofile) {
-        options.help_names("-?,-h,--help,--usage");
+    if (!dialect.help_names.empty()) {
+        options.help_names(dialect.help_names);
+    }
+    if (dialect.has_version_flag) {
         options.flag("-v,--version", version_wanted_, "Print the version");
     }
 }
@@ -266,29 +264,6 @@ void Selection::compare_first_two_words() {
     }
 }
 
-std::vector<std::string> Selection::session_files(const analysis::Patterns& sessions) const {
-    std::string folder = session_folder_;
-    if (folder.empty()) {
-        const bool is_legacy = !path_exists("oprofile_data") && path_exists("/var/lib/oprofile");
-        folder = is_legacy ? "/var/lib/oprofile" : "oprofile_data";
-    }
-    std::vector<std::string> files;
-    for (const std::string& name :
-         sessions.include.empty() ? std::vector<std::string>{"current"} : sessions.include) {
-        if (std::ranges::count(sessions.exclude, name) == 0) {
-            files.push_back(name.starts_with('/') ? name : folder + "/samples/" + name);
-            if (!path_exists(files.back())) {
-                fail("cannot find the session {}: {}; record one with operf, or give --session-dir",
-                     files.back(), error_text(errno));
-            }
-        }
-    }
-    if (files.empty()) {
-        fail("session-exclude: leaves no session to read");
-    }
-    return files;
-}
-
 /// Takes them out of the untagged words.
 std::vector<std::string> Selection::take_inputs(Specification& side, Console& console) const {
     std::vector<std::string> inputs = side.archives;
@@ -300,9 +275,10 @@ std::vector<std::string> Selection::take_inputs(Specification& side, Console& co
         }
         return is_input;
     });
-    if (inputs.empty() ? as_oprofile_ || !session_folder_.empty() || !side.sessions.empty()
+    if (inputs.empty() ? reads_session_ || !session_folder_.empty() || !side.sessions.empty()
                        : side.archives.empty() && !side.sessions.empty()) {
-        const std::vector<std::string> sessions = session_files(side.sessions);
+        const std::vector<std::string> sessions =
+            oprofile::session_files(session_folder_, side.sessions);
         inputs.insert(inputs.end(), sessions.begin(), sessions.end());
     }
     if (!inputs.empty()) {
@@ -311,7 +287,7 @@ std::vector<std::string> Selection::take_inputs(Specification& side, Console& co
     if (path_exists(kDefaultRecording)) {
         return {kDefaultRecording};
     }
-    for (const char* other : {"perf.data", "oprofile_data/samples/current"}) {
+    for (const char* other : {"perf.data", oprofile::kUsualSession}) {
         if (path_exists(other)) {
             console.notice(fmt::format("there is no {}; reading {}", kDefaultRecording, other));
             return {other};
@@ -370,9 +346,17 @@ std::unique_ptr<Profile> Selection::read_side(size_t side_number, Console& conso
                 console.warning(fmt::format("--image-path: there is no folder {}", folder));
             }
         }
-        images_ = std::make_shared<binary::ImageCache>(paths_, console);
+        images_ = std::make_shared<images::ImageCache>(paths_, console);
     }
     auto profile = std::make_unique<Profile>(images_, settings);
+    // Elapsed time counts from the start, so that must be read.
+    const TimeRange times =
+        settings.filter.elapsed == TimeRange{} ? chosen.wall_clock : TimeRange{};
+    TimeRange skipped{UINT64_MAX, 0};
+    const store::ReadOptions reading{
+        .times = times,
+        .on_skipped = [&](TimeRange block) { skipped = skipped.joined(block); },
+        .on_stream = [&](Nanoseconds began) { profile->begin_part(began); }};
     size_t input = 0;
     for (const InputFile& file : list_inputs(inputs, console, settings.filter)) {
         if (verbose) {
@@ -381,12 +365,15 @@ std::unique_ptr<Profile> Selection::read_side(size_t side_number, Console& conso
         if (std::exchange(input, file.input) != file.input) {
             profile->begin_input();
         }
-        read_input(file, *images_, profile->catalog(), *profile, console,
-                   {.on_part = [&] { profile->begin_part(file.named); }});
+        read_input(file, *images_, profile->catalog(), *profile, console, reading);
     }
     console.end_progress();
-    if (chosen.wall_clock != analysis::TimeRange{} && profile->recorded_samples() == 0) {
-        fail("nothing was recorded between --since and --until");
+    if (chosen.wall_clock != TimeRange{} && profile->recorded_samples() == 0) {
+        fail("nothing was recorded between --since and --until{}",
+             skipped.end == 0
+                 ? ""
+                 : fmt::format("; the input is from {} to {}", format_moment(skipped.begin),
+                               format_moment(skipped.end)));
     }
     place_untagged_words(side, *profile, console);
     profile->finish();

@@ -10,6 +10,7 @@
 #include "analysis/profile.h"
 #include "analysis/specification.h"
 #include "cli/console.h"
+#include "cli/dialect.h"
 #include "cli/options.h"
 #include "cli/sample_options.h"
 
@@ -18,8 +19,7 @@ namespace dcprof::cli {
 class Selection : public SampleOptions {
 public:
     /// Adds its options, after the command's own. It takes the letters p, R, x, i, e, D and V.
-    /// OProfile's programs also get -v, -? and --usage, and read the current session by default.
-    explicit Selection(Options& options, bool as_oprofile = false);
+    explicit Selection(Options& options, const Dialect& dialect = {});
 
     /// In place of Options::parse(). Returns false after printing the help or the version.
     [[nodiscard]] bool parse(const Arguments& arguments);
@@ -48,12 +48,11 @@ private:
     void add_options_of_side(size_t side, const Arguments& arguments);
     void add_name_options();
     std::vector<std::string> take_inputs(analysis::Specification& side, Console& console) const;
-    std::vector<std::string> session_files(const analysis::Patterns& sessions) const;
     void place_untagged_words(const analysis::Specification& side, analysis::Profile& profile,
                               Console& console) const;
 
     Options& options_;
-    bool as_oprofile_;
+    bool reads_session_;
     bool version_wanted_ = false;
     std::vector<std::string> words_;
     size_t typed_words_ = 0;  ///< The others stand for options.
@@ -61,8 +60,8 @@ private:
     std::string session_folder_;
     std::vector<SampleOptions> options_of_sides_;  ///< If braces hold any.
     Nanoseconds now_ = wall_clock_now();
-    binary::SearchPaths paths_;
-    std::shared_ptr<binary::ImageCache> images_;
+    images::SearchPaths paths_;
+    std::shared_ptr<images::ImageCache> images_;
 };
 
 }  // namespace dcprof::cli

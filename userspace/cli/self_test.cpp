@@ -7,9 +7,10 @@
 
 #include "base/error.h"
 #include "cli/known_workload.h"
-#include "collect/recorder.h"
 #include "pmu/events.h"
-#include "source/live/counting.h"
+#include "record/recorder.h"
+#include "source/perf/counting.h"
+#include "store/catalog_feed.h"
 
 namespace dcprof::cli {
 namespace {
@@ -21,12 +22,9 @@ constexpr double kLeastRightStacks = 0.99;
 /// Time that the hypervisor takes, and the interrupts' own, count on one side only.
 constexpr double kTotalTolerance = 0.1;
 
-class Trial final : public SampleSink {
+class Trial {
 public:
-    Trial(collect::Backend backend, std::vector<Event> events);
-    void on_samples(std::span<const Sample> samples) override {
-        samples_.insert(samples_.end(), samples.begin(), samples.end());
-    }
+    Trial(record::Backend backend, std::vector<Event> events);
     /// Prints a line for each of the three, and returns whether all were right.
     bool judge(const std::string& title, Output& out) const;
 
@@ -41,21 +39,22 @@ private:
     Sums add_up() const;
 
     Catalog catalog_;
-    std::vector<Sample> samples_;
+    SampleList list_;
     double true_total_ = 0;  ///< In the event's unit.
 };
 
-Trial::Trial(collect::Backend backend, std::vector<Event> events) {
+Trial::Trial(record::Backend backend, std::vector<Event> events) {
     Notices silence;
     const KnownWorkload workload;
     const Target target{Target::Kind::processes, {workload.pid()}};
-    binary::ImageCache images({}, silence);
-    collect::Recorder recorder(
+    images::ImageCache images({}, silence);
+    store::CatalogFeed feed(catalog_, list_);
+    record::Recorder recorder(
         {.request = {.events = events, .target = target, .call_graph = CallGraph::dwarf},
          .backend = backend},
-        images, catalog_, *this, silence);
+        images, feed, silence);
     std::optional<source::live::Counting> counting;
-    if (!events.front().counts_nanoseconds) {
+    if (!events.front().counts_nanoseconds()) {
         counting.emplace(source::live::CountRequest{.events = std::move(events), .target = target},
                          silence);
         counting->start();
@@ -77,7 +76,7 @@ Trial::Trial(collect::Backend backend, std::vector<Event> events) {
 Trial::Sums Trial::add_up() const {
     const KnownWorkload::Functions functions = KnownWorkload::functions();
     Sums sums;
-    for (const Sample& sample : samples_) {
+    for (const Sample& sample : list_.samples) {
         const auto frames_in = [&](Offset function) {
             unsigned count = 0;
             for (StackId stack = sample.stack; stack != kEmptyStack;
@@ -99,7 +98,7 @@ Trial::Sums Trial::add_up() const {
         const bool has_all_callers =
             major + minor == 0 ||
             (major + minor == 1 && frames_in(functions.descend) == KnownWorkload::kDepth);
-        sums.right_stacks += sample.end == StackEnd::entry_point && has_all_callers ? 1 : 0;
+        sums.right_stacks += sample.end == DCPROF_END_OUTERMOST && has_all_callers ? 1 : 0;
     }
     return sums;
 }
@@ -111,7 +110,7 @@ bool Trial::judge(const std::string& title, Output& out) const {
         all_right &= is_right;
     };
     const Sums sums = add_up();
-    const auto count = static_cast<double>(samples_.size());
+    const auto count = static_cast<double>(list_.samples.size());
     if (sums.major + sums.minor == 0) {
         say(false, "samples", fmt::format("{} taken, and none in the workload's functions", count));
         return false;
@@ -125,7 +124,7 @@ bool Trial::judge(const std::string& title, Output& out) const {
     say(sums.right_stacks >= kLeastRightStacks * count, "stacks",
         fmt::format("{} of {} are whole and right", sums.right_stacks, count));
     const double covered = sums.all / true_total_;
-    say(std::abs(covered - 1) <= kTotalTolerance && catalog_.lost() < samples_.size() &&
+    say(std::abs(covered - 1) <= kTotalTolerance && catalog_.lost() < list_.samples.size() &&
             catalog_.total(Counter::lost_unaccounted) == 0,
         "accounting",
         fmt::format("the samples stand for {:.1f}% of what it used; {} lost", 100 * covered,
@@ -138,11 +137,11 @@ bool Trial::judge(const std::string& title, Output& out) const {
 bool run_self_test(Output& out) {
     unsigned tried = 0;
     unsigned wrong = 0;
-    for (const collect::Backend backend : {collect::Backend::module, collect::Backend::perf}) {
+    for (const record::Backend backend : {record::Backend::module, record::Backend::perf}) {
         for (const bool on_timer : {true, false}) {
-            const std::string title = fmt::format(
-                "{}, {}", backend == collect::Backend::module ? "module" : "perf events",
-                on_timer ? "cpu-clock" : "cycles");
+            const std::string title =
+                fmt::format("{}, {}", backend == record::Backend::module ? "module" : "perf events",
+                            on_timer ? "cpu-clock" : "cycles");
             try {
                 const Trial trial(
                     backend, on_timer ? std::vector{pmu::timer_event()} : pmu::default_events());

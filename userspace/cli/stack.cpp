@@ -9,7 +9,7 @@
 #include "cli/commands.h"
 #include "cli/results.h"
 #include "cli/values.h"
-#include "collect/snapshot.h"
+#include "record/snapshot.h"
 #include "unwind/unwinder.h"
 
 namespace dcprof::cli {
@@ -19,10 +19,10 @@ using process::StopResult;
 
 class StackPrinter {
 public:
-    StackPrinter(const collect::Snapshot& snapshot, bool with_lines, Output& out)
+    StackPrinter(const record::Snapshot& snapshot, bool with_lines, Output& out)
         : snapshot_(snapshot), with_lines_(with_lines), out_(out) {}
 
-    void print(const collect::ThreadStack& thread) {
+    void print(const record::ThreadStack& thread) {
         out_.print("Thread {} ({}), {}:\n", thread.tid, printable(thread.status.name),
                    thread.status.state);
         size_t number = 0;
@@ -52,8 +52,8 @@ private:
 
     /// Threads share most of their frames, so each is named once.
     const std::vector<std::string>& lines_of(const Frame& frame) {
-        auto [known, is_new] =
-            lines_.try_emplace({frame.address, frame.is_return_address, frame.file, frame.kind});
+        auto [known, is_new] = lines_.try_emplace(
+            {frame.address, frame.is_return_address(), frame.file, frame.kind()});
         if (is_new) {
             known->second = name(frame);
             for (std::string& line : known->second) {
@@ -65,32 +65,33 @@ private:
 
     /// A line for each inlined function, and one for the frame's own.
     std::vector<std::string> name(const Frame& frame) const {
-        if (frame.kind == CodeKind::unknown || frame.kind == CodeKind::anonymous) {
+        if (frame.kind() == CodeKind::unknown || frame.kind() == CodeKind::anonymous) {
             const Unnamed why =
-                frame.kind == CodeKind::unknown ? frame.problem : Unnamed::anonymous_code;
+                frame.kind() == CodeKind::unknown ? frame.why_unknown() : Unnamed::anonymous_code;
             return {fmt::format("[unknown: {}]", describe(why).explanation)};
         }
-        const collect::SnapshotFile& file = snapshot_.files[static_cast<size_t>(frame.file)];
+        const record::SnapshotFile& file = snapshot_.files[static_cast<size_t>(frame.file)];
         const std::string_view image_name = base_name(file.path);
         if (!file.found.image) {
             return {fmt::format("[unknown: {}] in {}", describe(file.found.problem).explanation,
                                 image_name)};
         }
 
-        binary::Image& image = *file.found.image;
+        images::Image& image = *file.found.image;
         const Offset offset =
-            frame.offset - (unwind::follows_no_call(image, frame.offset) ? 0 : frame.back_step());
+            frame.offset() -
+            (unwind::follows_no_call(image, frame.offset()) ? 0 : frame.back_step());
         const std::optional<Symbol> symbol = image.symbol_at(offset);
         const std::string function =
             symbol && !symbol->name.empty()
                 ? fmt::format("{}+0x{:x} in {}", binary::demangle(symbol->name),
-                              frame.offset - symbol->start, image_name)
-                : fmt::format("{}+0x{:x}", image_name, image.info().address_of(frame.offset));
+                              frame.offset() - symbol->start, image_name)
+                : fmt::format("{}+0x{:x}", image_name, image.info().address_of(frame.offset()));
 
         std::vector<std::string> lines;
         const auto sources =
-            with_lines_ ? image.source_at(offset) : std::vector<binary::SourceFrame>();
-        for (const binary::SourceFrame& source : sources) {
+            with_lines_ ? image.source_at(offset) : std::vector<images::SourceFrame>();
+        for (const images::SourceFrame& source : sources) {
             const bool inlined = &source != &sources.back();
             lines.push_back(inlined ? binary::demangle(source.function) + " (inlined)" : function);
             if (source.line != 0) {
@@ -100,7 +101,7 @@ private:
         return lines.empty() ? std::vector{function} : lines;
     }
 
-    const collect::Snapshot& snapshot_;
+    const record::Snapshot& snapshot_;
     bool with_lines_;
     Output& out_;
     std::map<std::tuple<uint64_t, bool, FileKey, CodeKind>, std::vector<std::string>> lines_;
@@ -108,11 +109,11 @@ private:
 
 }  // namespace
 
-int run_stack(const Arguments& arguments, Console& console) {
+int run_stack(const Dialect& dialect, const Arguments& arguments, Console& console) {
     std::vector<std::string> words;
     bool no_lines = false;
     size_t max_frames = 65536;
-    Options options("dcprof stack", "Print the stack of each thread of a live process.",
+    Options options(dialect.program, "Print the stack of each thread of a live process.",
                     "  dcprof stack 1234\n"
                     "  dcprof stack --no-lines --max-frames 10 \"$(pidof -s nginx)\"\n");
     options.flag("--no-lines", no_lines, "Leave out source lines and inlined functions");
@@ -131,14 +132,14 @@ int run_stack(const Arguments& arguments, Console& console) {
         fail_usage("--max-frames takes a number from 1 up");
     }
 
-    binary::ImageCache images({}, console);
-    const collect::Snapshot snapshot = collect::take_snapshot(pid, images, max_frames);
+    images::ImageCache images({}, console);
+    const record::Snapshot snapshot = record::take_snapshot(pid, images, max_frames);
 
     Results results("");
     Output& out = results.output();
     StackPrinter printer(snapshot, !no_lines, out);
     bool incomplete = false;
-    for (const collect::ThreadStack& thread : snapshot.threads) {
+    for (const record::ThreadStack& thread : snapshot.threads) {
         out.write(&thread == snapshot.threads.data() ? "" : "\n");
         printer.print(thread);
         incomplete = incomplete || thread.frames.empty();

@@ -2,14 +2,14 @@
 // dcprof top: the last few seconds, live.
 #include <unistd.h>
 
-#include <deque>
+#include <mutex>
 
 #include "base/error.h"
 #include "cli/commands.h"
 #include "cli/sampling_options.h"
-#include "collect/recorder.h"
-#include "model/catalog_copier.h"
 #include "process/signals.h"
+#include "record/recorder.h"
+#include "store/recent_blocks.h"
 #include "tui/browser.h"
 
 namespace dcprof::cli {
@@ -20,7 +20,7 @@ constexpr size_t kMostWindowSamples = 1'000'000;
 constexpr Nanoseconds kTopPoll = 100 * kMillisecond;
 
 struct TopPlan {
-    collect::RecorderOptions sampling;
+    record::RecorderOptions sampling;
     tui::View view = tui::View::symbols;
     analysis::Profile::Settings settings;
     Nanoseconds delay = kSecond;
@@ -28,30 +28,33 @@ struct TopPlan {
 };
 
 /// Keeps the latest notice for the screen, and the latest samples.
-class Top final : public SampleSink, public Notices {
+class Top final : public store::BlockSink, public Notices {
 public:
     explicit Top(const TopPlan& plan)
         : plan_(plan),
-          images_(std::make_shared<binary::ImageCache>(binary::SearchPaths{}, *this)),
-          recorder_(plan.sampling, *images_, catalog_, *this, *this),
+          images_(std::make_shared<images::ImageCache>(images::SearchPaths{}, *this)),
+          recorder_(plan.sampling, *images_, *this, *this),
           browser_(plan.view) {}
 
-    void notice(std::string_view text) override { notice_ = text; }
-    void warning(std::string_view text) override { notice_ = text; }
-    void on_samples(std::span<const Sample> samples) override {
-        const Nanoseconds now = monotonic_now();
-        for (const Sample& sample : samples) {
-            window_.push_back({now, sample});
+    void notice(std::string_view text) override {
+        const std::lock_guard lock(mutex_);
+        notice_ = text;
+    }
+
+    void warning(std::string_view text) override { notice(text); }
+
+    void on_block(const store::Block& block) override {
+        if (block.info.type != store::BlockType::aux) {
+            window_.add(block);
         }
-        while (window_.size() > kMostWindowSamples) {
-            window_.pop_front();
+        while (window_.trace_count() > kMostWindowSamples) {
+            window_.drop_oldest();
         }
     }
 
     void run() {
         const tui::Terminal terminal;
         recorder_.start();
-        started_ = monotonic_now();
         for (Nanoseconds next_update = 0;;) {
             bool changed = monotonic_now() >= next_update;
             if (changed) {
@@ -65,6 +68,7 @@ public:
                 }
             }
             if (changed) {
+                const std::lock_guard lock(mutex_);
                 terminal.show(browser_.draw(terminal.height(), notice_));
             }
             recorder_.pump(kTopPoll, STDIN_FILENO);
@@ -75,73 +79,43 @@ public:
     }
 
 private:
-    struct Arrival {
-        Nanoseconds time = 0;
-        Sample sample;
-    };
-
     void update() {
-        recorder_.settle();
-        const Nanoseconds now = monotonic_now();
-        while (!window_.empty() && now - window_.front().time > plan_.window) {
-            window_.pop_front();
+        recorder_.flush();
+        // A block goes when most of it lies before the window.
+        const Nanoseconds now = wall_clock_now();
+        const auto oldest = [this] { return window_.traces().front().info.times; };
+        while (window_.traces().size() > 1 &&
+               oldest().begin / 2 + oldest().end / 2 + plan_.window < now) {
+            window_.drop_oldest();
         }
-        if (recorder_.is_catalog_large()) {
-            recorder_.renew(
-                [this] {
-                    lost_before_ += catalog_.lost();
-                    of_anyone_before_ += catalog_.total(Counter::losses_of_anyone);
-                },
-                [this](CatalogCopier& copier) {
-                    for (Arrival& arrival : window_) {
-                        arrival.sample = copier.copy(arrival.sample);
-                    }
-                });
+        if (browser_.is_paused()) {
+            return;
         }
-        if (!browser_.is_paused()) {
-            const Nanoseconds span = window_.size() == kMostWindowSamples
-                                         ? now - window_.front().time
-                                         : std::min(plan_.window, now - started_);
-            browser_.set_profile(
-                snapshot(),
-                fmt::format(
-                    "in the last {}; {}", format_duration(span),
-                    describe_lost(lost_before_ + catalog_.lost(),
-                                  of_anyone_before_ + catalog_.total(Counter::losses_of_anyone))));
-        }
-    }
-
-    /// With a catalog of its own, so that it can be browsed while the recorder goes on.
-    std::unique_ptr<analysis::Profile> snapshot() const {
         auto profile = std::make_unique<analysis::Profile>(images_, plan_.settings);
-        CatalogCopier copier(catalog_, profile->catalog());
-        std::vector<Sample> samples;
-        samples.reserve(window_.size());
-        for (const Arrival& arrival : window_) {
-            samples.push_back(copier.copy(arrival.sample));
-        }
-        profile->on_samples(samples);
+        window_.read_into(profile->catalog(), *profile);
         profile->finish();
-        return profile;
+        const store::Log& log = recorder_.collector().log();
+        browser_.set_profile(
+            std::move(profile),
+            fmt::format("in the last {}; {}", format_duration(now - std::min(now, oldest().begin)),
+                        describe_lost(log.lost(), log.total(Counter::losses_of_anyone))));
     }
 
     const TopPlan& plan_;
     process::Signals signals_;
+    std::mutex mutex_;  ///< For the notice, which any thread may give.
     std::string notice_;
-    std::deque<Arrival> window_;
-    Catalog catalog_;
-    std::shared_ptr<binary::ImageCache> images_;
-    collect::Recorder recorder_;
+    store::RecentBlocks window_;
+    std::shared_ptr<images::ImageCache> images_;
+    record::Recorder recorder_;
     tui::Browser browser_;
-    Nanoseconds started_ = 0;
-    uint64_t lost_before_ = 0;
-    uint64_t of_anyone_before_ = 0;
 };
 
 }  // namespace
 
-int run_top(const Arguments& arguments, Console& /*console*/) {
-    Options options("dcprof top", "Show where the whole system, or a process, spends its time now.",
+int run_top(const Dialect& dialect, const Arguments& arguments, Console& /*console*/) {
+    Options options(dialect.program,
+                    "Show where the whole system, or a process, spends its time now.",
                     "  dcprof top\n"
                     "  dcprof top -p 1234 --window 3s\n"
                     "  dcprof top --by process -e page-faults\n");

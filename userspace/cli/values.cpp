@@ -46,6 +46,14 @@ Options::Handler list_of(std::vector<std::string> choices, std::vector<std::stri
     };
 }
 
+Label parse_label(const std::string& text) {
+    const size_t equals = text.find('=');
+    if (equals == 0 || equals == std::string::npos) {
+        fail_usage("'{}' is no label; write KEY=VALUE, such as service=web", text);
+    }
+    return {text.substr(0, equals), text.substr(equals + 1)};
+}
+
 void add_duration_option(Options& options, Nanoseconds& duration) {
     options.value(
         "--duration", "SECONDS",

@@ -4,6 +4,7 @@
 
 #include "base/units.h"
 #include "cli/options.h"
+#include "model/session.h"
 
 namespace dcprof::cli {
 
@@ -11,6 +12,9 @@ int parse_pid(const std::string& text);
 
 /// "5", "2.5%".
 double parse_percent(std::string_view text, double most = 100);
+
+/// "service=web".
+Label parse_label(const std::string& text);
 
 /// The one of `choices` that `text` is, in any letter case.
 std::string parse_choice(std::string_view text, const std::vector<std::string>& choices);

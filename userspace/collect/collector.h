@@ -1,49 +1,73 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Turns the records of any source into the stream of samples.
+// Takes the traces of any source, names what is new in them, and logs them.
 #pragma once
 
-#include <functional>
 #include <memory>
-#include <string>
 
-#include "binary/image_cache.h"
-#include "model/catalog_copier.h"
-#include "model/records.h"
-
-namespace dcprof::unwind {
-class CfiCache;
-}
+#include "collect/jit_code.h"
+#include "images/files.h"
+#include "process/cgroups.h"
+#include "symbols/kernel_names.h"
+#include "unwind/unwinder.h"
 
 namespace dcprof::collect {
 
-class FileObserver;
-
 struct CollectorOptions {
-    bool live = false;         ///< The records come from this machine, just now.
+    bool live = false;         ///< The traces come from this machine, just now.
+    bool is_stored = true;     ///< Else the log is read at once, and short chunks are of no use.
     bool keep_copies = false;  ///< Put the binaries of a perf.data into the cache.
     std::string cgroup;  ///< If not empty, keep only the samples of this group and those below.
+    Labels labels;
 };
 
-class Collector : public RecordSink {
+class Collector {
 public:
-    static std::unique_ptr<Collector> create(const CollectorOptions& options,
-                                             binary::ImageCache& images, Catalog& catalog,
-                                             SampleSink& sink, Notices& notices);
+    Collector(CollectorOptions options, const Session& session, images::ImageCache& images,
+              store::BlockSink& sink);
+    ~Collector();
 
-    /// Passes on the samples that were gathered, and looks for names that have turned up.
-    virtual void settle() = 0;
+    void add(const Trace& trace);
 
-    /// Passes on all that is held back. Threads that are blocked count as such until `now`, or
-    /// with 0 until the last record.
-    virtual void finish(Nanoseconds now) = 0;
+    /// A file may be announced again, as another image.
+    void announce(FileRecord record);
+    /// No later trace refers to the file.
+    void forget(FileKey key);
 
-    /// After finish(), goes on with an emptied catalog, which is what bounds the memory of a long
-    /// recording. `carry_over` can save samples from the old one.
-    virtual void renew(const std::function<void(CatalogCopier&)>& carry_over) = 0;
+    /// For events, counts, notes and hardware traces. Flush it through this class.
+    store::Log& log() { return log_; }
+    const store::Log& log() const { return log_; }
+    images::Files& files() { return files_; }
+    symbols::KernelNames& kernel() { return kernel_; }
+    process::Cgroups& cgroups() { return cgroups_; }
+    unwind::CfiCache& cfi() { return cfi_; }
+    unwind::Unwinder& unwinder() { return unwinder_; }
 
-    /// Has `observer` told of each file that is opened. This process's vDSO is opened at once.
-    virtual void observe_files(FileObserver& observer) = 0;
-    virtual unwind::CfiCache& cfi() = 0;
+    /// Looks for names that have turned up, and passes on all that was logged.
+    void flush();
+    /// The same, and what comes afterwards needs nothing that came before.
+    void end_chunk();
+
+    /// The sum of the first event's periods, without idle time.
+    uint64_t first_event_period() const { return first_event_period_; }
+
+private:
+    struct Chunk;
+    struct LastTrace;
+
+    size_t name_callers(std::span<const Frame> callers, LastTrace& last);
+    void add_mixed(const Trace& trace, LastTrace& last, size_t shared);
+    store::LogFrame name(const Frame& frame, const Trace& trace, const LastTrace& last);
+
+    CollectorOptions options_;
+    store::Log log_;
+    images::Files files_;
+    symbols::KernelNames kernel_;
+    JitCode jit_;
+    process::Cgroups cgroups_;
+    unwind::CfiCache cfi_;
+    unwind::Unwinder unwinder_;
+    std::unique_ptr<Chunk> chunk_;
+    uint64_t first_event_period_ = 0;
 };
 
 }  // namespace dcprof::collect

@@ -1,38 +1,38 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Turns kernel addresses into named locations: in the kernel, its modules and BPF programs.
+// Turns kernel addresses into frames of the log.
 #pragma once
 
-#include <memory>
-#include <span>
-
-#include "binary/image_cache.h"
-#include "model/records.h"
+#include "store/definitions.h"
+#include "symbols/kernel_names.h"
 
 namespace dcprof::collect {
 
+/// Serves one chunk.
 class KernelCode {
 public:
-    /// `live` says that the samples come from the running kernel, just now.
-    KernelCode(Catalog& catalog, binary::ImageCache& images, const Session& session, bool live);
-    ~KernelCode();
+    KernelCode(symbols::KernelNames& names, store::Definitions& definitions)
+        : names_(names), definitions_(definitions) {}
 
-    void on_record(const KernelCodeRecord& record);
+    /// Fills `frames` in the opposite order to that of `chain`, so outermost first.
+    void name(std::span<const uint64_t> chain, Nanoseconds time, store::LogFrame* frames);
 
-    /// The location of each frame, innermost first as in the chain. They last until the next call.
-    std::span<const LocationId> locate(std::span<const uint64_t> chain, Nanoseconds time);
-
-    /// Whether the chain shows that an interrupt or a fault led from user code into the kernel.
-    bool begins_with_exception(std::span<const uint64_t> chain, Nanoseconds time);
-
-    /// Looks for code that came or went. A live recorder calls it a few times a second.
-    void refresh();
-
-    /// The catalog was emptied, so the ids that were handed out are void.
-    void forget_locations();
+    size_t size() const { return lasting_.size() + passing_.size(); }
 
 private:
-    struct State;
-    std::unique_ptr<State> state_;
+    struct Known {
+        store::LogFrame frame;
+        bool is_entry_stub = false;
+    };
+
+    Known name_new(uint64_t address, Nanoseconds time);
+
+    symbols::KernelNames& names_;
+    store::Definitions& definitions_;
+    ImageId text_ = kNoImage;
+    tsl::robin_map<uint64_t, Known, MixedHash> lasting_;
+    /// In modules and BPF programs, which come and go.
+    tsl::robin_map<uint64_t, std::pair<store::LogFrame, symbols::Period>, MixedHash> passing_;
+    uint64_t passing_version_ = 0;
 };
 
 }  // namespace dcprof::collect

@@ -1,39 +1,36 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Enters a thread in the catalog.
+// Finds a thread among those of the chunk, or defines it.
 #include "collect/tasks.h"
 
 namespace dcprof::collect {
 
-[[gnu::noinline]] TaskId Tasks::update(Known& known, const SampleRecord& record,
-                                       const ThreadState& thread) {
-    if (known.tid != record.tid || known.generation != thread.generation ||
-        known.executable != thread.executable || known.cgroup_id != record.cgroup_id ||
-        known.pid != record.pid || known.name != thread.name) [[unlikely]] {
-        known = {record.pid,           record.tid,       thread.generation,
-                 thread.executable,    record.cgroup_id, std::string(thread.name),
-                 enter(record, thread)};
-    }
-    known.number = thread.number;
-    return known.task;
+const Tasks::Known& Tasks::find(const ThreadState& thread) {
+    // The idle tasks of all CPUs differ in their names alone.
+    const uint64_t hash = hash_pair(thread.tid, thread.generation ^ thread.cgroup_id) ^
+                          std::hash<std::string_view>{}(thread.name);
+    return *index_.intern(
+        hash, [&](const Known* known) { return known->is(thread); },
+        [&] { return &known_.emplace_back(define(thread)); });
 }
 
-TaskId Tasks::enter(const SampleRecord& record, const ThreadState& thread) {
-    const std::string& cgroup = cgroups_.path_of(record.cgroup_id, record.pid);
-    if (!only_cgroup_.empty() && !process::is_within_cgroup(cgroup, only_cgroup_)) {
-        return kNoTask;
+Tasks::Known Tasks::define(const ThreadState& thread) {
+    Known known{.executable = thread.executable,
+                .task = {.pid = thread.pid,
+                         .tid = thread.tid,
+                         .namespace_pid = thread.namespace_pid,
+                         .generation = thread.generation,
+                         .name = std::string(thread.name),
+                         .cgroup_id = thread.cgroup_id,
+                         .cgroup = cgroups_.path_of(thread.cgroup_id, thread.pid)}};
+    Task& task = known.task;
+    if (only_cgroup_.empty() || process::is_within_cgroup(task.cgroup, only_cgroup_)) {
+        task.executable =
+            thread.executable == kNoFile ? kNoImage : files_.executable(thread.executable);
+        task.labels = labels_id_ = labels_id_ != LabelsId{} ? labels_id_ : log_.define(labels_);
+        known.id = log_.define(task);
+        known.is_idle = task.is_idle();
     }
-    return catalog_.intern(Task{
-        .pid = record.pid,
-        .tid = record.tid,
-        .namespace_pid = thread.namespace_pid,
-        .generation = thread.generation,
-        .name = std::string(thread.name),
-        .executable = thread.executable == kNoFile
-                          ? kNoImage
-                          : files_.image_id(files_.open(thread.executable)),
-        .cgroup_id = record.cgroup_id,
-        .cgroup = cgroup,
-    });
+    return known;
 }
 
 }  // namespace dcprof::collect

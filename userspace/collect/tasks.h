@@ -1,58 +1,56 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Finds the catalog's task for the thread of a sample.
+// Defines the thread of a trace in the log, when it is first seen.
 #pragma once
 
-#include <tsl/robin_map.h>
+#include <deque>
 
-#include <array>
-#include <optional>
-#include <string>
-
-#include "base/hash.h"
-#include "collect/files.h"
+#include "base/hash_index.h"
+#include "collect/file_code.h"
 #include "process/cgroups.h"
 
 namespace dcprof::collect {
 
+/// Serves one chunk.
 class Tasks {
 public:
-    /// If `only_cgroup` is not empty, threads outside that group have no task.
-    Tasks(Catalog& catalog, Files& files, bool live, std::string only_cgroup)
-        : catalog_(catalog), files_(files), cgroups_(live), only_cgroup_(std::move(only_cgroup)) {}
+    struct Known {
+        TaskId id = kNoTask;  ///< None if its samples are to be left out.
+        bool is_idle = false;
+        FileKey executable = kNoFile;
+        Task task;
 
-    /// kNoTask if the sample is to be left out.
-    TaskId find(const SampleRecord& record, const ThreadState& thread) {
-        Known& known = known_[record.tid % kKnownThreads];
-        return thread.number != 0 && known.number == thread.number ? known.task
-                                                                   : update(known, record, thread);
-    }
+        bool is(const ThreadState& thread) const {
+            return task.tid == thread.tid && task.generation == thread.generation &&
+                   executable == thread.executable && task.cgroup_id == thread.cgroup_id &&
+                   task.pid == thread.pid && task.name == thread.name;
+        }
+    };
 
-    process::Cgroups& cgroups() { return cgroups_; }
+    /// If `only_cgroup` is not empty, threads outside that group are left out.
+    Tasks(store::Log& log, FileCode& files, process::Cgroups& cgroups, std::string only_cgroup,
+          const Labels& labels)
+        : log_(log),
+          files_(files),
+          cgroups_(cgroups),
+          only_cgroup_(std::move(only_cgroup)),
+          labels_(labels) {}
 
-    /// The catalog was emptied.
-    void forget_ids() { known_.assign(known_.size(), {}); }
+    /// The result lasts as long as this does.
+    const Known& find(const ThreadState& thread);
+
+    size_t size() const { return known_.size(); }
 
 private:
-    struct Known {
-        uint32_t pid = 0;
-        uint32_t tid = 0;
-        uint64_t generation = UINT64_MAX;
-        FileKey executable = kNoFile;
-        uint64_t cgroup_id = 0;
-        std::string name;
-        TaskId task = kNoTask;
-        uint64_t number = 0;
-    };
-    static constexpr size_t kKnownThreads = 1024;
+    Known define(const ThreadState& thread);
 
-    TaskId update(Known& known, const SampleRecord& record, const ThreadState& thread);
-    TaskId enter(const SampleRecord& record, const ThreadState& thread);
-
-    Catalog& catalog_;
-    Files& files_;
-    process::Cgroups cgroups_;
+    store::Log& log_;
+    FileCode& files_;
+    process::Cgroups& cgroups_;
     std::string only_cgroup_;
-    std::vector<Known> known_{kKnownThreads};
+    const Labels& labels_;
+    LabelsId labels_id_{};
+    std::deque<Known> known_;
+    HashIndex<const Known*> index_;
 };
 
 }  // namespace dcprof::collect

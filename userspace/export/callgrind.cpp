@@ -118,7 +118,7 @@ void CallgrindWriter::add_up() {
         leaves.push_back(planter.plant(StackTree::kRoot, bucket.stack, bucket.end));
     }
     const auto function_of = [&](auto node) { return sites_[tree.frame(node)].place.function; };
-    const std::vector<StackTree::Step> order = tree.preorder();
+    const std::vector<StackTree::Visit> order = tree.preorder();
 
     for (size_t column = 0; column < settings_.events.size(); ++column) {
         std::vector<analysis::Weight> totals(tree.size());

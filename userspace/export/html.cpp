@@ -5,9 +5,10 @@
 
 #include "analysis/source_text.h"
 #include "analysis/trust.h"
+#include "base/json.h"
+#include "base/text.h"
 #include "export/flame_tree.h"
 #include "export/formats.h"
-#include "export/json.h"
 
 #define DCPROF_PAGE_FILE(name) ".incbin \"userspace/export/page/" name "\"\n"
 // clang-format off
@@ -42,7 +43,7 @@ public:
         text_ += last == '\\' ? '!' : last;
         return *this;
     }
-    void write(Output& out, std::string_view key) const { out.print("\"{}\":\"{}\",", key, text_); }
+    const std::string& text() const { return text_; }
 
 private:
     static constexpr uint64_t kBase = 32;
@@ -72,20 +73,21 @@ public:
         : profile_(profile),
           catalog_(profile.catalog()),
           settings_(settings),
-          out_(out),
+          json_(out, Json::Text::printable),
           flames_(profile, settings.baseline, settings.inline_frames) {}
 
     void write_data() {
         plant();
-        out_.print("{{\"title\":{},\"byPeriod\":{},\"noise\":{},", json_name(settings_.title),
-                   settings_.measure == Measure::period, kNoiseErrors);
-        write_tree();
-        write_cells();
-        write_baseline();
-        write_sources();
-        write_catalog();
-        write_trust();
-        out_.write("}");
+        json_.object([this] {
+            json_.field("title", settings_.title).field("noise", kNoiseErrors);
+            json_.field("byPeriod", settings_.measure == Measure::period);
+            write_tree();
+            write_cells();
+            write_baseline();
+            write_sources();
+            write_catalog();
+            write_trust();
+        });
     }
 
 private:
@@ -97,14 +99,14 @@ private:
     void write_cells();
     void write_baseline();
     void write_sources();
-    std::string source_of(const HotLines& hot) const;
+    void write_source(EventId event, uint32_t frame, const HotLines& hot);
     void write_catalog();
     void write_trust();
 
     analysis::Profile& profile_;
     const Catalog& catalog_;
     const Settings& settings_;
-    Output& out_;
+    Json json_;
     FlameTree flames_;
     std::vector<uint32_t> place_of_node_;  ///< In the page's order.
 };
@@ -128,14 +130,11 @@ void PageWriter::write_tree() {
         nodes << next_depth - depth << flames_.tree().frame(node);
         next_depth = depth + 1;
     }
-    nodes.write(out_, "nodes");
-    write_array(out_, "names", flames_.names(), json_name);
-    out_.write(",");
-    write_array(out_, "frames", flames_.frames(), [](const FlameFrame& frame) {
-        return fmt::format("[\"{}\",{:d},{}]", name_of(frame.kind), frame.inlined,
-                           json_name(frame.image));
+    json_.field("nodes", nodes.text());
+    json_.field("names", flames_.names());
+    json_.key("frames").array(flames_.frames(), [this](const FlameFrame& frame) {
+        json_.tuple(name_of(frame.kind), int{frame.inlined}, frame.image);
     });
-    out_.write(",");
 }
 
 /// A cell is the samples of one node, task and event in one stretch of time.
@@ -160,8 +159,8 @@ void PageWriter::write_cells() {
                   << weight.samples << weight.period;
         }
     }
-    cells.write(out_, "cells");
-    out_.print(R"("bins":{},"binSeconds":{},)", kTimeBins, static_cast<double>(bin_size) / kSecond);
+    json_.field("cells", cells.text());
+    json_.field("bins", kTimeBins).field("binSeconds", static_cast<double>(bin_size) / kSecond);
 }
 
 void PageWriter::write_baseline() {
@@ -177,11 +176,11 @@ void PageWriter::write_baseline() {
             }
         }
     }
-    cells.write(out_, "baseline");
+    json_.field("baseline", cells.text());
 }
 
 /// The file that has most of the samples: its path, a remark, and [line, percent, text] rows.
-std::string PageWriter::source_of(const HotLines& hot) const {
+void PageWriter::write_source(EventId event, uint32_t frame, const HotLines& hot) {
     const auto& [file, lines] = *std::ranges::max_element(hot.files, {}, [](const auto& entry) {
         analysis::Weight sum;
         for (const auto& line : entry.second) {
@@ -195,7 +194,7 @@ std::string PageWriter::source_of(const HotLines& hot) const {
             ? analysis::read_source(path)
             : analysis::SourceText{.problem =
                                        "shares by line; export with --source to see the code"};
-    std::vector<std::string> rows;
+    std::vector<std::tuple<uint64_t, double, std::string>> rows;
     uint64_t next = 1;
     for (const auto& entry : lines) {
         const uint64_t line = entry.first;
@@ -204,10 +203,10 @@ std::string PageWriter::source_of(const HotLines& hot) const {
             const auto sampled = lines.find(static_cast<uint32_t>(next));
             const bool has_text = next <= source.lines.size();
             if (has_text || sampled != lines.end()) {
-                rows.push_back(fmt::format(
-                    "[{},{:.2f},{}]", next,
-                    sampled == lines.end() ? 0 : analysis::percent(sampled->second, hot.total),
-                    json_name(has_text ? expand_tabs(source.lines[next - 1]) : "")));
+                const double share =
+                    sampled == lines.end() ? 0 : analysis::percent(sampled->second, hot.total);
+                rows.emplace_back(next, std::round(100 * share) / 100,
+                                  has_text ? expand_tabs(source.lines[next - 1]) : "");
             }
         }
     }
@@ -215,7 +214,11 @@ std::string PageWriter::source_of(const HotLines& hot) const {
         !source.lines.empty() && source.is_newer_than(hot.built)
             ? "it is newer than the binary, so its lines may not be those that ran"
             : source.problem;
-    return fmt::format("{},{},[{}]", json_name(path), json_name(remark), join(rows, ","));
+    json_.tuple(index_of(event), frame, path, remark, [&] {
+        json_.array(rows, [this](const auto& row) {
+            json_.tuple(std::get<0>(row), std::get<1>(row), std::get<2>(row));
+        });
+    });
 }
 
 void PageWriter::write_sources() {
@@ -241,38 +244,29 @@ void PageWriter::write_sources() {
         return analysis::percent(entry->second.total, profile_.total(entry->first.first));
     });
     hottest.resize(std::min(hottest.size(), kFunctionsWithSource));
-    write_array(out_, "sources", hottest, [&](const auto* entry) {
-        return fmt::format("[{},{},{}]", index_of(entry->first.first), entry->first.second,
-                           source_of(entry->second));
+    json_.key("sources").array(hottest, [this](const auto* entry) {
+        write_source(entry->first.first, entry->first.second, entry->second);
     });
-    out_.write(",");
 }
 
 void PageWriter::write_catalog() {
-    write_array(out_, "tasks", catalog_.tasks(), [&](const Task& task) {
-        return fmt::format("[{},{},{},{}]", task.pid, task.tid,
-                           json_name(process_name(catalog_, task)), json_name(thread_name(task)));
+    json_.key("tasks").array(catalog_.tasks(), [this](const Task& task) {
+        json_.tuple(task.pid, task.tid, process_name(catalog_, task), thread_name(task));
     });
-    out_.write(",");
-    write_array(out_, "events", settings_.events, [&](EventId id) {
-        return fmt::format("[{},{},{}]", index_of(id), json_name(catalog_[id].name),
-                           profile_.total(id).samples);
+    json_.key("events").array(settings_.events, [this](EventId id) {
+        json_.tuple(index_of(id), catalog_[id].name, profile_.total(id).samples);
     });
     const Session& session = catalog_.first_session();
-    out_.write(",");
-    write_array(
-        out_, "machine",
-        std::array{time_of(profile_), session.host, session.kernel_release, session.cpu_model},
-        json_name);
-    out_.write(",");
+    json_.key("machine").tuple(time_of(profile_), session.host, session.kernel_release,
+                               session.cpu_model);
 }
 
 void PageWriter::write_trust() {
     const analysis::Trust trust = analysis::assess(profile_);
-    out_.print(R"("lostAtMost":{},"lost":{},"cut":{},"unnamed":{},)", trust.lost_is_upper_bound,
-               trust.lost.total, trust.truncated.total, trust.unnamed.total);
-    write_array(out_, "trust", describe(trust, profile_, kMostProblemImages),
-                [](const analysis::TrustLine& line) { return json_name(line.text); });
+    json_.field("lostAtMost", trust.lost_is_upper_bound).field("lost", trust.lost.total);
+    json_.field("cut", trust.truncated.total).field("unnamed", trust.unnamed.total);
+    json_.key("trust").array(describe(trust, profile_, kMostProblemImages),
+                             [](const analysis::TrustLine& line) { return line.text; });
 }
 
 }  // namespace

@@ -125,7 +125,7 @@ private:
 /// Stores of profiles know CPU time as "samples" and "cpu".
 std::string PprofWriter::period_name(EventId id) const {
     const Event& event = catalog_[id];
-    const bool is_cpu_time = event.counts_nanoseconds && !event.off_cpu;
+    const bool is_cpu_time = event.counts_nanoseconds() && !event.off_cpu;
     return is_cpu_time && settings_.events.size() == 1 ? "cpu" : event.name;
 }
 
@@ -140,13 +140,13 @@ void PprofWriter::write_sample_types() {
         const Event& event = catalog_[id];
         write_value_type(ProfileField::sample_type,
                          settings_.events.size() == 1 ? "samples" : event.name + "_samples", false);
-        write_value_type(ProfileField::sample_type, period_name(id), event.counts_nanoseconds);
+        write_value_type(ProfileField::sample_type, period_name(id), event.counts_nanoseconds());
     }
     if (const std::vector<EventId> leading = leading_events(profile_); !leading.empty()) {
         const EventId id = leading.front();
         const analysis::Weight total = profile_.total(id);
         write_value_type(ProfileField::period_type, period_name(id),
-                         catalog_[id].counts_nanoseconds);
+                         catalog_[id].counts_nanoseconds());
         message_.add_uint64(ProfileField::period,
                             total.empty() ? catalog_[id].period : total.period / total.samples);
         message_.add_int64(ProfileField::default_sample_type, string(period_name(id)));
@@ -157,16 +157,12 @@ std::vector<std::string> PprofWriter::encode_labels(const Task& task) {
     std::map<std::string, std::string> texts{{"thread", thread_name(task)},
                                              {"process", process_name(catalog_, task)},
                                              {"cgroup", task.cgroup}};
-    const std::vector<Session>& sessions = catalog_.sessions();
-    if (!sessions.empty() && std::ranges::all_of(sessions, [&](const Session& session) {
-            return session.host == sessions.front().host;
-        })) {
-        texts["host"] = sessions.front().host;
-    }
     std::map<std::string, uint32_t> numbers{{"pid", task.pid}, {"tid", task.tid}};
-    for (const Label& label : settings_.labels) {
-        texts[label.key] = label.value;
-        numbers.erase(label.key);
+    for (const std::vector<Label>* given : {&catalog_[task.labels].all, &settings_.labels}) {
+        for (const Label& label : *given) {
+            texts[label.key] = label.value;
+            numbers.erase(label.key);
+        }
     }
 
     std::vector<std::string> labels;

@@ -10,13 +10,10 @@ namespace {
 /// Where an archive's kernel images appear to begin. Readers take 0 for "not known".
 constexpr Offset kArchiveKernelOrigin = 0x1000000;
 
-/// Leaves the recorder's name, and operf's options: opreport goes by those.
+/// Leaves the recorder's name, as in "dcprof record".
 void remove_arguments(std::vector<std::string>& words) {
-    if (!words.empty() && words.front() == "operf") {
-        words.erase(std::ranges::find(words, "--"), words.end());
-    } else {
-        words.resize(std::min<size_t>(words.size(), 2));
-    }
+    words.resize(std::min<size_t>(words.size(), 2));
+    std::erase_if(words, [](const std::string& word) { return word.starts_with('-'); });
 }
 
 /// The new id of each row of a table, but for row 0, which stands for "none" everywhere.
@@ -92,6 +89,7 @@ RedactedProfile redact(const analysis::Profile& profile, Disclosure disclosure) 
     });
     copy_rows(from.tasks(), tasks, [&](TaskId, Task task) {
         task.executable = images[index_of(task.executable)];
+        task.labels = to.intern(from[task.labels]);
         return to.intern(task);
     });
     for (Sample& sample : result.samples) {

@@ -45,7 +45,7 @@ std::string event_names(const Catalog& catalog, const std::vector<EventId>& even
 bool counts_time(const Catalog& catalog, const Settings& settings) {
     return settings.measure == Measure::period &&
            std::ranges::all_of(settings.events,
-                               [&](EventId event) { return catalog[event].counts_nanoseconds; });
+                               [&](EventId event) { return catalog[event].counts_nanoseconds(); });
 }
 
 std::string program_title(const analysis::Profile& profile) {

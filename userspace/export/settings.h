@@ -20,11 +20,6 @@ struct Disclosure {
     bool kernel_addresses = false;
 };
 
-struct Label {
-    std::string key;
-    std::string value;
-};
-
 struct Settings {
     /// A format with room for one count adds these up; the others keep them apart.
     std::vector<EventId> events;

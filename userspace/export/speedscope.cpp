@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // speedscope's own format: shared frames, and for each thread its stacks in order of time.
+#include "base/json.h"
+#include "base/text.h"
 #include "base/version.h"
 #include "export/counts.h"
 #include "export/formats.h"
-#include "export/json.h"
 #include "export/stack_tree.h"
 #include "export/threads.h"
 
@@ -16,29 +17,23 @@ struct StackRun {
     uint64_t count = 0;
 };
 
-std::string frame_list(const StackTree& tree, StackTree::Node leaf) {
+std::vector<uint32_t> frames_of(const StackTree& tree, StackTree::Node leaf) {
     std::vector<uint32_t> frames;
     for (auto node = leaf; node != StackTree::kRoot; node = tree.parent(node)) {
         frames.push_back(tree.frame(node));
     }
-    std::string list = "[";
-    for (; !frames.empty(); frames.pop_back()) {
-        list.append(std::to_string(frames.back())).append(frames.size() > 1 ? "," : "");
-    }
-    return list + "]";
+    std::ranges::reverse(frames);
+    return frames;
 }
 
-std::string speedscope_frame(analysis::Profile& profile, analysis::FunctionId id) {
+void add_speedscope_frame(Json& json, analysis::Profile& profile, analysis::FunctionId id) {
     analysis::Functions& functions = profile.functions();
-    const std::string name = json_name(functions.frame_name(id));
+    json.field("name", functions.frame_name(id));
     if (const analysis::Place first = functions.first_line(id); first.line != 0) {
-        return fmt::format(R"({{"name":{},"file":{},"line":{}}})", name,
-                           json_name(functions[first.file]), first.line);
+        json.field("file", functions[first.file]).field("line", first.line);
+    } else if (functions[id].image != kNoImage) {
+        json.field("file", profile.catalog()[functions[id].image].path);
     }
-    const ImageId image = functions[id].image;
-    return image == kNoImage ? fmt::format(R"({{"name":{}}})", name)
-                             : fmt::format(R"({{"name":{},"file":{}}})", name,
-                                           json_name(profile.catalog()[image].path));
 }
 
 }  // namespace
@@ -48,13 +43,11 @@ void write_speedscope(analysis::Profile& profile, const Settings& settings, Outp
     StackTree tree;
     StackPlanter planter(tree, profile, {settings.inline_frames},
                          [&](const Site& site) { return frames(site.place.function); });
-    out.print(R"({{"$schema":"https://www.speedscope.app/file-format-schema.json",)"
-              R"("exporter":"dcprof {}","name":{},"activeProfileIndex":0,"profiles":[)",
-              kVersion, json_name(settings.title));
     const double unit = unit_period(profile, settings);
     const auto in_units = [&](uint64_t count) { return static_cast<double>(count) / unit; };
-    const char* separator = "\n";
-    for (const ThreadSamples& thread : samples_by_thread(profile, settings)) {
+    Json json(out, Json::Text::printable);
+
+    const auto add_thread = [&](const ThreadSamples& thread) {
         std::vector<StackRun> runs;
         for (const Sample* sample : thread.samples) {
             const auto leaf = planter.plant(StackTree::kRoot, sample->stack, sample->end);
@@ -64,20 +57,26 @@ void write_speedscope(analysis::Profile& profile, const Settings& settings, Outp
             runs.back().count += settings.count(*sample);
         }
         const Task& task = *thread.task;
-        out.print(R"({}{{"type":"sampled","name":{},"unit":"{}","startValue":0,"endValue":{},)",
-                  std::exchange(separator, ",\n"),
-                  json_name(fmt::format("{} {}/{}", thread_name(task), task.pid, task.tid)),
-                  counts_time(profile.catalog(), settings) ? "nanoseconds" : "none",
-                  in_units(thread.count));
-        write_array(out, "samples", runs, [&](StackRun run) { return frame_list(tree, run.leaf); });
-        out.write(",");
-        write_array(out, "weights", runs, [&](StackRun run) { return in_units(run.count); });
-        out.write("}");
-    }
-    out.write("],\n\"shared\":{");
-    write_array(out, "frames", frames.keys(),
-                [&](analysis::FunctionId id) { return speedscope_frame(profile, id); });
-    out.write("}}\n");
+        json.field("type", "sampled")
+            .field("name", fmt::format("{} {}/{}", thread_name(task), task.pid, task.tid))
+            .field("unit", counts_time(profile.catalog(), settings) ? "nanoseconds" : "none")
+            .field("startValue", 0)
+            .field("endValue", in_units(thread.count));
+        json.key("samples").array(runs, [&](StackRun run) { return frames_of(tree, run.leaf); });
+        json.key("weights").array(runs, [&](StackRun run) { return in_units(run.count); });
+    };
+    json.object([&] {
+        json.field("$schema", "https://www.speedscope.app/file-format-schema.json")
+            .field("exporter", fmt::format("dcprof {}", kVersion))
+            .field("name", settings.title)
+            .field("activeProfileIndex", 0);
+        json.key("profiles").objects(samples_by_thread(profile, settings), add_thread);
+        json.key("shared").object([&] {
+            json.key("frames").objects(frames.keys(), [&](analysis::FunctionId id) {
+                add_speedscope_frame(json, profile, id);
+            });
+        });
+    });
 }
 
 }  // namespace dcprof::exports

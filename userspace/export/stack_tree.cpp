@@ -24,10 +24,10 @@ StackTree::Node StackTree::child(Node parent, uint32_t frame) {
     return found;
 }
 
-std::vector<StackTree::Step> StackTree::preorder(std::span<const std::string> names) const {
-    std::vector<Step> order;
+std::vector<StackTree::Visit> StackTree::preorder(std::span<const std::string> names) const {
+    std::vector<Visit> order;
     order.reserve(size());
-    std::vector<Step> pending;  // The next one last.
+    std::vector<Visit> pending;  // The next one last.
     const auto add_children = [&](Node parent, uint32_t depth) {
         const auto first = static_cast<ptrdiff_t>(pending.size());
         for (Node node = nodes_[parent].first_child; node != kRoot;
@@ -35,8 +35,9 @@ std::vector<StackTree::Step> StackTree::preorder(std::span<const std::string> na
             pending.push_back({node, depth});
         }
         if (!names.empty()) {
-            std::sort(pending.begin() + first, pending.end(),
-                      [&](Step a, Step b) { return names[frame(a.node)] > names[frame(b.node)]; });
+            std::sort(pending.begin() + first, pending.end(), [&](Visit a, Visit b) {
+                return names[frame(a.node)] > names[frame(b.node)];
+            });
         }
     };
     add_children(kRoot, 0);

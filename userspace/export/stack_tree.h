@@ -25,7 +25,7 @@ public:
     using Node = uint32_t;
     static constexpr Node kRoot = 0;
 
-    struct Step {
+    struct Visit {
         Node node = kRoot;
         uint32_t depth = 0;  ///< 0 for the root's children.
     };
@@ -38,7 +38,7 @@ public:
     uint32_t size() const { return static_cast<uint32_t>(nodes_.size()); }
 
     /// All but the root, depth first. Siblings go by the names of their frames, if any are given.
-    std::vector<Step> preorder(std::span<const std::string> names = {}) const;
+    std::vector<Visit> preorder(std::span<const std::string> names = {}) const;
 
 private:
     struct Links {

@@ -42,16 +42,16 @@ struct StackHash {
 struct Catalog::Indexes {
     HashIndex<ImageId> images;
     HashIndex<SymbolId> symbols;
-    HashIndex<LocationId> first_locations;  ///< By their place.
-    HashIndex<LocationId> other_locations;  ///< With another symbol, as JIT code has.
-    std::vector<Branch> first_branches;     ///< By their location.
+    HashIndex<LocationId> locations;
+    std::vector<Branch> first_branches;  ///< By their location.
     tsl::robin_map<Stack, StackId, StackHash> other_branches;
     HashIndex<TaskId> tasks;
-    std::map<Unnamed, ImageId> unknown_images;
+    std::map<Labels, LabelsId> labels;
 };
 
 Catalog::Catalog() : indexes_(std::make_unique<Indexes>()) {
     images_.add({.path = "[unknown]", .problem = Unnamed::damaged_recording});
+    intern(Labels{});
     symbols_.add({});
     locations_.add({});
     stacks_.add({});
@@ -86,35 +86,30 @@ ImageId Catalog::intern(const ImageInfo& image) {
         [&] { return images_.add(image); });
 }
 
-SymbolId Catalog::intern(ImageId image, const Symbol& symbol) {
+LabelsId Catalog::intern(const Labels& labels) {
+    const auto [known, is_new] = indexes_->labels.try_emplace(labels);
+    return is_new ? known->second = labels_.add(labels) : known->second;
+}
+
+SymbolId Catalog::intern(ImageId image, Symbol symbol) {
     return indexes_->symbols.intern(
-        hash_pair(symbol.start, index_of(image)) ^ hash_text(symbol.name),
+        hash_pair(symbol.start, pack(symbol.line, image)) ^ hash_text(symbol.name),
         [&](SymbolId id) {
             const ImageSymbol& known = symbols_[id];
-            return known.image == image && known.start == symbol.start && known.name == symbol.name;
+            return known.image == image && known.start == symbol.start &&
+                   known.name == symbol.name && known.line == symbol.line &&
+                   known.file == symbol.file;
         },
         [&] {
-            return symbols_.add({symbol, image});
+            return symbols_.add({std::move(symbol), image});
         });
 }
 
-LocationId Catalog::find(ImageId image, Offset offset) const {
-    return indexes_->first_locations.find(hash_pair(offset, index_of(image)), [&](LocationId id) {
-        return locations_[id].is_at(image, offset);
-    });
-}
-
 LocationId Catalog::intern(const Location& location) {
-    const auto add = [&] { return locations_.add(location); };
-    const LocationId first = indexes_->first_locations.intern(
-        hash_pair(location.offset, index_of(location.image)),
-        [&](LocationId id) { return locations_[id].is_at(location.image, location.offset); }, add);
-    if (locations_[first].symbol == location.symbol) {
-        return first;
-    }
-    return indexes_->other_locations.intern(
+    return indexes_->locations.intern(
         hash_pair(location.offset, pack(location.image, location.symbol)),
-        [&](LocationId id) { return locations_[id] == location; }, add);
+        [&](LocationId id) { return locations_[id] == location; },
+        [&] { return locations_.add(location); });
 }
 
 StackId Catalog::intern_branch(Stack stack) {
@@ -141,14 +136,6 @@ TaskId Catalog::intern(const Task& task) {
         hash_pair(pack(task.tid, task.executable), task.generation ^ task.cgroup_id) ^
             hash_text(task.name),
         [&](TaskId id) { return tasks_[id] == task; }, [&] { return tasks_.add(task); });
-}
-
-LocationId Catalog::intern_unknown(Unnamed reason, uint64_t address) {
-    const auto [image, is_new] = indexes_->unknown_images.try_emplace(reason);
-    if (is_new) {
-        image->second = intern(ImageInfo{.path = "[unknown]", .problem = reason});
-    }
-    return intern(Location{.offset = address, .image = image->second});
 }
 
 void Catalog::name_late(LocationId location, SymbolId symbol) {

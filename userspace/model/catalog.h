@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Everything that samples refer to. Each thing stands once, and rows are only ever added, so a
-// sample is a few numbers and a recording is the new rows and the new samples, over and over.
+// sample is a few numbers. Only readers have a catalog; the recorder writes a log.
 //
 //     sample -> stack -> location -> image
 //        |        '-> stack (its caller)  '-> symbol
@@ -34,7 +34,6 @@ struct Location {
     SymbolId symbol = kNoSymbol;
 
     bool operator==(const Location&) const = default;
-    bool is_at(ImageId other, Offset place) const { return offset == place && image == other; }
 };
 
 /// Stacks form a tree: each is its innermost frame on top of a shorter stack, which comes
@@ -56,6 +55,7 @@ struct Task {
     ImageId executable = kNoImage;  ///< None for a kernel thread, or if not known.
     uint64_t cgroup_id = 0;
     std::string cgroup;  ///< Its path; empty if not known.
+    LabelsId labels{};
 
     bool operator==(const Task&) const = default;
     /// What a CPU runs when it has no work. Tasks outside the recorder's pid namespace have pid 0
@@ -77,6 +77,7 @@ public:
     ~Catalog();
 
     const Event& operator[](EventId id) const { return events_[id]; }
+    const Labels& operator[](LabelsId id) const { return labels_[id]; }
     const ImageInfo& operator[](ImageId id) const { return images_[id]; }
     const ImageSymbol& operator[](SymbolId id) const { return symbols_[id]; }
     const Location& operator[](LocationId id) const { return locations_[id]; }
@@ -84,6 +85,7 @@ public:
     const Task& operator[](TaskId id) const { return tasks_[id]; }
 
     const Table<EventId, Event>& events() const { return events_; }
+    const Table<LabelsId, Labels>& labels() const { return labels_; }
     const Table<ImageId, ImageInfo>& images() const { return images_; }
     const Table<SymbolId, ImageSymbol>& symbols() const { return symbols_; }
     const Table<LocationId, Location>& locations() const { return locations_; }
@@ -102,7 +104,8 @@ public:
     // Each of these finds the row or adds it.
     EventId intern(const Event& event);      ///< By name and rate.
     ImageId intern(const ImageInfo& image);  ///< By kind, path, content, place and problem.
-    SymbolId intern(ImageId image, const Symbol& symbol);
+    LabelsId intern(const Labels& labels);
+    SymbolId intern(ImageId image, Symbol symbol);
     LocationId intern(const Location& location);
     TaskId intern(const Task& task);
     StackId intern(Stack stack) {
@@ -114,20 +117,12 @@ public:
         return stacks_[next] == stack ? next : intern_branch(stack);
     }
 
-    /// The first location at that place, whatever its symbol; else kNoLocation.
-    LocationId find(ImageId image, Offset offset) const;
-
     /// A row that intern() never gives, for a location whose name may yet turn out to differ.
     LocationId add_apart(const Location& location) { return locations_.add(location); }
-
-    /// The place for an address whose image is not known.
-    LocationId intern_unknown(Unnamed reason, uint64_t address);
 
     /// Gives a location its first symbol, or takes that away: a JIT map may come after the sample.
     void name_late(LocationId location, SymbolId symbol);
     void add_session(const Session& session);
-    /// For a recorder's new segment: the wall clock may have been set, or the machine suspended.
-    void set_wall_clock_offset(Nanoseconds offset) { sessions_.back().wall_clock_offset = offset; }
     void add_note(const std::string& note);
     void count(Counter counter, uint64_t amount, EventId event = {});
 
@@ -143,6 +138,7 @@ private:
     StackId intern_branch(Stack stack);
 
     Table<EventId, Event> events_;
+    Table<LabelsId, Labels> labels_;
     Table<ImageId, ImageInfo> images_;
     Table<SymbolId, ImageSymbol> symbols_;
     Table<LocationId, Location> locations_;

@@ -2,7 +2,8 @@
 // Images, which hold code, and the symbols in them.
 //
 // A place in an image is an *offset*. In a file or the vDSO that is the offset in the file, which
-// is the same in every process. The other kinds have no file, and use the virtual address.
+// is the same in every process. In interpreted code it is the line. The other kinds have no file,
+// and use the virtual address.
 #pragma once
 
 #include <cstdint>
@@ -19,10 +20,37 @@ namespace dcprof {
 using Offset = uint64_t;
 
 /// Recordings store the numbers.
-enum class ImageKind : uint8_t { unknown, file, vdso, anonymous, kernel, kernel_module, bpf };
+enum class ImageKind : uint8_t {
+    unknown,
+    file,
+    vdso,
+    anonymous,
+    kernel,
+    kernel_module,
+    bpf,
+    interpreted
+};
+
+/// What a frame runs. `generated` is code that was compiled at run time.
+enum class FrameKind : uint8_t { native, kernel, generated, interpreted };
+
+constexpr FrameKind frame_kind(ImageKind kind) {
+    switch (kind) {
+    case ImageKind::kernel:
+    case ImageKind::kernel_module:
+    case ImageKind::bpf:
+        return FrameKind::kernel;
+    case ImageKind::anonymous:
+        return FrameKind::generated;
+    case ImageKind::interpreted:
+        return FrameKind::interpreted;
+    default:
+        return FrameKind::native;
+    }
+}
 
 constexpr bool is_kernel(ImageKind kind) {
-    return kind >= ImageKind::kernel;
+    return frame_kind(kind) == FrameKind::kernel;
 }
 
 /// The path of the kernel's image, as perf has it.
@@ -35,7 +63,7 @@ struct Segment {
     uint64_t size = 0;
     uint64_t address = 0;
 
-    bool operator==(const Segment&) const = default;
+    auto operator<=>(const Segment&) const = default;
 };
 
 struct ImageInfo {
@@ -79,6 +107,11 @@ struct Symbol {
     std::string name;
     Offset start = 0;
     uint64_t size = 0;
+    /// Where it begins in its source. Only code that leaves no file to look this up in has them.
+    std::string file;
+    uint32_t line = 0;
+
+    auto operator<=>(const Symbol&) const = default;
 };
 
 }  // namespace dcprof

@@ -38,21 +38,20 @@ Reason describe(Unnamed reason) {
 }
 
 Reason describe(StackEnd end) {
-    using enum StackEnd;
     switch (end) {
-    case not_walked:       return {"not_walked", "no call graph was asked for"};
-    case entry_point:      return {"entry_point", "reached the entry point"};
-    case chain_end:        return {"chain_end", "the chain of frame pointers ended"};
-    case no_user_stack:    return {"no_user_stack", "the thread had no user stack"};
-    case depth_limit:      return {"depth_limit", "deeper than the limit"};
-    case window_end:       return {"window_end", "larger than the copy of the stack"};
-    case trimmed:          return {"trimmed", "the copy was trimmed to keep up"};
-    case unreadable_stack: return {"unreadable_stack", "the stack could not be read"};
-    case no_unwind_info:   return {"no_unwind_info", "code without usable unwind information"};
-    case unknown_code:     return {"unknown_code", "a return address outside known code"};
-    case bad_frame:        return {"bad_frame", "a frame that makes no sense"};
-    case time_limit:       return {"time_limit", "the walk ran out of time"};
-    case other:            break;
+    case DCPROF_END_NOT_WALKED: return {"not_walked", "no call graph was asked for"};
+    case DCPROF_END_OUTERMOST:  return {"entry_point", "reached the entry point"};
+    case DCPROF_END_CHAIN:      return {"chain_end", "the chain of frame pointers ended"};
+    case DCPROF_END_NO_USER:    return {"no_user_stack", "the thread had no user stack"};
+    case DCPROF_END_DEPTH:      return {"depth_limit", "deeper than the limit"};
+    case DCPROF_END_COPY:       return {"window_end", "larger than the copy of the stack"};
+    case DCPROF_END_TRIMMED:    return {"trimmed", "the copy was trimmed to keep up"};
+    case DCPROF_END_UNREADABLE: return {"unreadable_stack", "the stack could not be read"};
+    case DCPROF_END_NO_RULE:    return {"no_unwind_info", "code without usable unwind information"};
+    case DCPROF_END_UNRESOLVED: return {"unknown_code", "a return address outside known code"};
+    case DCPROF_END_BAD_FRAME:  return {"bad_frame", "a frame that makes no sense"};
+    case DCPROF_END_TIME:       return {"time_limit", "the walk ran out of time"};
+    default:                    break;
     }
     return {"other", "a reason that this release does not know"};
 }

@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "dcprof.h"
+
 namespace dcprof {
 
 /// Why a frame has no function name.
@@ -36,26 +38,13 @@ enum class Unnamed : uint8_t {
     other,  ///< Also stands for every reason that a later release adds.
 };
 
-/// Why the walk up a stack ended.
-enum class StackEnd : uint8_t {
-    not_walked,     ///< No call graph was asked for.
-    entry_point,    ///< It reached the outermost frame.
-    chain_end,      ///< The chain of frame pointers ended, which proves nothing either way.
-    no_user_stack,  ///< The thread had none: a kernel thread, or a process in exec or exit.
-    // From here on the stack is known to be cut.
-    depth_limit,
-    window_end,
-    trimmed,
-    unreadable_stack,
-    no_unwind_info,
-    unknown_code,
-    bad_frame,
-    time_limit,
-    other,  ///< Also stands for every reason that a later release adds.
-};
+/// Why the walk up a stack ended. Of the module's values, samples have those that describe() knows.
+using StackEnd = dcprof_end;
 
+/// Whether the stack is known to be cut.
 constexpr bool is_truncated(StackEnd end) {
-    return end >= StackEnd::depth_limit;
+    return end != DCPROF_END_NOT_WALKED && end != DCPROF_END_OUTERMOST && end != DCPROF_END_CHAIN &&
+           end != DCPROF_END_NO_USER;
 }
 
 /// What is counted beside the samples. Amounts add up, within a recording and across several.

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The stream of samples, where recording and reporting meet. A recording and the collector feed
-// it; the writer of recordings and the analysis take it.
+// Samples as the analysis takes them: a few numbers that refer to a catalog.
 #pragma once
 
+#include <deque>
 #include <span>
 
 #include "base/bytes.h"
@@ -17,7 +17,7 @@ struct Sample {
     TaskId task = kNoTask;
     uint32_t cpu = 0;
     EventId event{};
-    StackEnd end = StackEnd::not_walked;
+    StackEnd end : 8 = DCPROF_END_NOT_WALKED;
     /// Made from a value that was read with its group leader's sample. It counts for its event,
     /// but not among the sample records.
     bool from_group = false;
@@ -41,6 +41,24 @@ public:
 
     virtual void on_samples(std::span<const Sample> samples) = 0;
     virtual void on_aux(const AuxData& /*data*/) {}
+};
+
+/// Keeps all that it is given.
+struct SampleList : SampleSink {
+    void on_samples(std::span<const Sample> more) override {
+        samples.insert(samples.end(), more.begin(), more.end());
+    }
+
+    void on_aux(const AuxData& data) override {
+        aux.push_back(
+            {data.stream, data.offset, as_bytes(aux_bytes_.emplace_back(as_text(data.bytes)))});
+    }
+
+    std::vector<Sample> samples;
+    std::vector<AuxData> aux;
+
+private:
+    std::deque<std::string> aux_bytes_;
 };
 
 }  // namespace dcprof

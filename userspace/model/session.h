@@ -2,6 +2,7 @@
 // What is sampled, and where: events and the machine.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -13,6 +14,8 @@ namespace dcprof {
 /// Recordings store the numbers of these enumerations.
 enum class Architecture : uint8_t { unknown, x86_64, arm64, i386, arm };
 enum class CallGraph : uint8_t { none, frame_pointers, dwarf };
+/// What the value of a sample counts.
+enum class Unit : uint8_t { events, nanoseconds, other };
 
 #if defined(__x86_64__)
 constexpr Architecture kNativeArchitecture = Architecture::x86_64;
@@ -50,7 +53,7 @@ struct Event {
     uint64_t frequency = 0;  ///< Samples a second.
     bool user = true;
     bool kernel = true;
-    bool counts_nanoseconds = false;
+    Unit unit = Unit::events;
     bool off_cpu = false;  ///< A sample is a thread that blocks; its period is for how long.
     uint8_t precise = 0;
     uint32_t group = 0;  ///< Events that share a number other than 0; the first one leads.
@@ -69,8 +72,45 @@ struct Event {
     bool weak_group = false;  ///< It leaves its group if that does not fit the PMU.
     bool per_socket = false;  ///< It counts for a part of the machine, never for a thread.
     uint64_t config3 = 0;
-    double scale = 1;  ///< Turns a count into `unit`, where the PMU gives one.
-    std::string unit;
+    double scale = 1;  ///< Turns a count into `scaled_unit`, where the PMU gives one.
+    std::string scaled_unit;
+
+    bool counts_nanoseconds() const { return unit == Unit::nanoseconds; }
+};
+
+/// Says whose samples these are, such as host=web1.
+struct Label {
+    std::string key;
+    std::string value;
+
+    auto operator<=>(const Label&) const = default;
+};
+
+/// Sorted, with each key once.
+struct Labels {
+    std::vector<Label> all;
+
+    /// Empty if there is no such key.
+    std::string_view value_of(std::string_view key) const {
+        const auto found = std::ranges::find(all, key, &Label::key);
+        return found != all.end() ? found->value : std::string_view();
+    }
+
+    void set(const Label& label) {
+        std::erase_if(all, [&](const Label& old) { return old.key == label.key; });
+        all.insert(std::ranges::lower_bound(all, label), label);
+    }
+
+    /// With the label "host" too, unless there is one.
+    Labels on_host(const std::string& host) const {
+        Labels labels = *this;
+        if (value_of("host").empty() && !host.empty()) {
+            labels.set({"host", host});
+        }
+        return labels;
+    }
+
+    auto operator<=>(const Labels&) const = default;
 };
 
 /// One run of a recorder.
@@ -87,6 +127,10 @@ struct Session {
     std::vector<std::string> command_line;  ///< The recorder's own.
     Nanoseconds start_time = 0;             ///< On the samples' clock; 0 if not known.
     Nanoseconds wall_clock_offset = 0;      ///< Makes a sample's time a Unix time; 0 if not known.
+    bool is_flight_recorder = false;        ///< Then two of its files may have the same samples.
+    // Reports keep these apart, unless they are asked not to.
+    bool separates_threads = false;
+    bool separates_cpus = false;
 
     bool operator==(const Session&) const = default;
 };

@@ -9,6 +9,7 @@
 namespace dcprof {
 
 enum class EventId : uint16_t {};
+enum class LabelsId : uint32_t {};
 enum class ImageId : uint32_t {};
 enum class SymbolId : uint32_t {};
 enum class LocationId : uint32_t {};

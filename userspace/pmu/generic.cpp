@@ -13,7 +13,7 @@
 namespace dcprof::pmu {
 namespace {
 
-struct Row {
+struct KnownEvent {
     uint32_t type;
     uint64_t config;
     std::string_view name;
@@ -35,7 +35,7 @@ struct CachePart {
 };
 
 // clang-format off
-constexpr auto kRows = std::to_array<Row>({
+constexpr auto kRows = std::to_array<KnownEvent>({
     {event_type::kHardware, 0, "cycles", "cpu-cycles", "Clock cycles when not halted"},
     {event_type::kHardware, 1, "instructions", "", "Instructions retired"},
     {event_type::kHardware, 2, "cache-references", "", "Accesses to the last level of cache, on most CPUs"},
@@ -91,12 +91,13 @@ constexpr auto kResults = std::to_array<CachePart>({
 });
 // clang-format on
 
-Event event_of(const Row& row, std::string_view name) {
+Event event_of(const KnownEvent& row, std::string_view name) {
     return {.name = std::string(name),
             .description = std::string(row.description),
             .type = row.type,
             .config = row.config,
-            .counts_nanoseconds = row.type == event_type::kSoftware && row.config <= 1};
+            .unit = row.type == event_type::kSoftware && row.config <= 1 ? Unit::nanoseconds
+                                                                         : Unit::events};
 }
 
 Event cache_event(size_t cache, size_t operation, size_t result) {
@@ -138,7 +139,7 @@ std::optional<Event> find_cache_event(std::string_view name) {
 std::vector<GenericEvent> generic_events() {
     std::vector<GenericEvent> events;
     events.reserve(kRows.size() + kCaches.size() * kOperations.size() * kResults.size());
-    for (const Row& row : kRows) {
+    for (const KnownEvent& row : kRows) {
         events.push_back({event_of(row, row.name), std::string(row.alias)});
     }
     for (size_t cache = 0; cache < kCaches.size(); cache++) {
@@ -153,7 +154,7 @@ std::vector<GenericEvent> generic_events() {
 std::optional<Event> find_generic(std::string_view name) {
     std::string wanted = lower_case(name);
     std::replace(wanted.begin(), wanted.end(), '_', '-');
-    for (const Row& row : kRows) {
+    for (const KnownEvent& row : kRows) {
         if (wanted == row.name || (!wanted.empty() && wanted == row.alias)) {
             return event_of(row, wanted);
         }

@@ -22,6 +22,14 @@ struct ListedEvent {
     std::vector<UnitMask> masks;
     /// Every machine has the name, but only trying tells whether this one has the event.
     bool is_generic = false;
+
+    uint64_t default_mask() const {
+        uint64_t value = 0;
+        for (const UnitMask& mask : masks) {
+            value |= mask.is_default ? mask.value : 0;
+        }
+        return value;
+    }
 };
 
 std::vector<ListedEvent> list_events(const std::string& sysfs = kSysfs);

@@ -132,7 +132,7 @@ void Pmu::apply_event(const std::string& event_name, Event& event) const {
     const std::string path = folder_ + "/events/" + event_name;
     const double scale = std::strtod(read_first_line(path + ".scale").c_str(), nullptr);
     event.scale = scale > 0 ? scale : 1;
-    event.unit = read_first_line(path + ".unit");
+    event.scaled_unit = read_first_line(path + ".unit");
     event.description = terms;
 }
 

@@ -19,9 +19,7 @@ public:
     const Mapping* find(uint64_t address) const;
 
     Frame frame_at(uint64_t address, bool is_return_address) const {
-        Frame frame;
-        frame.set(find(address - (is_return_address ? 1 : 0)), address, is_return_address);
-        return frame;
+        return Frame::in(find(address - (is_return_address ? 1 : 0)), address, is_return_address);
     }
 
     /// Sorted, and without overlaps.

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "model/records.h"
+#include "model/code_records.h"
 
 namespace dcprof::process {
 

@@ -80,8 +80,8 @@ private:
 
 /// Sets `signal` if the thread stopped on its way to take one.
 StopResult wait_for_stop(pid_t tid, const ChildSignal& child_signal, int& signal) {
-    constexpr Nanoseconds kPatienceIfBlocked = 50 * kMillisecond;
-    constexpr Nanoseconds kPatience = 5 * kSecond;
+    constexpr Nanoseconds kTimeoutIfBlocked = 50 * kMillisecond;
+    constexpr Nanoseconds kTimeout = 5 * kSecond;
     const Nanoseconds began = monotonic_now();
     for (;;) {
         siginfo_t info{};
@@ -94,12 +94,12 @@ StopResult wait_for_stop(pid_t tid, const ChildSignal& child_signal, int& signal
             return info.si_code == CLD_TRAPPED ? StopResult::stopped : StopResult::exited;
         }
         const Nanoseconds waited = monotonic_now() - began;
-        if (waited > kPatienceIfBlocked) {
+        if (waited > kTimeoutIfBlocked) {
             const std::optional<ThreadStatus> status = read_thread_status(tid);
             if (!status || status->exited) {
                 return StopResult::exited;
             }
-            if (status->blocked || waited > kPatience) {
+            if (status->blocked || waited > kTimeout) {
                 return StopResult::would_not_stop;
             }
         }

@@ -50,7 +50,7 @@ void add_name_titles(TextLine& line, const Compared& compared) {
 
 /// One word, so that a row can be split at its spaces.
 std::string format_amount(const Event& event, double amount) {
-    if (!event.counts_nanoseconds && !event.off_cpu) {
+    if (!event.counts_nanoseconds() && !event.off_cpu) {
         return fmt::format("{:.0f}", amount);
     }
     return amount < 100 * kSecond ? fmt::format("{:.1f}ms", amount / kMillisecond)
@@ -67,7 +67,7 @@ std::string format_ratio(const Change& change) {
 std::string describe_totals(const Compared& compared, const Difference& difference) {
     const Event& event = event_of(compared, difference);
     const auto amount = [&](const analysis::Measured& total, size_t runs) {
-        return (event.counts_nanoseconds || event.off_cpu
+        return (event.counts_nanoseconds() || event.off_cpu
                     ? format_duration(static_cast<Nanoseconds>(total.amount))
                     : fmt::format("{:.0f} events", total.amount)) +
                (runs > 1 ? fmt::format(" (mean of {})", runs) : "");
@@ -115,9 +115,9 @@ void write_change_table(const Compared& compared, const Difference& difference, 
     }
 }
 
-Record change_record(const Compared& compared, const Difference& difference, const Change& change) {
+Record change_record(const Compared& compared, const Difference& difference, const Change& change,
+                     Record record = {}) {
     const Request& request = compared.request;
-    Record record(request.format);
     if (!record.is_json()) {
         record.text("event", event_of(compared, difference).name);
     }
@@ -135,21 +135,14 @@ Record change_record(const Compared& compared, const Difference& difference, con
         .real("cost", change.cost)
         .real("before_amount", change.before.amount)
         .real("after_amount", change.after.amount);
-    if (change.before.amount > 0) {
-        record.real("ratio", change.after.amount / change.before.amount);
-    } else {
-        record.raw("ratio", record.is_json() ? "null" : "");
-    }
+    record.real("ratio", change.after.amount / change.before.amount);
     return record.text("file", change.file);
 }
 
 void write_changes_json(const Compared& compared, Output& out) {
-    std::array<Record, 2> sides{Record(Format::json), Record(Format::json)};
-    for (size_t side = 0; side < sides.size(); ++side) {
-        add_trust(sides[side], *compared.profiles[side], compared.trust[side]);
-    }
-    const auto event_record = [&](const Difference& difference) {
-        return Record(Format::json)
+    Json json(out);
+    const auto add_event = [&](const Difference& difference) {
+        Record(json)
             .text("name", event_of(compared, difference).name)
             .number("before_samples", difference.before.samples)
             .number("before_period", difference.before.period)
@@ -162,13 +155,18 @@ void write_changes_json(const Compared& compared, Output& out) {
             .real("ratio", difference.after.amount / difference.before.amount)
             .truth("significant", difference.significant)
             .real("cost", difference.cost)
-            .real("resolution", difference.resolution)
-            .raw("rows", json_array(difference.changes, [&](const Change& change) {
-                     return change_record(compared, difference, change);
-                 }));
+            .real("resolution", difference.resolution);
+        json.key("rows").objects(difference.changes, [&](const Change& change) {
+            change_record(compared, difference, change, Record(json));
+        });
     };
-    out.print("{{\"before\": {},\n\"after\": {},\n\"events\": {}}}\n", sides[0].object(),
-              sides[1].object(), json_array(compared.differences, event_record));
+    json.object([&] {
+        json.key("before").object(
+            [&] { add_trust(json, *compared.profiles[0], compared.trust[0]); });
+        json.key("after").object(
+            [&] { add_trust(json, *compared.profiles[1], compared.trust[1]); });
+        json.key("events").objects(compared.differences, add_event);
+    });
 }
 
 void write_changes_csv(const Compared& compared, Output& out) {

@@ -53,7 +53,7 @@ private:
     void put(const Record& record) { out_.print("{}\n", record.values()); }
 
     Record begin(const analysis::Row& row) const {
-        Record record(Format::csv);
+        Record record;
         add_column(record, "event", contents_, column_);
         add_names(record, contents_, contents_.grouping, row);
         return record;

@@ -3,9 +3,9 @@
 #include "report/inventory_view.h"
 
 #include <array>
+#include <set>
 
 #include "base/calendar.h"
-#include "base/quoting.h"
 #include "base/text.h"
 #include "report/record.h"
 
@@ -91,6 +91,17 @@ void write_session_text(const Inventory& inventory, const Session& session, Outp
     out.write("\n");
 }
 
+/// Each as KEY=VALUE, once.
+std::vector<std::string> labels_of(const Catalog& catalog) {
+    std::set<std::string> texts;
+    for (const Labels& labels : catalog.labels()) {
+        for (const Label& label : labels.all) {
+            texts.insert(label.key + "=" + label.value);
+        }
+    }
+    return {texts.begin(), texts.end()};
+}
+
 void write_totals_text(const Inventory& inventory, Output& out) {
     const Catalog& catalog = inventory.catalog();
     // A flight recorder counts time also for the samples that it has let go.
@@ -111,6 +122,7 @@ void write_totals_text(const Inventory& inventory, Output& out) {
                    fmt::format("{}{}: {}", is_bound ? "at most " : "", loss.amount,
                                loss.reason.explanation));
     }
+    write_fact(out, "Labels", join(labels_of(catalog), " "));
     write_fact(out, "Cut stacks",
                inventory.truncated() != 0 ? std::to_string(inventory.truncated()) : "");
     write_fact(out, "AUX trace",
@@ -146,57 +158,42 @@ void write_tables_text(const Inventory& inventory, Output& out) {
     }
 }
 
-std::string string_or_null(std::string_view text) {
-    return text.empty() ? "null" : json_string(text);
+void add_counters(Json& json, std::string_view key, const Catalog& catalog, Counted which) {
+    json.key(key).object([&] {
+        for (const CounterTotal& total : counter_totals(catalog, which)) {
+            json.field(total.reason.key, total.amount);
+        }
+    });
 }
 
-std::string number_or_null(uint64_t number) {
-    return number == 0 ? "null" : std::to_string(number);
+void add_session(Json& json, const Session& session, const analysis::Span& span) {
+    json.field("backend", session.backend)
+        .field("recorder", session.producer)
+        .field("command", session.command_line)
+        .field("started", null_if_empty(utc_date(span.begin)))
+        .field("ended", null_if_empty(utc_date(span.end)))
+        .field("host", null_if_empty(session.host))
+        .field("kernel", null_if_empty(session.kernel_release))
+        .field("architecture", architecture_key(session.architecture))
+        .field("cpus", null_if_empty(session.cpu_count))
+        .field("cpu_model", null_if_empty(session.cpu_model))
+        .field("call_graph", call_graph_key(session.call_graph));
 }
 
-std::string object_of_counters(const Catalog& catalog, Counted which) {
-    Record record(Format::json);
-    for (const CounterTotal& total : counter_totals(catalog, which)) {
-        record.number(total.reason.key, total.amount);
-    }
-    return record.object();
+void add_event(Json& json, const Event& event, Inventory::EventTotal total) {
+    json.field("name", event.name)
+        .field("samples", total.samples)
+        .field("period", total.period)
+        .field("frequency", null_if_empty(event.frequency))
+        .field("count", null_if_empty(event.period))
+        .field("group", null_if_empty(event.group));
 }
 
-std::string session_object(const Inventory& inventory, const Session& session) {
-    const analysis::Span span = inventory.span_of(session);
-    return Record(Format::json)
-        .text("backend", session.backend)
-        .text("recorder", session.producer)
-        .texts("command", session.command_line)
-        .raw("started", string_or_null(utc_date(span.begin)))
-        .raw("ended", string_or_null(utc_date(span.end)))
-        .raw("host", string_or_null(session.host))
-        .raw("kernel", string_or_null(session.kernel_release))
-        .text("architecture", architecture_key(session.architecture))
-        .raw("cpus", number_or_null(session.cpu_count))
-        .raw("cpu_model", string_or_null(session.cpu_model))
-        .text("call_graph", call_graph_key(session.call_graph))
-        .object();
-}
-
-std::string event_object(const Event& event, Inventory::EventTotal total) {
-    return Record(Format::json)
-        .text("name", event.name)
-        .number("samples", total.samples)
-        .number("period", total.period)
-        .raw("frequency", number_or_null(event.frequency))
-        .raw("count", number_or_null(event.period))
-        .raw("group", number_or_null(event.group))
-        .object();
-}
-
-std::string image_object(const ImageInfo& image, uint64_t samples) {
-    return Record(Format::json)
-        .text("path", image.path)
-        .raw("build_id", string_or_null(image.build_id))
-        .number("samples", samples)
-        .raw("problem", string_or_null(problem_of(image).key))
-        .object();
+void add_image(Json& json, const ImageInfo& image, uint64_t samples) {
+    json.field("path", image.path)
+        .field("build_id", null_if_empty(image.build_id))
+        .field("samples", samples)
+        .field("problem", null_if_empty(problem_of(image).key));
 }
 
 }  // namespace
@@ -211,35 +208,32 @@ void write_inventory_text(const Inventory& inventory, Output& out) {
 
 void write_inventory_json(const Inventory& inventory, Output& out) {
     const Catalog& catalog = inventory.catalog();
-    std::vector<std::string> sessions;
-    for (const Session* session : inventory.sessions()) {
-        sessions.push_back(session_object(inventory, *session));
-    }
-    std::vector<std::string> events;
-    for (const Event& event : catalog.events()) {
-        events.push_back(event_object(event, inventory.total(static_cast<EventId>(events.size()))));
-    }
-    std::vector<std::string> images;
-    for (const auto& [id, samples] : inventory.images()) {
-        images.push_back(image_object(catalog[id], samples));
-    }
-
-    out.print("{{\"samples\": {}, \"lost\": {}, \"lost_by_cause\": {}, \"incidents\": {},\n",
-              inventory.samples(), catalog.lost(), object_of_counters(catalog, Counted::losses),
-              object_of_counters(catalog, Counted::incidents));
-    out.print(" \"truncated\": {}, \"processes\": {}, \"threads\": {}, \"aux_bytes\": {},\n",
-              inventory.truncated(), inventory.process_count(), inventory.thread_count(),
-              inventory.aux_bytes());
-    Record more(Format::json);
-    add_span(more.truth("lost_is_upper_bound", catalog.total(Counter::losses_of_anyone) != 0),
-             inventory.timeline().span());
-    out.print(" {},\n", more.values());
-    out.print(" \"elapsed_ns\": {}, \"cpu_time_used_ns\": {}, {},\n",
-              number_or_null(catalog.total(Counter::elapsed_ns)),
-              number_or_null(catalog.total(Counter::cpu_time_used_ns)),
-              Record(Format::json).texts("notes", catalog.notes()).values());
-    out.print(" \"sessions\": [\n  {}],\n \"events\": [\n  {}],\n \"images\": [\n  {}]}}\n",
-              join(sessions, ",\n  "), join(events, ",\n  "), join(images, ",\n  "));
+    Json json(out);
+    json.object([&] {
+        json.field("samples", inventory.samples()).field("lost", catalog.lost());
+        add_counters(json, "lost_by_cause", catalog, Counted::losses);
+        add_counters(json, "incidents", catalog, Counted::incidents);
+        json.field("truncated", inventory.truncated())
+            .field("processes", inventory.process_count())
+            .field("threads", inventory.thread_count())
+            .field("aux_bytes", inventory.aux_bytes())
+            .field("lost_is_upper_bound", catalog.total(Counter::losses_of_anyone) != 0);
+        add_span(json, inventory.timeline().span());
+        json.field("elapsed_ns", null_if_empty(catalog.total(Counter::elapsed_ns)))
+            .field("cpu_time_used_ns", null_if_empty(catalog.total(Counter::cpu_time_used_ns)))
+            .field("notes", catalog.notes())
+            .field("labels", labels_of(catalog));
+        json.key("sessions").objects(inventory.sessions(), [&](const Session* session) {
+            add_session(json, *session, inventory.span_of(*session));
+        });
+        size_t index = 0;
+        json.key("events").objects(catalog.events(), [&](const Event& event) {
+            add_event(json, event, inventory.total(static_cast<EventId>(index++)));
+        });
+        json.key("images").objects(inventory.images(), [&](const Inventory::ImageTotal& total) {
+            add_image(json, catalog[total.image], total.samples);
+        });
+    });
 }
 
 }  // namespace dcprof::report

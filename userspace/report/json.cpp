@@ -8,89 +8,79 @@ namespace {
 
 class JsonSection {
 public:
-    JsonSection(const Contents& contents, const Section& section, Output& out)
-        : contents_(contents), section_(section), total_(section.totals[0]), out_(out) {}
+    JsonSection(const Contents& contents, const Section& section, Json& json)
+        : contents_(contents),
+          section_(section),
+          total_(section.totals[0]),
+          json_(json),
+          record_(json) {}
 
     void write() {
         const Request& request = contents_.request;
         const analysis::Column& column = section_.columns.front();
         const Event& event = contents_.profile.catalog()[column.event];
-        Record head(Format::json);
-        add_column(head, "name", contents_, column);
-        head.number("samples", total_.samples).number("period", total_.period);
-        head.number("idle_period", contents_.profile.idle(column.event).period);
-        head.text("unit", event.counts_nanoseconds || event.off_cpu ? "ns" : "events");
-        out_.print("{{{}", head.truth("off_cpu", event.off_cpu).values());
+        add_column(record_, "name", contents_, column);
+        json_.field("samples", total_.samples).field("period", total_.period);
+        json_.field("idle_period", contents_.profile.idle(column.event).period);
+        json_.field("unit", event.counts_nanoseconds() || event.off_cpu ? "ns" : "events");
+        json_.field("off_cpu", event.off_cpu);
+        const auto add_item = [this](const auto& item) { this->add(item); };
         if (request.view == View::call_graph) {
-            write_array("rows", section_.graph);
+            json_.key("rows").objects(section_.graph, add_item);
         } else {
-            write_array("rows", section_.rows);
+            json_.key("rows").objects(section_.rows, add_item);
         }
         if (request.is_tree()) {
-            write_array("tree", section_.tree);
+            json_.key("tree").objects(section_.tree, add_item);
         }
         if (request.view == View::applications && !request.merge_applications) {
-            out_.print(",\n\"applications\": {}",
-                       json_array(section_.applications,
-                                  [&](const analysis::Row& row) { return application(row); }));
+            json_.key("applications").objects(section_.applications, [&](const analysis::Row& row) {
+                named(row, {.application = true}).weight(row.cells[0], total_);
+                add_children(row, "images", {.image = true});
+            });
         }
-        out_.write("}");
     }
 
 private:
-    template <typename Item>
-    void write_array(std::string_view key, const std::vector<Item>& items) {
-        out_.print(",\n\"{}\": [", key);
-        for (const Item& item : items) {
-            out_.write(&item == items.data() ? "\n" : ",\n");
-            out_.write(record_of(item).object());
-        }
-        out_.write("]");
+    Record& named(const analysis::Row& row, const analysis::Grouping& grouping) {
+        add_names(record_, contents_, grouping, row);
+        return record_;
     }
 
-    Record named(const analysis::Row& row, const analysis::Grouping& grouping) const {
-        Record record(Format::json);
-        add_names(record, contents_, grouping, row);
-        return record;
+    Record& named(analysis::FunctionId function) {
+        return named(function_row(contents_, function), contents_.grouping);
     }
 
-    Record with_children(const analysis::Row& row, const analysis::Grouping& grouping,
-                         std::string_view key, const analysis::Grouping& inner) const {
-        Record record = named(row, grouping);
-        record.weight(row.cells[0], total_);
+    void add_children(const analysis::Row& row, std::string_view key,
+                      const analysis::Grouping& inner) {
         const analysis::Weight whole = contents_.request.global_percent ? total_ : row.cells[0];
-        const auto child_record = [&](const analysis::Row& child) {
-            return named(child, inner).weight(child.cells[0], whole);
-        };
-        return key.empty() ? record : record.raw(key, json_array(row.children, child_record, true));
+        json_.key(key).objects(row.children, [&](const analysis::Row& child) {
+            named(child, inner).weight(child.cells[0], whole);
+        });
     }
 
-    Record application(const analysis::Row& row) const {
-        return with_children(row, {.application = true}, "images", {.image = true});
-    }
-
-    Record record_of(const analysis::Row& row) {
-        Record record = with_children(
-            row, contents_.grouping, contents_.request.details ? "details" : "", {.address = true});
-        if (contents_.request.accumulated) {
-            record.weight(so_far_ += row.cells[0], total_, "cumulative_");
+    void add(const analysis::Row& row) {
+        named(row, contents_.grouping).weight(row.cells[0], total_);
+        if (contents_.request.details) {
+            add_children(row, "details", {.address = true});
         }
-        return record;
+        if (contents_.request.accumulated) {
+            record_.weight(so_far_ += row.cells[0], total_, "cumulative_");
+        }
     }
 
-    Record record_of(const analysis::CallGraphEntry& entry) {
-        const auto arc_record = [&](const analysis::Arc& arc) {
-            return named(function_row(contents_, arc.function), contents_.grouping)
-                .weight(arc.cells[0], total_);
+    void add(const analysis::CallGraphEntry& entry) {
+        const auto add_arc = [this](const analysis::Arc& arc) {
+            named(arc.function).weight(arc.cells[0], total_);
         };
-        return record_of(entry.row)
-            .weight(entry.total[0], total_, "total_")
-            .raw("callers", json_array(entry.callers, arc_record, true))
-            .raw("callees", json_array(entry.callees, arc_record, true));
+        add(entry.row);
+        record_.weight(entry.total[0], total_, "total_");
+        json_.key("callers").objects(entry.callers, add_arc);
+        json_.key("callees").objects(entry.callees, add_arc);
     }
 
-    Record record_of(const analysis::TreeRow& row) const {
-        return named(function_row(contents_, row.function), contents_.grouping)
+    void add(const analysis::TreeRow& row) {
+        named(row.function)
             .number("depth", row.depth)
             .weight(row.self, total_)
             .weight(row.total, total_, "total_");
@@ -100,20 +90,20 @@ private:
     const Section& section_;
     analysis::Weight total_;
     analysis::Weight so_far_;
-    Output& out_;
+    Json& json_;
+    Record record_;
 };
 
 }  // namespace
 
 void write_json(const Contents& contents, Output& out) {
-    Record head(Format::json);
-    add_trust(head, contents.profile, contents.trust);
-    out.print("{{{},\n\"events\": [", head.values());
-    for (const Section& section : contents.sections) {
-        out.write(&section == contents.sections.data() ? "\n" : ",\n");
-        JsonSection(contents, section, out).write();
-    }
-    out.write("]}\n");
+    Json json(out);
+    json.object([&] {
+        add_trust(json, contents.profile, contents.trust);
+        json.key("events").objects(contents.sections, [&](const Section& section) {
+            JsonSection(contents, section, json).write();
+        });
+    });
 }
 
 }  // namespace dcprof::report

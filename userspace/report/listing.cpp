@@ -229,51 +229,45 @@ void Listing::write_assembly(Output& out) {
     }
 }
 
-std::string Listing::json() {
+void Listing::add_fields(Json& json) {
     const analysis::Functions& functions = profile_.functions();
     const analysis::Weight total = section_.totals[0];
-    const auto file_record = [&](const AnnotatedFile& file) {
+    Record record(json);
+    const auto add_file = [&](const AnnotatedFile& file) {
         const SourceText& source = text_of(file.file);
-        const auto line_record = [&](const auto& entry) {
-            return Record(Format::json)
-                .number("line", entry.first)
-                .weight(entry.second[0], total)
-                .text("text", line_in(source, entry.first));
-        };
-        return Record(Format::json)
-            .text("file", functions[file.file])
+        record.text("file", functions[file.file])
             .truth("found", !source.path.empty())
             .truth("newer", source.is_newer_than(file.built))
-            .weight(file.total[0], total)
-            .raw("lines", json_array(file.lines, line_record));
+            .weight(file.total[0], total);
+        json.key("lines").objects(file.lines, [&](const auto& entry) {
+            record.number("line", entry.first)
+                .weight(entry.second[0], total)
+                .text("text", line_in(source, entry.first));
+        });
     };
-    const auto instruction_record = [&](const Instruction& instruction) {
-        return Record(Format::json)
-            .text("address", fmt::format("{:#x}", instruction.address))
+    const auto add_instruction = [&](const Instruction& instruction) {
+        record.text("address", fmt::format("{:#x}", instruction.address))
             .text("text", instruction.text)
             .text("file", functions[instruction.place.file])
             .number("line", instruction.place.line)
             .weight(instruction.cells[0], total);
     };
-    const auto function_record = [&](const Row& function) {
-        return Record(Format::json)
-            .text("image", functions.image_name(function.image))
+    const auto add_function = [&](const Row& function) {
+        record.text("image", functions.image_name(function.image))
             .text("symbol", functions[function.place.function].name)
-            .weight(function.cells[0], total)
-            .raw("instructions",
-                 json_array(annotate_code(profile_, function, request_.syntax, request_.inlined),
-                            instruction_record));
+            .weight(function.cells[0], total);
+        json.key("instructions")
+            .objects(annotate_code(profile_, function, request_.syntax, request_.inlined),
+                     add_instruction);
     };
-    Record record(Format::json);
     record.text("name", profile_.catalog()[section_.columns.front().event].name);
     record.number("samples", total.samples).number("period", total.period);
     if (request_.source) {
-        record.raw("files", json_array(files_, file_record));
+        json.key("files").objects(files_, add_file);
     }
     if (request_.assembly) {
-        record.raw("functions", json_array(section_.rows, function_record));
+        json.key("functions").objects(section_.rows, add_function);
     }
-    return record.object();
 }
 
 }  // namespace dcprof::report

@@ -7,6 +7,7 @@
 
 #include "analysis/annotation.h"
 #include "analysis/source_text.h"
+#include "base/json.h"
 #include "base/notices.h"
 #include "base/output.h"
 #include "report/text_line.h"
@@ -43,7 +44,7 @@ public:
     void write_lines(const analysis::AnnotatedFile& file, Output& out);
     void write_assembly(Output& out);
     /// Needs a listing of one column.
-    std::string json();
+    void add_fields(Json& json);
 
 private:
     void read_sources(Notices& notices);

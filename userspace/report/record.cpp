@@ -13,6 +13,9 @@ void add_owner(Record& record, const analysis::Grouping& by, const analysis::Row
     if (by.cpu) {
         record.number("cpu", row.cpu);
     }
+    for (size_t i = 0; i < by.labels.size(); ++i) {
+        record.text("label:" + by.labels[i], row.owner->labels[i]);
+    }
     if (by.cgroup) {
         record.text("cgroup", row.owner->cgroup);
     }
@@ -27,66 +30,63 @@ void add_owner(Record& record, const analysis::Grouping& by, const analysis::Row
     }
 }
 
-std::string json_causes(const std::vector<analysis::Cause>& causes) {
-    Record record(Format::json);
-    for (const analysis::Cause& cause : causes) {
-        record.number(cause.reason.key, cause.count);
-    }
-    return record.object();
+void add_causes(Json& json, std::string_view key, const std::vector<analysis::Cause>& causes) {
+    json.key(key).object([&] {
+        for (const analysis::Cause& cause : causes) {
+            json.field(cause.reason.key, cause.count);
+        }
+    });
 }
 
-std::string json_problems(const analysis::Profile& profile,
-                          const std::vector<analysis::ImageProblem>& problems) {
-    return json_array(problems, [&](const analysis::ImageProblem& problem) {
+void add_problems(Json& json, std::string_view key, const analysis::Profile& profile,
+                  const std::vector<analysis::ImageProblem>& problems) {
+    json.key(key).objects(problems, [&](const analysis::ImageProblem& problem) {
         const ImageInfo& image = profile.catalog()[problem.image];
-        Record record(Format::json);
-        record.text("image", profile.functions().image_name(problem.image));
-        record.text("path", image.path).text("build_id", image.build_id);
+        json.field("image", profile.functions().image_name(problem.image));
+        json.field("path", image.path).field("build_id", image.build_id);
         if (problem.samples > 0) {
-            record.number("samples", problem.samples);
+            json.field("samples", problem.samples);
         }
-        record.text("reason", problem.reason.key).text("explanation", problem.reason.explanation);
-        return record.text("advice", problem.advice);
+        json.field("reason", problem.reason.key).field("explanation", problem.reason.explanation);
+        json.field("advice", problem.advice);
     });
 }
 
 }  // namespace
 
-Record& Record::raw(std::string_view key, std::string_view value) {
-    if (is_json_) {
-        values_.append(values_.empty() ? "\"" : ", \"").append(key).append("\": ");
-    } else {
-        const std::string_view comma = keys_.empty() ? "" : ",";
-        keys_.append(comma).append(key);
-        values_ += comma;
+template <typename T>
+Record& Record::add(std::string_view key, const T& value) {
+    if (is_json()) {
+        json_->field(key, value);
+        return *this;
     }
-    values_ += value;
+    const std::string_view comma = keys_.empty() ? "" : ",";
+    keys_.append(comma).append(csv_field(key));
+    values_ += comma;
+    if constexpr (std::is_floating_point_v<T>) {
+        values_ += std::isfinite(value) ? fmt::format("{:.4f}", value) : "";
+    } else if constexpr (std::is_integral_v<T>) {
+        values_ += fmt::format("{}", value);
+    } else {
+        values_ += csv_field(value);
+    }
     return *this;
 }
 
 Record& Record::text(std::string_view key, std::string_view value) {
-    return raw(key, is_json_ ? json_string(value) : csv_field(value));
-}
-
-Record& Record::texts(std::string_view key, const std::vector<std::string>& values) {
-    std::string items;
-    for (const std::string& value : values) {
-        items += (items.empty() ? "" : ", ") + json_string(value);
-    }
-    return raw(key, "[" + items + "]");
+    return add(key, value);
 }
 
 Record& Record::number(std::string_view key, uint64_t value) {
-    return raw(key, std::to_string(value));
+    return add(key, value);
 }
 
 Record& Record::real(std::string_view key, double value) {
-    std::string digits = is_json_ ? fmt::format("{}", value) : fmt::format("{:.4f}", value);
-    return raw(key, digits.find_first_of(".e") == std::string::npos ? digits + ".0" : digits);
+    return add(key, value);
 }
 
 Record& Record::truth(std::string_view key, bool value) {
-    return raw(key, value ? "true" : "false");
+    return add(key, value);
 }
 
 Record& Record::weight(const analysis::Weight& part, const analysis::Weight& whole,
@@ -140,42 +140,35 @@ void add_names(Record& record, const Contents& contents, const analysis::Groupin
     }
 }
 
-void add_span(Record& record, const analysis::Span& span) {
-    for (const auto& [key, time] :
-         {std::pair("start_unix_ns", span.begin), {"end_unix_ns", span.end}}) {
-        record.raw(key, time != 0 ? std::to_string(time) : "null");
-    }
-    record.number("covered_ns", span.covered);
+void add_span(Json& json, const analysis::Span& span) {
+    json.field("start_unix_ns", null_if_empty(span.begin))
+        .field("end_unix_ns", null_if_empty(span.end));
+    json.field("covered_ns", span.covered);
 }
 
-void add_trust(Record& record, const analysis::Profile& profile, const analysis::Trust& trust) {
+void add_trust(Json& json, const analysis::Profile& profile, const analysis::Trust& trust) {
     const Catalog& catalog = profile.catalog();
-    record.text("backend", catalog.first_session().backend);
-    record.number("samples", trust.selected).number("recorded", trust.recorded);
+    json.field("backend", catalog.first_session().backend);
+    json.field("samples", trust.selected).field("recorded", trust.recorded);
     for (const auto& [key, causes] : {std::pair("lost", &trust.lost),
                                       {"unnamed", &trust.unnamed},
                                       {"truncated", &trust.truncated}}) {
-        record.number(key, causes->total);
-        record.raw(fmt::format("{}_by_cause", key), json_causes(causes->causes));
+        add_causes(json.field(key, causes->total), fmt::format("{}_by_cause", key), causes->causes);
     }
-    record.truth("lost_is_upper_bound", trust.lost_is_upper_bound).number("idle", trust.idle);
-    record.number("throttled", catalog.total(Counter::throttled));
-    record.raw("incidents", json_causes(trust.incidents));
-    for (const auto& [key, time] : {std::pair("elapsed_ns", trust.elapsed),
-                                    {"cpu_time_used_ns", trust.cpu_time_used},
-                                    {"cpu_time_sampled_ns", trust.cpu_time_sampled}}) {
-        record.raw(key, time ? std::to_string(*time) : "null");
-    }
-    add_span(record, trust.span);
-    record.raw("multiplexed", json_array(trust.multiplexed, [&](const auto& shared) {
-                   Record event(Format::json);
-                   event.text("event", catalog[shared.event].name);
-                   event.real("running_percent", shared.running_percent);
-                   return event.number("scaled_period", shared.scaled_period);
-               }));
-    record.raw("unnamed_images", json_problems(profile, trust.unnamed_images));
-    record.raw("images_without_lines", json_problems(profile, trust.missing_sources));
-    record.texts("notes", trust.notes);
+    json.field("lost_is_upper_bound", trust.lost_is_upper_bound).field("idle", trust.idle);
+    json.field("throttled", catalog.total(Counter::throttled));
+    add_causes(json, "incidents", trust.incidents);
+    json.field("elapsed_ns", trust.elapsed).field("cpu_time_used_ns", trust.cpu_time_used);
+    json.field("cpu_time_sampled_ns", trust.cpu_time_sampled);
+    add_span(json, trust.span);
+    json.key("multiplexed").objects(trust.multiplexed, [&](const auto& shared) {
+        json.field("event", catalog[shared.event].name)
+            .field("running_percent", shared.running_percent);
+        json.field("scaled_period", shared.scaled_period);
+    });
+    add_problems(json, "unnamed_images", profile, trust.unnamed_images);
+    add_problems(json, "images_without_lines", profile, trust.missing_sources);
+    json.field("notes", trust.notes);
 }
 
 }  // namespace dcprof::report

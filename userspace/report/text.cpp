@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // opreport's layouts: the summary, the symbol table with its details, the call graph; and trees.
 #include <algorithm>
+#include <functional>
 
 #include "base/text.h"
 #include "report/formats.h"
@@ -182,7 +183,7 @@ private:
         bool shown;
         std::string_view title;
         size_t width;
-        std::string (*text)(const TableLayout& layout, const Row& row);
+        std::function<std::string(const TableLayout& layout, const Row& row)> text;
     };
 
     std::vector<NameColumn> name_columns() const {
@@ -212,6 +213,12 @@ private:
              [](Layout layout, const Row& row) { return layout.symbol_name(row.place.function); }},
         };
         // clang-format on
+        for (size_t i = by.labels.size(); i-- > 0;) {
+            const auto value = [i](Layout, const Row& row) {
+                return row.owner->labels[i].empty() ? "-" : row.owner->labels[i];
+            };
+            columns.insert(columns.begin(), {true, by.labels[i], kNameWidth, value});
+        }
         std::erase_if(columns, [](const NameColumn& column) { return !column.shown; });
         return columns;
     }

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "model/records.h"
+#include "collect/collector.h"
 #include "model/target.h"
 
 namespace dcprof::source {
@@ -23,26 +23,25 @@ struct Request {
 };
 
 /// Opening one makes everything ready, or throws an Error with the cause and the next step.
-/// Times are those of CLOCK_MONOTONIC. The sink is called on the caller's thread only.
+/// Times are those of CLOCK_MONOTONIC. The collector is called on the caller's thread only.
 class LiveSource {
 public:
     virtual ~LiveSource() = default;
 
-    /// The events as they were opened. Samples refer to them by their place here. The recorder
-    /// passes them to the sink's on_session().
+    /// The events as they were opened. Traces refer to them by their place here.
     virtual const std::vector<Event>& events() const = 0;
 
-    /// Begins sampling. A command is let go after this.
-    virtual void start(RecordSink& sink) = 0;
+    /// Begins sampling. A command is let go after this. `collector` must outlive the source.
+    virtual void start(collect::Collector& collector) = 0;
 
     /// Waits until there is work, `wake_fd` is readable or `timeout` has passed, and then passes
     /// on what has arrived. It holds back nothing that is older than a fifth of a second.
-    virtual void pump(RecordSink& sink, Nanoseconds timeout, int wake_fd) = 0;
+    virtual void pump(Nanoseconds timeout, int wake_fd) = 0;
 
     /// Ends sampling, and passes on all that is left and the final counts.
-    virtual void stop(RecordSink& sink) = 0;
-    /// For a source of off-CPU time: the samples' time up to which it has passed on all switches.
-    virtual Nanoseconds complete_until() const { return 0; }
+    virtual void stop() = 0;
+    /// For a source of off-CPU time: passes on the waits that have not ended, as far as they go.
+    virtual void pass_open_waits() {}
 };
 
 }  // namespace dcprof::source

@@ -1,39 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The flight recorder. Its ring holds finished samples, not a back end's raw records: they are
-// named while their files can still be had, and a whole stack takes no more room than one frame.
+// The flight recorder. Its ring holds the log, not a back end's raw records, so samples are named
+// while their files can still be had.
 #include "store/flight_recorder.h"
 
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/text.h"
-#include "store/writer.h"
+#include "store/recent_blocks.h"
 
 namespace dcprof::store {
 namespace {
 
-static_assert(sizeof(Sample) == 32, "the manual says how many samples a size holds");
+/// The ring lets go of a whole block at a time.
+constexpr uint64_t kLeastBlocksInRing = 8;
 
 class FlightRecorder final : public Destination {
 public:
-    FlightRecorder(const Catalog& catalog, const std::string& path, uint64_t bytes,
-                   Notices& notices)
-        : catalog_(catalog), path_(path), capacity_(bytes / sizeof(Sample)), notices_(notices) {
+    FlightRecorder(const std::string& path, uint64_t bytes, Notices& notices)
+        : path_(path), capacity_(bytes), notices_(notices) {
         RecordingFile(path).check_previous();
-        ring_.reserve(capacity_);
     }
 
-    void on_samples(std::span<const Sample> samples) override;
-    void on_aux(const AuxData& /*data*/) override {
-        fail(
-            "the flight recorder keeps no hardware trace; record this event without "
-            "--flight-recorder");
-    }
-
+    void on_block(const Block& block) override;
+    size_t block_bytes() const override { return std::min(capacity_ / kLeastBlocksInRing, kMiB); }
     void begin() override {}
-    void checkpoint() override {}
-    void end_segment() override {}
-    void begin_segment(CatalogCopier& copier) override;
     std::string snapshot() override;
     void hurry() override { hurries_ = true; }
     void finish() override;
@@ -46,51 +37,33 @@ private:
     std::string write_somewhere(const std::vector<std::string>& spare_folders);
     std::vector<std::string> own_folder() const;
 
-    const Catalog& catalog_;
     std::string path_;
-    size_t capacity_;
+    uint64_t capacity_;
     Notices& notices_;
-    std::vector<Sample> ring_;
-    size_t oldest_ = 0;
-    uint64_t overwritten_ = 0;
+    RecentBlocks ring_;
     bool hurries_ = false;
 };
 
-void FlightRecorder::on_samples(std::span<const Sample> samples) {
-    for (const Sample& sample : samples) {
-        if (ring_.size() < capacity_) {
-            ring_.push_back(sample);
-        } else {
-            overwritten_ += ring_[oldest_].from_group ? 0 : 1;
-            ring_[oldest_] = sample;
-            oldest_ = oldest_ + 1 == capacity_ ? 0 : oldest_ + 1;
-        }
+void FlightRecorder::on_block(const Block& block) {
+    if (block.info.type == BlockType::aux) {
+        fail(
+            "the flight recorder keeps no hardware trace; record this event without "
+            "--flight-recorder");
     }
-}
-
-void FlightRecorder::begin_segment(CatalogCopier& copier) {
-    copier.copy_tallies();
-    for (Sample& sample : ring_) {
-        sample = copier.copy(sample);
+    ring_.add(block);
+    while (ring_.bytes() > capacity_ && ring_.traces().size() > 1) {
+        ring_.drop_oldest();
     }
 }
 
 void FlightRecorder::write_to(const std::string& path) const {
     RecordingFile file(path);
-    Catalog used;
-    CatalogCopier copier(catalog_, used);
-    copier.copy_tallies();
-    used.count(Counter::aged_out, overwritten_);
-
-    Writer writer(used, file.fd(), file.path());
+    BlockFile blocks(file.fd(), file.path());
     if (hurries_) {
-        writer.hurry();
+        blocks.hurry();
     }
-    for (size_t i = 0; i < ring_.size(); ++i) {
-        const Sample sample = copier.copy(ring_[(oldest_ + i) % ring_.size()]);
-        writer.on_samples({&sample, 1});
-    }
-    writer.finish();
+    ring_.write_to(blocks);
+    blocks.finish();
     file.publish();
 }
 
@@ -121,8 +94,8 @@ std::string FlightRecorder::write_somewhere(const std::vector<std::string>& spar
 std::string FlightRecorder::snapshot() {
     const std::string path = write_somewhere(own_folder());
     return path.empty() ? fmt::format("the last {} samples stay in memory; send the signal again",
-                                      ring_.size())
-                        : fmt::format("wrote the last {} samples to {}", ring_.size(), path);
+                                      ring_.trace_count())
+                        : fmt::format("wrote the last {} samples to {}", ring_.trace_count(), path);
 }
 
 /// There is no later chance, so other file systems are tried too.
@@ -132,18 +105,18 @@ void FlightRecorder::finish() {
     folders.insert(folders.end(), {temporary.empty() ? "/var/tmp/" : temporary + "/", "/dev/shm/"});
     const std::string path = write_somewhere(folders);
     if (path.empty()) {
-        fail("the last {} samples could be written nowhere, and are lost", ring_.size());
+        fail("the last {} samples could be written nowhere, and are lost", ring_.trace_count());
     }
     if (path != path_) {
-        fail("the last {} samples are in {}, and not in {}", ring_.size(), path, path_);
+        fail("the last {} samples are in {}, and not in {}", ring_.trace_count(), path, path_);
     }
 }
 
 }  // namespace
 
-std::unique_ptr<Destination> flight_recorder(const Catalog& catalog, const std::string& path,
-                                             uint64_t bytes, Notices& notices) {
-    return std::make_unique<FlightRecorder>(catalog, path, bytes, notices);
+std::unique_ptr<Destination> flight_recorder(const std::string& path, uint64_t bytes,
+                                             Notices& notices) {
+    return std::make_unique<FlightRecorder>(path, bytes, notices);
 }
 
 }  // namespace dcprof::store

@@ -7,9 +7,9 @@
 
 namespace dcprof::store {
 
-/// The ring holds `bytes / sizeof(Sample)` samples. It is written to `path` for each snapshot and
+/// The ring holds `bytes` of compressed traces. It is written to `path` for each snapshot and
 /// at the end. If that fails it is written elsewhere, and recording goes on.
-std::unique_ptr<Destination> flight_recorder(const Catalog& catalog, const std::string& path,
-                                             uint64_t bytes, Notices& notices);
+std::unique_ptr<Destination> flight_recorder(const std::string& path, uint64_t bytes,
+                                             Notices& notices);
 
 }  // namespace dcprof::store

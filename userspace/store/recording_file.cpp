@@ -63,8 +63,7 @@ bool holds_one(const std::string& path, FileKind kind, const std::string& output
     if (S_ISREG(status.st_mode) && status.st_size == 0) {
         return false;
     }
-    std::array<std::byte, kMagic.size()> start{};
-    if (!file || read_fully(file.get(), start) < 0 || !kind.begins_one(start)) {
+    if (!file || !kind.is_one(file.get())) {
         fail("cannot write {}: {} {}, so it is left alone; remove it, or give another name with -o",
              output, path == output ? "it" : "the earlier file would replace " + path + ", which",
              !file && cause == EACCES ? fmt::format("cannot be read and may be no {}", kind.name)
@@ -74,6 +73,11 @@ bool holds_one(const std::string& path, FileKind kind, const std::string& output
 }
 
 }  // namespace
+
+bool is_recording_file(int fd) {
+    std::array<std::byte, kMagic.size()> start{};
+    return ::pread(fd, start.data(), start.size(), 0) > 0 && is_recording(start);
+}
 
 RecordingFile::RecordingFile(std::string path, std::string previous_path, FileKind kind)
     : path_(std::move(path)), previous_path_(std::move(previous_path)), kind_(kind) {

@@ -6,17 +6,19 @@
 #include <string>
 
 #include "base/draft_file.h"
-#include "store/chunk.h"
+#include "store/block_file.h"
 
 namespace dcprof::store {
 
 /// What a new file may take the place of, beside an empty one.
 struct FileKind {
     const char* name;
-    bool (*begins_one)(Bytes start);
+    bool (*is_one)(int fd);
 };
 
-constexpr FileKind kRecordingKind{"recording", is_recording};
+bool is_recording_file(int fd);
+
+constexpr FileKind kRecordingKind{"recording", is_recording_file};
 
 /// Making one proves that the output can be written, and changes nothing at `path`. Only
 /// publish() does, so a recording that fails to start leaves the earlier one as it was.
@@ -27,7 +29,7 @@ public:
     /// move or replace a file of another kind.
     explicit RecordingFile(std::string path, std::string previous_path = {},
                            FileKind kind = kRecordingKind);
-    /// Adds segments to the recording at `path`, or starts one if there is none.
+    /// Adds a stream to the recording at `path`, or starts one if there is none.
     static RecordingFile appending(const std::string& path);
 
     void publish();

@@ -13,7 +13,6 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "store/writer.h"
 
 namespace dcprof::store {
 namespace {
@@ -47,26 +46,20 @@ std::optional<Nanoseconds> time_of(const std::string& name) {
 
 class RotatingFolder final : public Destination {
 public:
-    RotatingFolder(const Catalog& catalog, Rotation rotation, Notices& notices)
-        : catalog_(catalog), rotation_(std::move(rotation)), notices_(notices) {
+    RotatingFolder(Rotation rotation, Notices& notices)
+        : rotation_(std::move(rotation)), notices_(notices) {
         open_next();
     }
 
-    void on_samples(std::span<const Sample> samples) override {
-        taken_ += std::ranges::count(samples, false, &Sample::from_group);
-        with_writer([&] { writer_->on_samples(samples); });
-    }
-    void on_aux(const AuxData& data) override {
-        with_writer([&] { writer_->on_aux(data); });
+    void on_block(const Block& block) override {
+        taken_ += block.info.traces;
+        losses_ += block.info.lost;
+        write([&] { blocks_->on_block(block); });
     }
 
     void begin() override;
-    void checkpoint() override {
-        with_writer([&] { flush(); });
-    }
-    Nanoseconds segment_deadline() const override { return is_file_full() ? 0 : deadline_; }
-    void end_segment() override;
-    void begin_segment(CatalogCopier& copier) override;
+    Nanoseconds rotation_time() const override { return is_file_full() ? 0 : deadline_; }
+    void rotate() override;
     void finish() override;
     uint64_t unwritten() const override { return unwritten_; }
     const std::string& path() const override { return rotation_.folder; }
@@ -76,54 +69,56 @@ private:
     uint64_t largest_file() const { return rotation_.keep_bytes / 4; }
     bool is_file_full() const {
         return !has_failed_ && rotation_.keep_bytes != 0 &&
-               writer_->bytes_written() >= largest_file();
+               blocks_->bytes_written() >= largest_file();
     }
-    void with_writer(const std::function<void()>& write);
+    void write(const std::function<void()>& step);
     void give_up_file(const Error& error);
-    void flush();
     void open_next();
+    void close_file();
     void remove_oldest(uint64_t room);
 
-    const Catalog& catalog_;
     Rotation rotation_;
     Notices& notices_;
     Nanoseconds deadline_ = UINT64_MAX;
     Nanoseconds begun_ = 0;
-    std::unique_ptr<RecordingFile> file_;  ///< Null if this segment has none.
-    std::unique_ptr<Writer> writer_;
-    bool has_failed_ = false;  ///< Nothing more is written in this segment.
+    std::unique_ptr<RecordingFile> file_;  ///< Null if it could not be made.
+    std::unique_ptr<BlockFile> blocks_;
+    bool is_published_ = false;
+    bool has_begun_ = false;   ///< Until then, a failure ends the recording.
+    bool has_failed_ = false;  ///< Nothing more is written to this file.
+    bool has_warned_of_failure_ = false;
     bool has_warned_of_size_ = false;
 
-    uint64_t taken_ = 0;              ///< The samples of this segment.
-    uint64_t losses_in_file_ = 0;     ///< Those of the catalog's losses that the file has.
-    uint64_t losses_carried_in_ = 0;  ///< Those of earlier segments that the file has.
-    uint64_t losses_to_carry_ = 0;    ///< Those that no file has yet.
+    // What this file should have.
+    uint64_t taken_ = 0;
+    uint64_t losses_ = 0;
+
+    uint64_t losses_to_carry_ = 0;  ///< Those that earlier files should have had.
     uint64_t unwritten_ = 0;
 };
 
-void RotatingFolder::with_writer(const std::function<void()>& write) {
+void RotatingFolder::write(const std::function<void()>& step) {
     try {
         if (!has_failed_) {
-            write();
+            step();
+            file_->check_not_removed();
         }
     } catch (const Error& error) {
+        if (!has_begun_) {
+            throw;
+        }
         give_up_file(error);
     }
 }
 
 void RotatingFolder::give_up_file(const Error& error) {
-    if (!std::exchange(has_failed_, true)) {
+    has_failed_ = true;
+    if (!std::exchange(has_warned_of_failure_, true)) {
         notices_.warning(error.what());
         notices_.notice(
             "recording goes on; until a new file can be written, samples count as lost");
     }
     deadline_ = monotonic_now() + std::min(rotation_.interval, kRetryInterval);
-}
-
-void RotatingFolder::flush() {
-    writer_->flush();
-    file_->check_not_removed();
-    losses_in_file_ = catalog_.lost();
 }
 
 void RotatingFolder::open_next() {
@@ -136,46 +131,42 @@ void RotatingFolder::open_next() {
         begun_ += kMillisecond;
     }
     file_ = std::make_unique<RecordingFile>(path());
-    writer_ = std::make_unique<Writer>(catalog_, file_->fd(), file_->path());
-    writer_->count_unwritten(losses_to_carry_);
+    blocks_ = std::make_unique<BlockFile>(file_->fd(), file_->path());
 }
 
 void RotatingFolder::begin() {
-    flush();
-    file_->publish();
-    losses_carried_in_ = std::exchange(losses_to_carry_, 0);
-    deadline_ = monotonic_now() + rotation_.interval;
-}
-
-void RotatingFolder::begin_segment(CatalogCopier& /*copier*/) {
-    try {
-        open_next();
-        begin();
-        if (std::exchange(has_failed_, false)) {
-            notices_.notice(fmt::format("writing again, to {}; {} samples were lost", file_->path(),
-                                        losses_carried_in_));
+    const uint64_t carried = std::exchange(losses_to_carry_, 0);
+    losses_ += carried;
+    write([&] {
+        blocks_->count(Counter::lost_unwritten, carried);
+        file_->publish();
+        is_published_ = true;
+        deadline_ = monotonic_now() + rotation_.interval;
+        if (std::exchange(has_warned_of_failure_, false)) {
+            notices_.notice(
+                fmt::format("writing again, to {}; {} samples were lost", file_->path(), carried));
         }
-    } catch (const Error& error) {
-        file_.reset();
-        give_up_file(error);
-    }
+    });
+    has_begun_ = true;
 }
 
-void RotatingFolder::end_segment() {
-    with_writer([&] {
-        writer_->finish();
-        file_->check_not_removed();
-        losses_in_file_ = catalog_.lost();
-    });
+void RotatingFolder::rotate() {
+    close_file();
+    has_failed_ = false;
+    write([this] { open_next(); });
+}
+
+void RotatingFolder::close_file() {
+    write([this] { blocks_->finish(); });
     // A file that was removed or truncated has taken with it all that it held.
     struct stat status {};
-    const bool has_file = file_ && !file_->is_removed() && ::fstat(file_->fd(), &status) == 0 &&
-                          static_cast<uint64_t>(status.st_size) >= writer_->bytes_written();
-    const uint64_t missing = taken_ - (has_file ? writer_->samples_written() : 0);
+    const bool has_file = std::exchange(is_published_, false) && !file_->is_removed() &&
+                          ::fstat(file_->fd(), &status) == 0 &&
+                          static_cast<uint64_t>(status.st_size) >= blocks_->bytes_written();
+    const uint64_t missing = std::exchange(taken_, 0) - (has_file ? blocks_->traces_written() : 0);
     unwritten_ += missing;
-    losses_to_carry_ += missing + catalog_.lost() - (has_file ? losses_in_file_ : 0) +
-                        (has_file ? 0 : losses_carried_in_);
-    taken_ = losses_in_file_ = losses_carried_in_ = 0;
+    losses_to_carry_ +=
+        missing + std::exchange(losses_, 0) - (has_file ? blocks_->losses_written() : 0);
 
     const std::string finished = has_file ? file_->path() : "";
     file_.reset();
@@ -183,12 +174,12 @@ void RotatingFolder::end_segment() {
         rotation_.on_finished(finished);
     }
     if (has_file && rotation_.keep_bytes != 0) {
-        remove_oldest(writer_->bytes_written());
+        remove_oldest(blocks_->bytes_written());
     }
 }
 
 void RotatingFolder::finish() {
-    end_segment();
+    close_file();
     if (has_failed_) {
         fail("the last {} samples could not be written to {}", losses_to_carry_, rotation_.folder);
     }
@@ -230,9 +221,8 @@ void RotatingFolder::remove_oldest(uint64_t room) {
 
 }  // namespace
 
-std::unique_ptr<Destination> rotating_folder(const Catalog& catalog, Rotation rotation,
-                                             Notices& notices) {
-    return std::make_unique<RotatingFolder>(catalog, std::move(rotation), notices);
+std::unique_ptr<Destination> rotating_folder(Rotation rotation, Notices& notices) {
+    return std::make_unique<RotatingFolder>(std::move(rotation), notices);
 }
 
 }  // namespace dcprof::store

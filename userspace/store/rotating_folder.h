@@ -21,7 +21,6 @@ struct Rotation {
 
 /// Once it has begun, a file that cannot be written is a warning. Its samples are counted as lost
 /// in the next file that can.
-std::unique_ptr<Destination> rotating_folder(const Catalog& catalog, Rotation rotation,
-                                             Notices& notices);
+std::unique_ptr<Destination> rotating_folder(Rotation rotation, Notices& notices);
 
 }  // namespace dcprof::store

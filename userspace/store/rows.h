@@ -16,13 +16,21 @@ concept RowOf = std::is_same_v<std::remove_const_t<Row>, Wanted>;
 void fields(RowOf<Session> auto& row, auto& visit) {
     visit(row.backend, row.producer, row.host, row.kernel_release, row.cpu_model, row.architecture,
           row.cpu_count, row.cpu_mhz, row.call_graph, row.command_line, row.start_time,
-          row.wall_clock_offset);
+          row.wall_clock_offset, row.is_flight_recorder, row.separates_threads, row.separates_cpus);
 }
 
 void fields(RowOf<Event> auto& row, auto& visit) {
     visit(row.name, row.description, row.type, row.config, row.config1, row.config2, row.unit_mask,
-          row.period, row.frequency, row.user, row.kernel, row.counts_nanoseconds, row.off_cpu,
-          row.precise, row.group);
+          row.period, row.frequency, row.user, row.kernel, row.unit, row.off_cpu, row.precise,
+          row.group);
+}
+
+void fields(RowOf<Label> auto& row, auto& visit) {
+    visit(row.key, row.value);
+}
+
+void fields(RowOf<Labels> auto& row, auto& visit) {
+    visit(row.all);
 }
 
 void fields(RowOf<Segment> auto& row, auto& visit) {
@@ -36,7 +44,7 @@ void fields(RowOf<ImageInfo> auto& row, auto& visit) {
 
 void fields(RowOf<Task> auto& row, auto& visit) {
     visit(row.pid, row.tid, row.namespace_pid, row.generation, row.name, row.executable,
-          row.cgroup_id, row.cgroup);
+          row.cgroup_id, row.cgroup, row.labels);
 }
 
 void fields(RowOf<Tally> auto& row, auto& visit) {
@@ -55,7 +63,7 @@ T from_stored(uint64_t value) {
     if constexpr (requires { T::other; }) {
         return or_else(T::other, T::other);
     } else if constexpr (std::is_same_v<T, ImageKind>) {
-        return or_else(T::bpf, T::unknown);
+        return or_else(T::interpreted, T::unknown);
     } else if constexpr (std::is_same_v<T, Architecture>) {
         return or_else(T::arm, T::unknown);
     } else if constexpr (std::is_same_v<T, CallGraph>) {

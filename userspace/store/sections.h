@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The payload of a data chunk: sections, each a type, a size and bytes. Like values stand together
-// in a section, which is what lets zstd shrink them.
+// The content of a block is a row of sections, each a type, a size and bytes. Like values stand
+// together in a section, which is what lets zstd shrink them.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,31 +15,11 @@
 
 namespace dcprof::store {
 
-/// Recordings store the numbers.
-enum class Section : uint8_t {
-    sessions,
-    events,
-    images,
-    tasks,
-    notes,
-    tallies,
-    symbols,
-    symbol_names,
-    locations,
-    location_offsets,
-    late_names,
-    stack_runs,
-    stack_ranks,
-    stack_edges,
-    sample_heads,
-    sample_changes,
-    sample_times,
-    sample_periods,
-    sample_stacks,
-    count,
-};
+/// Sections of a higher type are skipped.
+constexpr size_t kMostSections = 32;
 
-constexpr size_t kSectionCount = static_cast<size_t>(Section::count);
+/// By type. Those that are absent are empty.
+using Sections = std::array<Bytes, kMostSections>;
 
 /// Maps differences near zero, of either sign, to small numbers.
 constexpr uint64_t zigzag(uint64_t difference) {
@@ -64,16 +46,9 @@ public:
     Bytes bytes() const { return {buffer_.data(), size_}; }
     void clear() { size_ = 0; }
 
-    // For a loop that writes much: room for `most` bytes, to be filled through put_varint().
-    std::byte* open(size_t most) { return room_for(most); }
-    void close(const std::byte* end) { size_ = static_cast<size_t>(end - buffer_.data()); }
-
-    void byte(uint8_t value) {
-        *room_for(1) = std::byte{value};
-        ++size_;
+    void varint(uint64_t value) {
+        size_ = static_cast<size_t>(put_varint(room_for(kLongestVarint), value) - buffer_.data());
     }
-
-    void varint(uint64_t value) { close(put_varint(open(kLongestVarint), value)); }
 
     void append(Bytes bytes) {
         if (!bytes.empty()) {
@@ -100,66 +75,32 @@ private:
     size_t size_ = 0;
 };
 
-class SectionWriters {
-public:
-    ByteWriter& operator[](Section section) { return writers_[static_cast<size_t>(section)]; }
+/// Nothing if the content is malformed.
+inline std::optional<Sections> split_sections(Bytes content) {
+    Sections sections;
+    ByteReader in(content);
+    while (in.remaining() > 0) {
+        const uint64_t type = in.varint();
+        const Bytes bytes = in.take(in.varint());
+        if (type < sections.size()) {
+            sections[type] = bytes;
+        }
+    }
+    return in.failed() ? std::nullopt : std::optional(sections);
+}
 
-private:
-    std::array<ByteWriter, kSectionCount> writers_;
-};
-
+/// A cursor in each section.
+template <typename Type>
 class SectionReaders {
 public:
-    /// Sections that are absent read as empty, and unknown ones are skipped.
-    explicit SectionReaders(Bytes payload)
-        : readers_(kSectionCount, ByteReader({})), payload_(payload) {
-        while (payload_.remaining() > 0) {
-            const uint64_t type = payload_.varint();
-            const Bytes bytes = payload_.take(payload_.varint());
-            if (type < kSectionCount) {
-                readers_[type] = ByteReader(bytes);
-            }
-        }
-    }
+    explicit SectionReaders(const Sections& sections)
+        : readers_(sections.begin(), sections.end()) {}
 
-    ByteReader& operator[](Section section) { return readers_[static_cast<size_t>(section)]; }
-
-    bool failed() const {
-        bool any = payload_.failed();
-        for (const ByteReader& reader : readers_) {
-            any |= reader.failed();
-        }
-        return any;
-    }
+    ByteReader& operator[](Type type) { return readers_[static_cast<size_t>(type)]; }
+    bool failed() const { return std::ranges::any_of(readers_, &ByteReader::failed); }
 
 private:
     std::vector<ByteReader> readers_;
-    ByteReader payload_;
-};
-
-/// A sample is coded against the last one of its CPU. Its head byte says what follows.
-enum SampleHead : uint8_t {
-    kOtherCpu = 1 << 0,  ///< Than that of the sample just before it.
-    kOtherTask = 1 << 1,
-    kOtherEvent = 1 << 2,
-    kOtherEnd = 1 << 3,
-    kOtherPeriod = 1 << 4,
-    kOtherStack = 1 << 5,
-    kNextNewStack = 1 << 6,  ///< Its stack is the tip of the chunk's next run of new stacks.
-    kFromGroup = 1 << 7,
-};
-
-/// That last sample, with the recording's own numbers.
-struct SampleContext {
-    static constexpr size_t kSlots = 256;  ///< CPUs share a slot modulo this.
-
-    uint64_t time = 0;
-    uint64_t interval = 0;
-    uint64_t period = 0;
-    uint64_t stack = 0;
-    uint64_t task = 0;
-    uint64_t event = 0;
-    uint64_t end = 0;
 };
 
 }  // namespace dcprof::store

@@ -36,7 +36,7 @@ dcprof_unwind_row with_plt_frame(dcprof_unwind_row row) {
                : row;
 }
 
-dcprof_unwind_row with_landing_pad(const binary::Image& image, Elf* elf, uint64_t start,
+dcprof_unwind_row with_landing_pad(const images::Image& image, Elf* elf, uint64_t start,
                                    uint64_t end, dcprof_unwind_row row) {
     constexpr uint32_t kEndChain = 0xd280001d;   // mov x29, #0
     constexpr uint32_t kFirstSave = 0xa9b327e8;  // stp x8, x9, [sp, #-208]!

@@ -2,7 +2,7 @@
 // Where the CFI of glibc's arm64 assembly is false, and what holds instead.
 #pragma once
 
-#include "binary/image.h"
+#include "images/image.h"
 #include "unwind/cfi.h"
 #include "unwind/rows.h"
 
@@ -16,7 +16,7 @@ dcprof_unwind_row with_plt_frame(dcprof_unwind_row row);
 
 /// A function is described only from its second instruction on. This corrects the row of a run at
 /// the entry point and for lazy binding, and leaves any other as it is.
-dcprof_unwind_row with_landing_pad(const binary::Image& image, Elf* elf, uint64_t start,
+dcprof_unwind_row with_landing_pad(const images::Image& image, Elf* elf, uint64_t start,
                                    uint64_t end, dcprof_unwind_row row);
 
 }  // namespace dcprof::unwind::arm64_glibc

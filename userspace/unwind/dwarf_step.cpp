@@ -63,10 +63,10 @@ public:
 
     void set_cfa(uint64_t cfa) { cfa_ = cfa; }
     /// Why the last evaluation gave nothing.
-    dcprof_unwind_end failure() const { return failure_; }
+    dcprof_end failure() const { return failure_; }
 
     std::optional<uint64_t> evaluate(DwarfExpression expression) {
-        failure_ = DCPROF_UNWIND_INEXPRESSIBLE;
+        failure_ = DCPROF_END_COMPLEX_RULE;
         values_.clear();
         for (const Dwarf_Op& op : expression) {
             if (!execute(op)) {
@@ -99,7 +99,7 @@ private:
         if (abi_.word_size == 4 ? stack_.read(address, narrow) : stack_.read(address, wide)) {
             return wide | narrow;
         }
-        failure_ = DCPROF_UNWIND_UNREADABLE;
+        failure_ = DCPROF_END_UNREADABLE;
         return std::nullopt;
     }
 
@@ -163,22 +163,22 @@ private:
     const Registers& registers_;
     std::optional<uint64_t> cfa_;
     std::vector<uint64_t> values_;
-    dcprof_unwind_end failure_ = DCPROF_UNWIND_INEXPRESSIBLE;
+    dcprof_end failure_ = DCPROF_END_COMPLEX_RULE;
 };
 
 }  // namespace
 
-dcprof_unwind_end dwarf_step(Architecture architecture, const FrameRules& rules, const Stack& stack,
-                             Registers& registers) {
+dcprof_end dwarf_step(Architecture architecture, const FrameRules& rules, const Stack& stack,
+                      Registers& registers) {
     const std::optional<Abi> known_abi = abi_of(architecture);
     if (!known_abi) {
-        return DCPROF_UNWIND_NO_RULE;
+        return DCPROF_END_NO_RULE;
     }
     const Abi& abi = *known_abi;
     const unsigned link = rules.return_register();
     const RegisterRule return_rule = rules.rule(link);
     if (return_rule.undefined()) {
-        return DCPROF_UNWIND_OUTERMOST;
+        return DCPROF_END_OUTERMOST;
     }
 
     Evaluator evaluator(abi, stack, registers);
@@ -214,10 +214,10 @@ dcprof_unwind_end dwarf_step(Architecture architecture, const FrameRules& rules,
     // Only a frame that has made no call can have left nothing on the stack.
     const uint64_t lowest_sp = registers.values[abi.sp] + (registers.interrupted ? 0 : 1);
     if (caller.values[abi.sp] < lowest_sp && !switches_stacks) {
-        return DCPROF_UNWIND_BAD_FRAME;
+        return DCPROF_END_BAD_FRAME;
     }
     registers = caller;
-    return caller.pc == 0 ? DCPROF_UNWIND_OUTERMOST : DCPROF_UNWIND_MORE;
+    return caller.pc == 0 ? DCPROF_END_OUTERMOST : DCPROF_UNWIND_MORE;
 }
 
 }  // namespace dcprof::unwind

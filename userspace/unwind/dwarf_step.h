@@ -9,7 +9,7 @@
 namespace dcprof::unwind {
 
 /// Replaces `registers` by the caller's. Knows x86-64, arm64 and i386.
-dcprof_unwind_end dwarf_step(Architecture architecture, const FrameRules& rules, const Stack& stack,
-                             Registers& registers);
+dcprof_end dwarf_step(Architecture architecture, const FrameRules& rules, const Stack& stack,
+                      Registers& registers);
 
 }  // namespace dcprof::unwind

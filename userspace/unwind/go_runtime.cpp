@@ -21,7 +21,7 @@ constexpr auto kReturning = std::to_array<std::string_view>(
 
 }  // namespace
 
-std::optional<dcprof_unwind_row> row_instead(binary::Image& image, uint64_t address) {
+std::optional<dcprof_unwind_row> row_instead(images::Image& image, uint64_t address) {
     constexpr std::string_view kAssemblySuffix = ".abi0";
     const std::optional<Offset> offset = image.info().offset_of(address);
     const std::optional<Symbol> symbol = offset ? image.symbol_at(*offset) : std::nullopt;

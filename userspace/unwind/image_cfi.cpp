@@ -66,7 +66,7 @@ private:
 /// a time. So this has its own for .eh_frame, and takes the image's lock for .debug_frame.
 class ImageCfi::Sources {
 public:
-    explicit Sources(binary::Image& image)
+    explicit Sources(images::Image& image)
         : image_(image),
           arch_(stepper_arch(image.info().architecture).value_or(DCPROF_UNWIND_X86_64)),
           elf_(open_elf(image), &elf_end),
@@ -162,7 +162,7 @@ public:
     }
 
 private:
-    static Elf* open_elf(binary::Image& image) {
+    static Elf* open_elf(images::Image& image) {
         const Bytes bytes = image.bytes(0, image.info().size);
         // libelf writes to the bytes only to decompress, which nothing asks of this handle.
         return elf_memory(const_cast<char*>(as_text(bytes).data()), bytes.size());
@@ -194,7 +194,7 @@ private:
         return *implied_;
     }
 
-    binary::Image& image_;
+    images::Image& image_;
     dcprof_unwind_arch arch_;
     std::unique_ptr<Elf, decltype(&elf_end)> elf_;
     std::unique_ptr<Dwarf_CFI, decltype(&dwarf_cfi_end)> eh_frame_cfi_;
@@ -216,7 +216,7 @@ std::optional<dcprof_unwind_arch> stepper_arch(Architecture architecture) {
     }
 }
 
-ImageCfi::ImageCfi(std::shared_ptr<binary::Image> image)
+ImageCfi::ImageCfi(std::shared_ptr<images::Image> image)
     : image_(std::move(image)), sources_(std::make_unique<Sources>(*image_)) {}
 
 ImageCfi::~ImageCfi() = default;
@@ -268,11 +268,11 @@ std::vector<Row> ImageCfi::all_rows() {
     return table.finish();
 }
 
-std::optional<dcprof_unwind_end> ImageCfi::step_by_dwarf(Offset offset, const Stack& stack,
-                                                         Registers& registers) {
+std::optional<dcprof_end> ImageCfi::step_by_dwarf(Offset offset, const Stack& stack,
+                                                  Registers& registers) {
     const ImageInfo& info = image_->info();
     const std::lock_guard lock(mutex_);
-    std::optional<dcprof_unwind_end> end;
+    std::optional<dcprof_end> end;
     const uint64_t address = info.address_of(offset);
     sources_->with_rules(address, [&](const RowTranslator& translator, const FrameRules& rules) {
         const bool is_false =
@@ -285,7 +285,7 @@ std::optional<dcprof_unwind_end> ImageCfi::step_by_dwarf(Offset offset, const St
     return end;
 }
 
-std::shared_ptr<ImageCfi> CfiCache::get(const std::shared_ptr<binary::Image>& image) {
+std::shared_ptr<ImageCfi> CfiCache::get(const std::shared_ptr<images::Image>& image) {
     const std::lock_guard lock(mutex_);
     if (entries_.size() > sweep_at_) {
         std::erase_if(entries_, [](const auto& entry) { return entry.second.expired(); });

@@ -8,7 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "binary/image.h"
+#include "images/image.h"
 #include "unwind/machine.h"
 #include "unwind/rows.h"
 
@@ -22,10 +22,10 @@ std::optional<dcprof_unwind_arch> stepper_arch(Architecture architecture);
 /// Reads .eh_frame, then .debug_frame, and only as much as it is asked about.
 class ImageCfi {
 public:
-    explicit ImageCfi(std::shared_ptr<binary::Image> image);
+    explicit ImageCfi(std::shared_ptr<images::Image> image);
     ~ImageCfi();
 
-    binary::Image& image() const { return *image_; }
+    images::Image& image() const { return *image_; }
 
     /// Compiles the row in force at one offset; its `start` is 0. Takes about a microsecond.
     Row row_at(Offset offset);
@@ -33,13 +33,13 @@ public:
     std::vector<Row> all_rows();
     /// Steps by libdw's rules. Nothing if there are none for the offset, or they are known to be
     /// false.
-    std::optional<dcprof_unwind_end> step_by_dwarf(Offset offset, const Stack& stack,
-                                                   Registers& registers);
+    std::optional<dcprof_end> step_by_dwarf(Offset offset, const Stack& stack,
+                                            Registers& registers);
 
 private:
     class Sources;
 
-    std::shared_ptr<binary::Image> image_;
+    std::shared_ptr<images::Image> image_;
     std::mutex mutex_;
     std::unique_ptr<Sources> sources_;
 };
@@ -47,11 +47,11 @@ private:
 /// Hands out one ImageCfi for each image, which lives for as long as someone holds it.
 class CfiCache {
 public:
-    std::shared_ptr<ImageCfi> get(const std::shared_ptr<binary::Image>& image);
+    std::shared_ptr<ImageCfi> get(const std::shared_ptr<images::Image>& image);
 
 private:
     std::mutex mutex_;
-    std::unordered_map<const binary::Image*, std::weak_ptr<ImageCfi>> entries_;
+    std::unordered_map<const images::Image*, std::weak_ptr<ImageCfi>> entries_;
     size_t sweep_at_ = 0;
 };
 

@@ -15,7 +15,7 @@ const Row& KnownRows::compile(Offset offset) {
 
 KnownRows* RowCache::load(const Mapping& mapping) {
     std::shared_ptr<KnownRows> rows;
-    if (const std::shared_ptr<binary::Image> image = find_image_(mapping)) {
+    if (const std::shared_ptr<images::Image> image = find_image_(mapping)) {
         std::weak_ptr<KnownRows>& shared = images_[image.get()];
         rows = shared.lock();
         if (!rows) {

@@ -48,7 +48,6 @@ public:
         if (!has_image) {
             return nullptr;
         }
-        // So kNoFile stands for the vDSO.
         const auto found = files_.find(mapping.file);
         return found != files_.end() ? found->second.get() : load(mapping);
     }
@@ -67,7 +66,7 @@ private:
     GeneratedTest is_generated_;
     tsl::robin_map<FileKey, std::shared_ptr<KnownRows>, MixedHash> files_;
     /// Files with the same content share their rows.
-    tsl::robin_map<const binary::Image*, std::weak_ptr<KnownRows>> images_;
+    tsl::robin_map<const images::Image*, std::weak_ptr<KnownRows>> images_;
 };
 
 }  // namespace dcprof::unwind

@@ -15,7 +15,7 @@ namespace dcprof::unwind {
 
 /// Gives the image of a mapping of a file or the vDSO, or null if it cannot be had. An unwinder
 /// asks once for each file, when a walk first needs it.
-using ImageFinder = std::function<std::shared_ptr<binary::Image>(const Mapping&)>;
+using ImageFinder = std::function<std::shared_ptr<images::Image>(const Mapping&)>;
 /// Says of a file that has no image whether a JIT compiler writes its code there.
 using GeneratedTest = std::function<bool(FileKey)>;
 
@@ -45,11 +45,11 @@ private:
 
 /// Whether a return address at this offset was planted, as that of a signal handler or a coroutine
 /// is. Then the byte before it, by which callers are named, may be another function's.
-bool follows_no_call(const binary::Image& image, Offset offset);
+bool follows_no_call(const images::Image& image, Offset offset);
 
 /// A thread in a system call has a pc past the instruction, and so perhaps in the next function.
 /// Gives the distance back to that instruction from a pc at `offset`, or 0 if there is none.
-unsigned back_to_system_call(const binary::Image& image, Offset offset);
+unsigned back_to_system_call(const images::Image& image, Offset offset);
 
 /// x86-64's `syscall` instruction leaves the address of the next one in rcx.
 constexpr unsigned kSyscallSize = 2;

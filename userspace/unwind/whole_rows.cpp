@@ -17,7 +17,7 @@ std::string entry_name(ImageCfi& cfi) {
 
 }  // namespace
 
-std::optional<std::vector<Row>> load_rows(binary::ImageCache& cache, ImageCfi& cfi) {
+std::optional<std::vector<Row>> load_rows(images::ImageCache& cache, ImageCfi& cfi) {
     const auto arch = stepper_arch(cfi.image().info().architecture);
     const auto bytes = cache.load_derived(cfi.image(), entry_name(cfi));
     if (!arch || !bytes || bytes->empty() || bytes->size() % sizeof(Row) != 0 ||
@@ -32,11 +32,11 @@ std::optional<std::vector<Row>> load_rows(binary::ImageCache& cache, ImageCfi& c
     return rows;
 }
 
-void store_rows(binary::ImageCache& cache, ImageCfi& cfi, const std::vector<Row>& rows) {
+void store_rows(images::ImageCache& cache, ImageCfi& cfi, const std::vector<Row>& rows) {
     cache.store_derived(cfi.image(), entry_name(cfi), std::as_bytes(std::span(rows)));
 }
 
-std::vector<Row> whole_rows(binary::ImageCache& cache, ImageCfi& cfi) {
+std::vector<Row> whole_rows(images::ImageCache& cache, ImageCfi& cfi) {
     if (auto rows = load_rows(cache, cfi)) {
         return std::move(*rows);
     }

@@ -97,7 +97,7 @@ fails_with() {
 }
 
 @test "6: taking the same size and mtime for the same bytes" {
-	without pins.c 's/return dcprof_watch_saw_change(cookie->watch)/return false/'
+	without cookies.c 's/return dcprof_watch_saw_change(cookie->watch)/return false/'
 	fails_with 'expected .*DCPROF_IOC_OPEN, old' 'drive overwritten_with_old_mtime'
 }
 

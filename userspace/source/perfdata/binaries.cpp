@@ -12,7 +12,9 @@
 
 namespace dcprof::source::perfdata {
 
-void Binaries::start(const Session& session) {
+Binaries::Binaries(const Description& description, Nanoseconds written, const Session& session,
+                   collect::Collector& collector)
+    : description_(description), written_(written), collector_(collector) {
     utsname machine{};
     ::uname(&machine);
     may_be_this_machine_ = session.host.empty() || session.host == machine.nodename;
@@ -52,19 +54,19 @@ std::string Binaries::kernel_build_id(std::string_view name) {
 }
 
 FileKey Binaries::file_of(const perf::MappedFile& file) {
-    const bool is_narrow_vdso =
-        file.path == "[vdso]" && is_64_bit_ && is_vdso_of_32_bits(file.start);
+    const bool is_narrow_vdso = file.is_vdso() && is_64_bit_ && is_vdso_of_32_bits(file.start);
     const std::string_view name = is_narrow_vdso ? "[vdso32]" : file.path;
     const Version version{to_hex(file.build_id), file.major,  file.minor, file.inode,
                           file.inode_generation, file.deleted};
     Path& path = path_named(name);
-    if (name == "[vdso]" && is_this_kernel_ && version.build_id.empty() &&
+    if (file.is_vdso() && !is_narrow_vdso && is_this_kernel_ && version.build_id.empty() &&
         path.listed_ids.empty()) {
-        return kNoFile;
+        return kOwnVdso;
     }
+    path.kind = file.is_file() ? ImageKind::file : ImageKind::vdso;
     FileKey& key = path.versions[version];
     if (key == kNoFile) {
-        key = FileKey{++last_key_};
+        key = FileKey{next_key_++};
         any_identified_ |= !version.build_id.empty();
         announce(std::string(name), path, version, key);
     }
@@ -73,8 +75,11 @@ FileKey Binaries::file_of(const perf::MappedFile& file) {
 
 void Binaries::announce(const std::string& name, const Path& path, const Version& version,
                         FileKey key) {
-    FileRecord record{
-        .key = key, .path = name, .build_id = version.build_id, .deleted = version.deleted};
+    FileRecord record{.key = key,
+                      .kind = path.kind,
+                      .path = name,
+                      .build_id = version.build_id,
+                      .deleted = version.deleted};
     if (record.build_id.empty()) {
         if (!is_trusted(name, version, path.listed_ids.size() == 1)) {
             record.open = [] { return OpenedFile{.problem = Unnamed::file_changed}; };
@@ -82,7 +87,7 @@ void Binaries::announce(const std::string& name, const Path& path, const Version
             record.build_id = path.listed_ids.back();
         }
     }
-    sink_.on_file(std::move(record));
+    collector_.announce(std::move(record));
 }
 
 /// False if the file at the path, or the one whose id perf listed, is not the one that ran.

@@ -5,8 +5,8 @@
 #include <map>
 #include <tuple>
 
-#include "source/perf/decoder.h"
-#include "source/perf/side_records.h"
+#include "perf_event/side_records.h"
+#include "source/decode/decoder.h"
 #include "source/perfdata/description.h"
 
 namespace dcprof::source::perfdata {
@@ -14,10 +14,9 @@ namespace dcprof::source::perfdata {
 class Binaries {
 public:
     /// `written` is the Unix time at which the recording was last written; 0 if not known.
-    Binaries(const Description& description, Nanoseconds written, RecordSink& sink)
-        : description_(description), written_(written), sink_(sink) {}
+    Binaries(const Description& description, Nanoseconds written, const Session& session,
+             collect::Collector& collector);
 
-    void start(const Session& session);
     FileKey file_of(const perf::MappedFile& file);
     std::string kernel_build_id(std::string_view name);
 
@@ -42,6 +41,7 @@ private:
     struct Path {
         std::vector<std::string> listed_ids;  ///< From the recording's list of build ids.
         std::map<Version, FileKey> versions;
+        ImageKind kind = ImageKind::file;
     };
 
     Path& path_named(std::string_view name);
@@ -50,13 +50,13 @@ private:
 
     const Description& description_;
     Nanoseconds written_;
-    RecordSink& sink_;
+    collect::Collector& collector_;
     bool is_64_bit_ = false;
     bool may_be_this_machine_ = false;
     bool is_this_kernel_ = false;
     std::map<std::string, Path, std::less<>> files_;
     size_t ids_learned_ = 0;
-    uint64_t last_key_ = 0;
+    uint64_t next_key_ = kFirstFileKey;
     bool any_identified_ = false;
 };
 

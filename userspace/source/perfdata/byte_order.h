@@ -8,7 +8,7 @@
 #include <bit>
 #include <span>
 
-#include "source/perf/layout.h"
+#include "perf_event/layout.h"
 
 namespace dcprof::source::perfdata {
 

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "model/session.h"
-#include "source/perf/format.h"
+#include "perf_event/format.h"
 
 namespace dcprof::source::perfdata {
 

@@ -92,7 +92,8 @@ void open_siblings(std::vector<OpenFile>& files) {
 
 class Reading {
 public:
-    Reading(RecordSink& sink, Notices& notices) : sink_(sink), notices_(notices) {}
+    Reading(const MakeResolver& make_resolver, Notices& notices)
+        : make_resolver_(make_resolver), notices_(notices) {}
 
     void read(OpenFile first, Bytes already_read);
 
@@ -103,11 +104,12 @@ private:
     void tell_of_undecodable(const Replay::Undecodable& records);
     void warn(const std::string& text);
 
-    RecordSink& sink_;
+    const MakeResolver& make_resolver_;
     Notices& notices_;
     std::vector<OpenFile> files_;
     FileSections sections_;
     uint64_t total_size_ = 0;
+    std::vector<std::string> notes_;
 };
 
 void Reading::read(OpenFile first, Bytes already_read) {
@@ -122,7 +124,7 @@ void Reading::read(OpenFile first, Bytes already_read) {
     } else {
         sections_ = read_sections(first.fd.get(), first.size, preamble, description);
     }
-    Replay replay(description, first.modified, sink_, notices_);
+    Replay replay(description, first.modified, make_resolver_, notices_);
     files_.push_back(std::move(first));
     if (description.is_folder() && !preamble.is_pipe()) {
         open_siblings(files_);
@@ -147,6 +149,11 @@ void Reading::read(OpenFile first, Bytes already_read) {
              " is from perf stat record, and has counts but no samples; read it with perf stat "
              "report");
     }
+    collect::Collector& collector = replay.resolver().collector();
+    for (const std::string& note : notes_) {
+        collector.log().add_note(note);
+    }
+    collector.flush();
 }
 
 std::vector<std::unique_ptr<Input>> Reading::open_inputs(Blocks& blocks, bool foreign) {
@@ -219,7 +226,7 @@ void Reading::tell_of_undecodable(const Replay::Undecodable& records) {
 /// It stays true of a recording that is made from this one.
 void Reading::warn(const std::string& text) {
     notices_.warning(text);
-    sink_.on_note(text);
+    notes_.push_back(text);
 }
 
 }  // namespace
@@ -229,10 +236,10 @@ bool is_perf_data(Bytes first_eight_bytes) {
     return perfdata::has_magic(first_eight_bytes);
 }
 
-void read_perf_data(Fd file, Bytes already_read, const std::string& name, RecordSink& sink,
-                    Notices& notices) {
+void read_perf_data(Fd file, Bytes already_read, const std::string& name,
+                    const MakeResolver& make_resolver, Notices& notices) {
     try {
-        perfdata::Reading(sink, notices).read({std::move(file), name}, already_read);
+        perfdata::Reading(make_resolver, notices).read({std::move(file), name}, already_read);
     } catch (const perfdata::FormatError& error) {
         fail("cannot read {}: {}", name, error.what());
     }

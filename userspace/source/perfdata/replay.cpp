@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Passes the records that the scanners find to the sink, in order of time and in bounded memory.
+// Passes the records that the scanners find to a Resolver, in order of time and in bounded memory.
 #include "source/perfdata/replay.h"
 
 #include <queue>
@@ -16,11 +16,12 @@ constexpr size_t kMostRuns = 500'000;
 
 }  // namespace
 
-Replay::Replay(Description& description, Nanoseconds written, RecordSink& sink, Notices& notices)
+Replay::Replay(Description& description, Nanoseconds written, const MakeResolver& make_resolver,
+               Notices& notices)
     : description_(description),
-      sink_(sink),
+      make_resolver_(make_resolver),
       notices_(notices),
-      binaries_(description, written, sink) {}
+      written_(written) {}
 
 std::vector<std::optional<Stop>> Replay::run(std::vector<std::unique_ptr<Input>> inputs,
                                              uint64_t total_size) {
@@ -73,31 +74,35 @@ void Replay::announce() {
     if (announced_attrs_ == layout_.events().size()) {
         return;
     }
+    if (resolver_ == nullptr) {
+        const Session session = description_.session();
+        resolver_ = &make_resolver_(session);
+        if (session.start_time != 0) {
+            resolver_->log().cover(session.start_time);
+        }
+        binaries_.emplace(description_, written_, session, resolver_->collector());
+        decoder_.emplace(
+            layout_, perf::DecoderOptions{.architecture = session.architecture, .from_file = true},
+            static_cast<DecoderHost&>(*this), *resolver_);
+    }
     const size_t count = layout_.events().size();
     for (; announced_attrs_ < count; announced_attrs_++) {
-        const bool is_last_chance = events_.empty() && announced_attrs_ + 1 == count;
+        const bool is_last_chance =
+            resolver_->log().events().empty() && announced_attrs_ + 1 == count;
         if (!layout_.events()[announced_attrs_].attr.is_software(event_type::kDummy) ||
             is_last_chance) {
-            layout_.set_event(announced_attrs_, events_.size());
-            events_.push_back(description_.event(announced_attrs_));
+            add_event(announced_attrs_);
         }
-    }
-    if (!decoder_) {
-        session_ = description_.session();
-    }
-    sink_.on_session(session_, events_);
-    if (!decoder_) {
-        binaries_.start(session_);
-        decoder_.emplace(
-            layout_, perf::DecoderOptions{.architecture = session_.architecture, .from_file = true},
-            static_cast<DecoderHost&>(*this), sink_);
     }
 }
 
+void Replay::add_event(uint32_t attr) {
+    layout_.set_event(attr, resolver_->log().events().size());
+    resolver_->log().add_event(description_.event(attr));
+}
+
 void Replay::on_unexpected_sample(const perf::EventLayout& event) {
-    layout_.set_event(event.index, events_.size());
-    events_.push_back(description_.event(event.index));
-    sink_.on_session(session_, events_);
+    add_event(event.index);
 }
 
 bool Replay::on_tool_record(perf::RawRecord record) {
@@ -114,7 +119,7 @@ bool Replay::on_tool_record(perf::RawRecord record) {
     const bool is_whole = description_.add_record(record);
     lay_out_new_events();
     if (decoder_) {
-        binaries_.learn_build_ids();
+        binaries_->learn_build_ids();
     }
     return is_whole;
 }
@@ -122,7 +127,7 @@ bool Replay::on_tool_record(perf::RawRecord record) {
 void Replay::on_aux(const AuxData& data) {
     announce();
     if (decoder_) {
-        sink_.on_aux(data);
+        resolver_->log().add_aux(data);
     }
 }
 
@@ -190,17 +195,18 @@ void Replay::finish() {
         return;
     }
     decoder_->finish();
+    resolver_->pass_open_waits(0);
     if (order_.newest() > order_.oldest()) {
-        sink_.on_count(Counter::elapsed_ns, order_.newest() - order_.oldest(), 0);
+        resolver_->log().count(Counter::elapsed_ns, order_.newest() - order_.oldest());
     }
     if (forced_ && order_.late() != 0) {
-        sink_.on_note(fmt::format(
+        resolver_->log().add_note(fmt::format(
             "{} records were too far out of order to be sorted, so some samples may be put down to "
             "an earlier or later mapping; record to a file, without -z",
             order_.late()));
     }
-    if (binaries_.none_was_identified()) {
-        sink_.on_note(
+    if (binaries_->none_was_identified()) {
+        resolver_->log().add_note(
             "perf recorded no build ids, so the names are those of the files that are now at the "
             "recorded paths");
     }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Passes the records that the scanners find to the sink, in order of time and in bounded memory.
+// Passes the records that the scanners find to a Resolver, in order of time and in bounded memory.
 //
 // perf empties each CPU's ring in turn, and marks the end of each such round. What it reads in the
 // round after next was written later than all of this one, which is when this one can be let go.
@@ -7,6 +7,7 @@
 
 #include "base/notices.h"
 #include "source/perfdata/binaries.h"
+#include "source/perfdata/reader.h"
 #include "source/perfdata/scanner.h"
 
 namespace dcprof::source::perfdata {
@@ -14,8 +15,11 @@ namespace dcprof::source::perfdata {
 class Replay final : private ScanListener, private perf::DecoderHost {
 public:
     /// `written` is the Unix time at which the recording was last written; 0 if not known.
-    Replay(Description& description, Nanoseconds written, RecordSink& sink, Notices& notices);
+    Replay(Description& description, Nanoseconds written, const MakeResolver& make_resolver,
+           Notices& notices);
 
+    /// After run(), if the file has an event.
+    perf::Resolver& resolver() { return *resolver_; }
     Blocks& blocks() { return blocks_; }
 
     /// Reads streams that were written side by side, and returns why each stopped early, if it
@@ -36,15 +40,16 @@ private:
     void on_scanned(uint64_t ordered_bytes) override;
 
     FileKey file_of(const perf::MappedFile& file, perf::RawRecord /*record*/) override {
-        return binaries_.file_of(file);
+        return binaries_->file_of(file);
     }
     std::string kernel_build_id(std::string_view name) override {
-        return binaries_.kernel_build_id(name);
+        return binaries_->kernel_build_id(name);
     }
     void on_unexpected_sample(const perf::EventLayout& event) override;
 
     void lay_out_new_events();
     void announce();
+    void add_event(uint32_t attr);
     void flush(Nanoseconds limit);
     void take(perf::RawRecord record);
     bool holds_more_than(double share) const;
@@ -52,16 +57,16 @@ private:
     void finish();
 
     Description& description_;
-    RecordSink& sink_;
+    const MakeResolver& make_resolver_;
     Notices& notices_;
-    Binaries binaries_;
+    Nanoseconds written_;
+    perf::Resolver* resolver_ = nullptr;
+    std::optional<Binaries> binaries_;
     Blocks blocks_;
     perf::Layout layout_;
     perf::TimeOrder order_{layout_};
     std::optional<perf::Decoder> decoder_;
 
-    Session session_;
-    std::vector<Event> events_;
     size_t announced_attrs_ = 0;
     size_t stream_count_ = 1;
     Nanoseconds last_round_ = 0;

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "model/sample.h"
-#include "source/perf/time_order.h"
+#include "perf_event/time_order.h"
 #include "source/perfdata/input.h"
 
 namespace dcprof::source::perfdata {

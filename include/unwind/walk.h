@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: (GPL-2.0 WITH Linux-syscall-note) OR MIT */
+/*
+ * The walk up a stack, which the module and the tool share.
+ *
+ * It is safe in any context in which its four functions, and the three of frame.h, are.
+ * The limit on frames is what bounds it, since forged signal frames can loop.
+ */
+#ifndef DCPROF_UNWIND_WALK_H
+#define DCPROF_UNWIND_WALK_H
+
+#include "step.h"
+
+/* The file that includes this defines these, so that they inline. */
+
+/* Find the code that @frame is in. Returns DCPROF_UNWIND_MORE, or why no caller can be there. */
+static inline enum dcprof_end dcprof_unwind_enter(struct dcprof_unwind_thread *thread,
+						  const struct dcprof_unwind_frame *frame);
+/* Whether a JIT compiler made that code. */
+static inline bool dcprof_unwind_is_generated(const struct dcprof_unwind_thread *thread);
+/* Add @frame to the stack, if there is room. */
+static inline bool dcprof_unwind_keep(struct dcprof_unwind_thread *thread,
+				      const struct dcprof_unwind_frame *frame);
+/*
+ * Replace @frame by its caller; as a rule, by dcprof_unwind_step() on the code's row. It may
+ * go further, and add the callers in between to the stack.
+ */
+static inline enum dcprof_end dcprof_unwind_next(enum dcprof_unwind_arch arch,
+						 struct dcprof_unwind_thread *thread,
+						 struct dcprof_unwind_frame *frame);
+
+/* Keep @frame and its callers, and return why there are no more. */
+static __always_inline enum dcprof_end dcprof_unwind_walk(enum dcprof_unwind_arch arch,
+							  struct dcprof_unwind_thread *thread,
+							  struct dcprof_unwind_frame *frame)
+{
+	enum dcprof_end end;
+
+	/* The first address is a fact, wherever it lies. */
+	dcprof_unwind_enter(thread, frame);
+	while (dcprof_unwind_keep(thread, frame)) {
+		end = dcprof_unwind_next(arch, thread, frame);
+		if (__builtin_expect(end == DCPROF_UNWIND_MORE, 1))
+			end = dcprof_unwind_enter(thread, frame);
+		if (__builtin_expect(end != DCPROF_UNWIND_MORE, 0))
+			return end;
+		if (__builtin_expect(frame->flags & DCPROF_FRAME_GUESSED, 0) &&
+		    !dcprof_unwind_is_generated(thread) &&
+		    !dcprof_unwind_confirm(arch, thread, frame))
+			return DCPROF_END_NO_RULE;
+	}
+	return DCPROF_END_DEPTH;
+}
+
+#endif /* DCPROF_UNWIND_WALK_H */

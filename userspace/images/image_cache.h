@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The one cache of images that serves all processes. It goes by content, never by path.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/file.h"
+#include "base/notices.h"
+#include "images/image.h"
+#include "images/search_paths.h"
+
+namespace dcprof::images {
+
+class FileFinder;
+
+struct FoundImage {
+    std::shared_ptr<Image> image;  ///< Null if `problem` says why.
+    Unnamed problem = Unnamed::named;
+};
+
+/// Thread-safe. `notices` must outlive its images.
+class ImageCache {
+public:
+    ImageCache(SearchPaths paths, Notices& notices);
+    ~ImageCache();
+
+    /// Takes a file that is known to be the one that ran. Afterwards the image depends neither on
+    /// the file nor on its mount, and later runs find it by its content key.
+    FoundImage adopt(Fd file, const std::string& path, ImageKind kind = ImageKind::file);
+
+    /// Finds an image again by its content key, or else by its build id and path. A file that
+    /// does not match is never used. With neither to go by, it takes the file at the path.
+    /// For the kernel or a module it gives the vmlinux or .ko file, with segments that fit
+    /// `wanted`.
+    FoundImage find(const ImageInfo& wanted);
+
+    /// The vDSO of this process.
+    FoundImage vdso();
+
+    /// Keeps a copy of an image that find() gave, as adopt() does.
+    void keep(const Image& image);
+
+    /// Lets go of the images that nobody else holds.
+    void trim();
+
+    // Data that is costly to derive from an image, such as its unwind rows, kept between runs. A
+    // damaged entry reads as absent.
+    std::optional<std::vector<std::byte>> load_derived(const Image& image, const std::string& kind);
+    void store_derived(const Image& image, const std::string& kind, Bytes data);
+
+    FileFinder& finder();
+
+private:
+    struct State;
+    std::unique_ptr<State> state_;
+};
+
+}  // namespace dcprof::images

@@ -1,0 +1,252 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Reads the stacks of a live process. All that can be done while it runs is done before a stop.
+#include "record/snapshot.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <map>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "images/files.h"
+#include "process/address_space.h"
+#include "process/proc_maps.h"
+#include "process/process_list.h"
+#include "process/remote_memory.h"
+#include "unwind/unwinder.h"
+
+namespace dcprof::record {
+namespace {
+
+using process::StopResult;
+using process::ThreadStatus;
+
+[[noreturn]] void fail_no_rights(pid_t pid) {
+    const std::string scope = read_first_line("/proc/sys/kernel/yama/ptrace_scope");
+    fail("cannot inspect process {}: permission denied{}; run as root or with CAP_SYS_PTRACE", pid,
+         scope.empty() || scope == "0" ? "" : " (kernel.yama.ptrace_scope is " + scope + ")");
+}
+
+[[noreturn]] void fail_traced(pid_t pid, pid_t tracer) {
+    const std::optional<ThreadStatus> status = process::read_thread_status(tracer);
+    fail("cannot inspect process {}: it is already traced by {} (pid {}); detach that first", pid,
+         status ? status->name : "another process", status ? status->pid : tracer);
+}
+
+std::vector<ThreadStack> list_threads(pid_t pid) {
+    std::vector<ThreadStack> threads;
+    for (const pid_t tid : process::threads_of(pid)) {
+        if (std::optional<ThreadStatus> status = process::read_thread_status(tid)) {
+            threads.push_back({.tid = tid, .status = std::move(*status)});
+        }
+    }
+    std::ranges::sort(threads, {}, [&](const ThreadStack& thread) {
+        return std::pair(thread.tid != pid, thread.tid);
+    });
+    return threads;
+}
+
+OpenedFile copy_from_memory(pid_t tid, const Mapping& mapping) {
+    std::vector<std::byte> bytes(mapping.end - mapping.start);
+    Fd copy(memfd_create("vdso", MFD_CLOEXEC));
+    if (!copy || !process::RemoteMemory(tid).read(mapping.start, bytes) ||
+        !write_fully(copy.get(), bytes)) {
+        return {Fd(), Unnamed::no_permission};
+    }
+    return {std::move(copy)};
+}
+
+class Inspector {
+public:
+    Inspector(Snapshot& snapshot, images::ImageCache& images, size_t max_frames)
+        : snapshot_(snapshot),
+          images_(images),
+          unwinder_(
+              cfi_,
+              [this](const Mapping& mapping) {
+                  return snapshot_.files[static_cast<size_t>(mapping.file)].found.image;
+              },
+              max_frames,
+              [this](FileKey key) {
+                  return snapshot_.files[static_cast<size_t>(key)].is_generated;
+              }) {
+        snapshot_.files.emplace_back();  // For kNoFile.
+    }
+
+    /// The process goes on mapping and unmapping, and may even exec. So the mappings are read
+    /// before and after the walks, and a thread whose frames they do not agree on is walked again.
+    void run() {
+        constexpr int kAttempts = 4;
+        std::vector<ThreadStack*> pending;
+        for (ThreadStack& thread : snapshot_.threads) {
+            pending.push_back(&thread);
+        }
+        std::optional<process::AddressSpace> before = read_mappings();
+        for (int attempt = 1; before && !pending.empty() && attempt <= kAttempts; attempt++) {
+            for (ThreadStack* thread : pending) {
+                walk(*thread, *before);
+            }
+            std::optional<process::AddressSpace> after = read_mappings();
+            std::erase_if(pending, [&](ThreadStack* thread) {
+                return !after || !cut_at_changed_code(*thread, *before, *after);
+            });
+            before = std::move(after);
+        }
+        snapshot_.exited = !before;
+        // A thread in a system call is named by that instruction, and shown with its true pc.
+        for (ThreadStack& thread : snapshot_.threads) {
+            if (!thread.frames.empty()) {
+                thread.frames.front().address = pcs_[thread.tid];
+            }
+        }
+    }
+
+private:
+    /// Nothing once the process has exited.
+    std::optional<process::AddressSpace> read_mappings() {
+        for (const pid_t tid : process::threads_of(snapshot_.pid)) {
+            const auto entries = process::read_maps(tid);
+            if (!entries && errno == EACCES) {
+                fail_no_rights(snapshot_.pid);
+            }
+            if (!entries || entries->empty()) {
+                continue;
+            }
+            process::AddressSpace space;
+            for (const process::ProcMapping& entry : *entries) {
+                Mapping mapping = entry.mapping;
+                mapping.file = mapping.kind == CodeKind::anonymous ? kNoFile : key_of(tid, entry);
+                space.map(mapping);
+            }
+            return space;
+        }
+        return std::nullopt;
+    }
+
+    FileKey key_of(pid_t tid, const process::ProcMapping& entry) {
+        const auto [known, is_new] = keys_.try_emplace({entry.device, entry.inode, entry.path},
+                                                       FileKey{snapshot_.files.size()});
+        if (is_new) {
+            snapshot_.files.push_back(open_file_of(tid, entry));
+        }
+        return known->second;
+    }
+
+    SnapshotFile open_file_of(pid_t tid, const process::ProcMapping& entry) {
+        if (entry.mapping.kind == CodeKind::vdso && !is_vdso_of_32_bits(entry.mapping.start)) {
+            return {entry.path, images_.vdso()};
+        }
+        OpenedFile file = entry.mapping.kind == CodeKind::vdso
+                              ? copy_from_memory(tid, entry.mapping)
+                              : process::open_mapped_file(tid, entry);
+        const bool is_generated = images::holds_generated_code(file.fd, entry.path, entry.deleted);
+        return {entry.path,
+                file.fd ? images_.adopt(std::move(file.fd), entry.path,
+                                        entry.mapping.kind == CodeKind::vdso ? ImageKind::vdso
+                                                                             : ImageKind::file)
+                        : images::FoundImage{.problem = file.problem},
+                is_generated};
+    }
+
+    /// How far before the pc the system call was made that the thread is in, or has just left.
+    unsigned back_to_system_call(const ThreadStack& thread, const UserState& state,
+                                 const process::AddressSpace& space) const {
+        const Frame frame = space.frame_at(state.pc, true);
+        const auto& image = snapshot_.files[static_cast<size_t>(frame.file)].found.image;
+        const bool may_be_in_call =
+            thread.status.state != "running" || unwind::was_left_by_syscall(state);
+        return image && may_be_in_call ? unwind::back_to_system_call(*image, frame.offset()) : 0;
+    }
+
+    void walk(ThreadStack& thread, const process::AddressSpace& space) {
+        const auto unwind = [&](UserState state) {
+            process::RemoteMemory memory(thread.tid);
+            pcs_[thread.tid] = state.pc;
+            state.pc -= back_to_system_call(thread, state, space);
+            thread.end = unwinder_.unwind(state, space.mappings(), thread.frames, &memory);
+        };
+        thread.frames.clear();
+        thread.stop = process::with_thread_stopped(thread.tid, unwind);
+        if (thread.stop == StopResult::would_not_stop) {
+            // Its stack holds still for as long as it stays in the same wait.
+            if (const auto state = process::read_waiting_registers(thread.tid)) {
+                unwind(*state);
+                const auto again = process::read_waiting_registers(thread.tid);
+                if (again && again->pc == state->pc && again->registers == state->registers) {
+                    return;
+                }
+            }
+        }
+        if (thread.stop != StopResult::stopped) {
+            thread.frames.clear();
+        }
+    }
+
+    /// Returns whether the thread is worth walking again.
+    static bool cut_at_changed_code(ThreadStack& thread, const process::AddressSpace& before,
+                                    const process::AddressSpace& after) {
+        const auto changed = std::ranges::find_if(thread.frames, [&](const Frame& frame) {
+            const Frame now = after.frame_at(frame.address, frame.is_return_address());
+            return (now.kind() == CodeKind::unknown) != (frame.kind() == CodeKind::unknown) ||
+                   now.file != frame.file ||
+                   (now.file != kNoFile && now.offset() != frame.offset());
+        });
+        if (changed == thread.frames.end()) {
+            return is_truncated(thread.end) && after.mappings().size() != before.mappings().size();
+        }
+        *changed = Frame::unknown(changed->address, Unnamed::mapping_busy);
+        thread.frames.erase(changed + 1, thread.frames.end());
+        thread.end = DCPROF_END_UNRESOLVED;
+        return true;
+    }
+
+    Snapshot& snapshot_;
+    images::ImageCache& images_;
+    unwind::CfiCache cfi_;
+    unwind::Unwinder unwinder_;
+    std::map<std::tuple<dev_t, uint64_t, std::string>, FileKey> keys_;
+    std::map<pid_t, uint64_t> pcs_;  ///< By thread.
+};
+
+/// Throws, with the reason, unless some thread was read or the process is merely stuck.
+void require_a_stack(const Snapshot& snapshot) {
+    const auto has = [&](StopResult result) {
+        return std::ranges::find(snapshot.threads, result, &ThreadStack::stop);
+    };
+    const auto none = snapshot.threads.end();
+    if (has(StopResult::stopped) != none || has(StopResult::would_not_stop) != none) {
+        return;
+    }
+    const auto refused = has(StopResult::refused);
+    if (refused == none) {
+        fail("cannot inspect process {}: it exited before its stacks could be read", snapshot.pid);
+    }
+    const std::optional<ThreadStatus> status = process::read_thread_status(refused->tid);
+    if (status && status->tracer != 0) {
+        fail_traced(snapshot.pid, status->tracer);
+    }
+    fail_no_rights(snapshot.pid);
+}
+
+}  // namespace
+
+Snapshot take_snapshot(pid_t id, images::ImageCache& images, size_t max_frames) {
+    const std::optional<ThreadStatus> status = process::read_thread_status(id);
+    if (!status) {
+        fail("cannot inspect process {}: there is no such process; find its pid with pgrep", id);
+    }
+    Snapshot snapshot{.pid = status->pid, .threads = list_threads(status->pid)};
+    if (snapshot.threads.size() == 1 && !status->has_memory) {
+        fail("cannot inspect process {}: {}", id,
+             status->exited
+                 ? std::string("it has exited, and its parent has yet to wait for it")
+                 : fmt::format("it is a kernel thread, or exiting; see /proc/{}/stack", id));
+    }
+    Inspector(snapshot, images, max_frames).run();
+    require_a_stack(snapshot);
+    return snapshot;
+}
+
+}  // namespace dcprof::record

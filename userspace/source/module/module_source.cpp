@@ -1,0 +1,287 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Passes on the module's samples, which are resolved already, and sees each cookie through its
+// life.
+#include "source/module/module_source.h"
+
+#include <poll.h>
+
+#include <deque>
+#include <numeric>
+
+#include "source/module/configure.h"
+#include "source/module/drain.h"
+#include "source/module/rows_uploader.h"
+#include "source/module/stack_copies.h"
+
+namespace dcprof::source {
+namespace {
+
+/// A file is read when a sample first needs it. One that no sample needs for this long was merely
+/// mapped, or is another reader's, so its pin may go.
+constexpr Nanoseconds kUnneededAfter = kSecond;
+constexpr Nanoseconds kDrainInterval = 200 * kMillisecond;
+/// A cookie is announced a moment before its first sample is written, and that sample is what
+/// has the file read, in a race with whoever may overwrite it.
+constexpr Nanoseconds kWaitAfterNewCookie = 5 * kMillisecond;
+constexpr Nanoseconds kWaitWhileCompiling = 10 * kMillisecond;
+/// However far behind it is, a pump returns after this long, for checkpoints and signals.
+constexpr Nanoseconds kLongestPump = 100 * kMillisecond;
+
+/// The module tells more ends apart than a user needs to. A chain of frame pointers ends wherever
+/// code keeps none, so its end proves nothing.
+StackEnd end_for_user(uint16_t end, bool by_frame_pointer) {
+    switch (end) {
+    case DCPROF_END_OUTERMOST:
+    case DCPROF_END_UNREADABLE:
+    case DCPROF_END_BAD_FRAME:
+        return by_frame_pointer ? DCPROF_END_CHAIN : static_cast<StackEnd>(end);
+    case DCPROF_END_IN_EXEC:
+        return DCPROF_END_NO_USER;
+    case DCPROF_END_TRAMPOLINE:
+        return DCPROF_END_UNRESOLVED;
+    case DCPROF_END_NO_ROWS:
+    case DCPROF_END_COMPLEX_RULE:
+        return DCPROF_END_TRIMMED;  // These count only if the copy to go on from was left out.
+    case DCPROF_END_SWITCHED:
+        return DCPROF_END_TIME;
+    default:
+        return end < DCPROF_NR_ENDS ? static_cast<StackEnd>(end) : DCPROF_END_OTHER;
+    }
+}
+
+/// As memcmp(), without the call.
+bool is_same(const dcprof_task& one, const dcprof_task& other) {
+    const auto* first = reinterpret_cast<const std::byte*>(&one);
+    const auto* second = reinterpret_cast<const std::byte*>(&other);
+    uint64_t difference = 0;
+#pragma GCC unroll 8
+    for (size_t at = 0; at < sizeof one; at += sizeof difference) {
+        difference |= load<uint64_t>(first + at) ^ load<uint64_t>(second + at);
+    }
+    return difference == 0;
+}
+
+class ModuleSource final : public LiveSource {
+public:
+    ModuleSource(const Request& request, Notices& notices)
+        : notices_(notices),
+          configuration_(configure_device(device_, request, notices)),
+          drain_(device_, configuration_.config) {}
+
+    const std::vector<Event>& events() const override { return configuration_.events; }
+    void start(collect::Collector& collector) override;
+    void pump(Nanoseconds timeout, int wake_fd) override;
+    void stop() override;
+
+private:
+    struct Announced {
+        uint64_t cookie;
+        Nanoseconds time;
+    };
+
+    /// The thread of the last sample.
+    struct LastThread {
+        dcprof_task raw{.flags = UINT32_MAX};
+        ThreadState state;
+    };
+
+    bool pass_next_piece();
+    void pass_sample(const dcprof_sample& sample);
+    void read_thread(const dcprof_task& task);
+    void announce(uint64_t cookie);
+    void acknowledge_unneeded(Nanoseconds now);
+    void pass_counts();
+
+    Notices& notices_;
+    Device device_;
+    Configuration configuration_;
+    DeviceDrain drain_;
+    collect::Collector* collector_ = nullptr;
+    std::optional<RowsUploader> rows_;
+    StackCopies copies_;
+    std::deque<DrainQueue::Piece> pieces_;
+    LastThread thread_;
+    std::deque<Announced> announced_;
+    dcprof_stats counted_{};
+    uint64_t arrived_ = 0;
+    Nanoseconds drained_at_ = 0;
+    Nanoseconds next_count_ = 0;
+};
+
+void ModuleSource::start(collect::Collector& collector) {
+    collector_ = &collector;
+    if ((configuration_.config.state & DCPROF_STATE_LOCKED_DOWN) != 0) {
+        collector.log().add_note("the kernel is locked down, so samples have no kernel frames");
+    }
+    collector.announce({.key = FileKey{DCPROF_COOKIE_VDSO32},
+                        .kind = ImageKind::vdso,
+                        .path = "[vdso32]",
+                        .open = [] { return OpenedFile{.problem = Unnamed::file_missing}; }});
+    if (configuration_.config.call_graph == DCPROF_CALL_GRAPH_ROWS) {
+        images::Files& files = collector.files();
+        files.observe(&rows_.emplace(device_, files.images(), collector.cfi(), notices_));
+        files.open(kOwnVdso);
+    }
+    start_device(device_, configuration_.events);
+}
+
+void ModuleSource::pump(Nanoseconds timeout, int wake_fd) {
+    const bool compiling = rows_ && rows_->is_compiling();
+    const bool has_new_cookie =
+        !announced_.empty() && announced_.back().time + kWaitAfterNewCookie > monotonic_now();
+    timeout = std::min(timeout, !pieces_.empty() ? 0
+                                : has_new_cookie ? kWaitAfterNewCookie
+                                : compiling      ? kWaitWhileCompiling
+                                                 : kDrainInterval);
+    std::array<pollfd, 2> waited{{{drain_.ready_fd(), POLLIN, 0}, {wake_fd, POLLIN, 0}}};
+    const timespec time{0, static_cast<long>(timeout)};
+    ::ppoll(waited.data(), waited.size(), &time, nullptr);
+
+    const Nanoseconds begun = monotonic_now();
+    while (pass_next_piece() && !pieces_.empty() && monotonic_now() - begun < kLongestPump) {
+    }
+    if (pieces_.empty()) {
+        acknowledge_unneeded(drained_at_);
+    }
+    if (compiling) {
+        rows_->upload_compiled();
+    }
+    if (begun >= next_count_) {
+        next_count_ = begun + kDrainInterval;
+        pass_counts();
+    }
+}
+
+void ModuleSource::stop() {
+    device_.stop();
+    while (pass_next_piece()) {
+    }
+    pass_counts();
+    // The counts are exact only now. `kept` is not consulted: it is among what is being checked.
+    const uint64_t accounted =
+        std::accumulate(std::begin(counted_.lost), std::end(counted_.lost), __u64{arrived_});
+    if (counted_.taken > accounted) {
+        collector_->log().count(Counter::lost_unaccounted, counted_.taken - accounted);
+    }
+    if (rows_) {
+        rows_->finish();
+    }
+}
+
+/// Returns false if there is none, not even in the rings.
+bool ModuleSource::pass_next_piece() {
+    if (pieces_.empty()) {
+        drained_at_ = monotonic_now();
+        std::ranges::move(drain_.take(), std::back_inserter(pieces_));
+    }
+    if (pieces_.empty()) {
+        return false;
+    }
+    const Bytes records = pieces_.front().records;
+    for (const std::byte* at = records.data(); at < records.data() + records.size();) {
+        const auto record = load<dcprof_record>(at);
+        if (record.type == DCPROF_RECORD_SAMPLE) [[likely]] {
+            pass_sample(*reinterpret_cast<const dcprof_sample*>(at));
+        } else if (record.type == DCPROF_RECORD_COOKIE_NEW) {
+            announce(load<dcprof_notice>(at).cookie);
+        } else if (record.type == DCPROF_RECORD_COOKIE_RETIRED) {
+            const uint64_t cookie = load<dcprof_notice>(at).cookie;
+            collector_->forget(FileKey{cookie});
+            device_.forget(cookie);
+        }
+        at += record.size;
+    }
+    pieces_.pop_front();
+    return true;
+}
+
+[[gnu::always_inline]] inline void ModuleSource::pass_sample(const dcprof_sample& sample) {
+    if (!is_same(sample.task, thread_.raw)) {
+        read_thread(sample.task);
+    }
+    const auto* kernel = reinterpret_cast<const uint64_t*>(
+        reinterpret_cast<const std::byte*>(&sample) + sample.frames_at);
+    const auto* user = reinterpret_cast<const Frame*>(kernel + sample.nr_kernel);
+    Trace trace{.time = sample.time,
+                .period = sample.period,
+                .event = sample.event,
+                .cpu = sample.cpu,
+                .thread = &thread_.state,
+                .kernel = {kernel, sample.nr_kernel},
+                .user = {user, sample.nr_user}};
+    if (sample.end != DCPROF_END_NOT_WALKED) {
+        trace.end =
+            end_for_user(sample.end, configuration_.config.call_graph == DCPROF_CALL_GRAPH_FP ||
+                                         (sample.flags & DCPROF_SAMPLE_32BIT) != 0);
+        if ((sample.flags & DCPROF_SAMPLE_STACK) != 0 && sample.nr_user > 0) {
+            copies_.finish_walk(*reinterpret_cast<const dcprof_stack*>(user + sample.nr_user),
+                                collector_->unwinder(), trace);
+        }
+    }
+    collector_->add(trace);
+    ++arrived_;
+}
+
+[[gnu::noinline]] void ModuleSource::read_thread(const dcprof_task& task) {
+    const dcprof_task& raw = thread_.raw = task;
+    thread_.state = {.pid = raw.pid,
+                     .tid = raw.tid,
+                     .namespace_pid = raw.ns_pid,
+                     .generation = raw.generation,
+                     .cgroup_id = raw.cgroup,
+                     .executable = FileKey{raw.exe},
+                     .name = {raw.comm, ::strnlen(raw.comm, sizeof raw.comm)},
+                     .serial = thread_.state.serial + 1};
+}
+
+void ModuleSource::announce(uint64_t cookie) {
+    FileRecord file = device_.look_up(cookie);
+    file.open = [&device = device_, cookie] {
+        OpenedFile opened = device.open(cookie);
+        opened.release = [&device, cookie] {
+            const bool is_intact = !device.is_overwritten(cookie);
+            device.acknowledge(cookie);
+            return is_intact;
+        };
+        return opened;
+    };
+    collector_->announce(std::move(file));
+    announced_.push_back({cookie, monotonic_now()});
+}
+
+void ModuleSource::acknowledge_unneeded(Nanoseconds now) {
+    while (!announced_.empty() && announced_.front().time + kUnneededAfter < now) {
+        device_.acknowledge(announced_.front().cookie);
+        announced_.pop_front();
+    }
+}
+
+void ModuleSource::pass_counts() {
+    dcprof_stats stats = device_.stats();
+    stats.stacks_trimmed += drain_.copies_dropped();
+    const auto pass = [&](Counter counter, auto total_of) {
+        if (const uint64_t added = total_of(stats) - total_of(counted_); added > 0) {
+            collector_->log().count(counter, added);
+        }
+    };
+    using Stats = const dcprof_stats&;
+    pass(Counter::lost_ring_full, [](Stats s) { return s.lost[DCPROF_LOST_RING_FULL]; });
+    pass(Counter::lost_nested, [](Stats s) { return s.lost[DCPROF_LOST_BACKLOG]; });
+    // Causes that a later module adds are losses all the same.
+    pass(Counter::lost_by_hardware, [](Stats s) {
+        return std::accumulate(s.lost + DCPROF_NR_LOST, std::end(s.lost), __u64{0});
+    });
+    pass(Counter::throttled, [](Stats s) { return s.throttles; });
+    pass(Counter::stacks_trimmed, [](Stats s) { return s.stacks_trimmed; });
+    pass(Counter::pins_timed_out, [](Stats s) { return s.pins_stalled; });
+    pass(Counter::cpus_not_sampled, [](Stats s) { return s.counters_failed; });
+    counted_ = stats;
+}
+
+}  // namespace
+
+std::unique_ptr<LiveSource> open_module(const Request& request, Notices& notices) {
+    return std::make_unique<ModuleSource>(request, notices);
+}
+
+}  // namespace dcprof::source

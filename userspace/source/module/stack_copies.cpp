@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The copy comes with the registers of the last frame, and the mappings that its words point into.
+#include "source/module/stack_copies.h"
+
+#include <algorithm>
+
+namespace dcprof::source {
+namespace {
+
+void add_mapping(uint64_t start, uint64_t end, Frame first, process::AddressSpace& space) {
+    if (has_image(first.kind()) || first.kind() == CodeKind::anonymous) {
+        const CodeKind kind = first.kind() == CodeKind::vdso32 ? CodeKind::vdso : first.kind();
+        space.map({start, end, first.offset() - (first.address - start), first.file, kind});
+    }
+}
+
+}  // namespace
+
+void StackCopies::finish_walk(const dcprof_stack& stack, unwind::Unwinder& unwinder, Trace& trace) {
+    const Frame last = trace.user.back();
+    const std::byte* bytes = reinterpret_cast<const std::byte*>(&stack) + stack.size;
+    UserState state{.architecture = kNativeArchitecture,
+                    .pc = last.address,
+                    .pc_is_return_address = last.is_return_address(),
+                    .known = static_cast<uint32_t>(stack.regs_known),
+                    .stack_address = stack.base,
+                    .stack = {bytes, stack.nr_bytes},
+                    .holes = stack.holes,
+                    .beyond = (stack.flags & DCPROF_STACK_TRIMMED) != 0 ? DCPROF_END_TRIMMED
+                              : (stack.flags & DCPROF_STACK_CUT) != 0   ? DCPROF_END_COPY
+                                                                        : DCPROF_END_UNREADABLE};
+    std::copy_n(stack.regs, state.registers.size(), state.registers.begin());
+
+    space_.clear();
+    add_mapping(last.address - last.back_step(), last.address + 1, last, space_);
+    const auto* mappings = reinterpret_cast<const dcprof_mapping*>(bytes + stack.nr_bytes);
+    for (const dcprof_mapping& raw : std::span(mappings, stack.nr_mappings)) {
+        add_mapping(raw.start, raw.end, {raw.start, FileKey{raw.cookie}, raw.place}, space_);
+    }
+
+    frames_.assign(trace.user.begin(), trace.user.end() - 1);
+    trace.end = unwinder.unwind(state, space_.mappings(), frames_);
+    if (trace.end == DCPROF_END_UNRESOLVED && (stack.flags & DCPROF_STACK_SOME_MAPPINGS) != 0) {
+        trace.end = DCPROF_END_TRIMMED;
+    }
+    if (frames_.size() >= trace.user.size()) {
+        // The module knows better why that frame is unknown, if it is.
+        if (Frame& again = frames_[trace.user.size() - 1]; again.kind() == CodeKind::unknown) {
+            again = last;
+        }
+        trace.user = frames_;
+    }
+}
+
+}  // namespace dcprof::source

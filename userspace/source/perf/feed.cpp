@@ -1,0 +1,204 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// What a live stream needs beyond decoding.
+#include "source/perf/feed.h"
+
+#include <sys/sysmacros.h>
+
+#include <cstring>
+
+namespace dcprof::source::live {
+namespace {
+
+using perf::RawRecord;
+using perf::RecordType;
+
+/// In an MMAP2 record. Once the file is caught its generation has served, and its key goes there.
+constexpr size_t kGenerationOffset = 56;
+
+uint32_t word_of(RawRecord record, size_t index) {
+    return load<uint32_t>(record.body().data() + index * sizeof(uint32_t));
+}
+
+}  // namespace
+
+void catch_file(std::span<std::byte> bytes, const perf::Layout& layout, MappedFiles& files) {
+    const RawRecord record(bytes.data());
+    if (record.type() != RecordType::mmap2) {
+        return;
+    }
+    // We never ask for build ids, but the kernel leaves their flag set in our record after it has
+    // written one for another profiler that does.
+    perf::set_misc(bytes.data(), record.misc() & ~perf::misc::kMmapBuildId);
+    const std::optional<perf::MappedFile> file = perf::parse_mapping(record);
+    if (!file) {
+        return;
+    }
+    FileKey key = file->is_vdso() ? kOwnVdso : kNoFile;
+    if (file->is_file() || (file->is_vdso() && is_vdso_of_32_bits(file->start))) {
+        key = files.identify(
+            {.tid = static_cast<pid_t>(file->tid),
+             .mapped = {.mapping = {.start = file->start,
+                                    .end = file->start + file->size,
+                                    .kind = file->is_vdso() ? CodeKind::vdso : CodeKind::file},
+                        .device = makedev(file->major, file->minor),
+                        .inode = file->inode,
+                        .path = std::string(file->path),
+                        .deleted = file->deleted},
+             .inode_generation = file->inode_generation,
+             .time = layout.time_of(record)});
+    }
+    std::memcpy(bytes.data() + kGenerationOffset, &key, sizeof key);
+}
+
+Feed::Feed(const perf::Layout& layout, Parts parts, perf::Resolver& resolver)
+    : layout_(layout),
+      parts_(parts),
+      resolver_(resolver),
+      order_(layout),
+      decoder_(layout, {}, *this, resolver) {}
+
+FileKey Feed::file_of(const perf::MappedFile& file, RawRecord /*record*/) {
+    const FileKey key{file.inode_generation};
+    parts_.files.announce(key, resolver_.collector());
+    return key;
+}
+
+void Feed::add(const Batch& batch) {
+    for (const DrainQueue::Piece& piece : batch.pieces) {
+        const std::byte* end = piece.records.data() + piece.records.size();
+        for (RawRecord record(piece.records.data()); record.begin() != end;
+             record = RawRecord(record.end())) {
+            order_.add(record, piece.owner);
+        }
+    }
+    for (const Batch::Aux& trace : batch.aux) {
+        resolver_.log().add_aux({trace.cpu, trace.offset, trace.bytes});
+    }
+}
+
+void Feed::mend_gap(Nanoseconds start) {
+    if (!is_in_gap_) {
+        gap_start_ = std::min(start, gap_start_.value_or(start));
+    }
+    parts_.tree.catch_up();
+    gap_end_.emplace(parts_.tree.processes(), parts_.files);
+}
+
+void Feed::mend_waits(Nanoseconds start, Nanoseconds end) {
+    waits_cut_at_ = std::min(start, waits_cut_at_.value_or(start));
+    waits_resume_at_ = end;
+}
+
+void Feed::flush(Nanoseconds limit) {
+    if (waits_cut_at_ && *waits_cut_at_ <= limit) {
+        follow_mappings_until(*waits_cut_at_);
+        parts_.waits->cut_all(*std::exchange(waits_cut_at_, std::nullopt));
+    }
+    follow_mappings_until(limit);
+    if (parts_.waits != nullptr && parts_.waits->is_cut() && waits_resume_at_ <= limit &&
+        limit != perf::TimeOrder::kEverything) {
+        parts_.waits->add_blocked(parts_.tree, parts_.filter, limit);
+    }
+    parts_.weights.forget_until(limit);
+}
+
+void Feed::follow_mappings_until(Nanoseconds limit) {
+    if (gap_start_ && *gap_start_ <= limit) {
+        pass_until(*gap_start_);
+        gap_start_.reset();
+        resolver_.processes().drop_mappings();
+        is_in_gap_ = true;
+        parts_.filter.on_gap();
+    }
+    if (is_in_gap_ && gap_end_ && gap_end_->time() <= limit) {
+        const ProcessScan scan = *std::exchange(gap_end_, std::nullopt);
+        pass_until(scan.time());
+        scan.pass_on(parts_.files, resolver_);
+        is_in_gap_ = false;
+    }
+    pass_until(limit);
+}
+
+void Feed::finish() {
+    flush(perf::TimeOrder::kEverything);
+    decoder_.finish();
+}
+
+void Feed::pass_until(Nanoseconds limit) {
+    order_.flush(limit, [&](RawRecord record) {
+        if (record.type() == RecordType::sample) [[likely]] {
+            pass_sample(record);
+        } else {
+            pass_other(record);
+        }
+    });
+}
+
+void Feed::pass_sample(RawRecord record) {
+    double weight = 1;
+    const perf::EventLayout* event = layout_.event_of(record);
+    if (event != nullptr &&
+        (!parts_.filter.wants_all() || !parts_.weights.is_empty() || parts_.waits != nullptr)) {
+        const perf::Identity who = layout_.identity_of(record);
+        const bool is_wait = parts_.waits != nullptr && event->event == parts_.waits->event();
+        if (!parts_.filter.wants(who, event->index) ||
+            (is_wait && !parts_.waits->on_sample(who.tid))) {
+            decoder_.pass_over(record);
+            return;
+        }
+        weight = parts_.weights.of(event->index, who.cpu, who.time);
+    }
+    if ((record.misc() & perf::misc::kStackTrimmed) != 0) [[unlikely]] {
+        resolver_.log().count(Counter::stacks_trimmed, 1);
+    }
+    if ((record.misc() & perf::misc::kStandsForMany) != 0 && event != nullptr &&
+        Weights::applies_to(event->attr)) [[unlikely]] {
+        weight *= Drainer::kOneIn;
+    }
+    decoder_.decode(record, weight);
+}
+
+void Feed::pass_other(RawRecord record) {
+    const auto is_ours = [&] {
+        return !parts_.filter.sees_strangers() || parts_.tree.contains(word_of(record, 0));
+    };
+    bool wanted = true;
+    switch (record.type()) {
+    case RecordType::fork:
+        parts_.tree.on_fork(word_of(record, 0), word_of(record, 1));
+        parts_.filter.on_fork(word_of(record, 0), word_of(record, 1), layout_.time_of(record));
+        wanted = is_ours();
+        break;
+    case RecordType::exit:
+        parts_.filter.on_exit(word_of(record, 2));
+        wanted = is_ours();
+        if (parts_.waits != nullptr) {
+            parts_.waits->on_exit(word_of(record, 2), layout_.time_of(record));
+        }
+        break;
+    case RecordType::comm:
+        wanted = is_ours();
+        if ((record.misc() & perf::misc::kCommExec) != 0) {
+            parts_.filter.on_exec(word_of(record, 0), record, layout_.time_of(record));
+        }
+        break;
+    case RecordType::mmap2:
+        wanted = is_ours() && !is_in_gap_;
+        break;
+    case RecordType::context_switch:
+    case RecordType::context_switch_cpu_wide:
+        if (const perf::Identity who = layout_.identity_of(record);
+            who.tid != 0 && who.tid != perf::kNoPid &&
+            parts_.filter.wants(who, layout_.event_of(record)->index)) {
+            parts_.waits->on_switch(who, record.misc());
+        }
+        return;
+    default:
+        break;
+    }
+    if (wanted) {
+        decoder_.decode(record);
+    }
+}
+
+}  // namespace dcprof::source::live

@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Takes the records that have left the rings to the resolver: in order of time, only the target's,
+// and with no mapping that lost records may have outdated.
+#pragma once
+
+#include <optional>
+
+#include "perf_event/side_records.h"
+#include "perf_event/time_order.h"
+#include "source/decode/decoder.h"
+#include "source/perf/drainer.h"
+#include "source/perf/process_scan.h"
+#include "source/perf/process_tree.h"
+#include "source/perf/waits.h"
+#include "source/perf/weights.h"
+
+namespace dcprof::source::live {
+
+/// For the side band's Drainer: catches the file of a mapping, and leaves its key in the record.
+void catch_file(std::span<std::byte> bytes, const perf::Layout& layout, MappedFiles& files);
+
+class Feed final : private perf::DecoderHost {
+public:
+    struct Parts {
+        ProcessTree& tree;
+        SampleFilter& filter;
+        MappedFiles& files;
+        Weights& weights;
+        Waits* waits;  ///< Null without off-CPU time.
+    };
+
+    Feed(const perf::Layout& layout, Parts parts, perf::Resolver& resolver);
+
+    void add(const Batch& batch);
+    /// Passes on the records up to a time.
+    void flush(Nanoseconds limit);
+    void finish();
+
+    /// Side-band records after this time are missing. Samples have no mappings from then until
+    /// now, when /proc is read again.
+    void mend_gap(Nanoseconds start);
+
+    /// Context switches between these times may be missing.
+    void mend_waits(Nanoseconds start, Nanoseconds end);
+
+private:
+    FileKey file_of(const perf::MappedFile& file, perf::RawRecord record) override;
+    void follow_mappings_until(Nanoseconds limit);
+    void pass_until(Nanoseconds limit);
+    void pass_sample(perf::RawRecord record);
+    void pass_other(perf::RawRecord record);
+
+    const perf::Layout& layout_;
+    Parts parts_;
+    perf::Resolver& resolver_;
+    perf::TimeOrder order_;
+    perf::Decoder decoder_;
+
+    std::optional<Nanoseconds> gap_start_;
+    std::optional<ProcessScan> gap_end_;
+    bool is_in_gap_ = false;
+    std::optional<Nanoseconds> waits_cut_at_;
+    Nanoseconds waits_resume_at_ = 0;
+};
+
+}  // namespace dcprof::source::live

@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Makes sure that each wait has one beginning and one end.
+//
+// A wait is an off-CPU sample, a record of the switch out, and later one of the switch in. The
+// switches have rings of their own, which large samples cannot fill. So where a sample is lost the
+// wait still has its length, and only lacks a stack.
+#pragma once
+
+#include <tsl/robin_map.h>
+
+#include <deque>
+
+#include "source/perf/sample_filter.h"
+#include "source/perf/waiting_threads.h"
+
+namespace dcprof::source::live {
+
+class Waits {
+public:
+    struct Options {
+        uint32_t event = 0;  ///< The off-CPU event.
+        CallGraph call_graph = CallGraph::none;
+        bool with_cgroups = false;
+    };
+
+    Waits(Options options, perf::Resolver& resolver) : options_(options), resolver_(resolver) {}
+
+    uint32_t event() const { return options_.event; }
+
+    /// Begins a wait at `since` for each of the target's threads that is blocked now. The records
+    /// from that time on are yet to come.
+    void add_blocked(const ProcessTree& tree, SampleFilter& filter, Nanoseconds since);
+    /// Switches after this time may be missing. All waits end there, until add_blocked().
+    void cut_all(Nanoseconds time);
+    bool is_cut() const { return is_cut_; }
+
+    /// Returns whether the sample is to be passed on.
+    bool on_sample(uint32_t tid);
+    void on_switch(const perf::Identity& who, uint16_t misc);
+    void on_exit(uint32_t tid, Nanoseconds time);
+
+private:
+    struct Wait {
+        /// If it was found in /proc: when. A record from before shows that it is not the wait
+        /// which the thread was in at the start.
+        Nanoseconds seen_at = 0;
+    };
+
+    perf::RawSample sample_without_stack(const perf::Identity& who);
+
+    Options options_;
+    perf::Resolver& resolver_;
+    tsl::robin_map<uint32_t, Wait, MixedHash> waits_;  ///< By tid.
+    /// By tid. Samples are lost when there are very many, too many to ask /proc for each.
+    tsl::robin_map<uint32_t, uint64_t, MixedHash> cgroups_;
+    std::deque<std::pair<uint32_t, Nanoseconds>> exits_;
+    bool is_cut_ = false;
+};
+
+}  // namespace dcprof::source::live

@@ -1,0 +1,13 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Writes samples that are in a catalog as a log, for an archive or an import.
+#pragma once
+
+#include "store/log.h"
+
+namespace dcprof::store {
+
+/// Logs the catalog's sessions, events, notes and tallies, and of its other rows those that the
+/// samples use.
+void log_samples(const Catalog& catalog, const SampleList& list, BlockSink& sink);
+
+}  // namespace dcprof::store
