@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later
 # What a sample through the module costs, reader included, beside `perf record -a`.
-# module.sh [PART]... runs some of: amd64 arm64 compiler keeping-up
+# module.sh [PART]... runs some of: timer nmi amd64 arm64 keeping-up
 #
 # The unit is guest instructions. Under --icount a guest's clock counts them, and on its one CPU a
 # job takes longer by exactly what the profiler executes meanwhile.
@@ -10,6 +10,7 @@
 
 # Nanoseconds, or cycles, between samples: 10 kHz.
 PERIOD=100000
+: "${PROGRAMS:=g++ python3 sqlite3 xz gofmt}"
 
 # guest VM-OPTION... -- ARGUMENT...: runs a function of module/guest.bash, with $SCRATCH shared.
 guest() {
@@ -22,14 +23,13 @@ guest() {
 		bash tests/bench/module/guest.bash "$SCRATCH" "$PERIOD" "${@:2}")
 }
 
-# cost NAME: sets TAKEN, the samples of the cheapest timed run, and COST, the instructions for each. The
-# timer has one in each period, among its other interrupts. An emulated counter has one for each
-# interrupt, but can be silent for many periods.
+# cost NAME: sets TAKEN, the samples of the cheapest timed run, and COST, the instructions for each.
+# There is a sample for each interrupt, apart from the kernel's ticks.
 cost() {
-	local alone took busy interrupts taken
-	read -r _ alone _ < <(sort -nk2 "${1%%.*}.alone.time")
+	local alone ticks took busy interrupts taken
+	read -r _ alone ticks < <(sort -nk2 "${1%%.*}.alone.time")
 	read -r COST TAKEN < <(while read -r took busy interrupts; do
-		taken=$(least $((took * 1000 / PERIOD)) "$interrupts")
+		taken=$(least $((took * 1000 / PERIOD)) $((interrupts - ticks * busy / alone)))
 		echo $(((busy - alone) * 1000 / taken)) "$taken"
 	done <"$1.time" | sort -n)
 }
@@ -64,16 +64,41 @@ chains() {
 	compare "$1, 33 frames without fp / perf -g with" chain-nofp.dwarf 33 chain.graph "$3"
 }
 
+# programs WHAT EVENT
+programs() {
+	"$ROOT/scripts/setup" sqlite3 xz-utils golang-go python3
+	echo "$PROGRAMS" >programs
+	guest --icount -- programs "$2" "${perfs[@]}"
+	for program in $PROGRAMS; do
+		compare "$1, $program, flat / perf" "$program.none" 1 "$program.flat" ''
+	done | summarise "$1, flat" 1.0 ''
+	for program in $PROGRAMS; do
+		compare "$1, $program, whole stacks / perf -g" "$program.dwarf" 3 "$program.graph" ''
+	done | summarise "$1, whole stacks" 1.5 2.0
+}
+
+# summarise WHAT MEAN_AT_MOST WORST_AT_MOST: passes lines of ratios on, and adds two.
+summarise() {
+	local mean worst
+	tee ratios
+	read -r mean worst < <(sed -E 's/.* ([0-9.]+)  \(.*/\1/' ratios |
+		awk '{ sum += log($1); if ($1 > worst) worst = $1 } END { print exp(sum / NR), worst }')
+	ratio "module: $1, geometric mean" "$mean" 1 "times perf" "$2"
+	ratio "module: $1, the worst" "$worst" 1 "times perf" "$3"
+}
+
 perfs=(perf)
 if newer=$("$ROOT/scripts/peer" perf-7.3); then
 	perfs+=("$newer")
 fi
 
 parts=("$@")
-((${#parts[@]})) || parts=(amd64 arm64 compiler keeping-up)
+((${#parts[@]})) || parts=(timer nmi amd64 arm64 keeping-up)
 for part in "${parts[@]}"; do
 	rm -f ./*.time ./*.data
 	case $part in
+	timer) programs timer cpu-clock ;;
+	nmi) programs NMI cycles ;;
 	amd64)
 		guest --icount -- chains cpu-clock "${perfs[@]}"
 		chains x86-64 0.85 1.0
@@ -81,11 +106,6 @@ for part in "${parts[@]}"; do
 	arm64)
 		guest --icount --arch arm64 -- chains cycles perf
 		chains arm64 1.0 1.5
-		;;
-	compiler)
-		guest --icount -- compiler cpu-clock "${perfs[@]}"
-		compare "g++, flat / perf" g++.none 1 g++.flat 1.0
-		compare "g++, whole stacks / perf -g, which has none" g++.dwarf 5 g++.graph 1.5
 		;;
 	keeping-up)
 		# Not under --icount, where one of two processors can go seconds without a turn.

@@ -52,6 +52,8 @@ static DEFINE_PER_CPU(struct fake_pmu, fake_pmus);
 static DEFINE_RAW_SPINLOCK(timer_lock);
 static unsigned int nr_running;
 static void __iomem *hpet;
+/* Under --icount a periodic timer fires twice each time, so a lone CPU sets each interrupt. */
+static u32 one_shot_ticks;
 
 static int handle_nmi(unsigned int type, struct pt_regs *regs)
 {
@@ -67,19 +69,25 @@ static int handle_nmi(unsigned int type, struct pt_regs *regs)
 		perf_sample_data_init(&data, 0, event->hw.sample_period);
 		event->overflow_handler(event, &data, regs);
 	}
+	if (one_shot_ticks)
+		writel(readl(hpet + HPET_COUNTER) + one_shot_ticks, hpet + HPET_Tn_CMP(TIMER));
 	return NMI_HANDLED;
 }
 
 static void start_hpet(u32 ticks)
 {
+	const u32 periodic = num_possible_cpus() > 1 ? HPET_TN_PERIODIC : 0;
+
+	one_shot_ticks = periodic ? 0 : ticks;
 	writel(APIC_DM_NMI, hpet + HPET_Tn_ROUTE(TIMER));
 	writel(TO_EVERY_CPU, hpet + HPET_Tn_ROUTE(TIMER) + 4);
-	writel(HPET_TN_PERIODIC | HPET_TN_SETVAL | HPET_TN_32BIT | HPET_TN_FSB,
+	writel(periodic | HPET_TN_SETVAL | HPET_TN_32BIT | HPET_TN_FSB,
 	       hpet + HPET_Tn_CFG(TIMER));
 	/* The first write is the time of the first interrupt, and the second is the period. */
 	writel(readl(hpet + HPET_COUNTER) + ticks, hpet + HPET_Tn_CMP(TIMER));
-	writel(ticks, hpet + HPET_Tn_CMP(TIMER));
-	writel(HPET_TN_PERIODIC | HPET_TN_ENABLE | HPET_TN_32BIT | HPET_TN_FSB,
+	if (periodic)
+		writel(ticks, hpet + HPET_Tn_CMP(TIMER));
+	writel(periodic | HPET_TN_ENABLE | HPET_TN_32BIT | HPET_TN_FSB,
 	       hpet + HPET_Tn_CFG(TIMER));
 }
 

@@ -5,10 +5,19 @@
 set -euo pipefail
 results=$1 period=$2 event=$4 perfs=("${@:5}")
 workloads=$DCPROF_BUILD/workloads
+. tests/unwind/programs.bash
 cd /tmp
 insmod "$DCPROF_KO"
 # Its scans would be charged to whichever profiler was running.
 echo 4000000000 >/sys/kernel/mm/transparent_hugepage/khugepaged/scan_sleep_millisecs
+
+case $event-$HOSTTYPE in
+cpu-clock-*) export INTERRUPT=LOC: ;;
+*-x86_64) export INTERRUPT=NMI: ;;
+*) export INTERRUPT=arm-pmu ;;
+esac
+# A job then executes the same instructions in each run.
+echo 0 >/proc/sys/kernel/randomize_va_space
 
 # Runs a job once and then $RUNS times, and notes for each of those its microseconds, those in which
 # the CPU was not idle, and the interrupts of the timer or the counters. The first run, and the pause,
@@ -21,7 +30,7 @@ timed=(bash -c '
 		mapfile -O ${#lines[@]} lines </proc/interrupts
 		for line in "${lines[@]}"; do
 			case $line in
-			*LOC:* | *arm-pmu*) read -r _ interrupts _ <<<"$line" ;;
+			*$INTERRUPT*) read -r _ interrupts _ <<<"$line" ;;
 			"now at "*) now=${line//[^0-9]} busy=$now ;;
 			*_sleeptime*) busy=$((busy - ${line//[^0-9]})) ;;
 			esac
@@ -93,18 +102,49 @@ chains() {
 	peers chain ./chain "$millions"
 }
 
-compiler() {
-	local job=(g++ -O2 -S -o /dev/null job.cpp)
-	# With each run, fewer of its stacks would be new.
+# prepare PROGRAM: sets $job to about a second of its work.
+prepare() {
+	case $1 in
+	g++)
+		cat >job.cpp <<-EOF
+			#include <map>
+			int count(std::map<int, int>& counts, int key) { return counts[key]++ + counts.erase(-key); }
+		EOF
+		job=(g++ -O2 -S -o /dev/null job.cpp)
+		;;
+	python3) job=(env PYTHONHASHSEED=0 sh -c "$(python_job 8)") ;;
+	sqlite3)
+		job=(sqlite3 :memory: "
+			create table t(key integer, word text);
+			with recursive n(i) as (values (1) union all select i + 1 from n where i < 30000)
+				insert into t select i * 7919 % 10007, printf('%x', i * 2654435761 % 99991) from n;
+			create index by_word on t(word);
+			create table sums as select a.word, count(*), avg(b.key) from t a join t b using (word) group by 1;
+			create table sorted as select upper(word), key from t where word like '%a%' order by 2, 1;")
+		;;
+	xz)
+		head -c 1000000 "$(command -v bash)" >input
+		job=(xz -T1 -kf input)
+		;;
+	gofmt)
+		cp "$(go env GOROOT)"/src/go/{parser/parser,printer/nodes,types/{expr,stmt,decl,call,builtins}}.go .
+		job=(sh -c 'gofmt -l ./*.go ./*.go')
+		;;
+	esac
+}
+
+programs() {
+	local program job
+	# With each run, fewer of a program's stacks would be new.
 	export RUNS=1
-	cat >job.cpp <<-EOF
-		#include <map>
-		int count(std::map<int, int>& counts, int key) { return counts[key]++ + counts.erase(-key); }
-	EOF
-	alone g++ "${job[@]}"
-	ours g++ none "${job[@]}"
-	ours g++ dwarf "${job[@]}"
-	peers g++ "${job[@]}"
+	[[ $event != cycles ]] || insmod "$DCPROF_IRQS_KO"
+	for program in $(<"$results/programs"); do
+		prepare "$program"
+		alone "$program" "${job[@]}"
+		ours "$program" none "${job[@]}"
+		ours "$program" dwarf "${job[@]}"
+		peers "$program" "${job[@]}"
+	done
 }
 
 keeping_up() {
