@@ -81,12 +81,17 @@ static void start_hpet(u32 ticks)
 	one_shot_ticks = periodic ? 0 : ticks;
 	writel(APIC_DM_NMI, hpet + HPET_Tn_ROUTE(TIMER));
 	writel(TO_EVERY_CPU, hpet + HPET_Tn_ROUTE(TIMER) + 4);
-	writel(periodic | HPET_TN_SETVAL | HPET_TN_32BIT | HPET_TN_FSB,
-	       hpet + HPET_Tn_CFG(TIMER));
-	/* The first write is the time of the first interrupt, and the second is the period. */
-	writel(readl(hpet + HPET_COUNTER) + ticks, hpet + HPET_Tn_CMP(TIMER));
-	if (periodic)
-		writel(ticks, hpet + HPET_Tn_CMP(TIMER));
+	/*
+	 * The first write is the time of the first interrupt, and the second is the period. If
+	 * the host pauses us for a period between the two, the timer jumps far ahead.
+	 */
+	do {
+		writel(periodic | HPET_TN_SETVAL | HPET_TN_32BIT | HPET_TN_FSB,
+		       hpet + HPET_Tn_CFG(TIMER));
+		writel(readl(hpet + HPET_COUNTER) + ticks, hpet + HPET_Tn_CMP(TIMER));
+		if (periodic)
+			writel(ticks, hpet + HPET_Tn_CMP(TIMER));
+	} while ((s32)(readl(hpet + HPET_Tn_CMP(TIMER)) - readl(hpet + HPET_COUNTER)) > (s32)ticks);
 	writel(periodic | HPET_TN_ENABLE | HPET_TN_32BIT | HPET_TN_FSB,
 	       hpet + HPET_Tn_CFG(TIMER));
 }
