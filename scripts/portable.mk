@@ -7,6 +7,9 @@
 PORTABLE := $(BUILD)/portable/dcprof
 PORTABLE_OBJECT := $(BUILD)/obj/scripts/portable/linked_in.o
 
+# libarchive refers to all its writers, and these would bring in libxml2 and Nettle.
+UNUSED_WRITERS := $(patsubst %,--defsym=archive_write_set_format_%=abort,mtree mtree_classic xar zip)
+
 .PHONY: portable
 portable: $(PORTABLE)
 
@@ -20,4 +23,5 @@ $(PORTABLE): $(TOOL_OBJECTS) $(PORTABLE_OBJECT)
 	$(Q)libraries=$$(scripts/portable/static-libraries) && \
 		$(CXX) -static-pie $(filter-out -static-lib%,$(LINK_FLAGS)) \
 		-Wl,--strip-debug,--wrap=dlopen,--wrap=dlsym,--wrap=getpwuid,--wrap=getpwnam \
+		$(addprefix -Xlinker ,$(UNUSED_WRITERS)) \
 		-o $@ $+ -L"$$libraries" -Wl,--start-group $(LIBS) -larchive -lbz2 -lcapstone -lpfm -Wl,--end-group

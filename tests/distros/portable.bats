@@ -20,7 +20,8 @@ setup() {
 
 SESSION='./dcprof record --backend perf -e cpu-clock -F 499 -- ./app
 	./dcprof report -l -i seventy,thirty
-	./dcprof annotate -a -i seventy
+	./dcprof archive
+	./dcprof annotate dcprof.archive -a -i seventy
 	./dcprof export --format folded
 	./dcprof export -o out.pb.gz'
 
