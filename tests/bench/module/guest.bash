@@ -8,7 +8,8 @@ workloads=$DCPROF_BUILD/workloads
 . tests/unwind/programs.bash
 cd /tmp
 insmod "$DCPROF_KO"
-# Its scans would be charged to whichever profiler was running.
+# The scans of khugepaged and kcompactd would be charged to whichever profiler was running.
+echo 0 >/proc/sys/vm/compaction_proactiveness
 echo 4000000000 >/sys/kernel/mm/transparent_hugepage/khugepaged/scan_sleep_millisecs
 
 case $event-$HOSTTYPE in
@@ -23,7 +24,8 @@ echo 0 >/proc/sys/kernel/randomize_va_space
 # the CPU was not idle, and the interrupts of the timer or the counters. The first run, and the pause,
 # let a profiler finish its start and read the files, which is no cost of each sample. The host serves
 # those files, so how long that takes has to be watched.
-timed=(bash -c '
+# perf puts folders of its own first in PATH.
+timed=(env "PATH=$PATH" bash -c '
 	clocks() {
 		local lines line
 		mapfile lines </proc/timer_list
@@ -42,7 +44,8 @@ timed=(bash -c '
 			read -r _ _ state _ <"$thread/stat" && [[ $state == D ]] && return
 		done
 	}
-	"$@"; clocks; sleep 1
+	"$@" || exit
+	clocks; sleep 1
 	for ((calm = 0; calm < 4; calm++)); do
 		! is_reading || calm=0
 		sleep 0.5
@@ -50,7 +53,7 @@ timed=(bash -c '
 	for ((run = 0; run < RUNS; run++)); do
 		clocks
 		from=$now busy_before=$busy interrupts_before=$interrupts
-		"$@"
+		"$@" || exit
 		clocks
 		notes+=("$(((now - from) / 1000)) $(((busy - busy_before) / 1000)) $((interrupts - interrupts_before))")
 	done
