@@ -72,10 +72,10 @@ private:
     }
 
     void make_applications() {
-        constexpr std::array kLevels = {Grouping{.application = true}, Grouping{.image = true}};
+        const std::array levels = {Grouping{.application = true}, Grouping{.image = true}};
         section_.applications =
             analysis::make_rows(profile_, section_.columns,
-                                std::span(kLevels).last(request_.merge_applications ? 1 : 2));
+                                std::span(levels).last(request_.merge_applications ? 1 : 2));
         for (Row& row : section_.applications) {
             row.application = row.image = request_.merge_applications ? row.image : row.application;
             cut_and_sort(row.children, request_.global_percent ? section_.totals : row.cells);
