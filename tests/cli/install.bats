@@ -75,7 +75,7 @@ complete_zsh() {
 	assert_equal "$(complete_bash 'dcprof record --call')" --call-graph
 	assert_equal "$(complete_bash 'dcprof record --backend ')" 'auto module perf'
 	assert_equal "$(complete_bash 'dcprof report my')" my.data
-	assert_equal "$(complete_bash 'dcprof-stop --un')" --unload
+	assert_equal "$(PATH=$ROOT/bin:$PATH complete_bash 'dcprof-stop --un')" --unload
 }
 
 @test "zsh completes commands, options and their values" {
