@@ -23,15 +23,15 @@ guest() {
 		bash tests/bench/module/guest.bash "$SCRATCH" "$PERIOD" "${@:2}")
 }
 
-# cost NAME: sets TAKEN, the samples of the cheapest timed run, and COST, the instructions for each.
+# cost NAME: sets TAKEN, the samples of the median run, and COST, the instructions for each.
 # There is a sample for each interrupt, apart from the kernel's ticks.
 cost() {
 	local alone ticks took busy interrupts taken
-	read -r _ alone ticks < <(sort -nk2 "${1%%.*}.alone.time")
+	read -r _ alone ticks < <(sort -nk2 "${1%%.*}.alone.time" | sed -n 2p)
 	read -r COST TAKEN < <(while read -r took busy interrupts; do
 		taken=$(least $((took * 1000 / PERIOD)) $((interrupts - ticks * busy / alone)))
 		echo $(((busy - alone) * 1000 / taken)) "$taken"
-	done <"$1.time" | sort -n)
+	done <"$1.time" | sort -n | sed -n 2p)
 }
 
 # expect NAME FRAMES, after cost: nothing was lost, and most samples have at least so many user frames.

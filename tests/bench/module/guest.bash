@@ -20,6 +20,9 @@ esac
 # A job then executes the same instructions in each run.
 echo 0 >/proc/sys/kernel/randomize_va_space
 
+# A file that is first sampled in one run is read then, which can cost as much as all its samples.
+export RUNS=3
+
 # Runs a job once and then $RUNS times, and notes for each of those its microseconds, those in which
 # the CPU was not idle, and the interrupts of the timer or the counters. The first run, and the pause,
 # let a profiler finish its start and read the files, which is no cost of each sample. The host serves
@@ -94,8 +97,6 @@ peers() {
 
 chains() {
 	local millions=3000
-	# A file that is first sampled in one run is read then.
-	export RUNS=3
 	cp "$workloads"/chain{,-nofp} .
 	alone chain ./chain "$millions"
 	alone chain-nofp ./chain-nofp "$millions"
@@ -105,7 +106,7 @@ chains() {
 	peers chain ./chain "$millions"
 }
 
-# prepare PROGRAM: sets $job to about a second of its work.
+# prepare PROGRAM: sets $job to most of a second of its work.
 prepare() {
 	case $1 in
 	g++)
@@ -126,7 +127,7 @@ prepare() {
 			create table sorted as select upper(word), key from t where word like '%a%' order by 2, 1;")
 		;;
 	xz)
-		head -c 1000000 "$(command -v bash)" >input
+		head -c 500000 "$(command -v bash)" >input
 		job=(xz -T1 -kf input)
 		;;
 	gofmt)
@@ -138,8 +139,6 @@ prepare() {
 
 programs() {
 	local program job
-	# With each run, fewer of a program's stacks would be new.
-	export RUNS=1
 	[[ $event != cycles ]] || insmod "$DCPROF_IRQS_KO"
 	for program in $(<"$results/programs"); do
 		prepare "$program"
