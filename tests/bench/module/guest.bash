@@ -132,7 +132,8 @@ prepare() {
 		;;
 	gofmt)
 		cp "$(go env GOROOT)"/src/go/{parser/parser,printer/nodes,types/{expr,stmt,decl,call,builtins}}.go .
-		job=(sh -c 'gofmt -l ./*.go ./*.go')
+		# The garbage collector would do more or less work from run to run.
+		job=(env GOGC=off sh -c 'gofmt -l ./*.go ./*.go ./*.go')
 		;;
 	esac
 }
