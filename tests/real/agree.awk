@@ -2,10 +2,12 @@
 # Compares two files of "SAMPLES PERIOD IMAGE SYMBOL", dcprof's and then perf's: the total, the
 # share of each image, and the share of each function that perf names and gives 0.5% or more.
 # Fails if one differs by more than 4.5 standard errors, which among a hundred comparisons
-# happens by chance once in a thousand runs. $unseen names a function that perf cannot measure.
+# happens by chance once in a thousand runs. $unseen names a function that perf cannot measure,
+# which counts in the total and in no share.
 
 FNR == 1 { side++ }
-{
+{ all[side] += $2 }
+$3 " " $4 != unseen {
 	samples[side] += $1
 	total[side] += $2
 	amount[side, $3] += $2
@@ -24,11 +26,11 @@ END {
 		exit 1
 	}
 	noise = sqrt(1 / samples[1] + 1 / samples[2])
-	failed = distance(total[1] / total[2], 1) > 4.5 * noise
+	failed = distance(all[1] / all[2], 1) > 4.5 * noise
 	for (key in keys) {
 		ours = amount[1, key] / total[1]
 		theirs = amount[2, key] / total[2]
-		if (key == unseen || (ours < 0.005 && theirs < 0.005))
+		if (ours < 0.005 && theirs < 0.005)
 			continue
 		compared++
 		errors = distance(ours, theirs) / (noise * sqrt((ours + theirs) / 2 * (1 - (ours + theirs) / 2)))
@@ -40,6 +42,6 @@ END {
 		}
 	}
 	printf "total %.3f of perf's; %d shares, at most %.1f standard errors apart; %d and %d samples\n",
-		total[1] / total[2], compared, worst, samples[1], samples[2]
+		all[1] / all[2], compared, worst, samples[1], samples[2]
 	exit failed || compared < 5
 }
