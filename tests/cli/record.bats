@@ -77,18 +77,18 @@ load ../backend
 
 @test "the flight recorder keeps the recent past, and writes it on a signal and at the end" {
 	mkfifo go
-	start_recorder --flight-recorder 2k -- sh -c '"$1/alpha" 500; touch ready; read -r _ <go; "$1/omega" 1200' \
+	start_recorder --flight-recorder 8k -- sh -c '"$1/alpha" 500; touch ready; read -r _ <go; "$1/omega" 2500' \
 		sh "$WORKLOADS/twins/plain"
 	wait_until test -e ready
 	assert [ ! -e dcprof.data ]
 	kill -USR2 "$RECORDER"
 	wait_until grep -q 'wrote the last' log
-	# A sample takes from 5 to 32 bytes.
-	assert_between "$(symbol_total samples alpha)" 1 410
+	assert_between "$(symbol_total samples alpha)" 1 1640
 	echo >go
 	wait "$RECORDER"
-	assert_between "$(dcprof report --format json | jq .samples)" 64 410
-	assert_between "$(symbol_total samples omega)" 1 410
+	# A sample takes from 5 to 32 bytes.
+	assert_between "$(dcprof report --format json | jq .samples)" 256 1640
+	assert_between "$(symbol_total samples omega)" 1 1640
 	assert_equal "$(symbol_total samples alpha)" 0
 }
 
