@@ -75,20 +75,31 @@ load ../backend
 	refute_regex "$stderr" warning
 }
 
+# The bytes of a recording's blocks of traces, by Documentation/file-format.md.
+trace_bytes() {
+	local at=0 total=0 size
+	while ((at < $(stat -c %s "$1"))); do
+		size=$((40 + $(od -An -tu4 -j $((at + 24)) -N4 "$1")))
+		(($(od -An -tu2 -j $((at + 10)) -N2 "$1") != 5)) || total=$((total + size))
+		at=$((at + size))
+	done
+	echo $total
+}
+
 @test "the flight recorder keeps the recent past, and writes it on a signal and at the end" {
 	mkfifo go
-	start_recorder --flight-recorder 8k -- sh -c '"$1/alpha" 500; touch ready; read -r _ <go; "$1/omega" 2500' \
+	start_recorder --flight-recorder 8k -- sh -c '"$1/alpha" 500; touch ready; read -r _ <go; "$1/omega" 4000' \
 		sh "$WORKLOADS/twins/plain"
 	wait_until test -e ready
 	assert [ ! -e dcprof.data ]
 	kill -USR2 "$RECORDER"
 	wait_until grep -q 'wrote the last' log
-	assert_between "$(symbol_total samples alpha)" 1 1640
+	assert_between "$(symbol_total samples alpha)" 1 1000
 	echo >go
 	wait "$RECORDER"
-	# A sample takes from 5 to 32 bytes.
-	assert_between "$(dcprof report --format json | jq .samples)" 256 1640
-	assert_between "$(symbol_total samples omega)" 1 1640
+	assert_between "$(trace_bytes dcprof.data)" 4096 8192
+	# A sample takes at most 32 bytes.
+	assert_between "$(symbol_total samples omega)" 256 3900
 	assert_equal "$(symbol_total samples alpha)" 0
 }
 
