@@ -12,7 +12,7 @@ namespace {
 
 class CodeLister {
 public:
-    CodeLister(Profile& profile, const Row& row, Syntax syntax, bool inlined)
+    CodeLister(Profile& profile, const ReportRow& row, Syntax syntax, bool inlined)
         : functions_(profile.functions()),
           row_(row),
           function_(functions_[row.place.function]),
@@ -32,7 +32,7 @@ public:
         }
         const std::span<Instruction> whole(listing);
         std::vector<Instruction> strays;
-        for (const Row& sampled : row_.children) {
+        for (const ReportRow& sampled : row_.children) {
             if (sampled.address - row_.address < code.size()) {
                 // The kernel patches its code, so a sample may lie inside an instruction.
                 const auto after = std::ranges::upper_bound(
@@ -52,7 +52,7 @@ private:
         return disassembler_ ? functions_.code(row_.image, offset, size) : Bytes{};
     }
 
-    Instruction lone_instruction(const Row& sampled) {
+    Instruction lone_instruction(const ReportRow& sampled) {
         constexpr uint64_t kLongestInstruction = 15;
         Instruction instruction{sampled.address, "", sampled.place, sampled.cells};
         if (const std::optional<Offset> offset = image_.offset_of(sampled.address)) {
@@ -87,7 +87,7 @@ private:
     }
 
     Functions& functions_;
-    const Row& row_;
+    const ReportRow& row_;
     const Function& function_;
     const ImageInfo& image_;
     std::unique_ptr<Disassembler> disassembler_;
@@ -96,20 +96,20 @@ private:
 
 }  // namespace
 
-std::vector<Row> sampled_functions(Profile& profile, const Columns& columns, bool inlined) {
+std::vector<ReportRow> sampled_functions(Profile& profile, const Columns& columns, bool inlined) {
     const std::array levels = {Grouping{.image = true, .symbol = true},
                                Grouping{.line = true, .address = true, .inlined = inlined}};
-    std::vector<Row> rows = make_rows(profile, columns, levels);
+    std::vector<ReportRow> rows = make_rows(profile, columns, levels);
     add_first_lines(profile, rows);
-    for (Row& row : rows) {
-        std::ranges::sort(row.children, {}, &Row::address);
+    for (ReportRow& row : rows) {
+        std::ranges::sort(row.children, {}, &ReportRow::address);
     }
     return rows;
 }
 
-std::vector<AnnotatedFile> annotate_files(Profile& profile, std::span<const Row> functions) {
+std::vector<AnnotatedFile> annotate_files(Profile& profile, std::span<const ReportRow> functions) {
     std::map<SourceFileId, AnnotatedFile> by_id;
-    for (const Row& function : functions) {
+    for (const ReportRow& function : functions) {
         const Nanoseconds built = profile.functions().file_of(function.image).modified;
         const auto file_at = [&](const Place& place) -> AnnotatedFile& {
             const SourceFileId id = place.line == 0 ? kNoSourceFile : place.file;
@@ -121,7 +121,7 @@ std::vector<AnnotatedFile> annotate_files(Profile& profile, std::span<const Row>
         if (function.place.line != 0) {
             file_at(function.place).functions.emplace(function.place.line, &function);
         }
-        for (const Row& sampled : function.children) {
+        for (const ReportRow& sampled : function.children) {
             AnnotatedFile& file = file_at(sampled.place);
             file.total += sampled.cells;
             file.lines[sampled.place.line] += sampled.cells;
@@ -137,7 +137,7 @@ std::vector<AnnotatedFile> annotate_files(Profile& profile, std::span<const Row>
     return files;
 }
 
-std::vector<Instruction> annotate_code(Profile& profile, const Row& function, Syntax syntax,
+std::vector<Instruction> annotate_code(Profile& profile, const ReportRow& function, Syntax syntax,
                                        bool inlined) {
     return CodeLister(profile, function, syntax, inlined).list();
 }

@@ -16,7 +16,7 @@ struct Arc {
 
 /// However often a function or an arc recurs in a stack, that sample counts for it once.
 struct CallGraphEntry {
-    Row row;  ///< Its cells are the function's own samples.
+    ReportRow row;  ///< Its cells are the function's own samples.
     Cells total;
     std::vector<Arc> callers;  ///< Heaviest first, as are the callees.
     std::vector<Arc> callees;

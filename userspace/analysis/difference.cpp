@@ -49,7 +49,7 @@ struct Side {
     Weight total;
     double scale;
     Columns runs;
-    std::vector<Row> rows;  ///< With a cell for each run.
+    std::vector<ReportRow> rows;  ///< With a cell for each run.
     /// The amount of samples that are all equal, and as precise as these.
     double per_sample = 0;
 
@@ -72,10 +72,10 @@ struct Side {
     std::string name_of(ImageId image) const {
         return std::string(profile.functions().image_name(image));
     }
-    const Function& function_of(const Row& row) const {
+    const Function& function_of(const ReportRow& row) const {
         return profile.functions()[row.place.function];
     }
-    std::string content_of(const Row& row) const {
+    std::string content_of(const ReportRow& row) const {
         const ImageInfo& image = profile.catalog()[row.image];
         return image.build_id.empty() ? image.content_key : image.build_id;
     }
@@ -111,12 +111,12 @@ using Renames = std::map<std::string, std::string>;
 Renames find_renamed_images(const Side& before, const Side& after) {
     std::array<std::set<std::string>, 2> names;
     for (const Side* side : {&before, &after}) {
-        for (const Row& row : side->rows) {
+        for (const ReportRow& row : side->rows) {
             names[side == &after ? 1 : 0].insert(side->name_of(row.image));
         }
     }
     std::map<std::string, std::set<std::string>> new_images_by_symbol;
-    for (const Row& row : after.rows) {
+    for (const ReportRow& row : after.rows) {
         const Function& function = after.function_of(row);
         if (function.unnamed == Unnamed::named && !names[0].contains(after.name_of(row.image))) {
             new_images_by_symbol[without_clone_suffix(function.name)].insert(
@@ -125,7 +125,7 @@ Renames find_renamed_images(const Side& before, const Side& after) {
     }
     std::map<std::string, uint64_t> samples;
     std::map<std::pair<std::string, std::string>, uint64_t> shared;
-    for (const Row& row : before.rows) {
+    for (const ReportRow& row : before.rows) {
         const std::string image = before.name_of(row.image);
         if (!names[1].contains(image)) {
             samples[image] += sum_of_runs(row.cells).samples;
@@ -150,7 +150,7 @@ std::vector<Match> match_functions(const Side& before, const Side& after) {
     const Renames renames = find_renamed_images(before, after);
     std::array<std::set<std::string>, 2> contents;
     for (const Side* side : {&before, &after}) {
-        for (const Row& row : side->rows) {
+        for (const ReportRow& row : side->rows) {
             contents[side == &after ? 1 : 0].insert(side->content_of(row));
         }
     }
@@ -161,7 +161,7 @@ std::vector<Match> match_functions(const Side& before, const Side& after) {
             const auto renamed = renames.find(name);
             return side == &before && renamed != renames.end() ? renamed->second : name;
         };
-        for (const Row& row : side->rows) {
+        for (const ReportRow& row : side->rows) {
             // Stripped functions are known by address, which holds only within one build.
             const Function& function = side->function_of(row);
             const bool is_known = function.unnamed == Unnamed::named ||

@@ -27,7 +27,7 @@ struct Change {
     std::string symbol;
     std::string file;            ///< For a JIT's function, the base name of its source.
     Profile* profile = nullptr;  ///< The later one, unless the function is gone.
-    Row row;                     ///< In `profile`; without weights.
+    ReportRow row;               ///< In `profile`; without weights.
     Measured before;
     Measured after;
     double sigma = 0;  ///< The change in standard errors.

@@ -130,7 +130,7 @@ public:
         return entry->second;
     }
 
-    std::vector<Row> rows;
+    std::vector<ReportRow> rows;
     std::vector<uint32_t> parents;
 
 private:
@@ -160,8 +160,8 @@ private:
         return key;
     }
 
-    Row make_row(const RowKey& key, const Bucket& bucket) {
-        Row row = row_of_function(profile_, key.function);
+    ReportRow make_row(const RowKey& key, const Bucket& bucket) {
+        ReportRow row = row_of_function(profile_, key.function);
         row.application = key.application;
         row.image = key.image;
         row.place = {key.function, key.file, key.line};
@@ -181,8 +181,8 @@ private:
 
 }  // namespace
 
-std::vector<Row> make_rows(Profile& profile, const Columns& columns,
-                           std::span<const Grouping> groupings) {
+std::vector<ReportRow> make_rows(Profile& profile, const Columns& columns,
+                                 std::span<const Grouping> groupings) {
     std::vector<Level> levels;
     levels.reserve(groupings.size());
     for (const Grouping& grouping : groupings) {
@@ -200,11 +200,11 @@ std::vector<Row> make_rows(Profile& profile, const Columns& columns,
     const RowOrder order(profile);
     for (size_t depth = levels.size() - 1; depth > 0; --depth) {
         Level& level = levels[depth];
-        std::vector<Row>& above = levels[depth - 1].rows;
+        std::vector<ReportRow>& above = levels[depth - 1].rows;
         for (size_t index = 0; index < level.rows.size(); ++index) {
             above[level.parents[index]].children.push_back(std::move(level.rows[index]));
         }
-        for (Row& row : above) {
+        for (ReportRow& row : above) {
             order.sort(row.children);
         }
     }
@@ -212,11 +212,12 @@ std::vector<Row> make_rows(Profile& profile, const Columns& columns,
     return std::move(levels.front().rows);
 }
 
-std::vector<Row> make_rows(Profile& profile, const Columns& columns, const Grouping& grouping) {
+std::vector<ReportRow> make_rows(Profile& profile, const Columns& columns,
+                                 const Grouping& grouping) {
     return make_rows(profile, columns, std::span(&grouping, 1));
 }
 
-Row row_of_function(const Profile& profile, FunctionId id) {
+ReportRow row_of_function(const Profile& profile, FunctionId id) {
     const Function& function = profile.functions()[id];
     const ImageInfo& image = profile.catalog()[function.image];
     return {.image = function.image,
@@ -224,8 +225,8 @@ Row row_of_function(const Profile& profile, FunctionId id) {
             .address = function.start == 0 ? 0 : image.address_of(function.start)};
 }
 
-void add_first_lines(Profile& profile, std::span<Row> rows) {
-    for (Row& row : rows) {
+void add_first_lines(Profile& profile, std::span<ReportRow> rows) {
+    for (ReportRow& row : rows) {
         if (row.place.line == 0) {
             row.place = profile.functions().first_line(row.place.function);
         }
@@ -238,7 +239,7 @@ RowOrder::RowOrder(const Profile& profile, std::vector<SortKey> keys, bool rever
     keys_.insert(keys_.end(), {sample, image, application, symbol, line, address});
 }
 
-std::weak_ordering RowOrder::compare(SortKey key, const Row& a, const Row& b) const {
+std::weak_ordering RowOrder::compare(SortKey key, const ReportRow& a, const ReportRow& b) const {
     const auto by_name = [&](ImageId one, ImageId other) {
         return one == other ? std::strong_ordering::equal
                             : functions_.image_name(one) <=> functions_.image_name(other);
@@ -261,7 +262,7 @@ std::weak_ordering RowOrder::compare(SortKey key, const Row& a, const Row& b) co
     return a.address <=> b.address;
 }
 
-bool RowOrder::operator()(const Row& a, const Row& b) const {
+bool RowOrder::operator()(const ReportRow& a, const ReportRow& b) const {
     for (const SortKey key : keys_) {
         if (const std::weak_ordering order = compare(key, a, b); std::is_neq(order)) {
             return std::is_lt(order) != reverse_;
@@ -270,17 +271,18 @@ bool RowOrder::operator()(const Row& a, const Row& b) const {
     return false;
 }
 
-void RowOrder::sort(std::vector<Row>& rows) const {
+void RowOrder::sort(std::vector<ReportRow>& rows) const {
     // Rows are large, so each is moved only once.
-    std::vector<Row*> order;
+    std::vector<ReportRow*> order;
     order.reserve(rows.size());
-    for (Row& row : rows) {
+    for (ReportRow& row : rows) {
         order.push_back(&row);
     }
-    std::ranges::stable_sort(order, [&](const Row* a, const Row* b) { return (*this)(*a, *b); });
-    std::vector<Row> sorted;
+    std::ranges::stable_sort(
+        order, [&](const ReportRow* a, const ReportRow* b) { return (*this)(*a, *b); });
+    std::vector<ReportRow> sorted;
     sorted.reserve(rows.size());
-    for (Row* row : order) {
+    for (ReportRow* row : order) {
         sorted.push_back(std::move(*row));
     }
     rows = std::move(sorted);

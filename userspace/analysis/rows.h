@@ -40,7 +40,7 @@ struct Owner {
     auto operator<=>(const Owner&) const = default;
 };
 
-struct Row {
+struct ReportRow {
     ImageId application = kNoImage;
     ImageId image = kNoImage;
     Place place;
@@ -49,19 +49,20 @@ struct Row {
     uint64_t address = 0;
     std::shared_ptr<const Owner> owner;  ///< Null if the grouping has none of its parts.
     Cells cells;
-    std::vector<Row> children;
+    std::vector<ReportRow> children;
 };
 
 /// Rows by the first of `groupings`, each with its children by the next, and so on. Heaviest first.
-std::vector<Row> make_rows(Profile& profile, const Columns& columns,
-                           std::span<const Grouping> groupings);
-std::vector<Row> make_rows(Profile& profile, const Columns& columns, const Grouping& grouping);
+std::vector<ReportRow> make_rows(Profile& profile, const Columns& columns,
+                                 std::span<const Grouping> groupings);
+std::vector<ReportRow> make_rows(Profile& profile, const Columns& columns,
+                                 const Grouping& grouping);
 
 /// The row of one function, without weights.
-Row row_of_function(const Profile& profile, FunctionId id);
+ReportRow row_of_function(const Profile& profile, FunctionId id);
 
 /// Gives each symbol that has no line the one where it begins.
-void add_first_lines(Profile& profile, std::span<Row> rows);
+void add_first_lines(Profile& profile, std::span<ReportRow> rows);
 
 enum class SortKey : uint8_t { sample, image, application, symbol, line, address };
 
@@ -70,11 +71,11 @@ class RowOrder {
 public:
     explicit RowOrder(const Profile& profile, std::vector<SortKey> keys = {}, bool reverse = false);
 
-    bool operator()(const Row& a, const Row& b) const;
-    void sort(std::vector<Row>& rows) const;
+    bool operator()(const ReportRow& a, const ReportRow& b) const;
+    void sort(std::vector<ReportRow>& rows) const;
 
 private:
-    std::weak_ordering compare(SortKey key, const Row& a, const Row& b) const;
+    std::weak_ordering compare(SortKey key, const ReportRow& a, const ReportRow& b) const;
 
     const Functions& functions_;
     std::vector<SortKey> keys_;

@@ -31,10 +31,10 @@ std::optional<uint64_t> number_or_null(bool is_known, uint64_t number) {
 }
 
 /// Adds the columns of one table.
-template <typename Row>
+template <typename Item>
 class FirefoxTable {
 public:
-    FirefoxTable(Json& json, const std::vector<Row>& rows) : json_(json), rows_(rows) {
+    FirefoxTable(Json& json, const std::vector<Item>& rows) : json_(json), rows_(rows) {
         json.field("length", rows.size());
     }
 
@@ -46,12 +46,12 @@ public:
 
     template <typename Value>
     FirefoxTable& fill(std::string_view name, Value value) {
-        return column(name, [&](const Row&) { return value; });
+        return column(name, [&](const Item&) { return value; });
     }
 
 private:
     Json& json_;
-    const std::vector<Row>& rows_;
+    const std::vector<Item>& rows_;
 };
 
 void add_empty_arrays(Json& json, std::initializer_list<std::string_view> names) {
@@ -61,7 +61,7 @@ void add_empty_arrays(Json& json, std::initializer_list<std::string_view> names)
 }
 
 /// What a thread's tables refer to.
-struct ThreadRows {
+struct ThreadTables {
     Numbering<StackTree::Node> stacks;
     Numbering<uint32_t> sites;
     Numbering<uint64_t> functions;  ///< By function and source file.
@@ -92,9 +92,9 @@ private:
     double interval() const;
     void write_meta();
     void write_thread(const ThreadSamples& thread);
-    void write_stacks(const ThreadSamples& thread, ThreadRows& rows);
-    void write_frames(ThreadRows& rows);
-    void write_functions(ThreadRows& rows);
+    void write_stacks(const ThreadSamples& thread, ThreadTables& rows);
+    void write_frames(ThreadTables& rows);
+    void write_functions(ThreadTables& rows);
     void write_library(ImageId id);
     int64_t address(ImageId image, Offset offset) const;
     int category(uint32_t site) const;
@@ -189,7 +189,7 @@ void FirefoxWriter::write_meta() {
     });
 }
 
-void FirefoxWriter::write_stacks(const ThreadSamples& thread, ThreadRows& rows) {
+void FirefoxWriter::write_stacks(const ThreadSamples& thread, ThreadTables& rows) {
     // A stack must come after its prefix, as the nodes of the tree do.
     Numbering<StackTree::Node> used;
     const auto leaf_of = [&](const Sample* sample) {
@@ -234,7 +234,7 @@ void FirefoxWriter::write_stacks(const ThreadSamples& thread, ThreadRows& rows) 
     });
 }
 
-void FirefoxWriter::write_frames(ThreadRows& rows) {
+void FirefoxWriter::write_frames(ThreadTables& rows) {
     json_.key("frameTable").object([&] {
         FirefoxTable(json_, rows.sites.keys())
             .column(
@@ -270,7 +270,7 @@ void FirefoxWriter::write_frames(ThreadRows& rows) {
     });
 }
 
-void FirefoxWriter::write_functions(ThreadRows& rows) {
+void FirefoxWriter::write_functions(ThreadTables& rows) {
     using analysis::FunctionId;
     const auto function_of = [](uint64_t key) { return static_cast<FunctionId>(key >> 32); };
     const auto name_of = [&](FunctionId id) { return rows.strings(functions_.frame_name(id)); };
@@ -325,7 +325,7 @@ void FirefoxWriter::write_thread(const ThreadSamples& thread) {
         add_empty_arrays(json_.field("length", 0),
                          {"name", "data", "startTime", "endTime", "phase", "category"});
     });
-    ThreadRows rows;
+    ThreadTables rows;
     write_stacks(thread, rows);
     write_frames(rows);
     write_functions(rows);

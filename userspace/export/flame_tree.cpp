@@ -12,27 +12,27 @@
 namespace dcprof::exports {
 namespace {
 
-FrameKind kind_of(const analysis::Profile& profile, analysis::FunctionId id,
+FlameKind kind_of(const analysis::Profile& profile, analysis::FunctionId id,
                   const std::vector<bool>& is_program) {
     const analysis::Function& function = profile.functions()[id];
     if (id == analysis::kTruncated) {
-        return FrameKind::truncated;
+        return FlameKind::truncated;
     }
     if (function.kernel) {
-        return FrameKind::kernel;
+        return FlameKind::kernel;
     }
     if (function.unnamed != Unnamed::named && function.unnamed != Unnamed::stripped) {
-        return FrameKind::unknown;
+        return FlameKind::unknown;
     }
     if (profile.catalog()[function.image].kind == ImageKind::anonymous) {
-        return FrameKind::jit;
+        return FlameKind::jit;
     }
-    return is_program[index_of(function.image)] ? FrameKind::program : FrameKind::library;
+    return is_program[index_of(function.image)] ? FlameKind::program : FlameKind::library;
 }
 
 }  // namespace
 
-std::string_view name_of(FrameKind kind) {
+std::string_view name_of(FlameKind kind) {
     constexpr std::array kNames = {"thread", "program", "library",  "kernel",
                                    "jit",    "unknown", "truncated"};
     return kNames[index_of(kind)];

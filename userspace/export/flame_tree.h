@@ -12,12 +12,12 @@
 namespace dcprof::exports {
 
 /// It decides the colour.
-enum class FrameKind : uint8_t { thread, program, library, kernel, jit, unknown, truncated };
+enum class FlameKind : uint8_t { thread, program, library, kernel, jit, unknown, truncated };
 
-std::string_view name_of(FrameKind kind);
+std::string_view name_of(FlameKind kind);
 
 struct FlameFrame {
-    FrameKind kind = FrameKind::thread;
+    FlameKind kind = FlameKind::thread;
     bool inlined = false;
     std::string image;
 };

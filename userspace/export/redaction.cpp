@@ -17,8 +17,8 @@ void remove_arguments(std::vector<std::string>& words) {
 }
 
 /// The new id of each row of a table, but for row 0, which stands for "none" everywhere.
-template <typename Id, typename Row, typename Copy>
-void copy_rows(const Table<Id, Row>& rows, std::vector<Id>& ids, Copy copy) {
+template <typename Id, typename Item, typename Copy>
+void copy_rows(const Table<Id, Item>& rows, std::vector<Id>& ids, Copy copy) {
     ids.assign(1, Id{});
     for (size_t index = 1; index < rows.size(); ++index) {
         const auto id = static_cast<Id>(index);

@@ -19,7 +19,7 @@ constexpr double kNarrowestBox = 0.2;
 constexpr double kLetterWidth = 6.7;  ///< Of a monospace font of 11 pixels.
 constexpr double kTextMargin = 3;
 
-// As in page/page.css. The first are in the order of FrameKind.
+// As in page/page.css. The first are in the order of FlameKind.
 constexpr std::array<uint32_t, 7> kKindColours = {0xdde1e8, 0xf7b964, 0x93d3a8, 0x94bdf2,
                                                   0xc9aef0, 0xd2d0c8, 0xf2a3a0};
 constexpr uint32_t kSameColour = 0xe6e8ec;
@@ -141,7 +141,7 @@ uint32_t SvgWriter::colour(StackTree::Node node) const {
                            0.25 + 0.75 * strength);
     }
     if (node == StackTree::kRoot) {
-        return kKindColours[index_of(FrameKind::thread)];
+        return kKindColours[index_of(FlameKind::thread)];
     }
     const uint32_t number = flames_.tree().frame(node);
     const FlameFrame& frame = flames_.frames()[number];

@@ -20,7 +20,7 @@ std::string_view program_of(const Session& session) {
 
 using analysis::Cells;
 using analysis::FunctionId;
-using analysis::Row;
+using analysis::ReportRow;
 
 class XmlWriter {
 public:
@@ -38,7 +38,7 @@ public:
 
     void write() {
         write_head();
-        for (const Row& row : section_.applications) {
+        for (const ReportRow& row : section_.applications) {
             if (row.owner) {
                 write_process(row);
             } else {
@@ -53,7 +53,7 @@ private:
     /// The details of a symbol in all its modules; each has a range of them.
     struct SymbolEntry {
         size_t id = 0;
-        std::vector<const Row*> details;
+        std::vector<const ReportRow*> details;
     };
 
     void write_head() {
@@ -115,15 +115,15 @@ private:
 
     std::string path_of(ImageId image) const { return xml_text(catalog_[image].path); }
 
-    void write_process(const Row& process) {
+    void write_process(const ReportRow& process) {
         open(fmt::format("process pid=\"{}\" name=\"{}\"", process.owner->pid,
                          xml_text(process.owner->process)),
              process.cells);
-        for (const Row& thread : process.children) {
+        for (const ReportRow& thread : process.children) {
             open(fmt::format("thread tid=\"{}\"",
                              request_.separation.thread ? thread.owner->tid : thread.owner->pid),
                  thread.cells);
-            for (const Row& image : thread.children) {
+            for (const ReportRow& image : thread.children) {
                 write_module(image);
             }
             out_.write("</thread>\n");
@@ -131,16 +131,16 @@ private:
         out_.write("</process>\n");
     }
 
-    void write_binary(const Row& application) {
+    void write_binary(const ReportRow& application) {
         const ImageId own =
             request_.merge_applications ? application.image : application.application;
         open(fmt::format("binary name=\"{}\"", path_of(own)), application.cells);
-        for (const Row& image : application.children) {
+        for (const ReportRow& image : application.children) {
             if (image.image == own) {
                 write_symbols(image);
             }
         }
-        for (const Row& image : application.children) {
+        for (const ReportRow& image : application.children) {
             if (image.image != own) {
                 write_module(image);
             }
@@ -148,7 +148,7 @@ private:
         out_.write("</binary>\n");
     }
 
-    void write_module(const Row& image) {
+    void write_module(const ReportRow& image) {
         open(fmt::format("module name=\"{}\"", path_of(image.image)), image.cells);
         write_symbols(image);
         out_.write("</module>\n");
@@ -162,14 +162,14 @@ private:
         return entry->second;
     }
 
-    void write_symbols(const Row& image) {
-        for (const Row& symbol : image.children) {
+    void write_symbols(const ReportRow& image) {
+        for (const ReportRow& symbol : image.children) {
             SymbolEntry& entry = entry_of(symbol.place.function);
             out_.print("<symbol idref=\"{}\"", entry.id);
             if (request_.details) {
                 out_.print(" detaillo=\"{}\" detailhi=\"{}\"", entry.details.size(),
                            entry.details.size() + symbol.children.size() - 1);
-                for (const Row& detail : symbol.children) {
+                for (const ReportRow& detail : symbol.children) {
                     entry.details.push_back(&detail);
                 }
             }
@@ -183,7 +183,8 @@ private:
         }
     }
 
-    void write_arcs(std::string_view tag, const std::vector<analysis::Arc>& arcs, const Row* self) {
+    void write_arcs(std::string_view tag, const std::vector<analysis::Arc>& arcs,
+                    const ReportRow* self) {
         const auto write_arc = [&](FunctionId function, const Cells& cells, bool is_self) {
             out_.print("<module name=\"{}\">", path_of(functions_[function].image));
             write_counts(cells);
@@ -211,7 +212,7 @@ private:
     void write_tables() {
         out_.write("<symboltable>\n");
         for (const FunctionId function : order_) {
-            const Row row = function_row(contents_, function);
+            const ReportRow row = function_row(contents_, function);
             out_.print(
                 "<symboldata id=\"{}\" name=\"{}\"{} startingaddr=\"{:08x}\" codelength=\"{}\"/>\n",
                 symbols_[function].id, xml_text(functions_[function].name),
@@ -227,7 +228,7 @@ private:
             const uint64_t start = row_of_function(contents_.profile, function).address;
             out_.print("<symboldetails id=\"{}\">\n", entry.id);
             for (size_t id = 0; id < entry.details.size(); ++id) {
-                const Row& detail = *entry.details[id];
+                const ReportRow& detail = *entry.details[id];
                 out_.print("<detaildata id=\"{}\" vmaoffset=\"{:08x}\"{}>", id,
                            detail.address - start, source_attributes(detail.place));
                 write_counts(detail.cells);

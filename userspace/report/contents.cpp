@@ -11,7 +11,7 @@ namespace {
 using analysis::CallGraphEntry;
 using analysis::Cells;
 using analysis::Grouping;
-using analysis::Row;
+using analysis::ReportRow;
 using analysis::RowOrder;
 
 Grouping grouping_for(const analysis::Profile& profile, const Request& request) {
@@ -60,8 +60,8 @@ private:
         return request_.threshold > 0 && cells.highest_percent(whole) < request_.threshold;
     }
 
-    void cut_and_sort(std::vector<Row>& rows, const Cells& whole) const {
-        std::erase_if(rows, [&](const Row& row) { return is_too_small(row.cells, whole); });
+    void cut_and_sort(std::vector<ReportRow>& rows, const Cells& whole) const {
+        std::erase_if(rows, [&](const ReportRow& row) { return is_too_small(row.cells, whole); });
         const bool sorts_by_line = std::ranges::count(request_.sort, analysis::SortKey::line) > 0;
         if (grouping_.symbol && !grouping_.line && (request_.debug_info || sorts_by_line)) {
             add_first_lines(profile_, rows);
@@ -76,7 +76,7 @@ private:
         section_.applications =
             analysis::make_rows(profile_, section_.columns,
                                 std::span(levels).last(request_.merge_applications ? 1 : 2));
-        for (Row& row : section_.applications) {
+        for (ReportRow& row : section_.applications) {
             row.application = row.image = request_.merge_applications ? row.image : row.application;
             cut_and_sort(row.children, request_.global_percent ? section_.totals : row.cells);
         }
@@ -88,8 +88,8 @@ private:
         section_.rows = analysis::make_rows(profile_, section_.columns,
                                             std::span(levels).first(request_.details ? 2 : 1));
         cut_and_sort(section_.rows, section_.totals);
-        for (Row& row : section_.rows) {
-            std::ranges::sort(row.children, {}, &Row::address);
+        for (ReportRow& row : section_.rows) {
+            std::ranges::sort(row.children, {}, &ReportRow::address);
         }
     }
 
@@ -109,15 +109,15 @@ private:
     }
 
     /// Drops the symbols that are too small, and whatever has none left.
-    void prune(std::vector<Row>& rows, size_t levels) const {
-        for (Row& row : rows) {
+    void prune(std::vector<ReportRow>& rows, size_t levels) const {
+        for (ReportRow& row : rows) {
             if (levels > 1) {
                 prune(row.children, levels - 1);
             } else {
-                std::ranges::sort(row.children, {}, &Row::address);
+                std::ranges::sort(row.children, {}, &ReportRow::address);
             }
         }
-        std::erase_if(rows, [&](const Row& row) {
+        std::erase_if(rows, [&](const ReportRow& row) {
             return levels > 1 ? row.children.empty()
                               : is_too_small(row.cells, section_.totals) || !is_entry(row);
         });
@@ -127,7 +127,7 @@ private:
         return {.line = request_.debug_info, .address = true, .inlined = request_.inline_frames};
     }
 
-    bool is_entry(const Row& row) const {
+    bool is_entry(const ReportRow& row) const {
         return request_.entries.accept([&](const std::string& pattern) {
             return matches_function(pattern, profile_.functions()[row.place.function]);
         });
@@ -204,8 +204,8 @@ Contents make_contents(analysis::Profile& profile, const Request& request) {
     return contents;
 }
 
-Row function_row(const Contents& contents, analysis::FunctionId function) {
-    Row row = row_of_function(contents.profile, function);
+ReportRow function_row(const Contents& contents, analysis::FunctionId function) {
+    ReportRow row = row_of_function(contents.profile, function);
     if (contents.request.debug_info) {
         add_first_lines(contents.profile, {&row, 1});
     }

@@ -57,8 +57,8 @@ struct Section {
     analysis::Columns columns;
     analysis::Cells totals;
     /// With their images. For XML also processes with threads, and down to the symbols.
-    std::vector<analysis::Row> applications;
-    std::vector<analysis::Row> rows;
+    std::vector<analysis::ReportRow> applications;
+    std::vector<analysis::ReportRow> rows;
     std::vector<analysis::CallGraphEntry> graph;
     std::vector<analysis::TreeRow> tree;
 };
@@ -81,7 +81,7 @@ bool has_kernel_code(const analysis::Profile& profile);
 Contents make_contents(analysis::Profile& profile, const Request& request);
 
 /// The row of a function in a call graph or tree, with its first line if that is to be shown.
-analysis::Row function_row(const Contents& contents, analysis::FunctionId function);
+analysis::ReportRow function_row(const Contents& contents, analysis::FunctionId function);
 
 /// The events between samples; their mean for an event that was sampled at a frequency.
 uint64_t count_of(const analysis::Profile& profile, EventId event);

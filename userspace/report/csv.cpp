@@ -13,7 +13,7 @@ public:
 
     /// They are those of a row that has nothing in it.
     void write_keys() {
-        const analysis::Row nothing{.owner = std::make_shared<analysis::Owner>()};
+        const analysis::ReportRow nothing{.owner = std::make_shared<analysis::Owner>()};
         const Record record = contents_.request.view == View::call_graph
                                   ? relation(nothing, "", analysis::kNoFunction, {})
                               : contents_.request.is_tree() ? branch({})
@@ -22,11 +22,11 @@ public:
     }
 
     void write(const Section& section) {
-        for (const analysis::Row& row : section.rows) {
+        for (const analysis::ReportRow& row : section.rows) {
             if (!contents_.request.details) {
                 put(flat(row));
             }
-            for (analysis::Row detail : row.children) {
+            for (analysis::ReportRow detail : row.children) {
                 detail.application = row.application;
                 detail.place.function = row.place.function;
                 detail.owner = row.owner;
@@ -52,14 +52,14 @@ public:
 private:
     void put(const Record& record) { out_.print("{}\n", record.values()); }
 
-    Record begin(const analysis::Row& row) const {
+    Record begin(const analysis::ReportRow& row) const {
         Record record;
         add_column(record, "event", contents_, column_);
         add_names(record, contents_, contents_.grouping, row);
         return record;
     }
 
-    Record flat(const analysis::Row& row) {
+    Record flat(const analysis::ReportRow& row) {
         Record record = begin(row);
         record.weight(row.cells[0], column_.total);
         if (contents_.request.accumulated) {
@@ -68,8 +68,8 @@ private:
         return record;
     }
 
-    Record relation(const analysis::Row& row, std::string_view kind, analysis::FunctionId other_id,
-                    const analysis::Cells& cells) const {
+    Record relation(const analysis::ReportRow& row, std::string_view kind,
+                    analysis::FunctionId other_id, const analysis::Cells& cells) const {
         const analysis::Function& other = contents_.profile.functions()[other_id];
         const std::string_view image =
             other_id == analysis::kNoFunction

@@ -34,15 +34,16 @@ public:
             json_.key("tree").objects(section_.tree, add_item);
         }
         if (request.view == View::applications && !request.merge_applications) {
-            json_.key("applications").objects(section_.applications, [&](const analysis::Row& row) {
-                named(row, {.application = true}).weight(row.cells[0], total_);
-                add_children(row, "images", {.image = true});
-            });
+            json_.key("applications")
+                .objects(section_.applications, [&](const analysis::ReportRow& row) {
+                    named(row, {.application = true}).weight(row.cells[0], total_);
+                    add_children(row, "images", {.image = true});
+                });
         }
     }
 
 private:
-    Record& named(const analysis::Row& row, const analysis::Grouping& grouping) {
+    Record& named(const analysis::ReportRow& row, const analysis::Grouping& grouping) {
         add_names(record_, contents_, grouping, row);
         return record_;
     }
@@ -51,15 +52,15 @@ private:
         return named(function_row(contents_, function), contents_.grouping);
     }
 
-    void add_children(const analysis::Row& row, std::string_view key,
+    void add_children(const analysis::ReportRow& row, std::string_view key,
                       const analysis::Grouping& inner) {
         const analysis::Weight whole = contents_.request.global_percent ? total_ : row.cells[0];
-        json_.key(key).objects(row.children, [&](const analysis::Row& child) {
+        json_.key(key).objects(row.children, [&](const analysis::ReportRow& child) {
             named(child, inner).weight(child.cells[0], whole);
         });
     }
 
-    void add(const analysis::Row& row) {
+    void add(const analysis::ReportRow& row) {
         named(row, contents_.grouping).weight(row.cells[0], total_);
         if (contents_.request.details) {
             add_children(row, "details", {.address = true});

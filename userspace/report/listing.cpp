@@ -15,7 +15,7 @@ namespace {
 using analysis::AnnotatedFile;
 using analysis::Cells;
 using analysis::Instruction;
-using analysis::Row;
+using analysis::ReportRow;
 using analysis::SourceFileId;
 using analysis::SourceText;
 
@@ -82,7 +82,7 @@ Listing::Listing(analysis::Profile& profile, analysis::Columns columns,
         return cells.highest_percent(section_.totals) < request.threshold;
     };
     if (request.assembly) {
-        std::erase_if(section_.rows, [&](const Row& row) {
+        std::erase_if(section_.rows, [&](const ReportRow& row) {
             return is_too_small(row.cells) || !is_selected(row.place.file);
         });
     }
@@ -186,7 +186,7 @@ void Listing::write_lines(const AnnotatedFile& file, Output& out) {
         out.print("{}:", margin(sampled == file.lines.end() ? Cells{} : sampled->second));
         write_source_line(source, line, out);
         for (auto [entry, end] = file.functions.equal_range(line); entry != end; ++entry) {
-            const Row& function = *entry->second;
+            const ReportRow& function = *entry->second;
             out.print(" /* {} total: {}*/",
                       comment(profile_.functions()[function.place.function].name),
                       figures(function.cells));
@@ -195,7 +195,7 @@ void Listing::write_lines(const AnnotatedFile& file, Output& out) {
     }
 }
 
-void Listing::write_function(const Row& function, Output& out) {
+void Listing::write_function(const ReportRow& function, Output& out) {
     const analysis::Functions& functions = profile_.functions();
     const std::string name = comment(functions[function.place.function].name);
     out.print("\n{:016x} <{}>: /* {} total: {}*/\n", function.address, name, name,
@@ -221,7 +221,7 @@ void Listing::write_function(const Row& function, Output& out) {
 
 void Listing::write_assembly(Output& out) {
     std::optional<ImageId> image;
-    for (const Row& function : section_.rows) {
+    for (const ReportRow& function : section_.rows) {
         if (std::exchange(image, function.image) != function.image) {
             out.print("\n/* {} */\n", comment(profile_.catalog()[function.image].path));
         }
@@ -252,7 +252,7 @@ void Listing::add_fields(Json& json) {
             .number("line", instruction.place.line)
             .weight(instruction.cells[0], total);
     };
-    const auto add_function = [&](const Row& function) {
+    const auto add_function = [&](const ReportRow& function) {
         record.text("image", functions.image_name(function.image))
             .text("symbol", functions[function.place.function].name)
             .weight(function.cells[0], total);

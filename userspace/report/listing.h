@@ -52,7 +52,7 @@ private:
     std::string figures(const analysis::Cells& cells) const;
     std::string margin(const analysis::Cells& cells) const;
     void write_source_line(const analysis::SourceText& source, uint32_t line, Output& out) const;
-    void write_function(const analysis::Row& function, Output& out);
+    void write_function(const analysis::ReportRow& function, Output& out);
 
     analysis::Profile& profile_;
     const ListingRequest& request_;

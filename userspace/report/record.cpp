@@ -9,7 +9,7 @@
 namespace dcprof::report {
 namespace {
 
-void add_owner(Record& record, const analysis::Grouping& by, const analysis::Row& row) {
+void add_owner(Record& record, const analysis::Grouping& by, const analysis::ReportRow& row) {
     if (by.cpu) {
         record.number("cpu", row.cpu);
     }
@@ -107,7 +107,7 @@ void add_column(Record& record, std::string_view key, const Contents& contents,
 }
 
 void add_names(Record& record, const Contents& contents, const analysis::Grouping& grouping,
-               const analysis::Row& row) {
+               const analysis::ReportRow& row) {
     const Request& request = contents.request;
     const analysis::Functions& functions = contents.profile.functions();
     const analysis::Function& function = functions[row.place.function];

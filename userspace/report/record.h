@@ -49,7 +49,7 @@ void add_column(Record& record, std::string_view key, const Contents& contents,
 
 /// What tells the row from others. In CSV the keys depend on the grouping alone.
 void add_names(Record& record, const Contents& contents, const analysis::Grouping& grouping,
-               const analysis::Row& row);
+               const analysis::ReportRow& row);
 
 /// The keys of JSON that say when the samples were taken.
 void add_span(Json& json, const analysis::Span& span);

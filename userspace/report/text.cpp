@@ -13,7 +13,7 @@ namespace {
 using analysis::Arc;
 using analysis::Cells;
 using analysis::FunctionId;
-using analysis::Row;
+using analysis::ReportRow;
 
 /// Applications, each with its images one tab in.
 class SummaryLayout {
@@ -23,12 +23,12 @@ public:
 
     void write() {
         write_heading("");
-        for (const Row& application : section_.applications) {
+        for (const ReportRow& application : section_.applications) {
             write_row("", application, section_.totals);
-            const std::vector<Row>& images = application.children;
+            const std::vector<ReportRow>& images = application.children;
             if (images.size() > 1 || (images.size() == 1 && images[0].image != application.image)) {
                 write_heading("\t");
-                for (const Row& image : images) {
+                for (const ReportRow& image : images) {
                     write_row("\t", image,
                               request_.global_percent ? section_.totals : application.cells);
                 }
@@ -67,7 +67,7 @@ private:
                    std::string(labels.size(), '-'));
     }
 
-    void write_row(std::string_view indent, const Row& row, const Cells& whole) {
+    void write_row(std::string_view indent, const ReportRow& row, const Cells& whole) {
         TextLine line(request_.style);
         for (size_t column = 0; column < section_.columns.size(); ++column) {
             line.field(fmt::format("{:>9}", row.cells[column].samples));
@@ -99,11 +99,11 @@ public:
     void write_rows() {
         write_heading();
         Cells so_far;
-        for (const Row& row : section_.rows) {
+        for (const ReportRow& row : section_.rows) {
             add_figures(row.address, row.cells, section_.totals, so_far);
             line_.field(names(row)).end(out_);
             Cells details_so_far;
-            for (const Row& detail : row.children) {
+            for (const ReportRow& detail : row.children) {
                 line_.indent(2);
                 add_figures(detail.address, detail.cells, base_or(row.cells), details_so_far);
                 if (request_.debug_info) {
@@ -122,7 +122,7 @@ public:
         Cells so_far;
         for (const analysis::CallGraphEntry& entry : section_.graph) {
             const FunctionId function = entry.row.place.function;
-            std::vector<ArcRow> arcs;
+            std::vector<ShownArc> arcs;
             for (auto arc = entry.callers.rbegin(); arc != entry.callers.rend(); ++arc) {
                 arcs.push_back({arc->function, &arc->cells});
             }
@@ -136,7 +136,7 @@ public:
                 arcs.push_back({arc.function, &arc.cells});
             }
             const auto lighter = std::ranges::find_if(
-                arcs, [&](const ArcRow& arc) { return *arc.cells <= entry.row.cells; });
+                arcs, [&](const ShownArc& arc) { return *arc.cells <= entry.row.cells; });
             arcs.insert(lighter, {function, &entry.row.cells, true});
             write_arcs(arcs);
             out_.write(rule);
@@ -160,7 +160,7 @@ public:
             }
             line_.name(symbol_name(row.function));
             if (row.function != analysis::kTruncated) {
-                const Row named = function_row(contents_, row.function);
+                const ReportRow named = function_row(contents_, row.function);
                 const std::string where =
                     named.place.line == 0 ? "" : " " + source_line(named.place);
                 line_.indent(1).name(fmt::format("({}{})", image(named.image), where), 0,
@@ -173,7 +173,7 @@ public:
 private:
     static constexpr size_t kThreadWidth = 17;
 
-    struct ArcRow {
+    struct ShownArc {
         FunctionId function;
         const Cells* cells;
         bool is_self = false;
@@ -183,7 +183,7 @@ private:
         bool shown;
         std::string_view title;
         size_t width;
-        std::function<std::string(const TableLayout& layout, const Row& row)> text;
+        std::function<std::string(const TableLayout& layout, const ReportRow& row)> text;
     };
 
     std::vector<NameColumn> name_columns() const {
@@ -192,29 +192,29 @@ private:
         // clang-format off
         std::vector<NameColumn> columns = {
             {by.cpu, "cpu", 5,
-             [](Layout, const Row& row) { return std::to_string(row.cpu); }},
+             [](Layout, const ReportRow& row) { return std::to_string(row.cpu); }},
             {by.cgroup, "cgroup", 2 * kNameWidth,
-             [](Layout, const Row& row) { return row.owner->cgroup; }},
+             [](Layout, const ReportRow& row) { return row.owner->cgroup; }},
             {by.process || by.thread, "pid", kCountWidth,
-             [](Layout, const Row& row) { return std::to_string(row.owner->pid); }},
+             [](Layout, const ReportRow& row) { return std::to_string(row.owner->pid); }},
             {by.process, "process name", kThreadWidth,
-             [](Layout, const Row& row) { return row.owner->process; }},
+             [](Layout, const ReportRow& row) { return row.owner->process; }},
             {by.thread, "tid", kCountWidth,
-             [](Layout, const Row& row) { return std::to_string(row.owner->tid); }},
+             [](Layout, const ReportRow& row) { return std::to_string(row.owner->tid); }},
             {by.thread || by.thread_name, "thread name", kThreadWidth,
-             [](Layout, const Row& row) { return row.owner->thread; }},
+             [](Layout, const ReportRow& row) { return row.owner->thread; }},
             {request_.shows_lines(), "linenr info", kSourceWidth,
-             [](Layout layout, const Row& row) { return layout.source_line(row.place); }},
+             [](Layout layout, const ReportRow& row) { return layout.source_line(row.place); }},
             {by.image, "image name", kNameWidth,
-             [](Layout layout, const Row& row) { return layout.image(row.image); }},
+             [](Layout layout, const ReportRow& row) { return layout.image(row.image); }},
             {by.application, "app name", kNameWidth,
-             [](Layout layout, const Row& row) { return layout.image(row.application); }},
+             [](Layout layout, const ReportRow& row) { return layout.image(row.application); }},
             {by.symbol, "symbol name", 0,
-             [](Layout layout, const Row& row) { return layout.symbol_name(row.place.function); }},
+             [](Layout layout, const ReportRow& row) { return layout.symbol_name(row.place.function); }},
         };
         // clang-format on
         for (size_t i = by.labels.size(); i-- > 0;) {
-            const auto value = [i](Layout, const Row& row) {
+            const auto value = [i](Layout, const ReportRow& row) {
                 return row.owner->labels[i].empty() ? "-" : row.owner->labels[i];
             };
             columns.insert(columns.begin(), {true, by.labels[i], kNameWidth, value});
@@ -258,13 +258,13 @@ private:
         }
     }
 
-    void write_arcs(const std::vector<ArcRow>& arcs) {
+    void write_arcs(const std::vector<ShownArc>& arcs) {
         Cells sum;
-        for (const ArcRow& arc : arcs) {
+        for (const ShownArc& arc : arcs) {
             sum += *arc.cells;
         }
         Cells so_far;
-        for (const ArcRow& arc : arcs) {
+        for (const ShownArc& arc : arcs) {
             line_.indent(2);
             add_figures(request_.show_address ? function_row(contents_, arc.function).address : 0,
                         *arc.cells, base_or(sum), so_far);
@@ -292,7 +292,7 @@ private:
         return source_label(contents_.profile, place, request_.style);
     }
 
-    std::string names(const Row& row) const {
+    std::string names(const ReportRow& row) const {
         TextLine line({});
         for (const NameColumn& column : name_columns_) {
             line.name(column.text(*this, row), column.width);

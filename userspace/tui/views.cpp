@@ -11,7 +11,7 @@
 namespace dcprof::tui {
 namespace {
 
-using analysis::Row;
+using analysis::ReportRow;
 
 class Lister {
 public:
@@ -26,7 +26,7 @@ public:
                     path_of(profile_.image_of(*bucket)) != subject_.image);
         });
         ItemList list{heading(fmt::format("{:<24} symbol", "image"))};
-        for (const Row& row : rows({.image = true, .symbol = true})) {
+        for (const ReportRow& row : rows({.image = true, .symbol = true})) {
             list.items.push_back(function_item(row.place.function, row.cells[0], total()));
         }
         return list;
@@ -34,7 +34,7 @@ public:
 
     ItemList images() {
         ItemList list{heading("image")};
-        for (const Row& row : rows({.image = true})) {
+        for (const ReportRow& row : rows({.image = true})) {
             const std::string& path = path_of(row.image);
             list.items.push_back(
                 item(row.cells[0], total(), path.empty() ? "[unknown]" : path, {.image = path}));
@@ -44,7 +44,7 @@ public:
 
     ItemList processes() {
         ItemList list{heading(fmt::format("{:>7} process", "pid"))};
-        for (const Row& row : rows({.process = true})) {
+        for (const ReportRow& row : rows({.process = true})) {
             list.items.push_back(item(row.cells[0], total(),
                                       fmt::format("{:>7} {}", row.owner->pid, row.owner->process),
                                       {.pid = row.owner->pid}));
@@ -74,7 +74,7 @@ public:
             return subject_of(profile_.functions().at(profile_.leaf(*bucket))) != subject_;
         });
         ItemList list{heading("instructions of " + subject_.function)};
-        for (const Row& row : analysis::sampled_functions(profile_, columns_)) {
+        for (const ReportRow& row : analysis::sampled_functions(profile_, columns_)) {
             for (const auto& [address, text, place, cells] :
                  analysis::annotate_code(profile_, row)) {
                 const std::string line =
@@ -111,7 +111,7 @@ private:
                     subject_of(id));
     }
 
-    std::vector<Row> rows(const analysis::Grouping& grouping) {
+    std::vector<ReportRow> rows(const analysis::Grouping& grouping) {
         return analysis::make_rows(profile_, columns_, grouping);
     }
     const analysis::Weight& total() const { return columns_.front().total; }
@@ -120,7 +120,9 @@ private:
         const analysis::Function& function = profile_.functions()[id];
         return {path_of(function.image), function.name};
     }
-    bool is_subject(const Row& row) const { return subject_of(row.place.function) == subject_; }
+    bool is_subject(const ReportRow& row) const {
+        return subject_of(row.place.function) == subject_;
+    }
 
     analysis::Profile& profile_;
     const Subject& subject_;
