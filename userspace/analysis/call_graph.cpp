@@ -41,15 +41,15 @@ public:
         totals_.resize(profile_.functions().size());
         std::vector<uint32_t> path;  // Of arcs.
         tree.walk(
-            [&](NodeId id) {
-                const CallNode& node = tree[id];
-                selves_[index_of(node.function)].add(column, node.self);
-                totals_[index_of(node.function)].enter(column, node.total);
-                path.push_back(arc_between(tree[node.parent].function, node.function));
-                arcs_[path.back()].enter(column, node.total);
+            [&](CallTree::Node node) {
+                const FunctionId function = tree.function(node);
+                selves_[index_of(function)].add(column, tree.self[node]);
+                totals_[index_of(function)].enter(column, tree.total[node]);
+                path.push_back(arc_between(tree.function(tree.parent(node)), function));
+                arcs_[path.back()].enter(column, tree.total[node]);
             },
-            [&](NodeId id) {
-                --totals_[index_of(tree[id].function)].on_path;
+            [&](CallTree::Node node) {
+                --totals_[index_of(tree.function(node))].on_path;
                 --arcs_[path.back()].on_path;
                 path.pop_back();
             });

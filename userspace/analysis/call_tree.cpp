@@ -12,9 +12,12 @@
 namespace dcprof::analysis {
 namespace {
 
+using Node = StackTree::Node;
+constexpr Node kRoot = StackTree::kRoot;
+
 /// Weights that have been followed up the tree as far as `node`.
 struct Climber {
-    NodeId node = kRootNode;
+    Node node = kRoot;
     Weight self;
     Weight total;
 };
@@ -29,21 +32,21 @@ struct Branch {
 /// total less those of the nearest nodes below it that have the same function.
 std::vector<Climber> starting_climbers(const CallTree& tree) {
     std::vector<Climber> climbers(tree.size());
-    std::vector<NodeId> innermost;  // By function, on the current path.
-    std::vector<NodeId> shadowed;
+    std::vector<Node> innermost;  // By function, on the current path.
+    std::vector<Node> shadowed;
     tree.walk(
-        [&](NodeId id) {
-            const CallNode& node = tree[id];
-            innermost.resize(std::max(innermost.size(), index_of(node.function) + 1));
-            const NodeId outer = std::exchange(innermost[index_of(node.function)], id);
+        [&](Node id) {
+            const size_t function = index_of(tree.function(id));
+            innermost.resize(std::max(innermost.size(), function + 1));
+            const Node outer = std::exchange(innermost[function], id);
             shadowed.push_back(outer);
-            climbers[index_of(id)] = {id, node.self, node.total};
-            if (outer != kRootNode) {
-                climbers[index_of(outer)].total -= node.total;
+            climbers[id] = {id, tree.self[id], tree.total[id]};
+            if (outer != kRoot) {
+                climbers[outer].total -= tree.total[id];
             }
         },
-        [&](NodeId id) {
-            innermost[index_of(tree[id].function)] = shadowed.back();
+        [&](Node id) {
+            innermost[index_of(tree.function(id))] = shadowed.back();
             shadowed.pop_back();
         });
     return climbers;
@@ -55,123 +58,55 @@ std::vector<Branch> branch_out(const CallTree& tree, const std::vector<Climber>&
     std::vector<Branch> branches;
     tsl::robin_map<FunctionId, size_t, MixedHash> positions;
     for (const Climber& climber : climbers) {
-        if (climber.node == kRootNode || climber.total.empty()) {
+        if (climber.node == kRoot || climber.total.empty()) {
             continue;
         }
-        const CallNode& node = tree[climber.node];
-        const auto [entry, is_new] = positions.try_emplace(node.function, branches.size());
+        const FunctionId function = tree.function(climber.node);
+        const auto [entry, is_new] = positions.try_emplace(function, branches.size());
         if (is_new) {
-            branches.push_back({.row = {node.function, depth}});
+            branches.push_back({.row = {function, depth}});
         }
         Branch& branch = branches[entry->second];
         branch.row.self += climber.self;
         branch.row.total += climber.total;
-        branch.climbers.push_back({node.parent, climber.self, climber.total});
+        branch.climbers.push_back({tree.parent(climber.node), climber.self, climber.total});
     }
     return branches;
 }
 
 }  // namespace
 
-struct CallTree::Index {
-    tsl::robin_map<uint64_t, NodeId, MixedHash> children;  ///< By parent and function.
-    std::vector<NodeId> of_whole_stack;
-    std::vector<NodeId> of_cut_stack;
-    std::vector<StackId> pending;
-};
-
-CallTree::CallTree(Profile& profile, bool inline_frames)
-    : profile_(profile), inline_frames_(inline_frames), index_(std::make_unique<Index>()) {
-    nodes_.add({});
-}
-
-CallTree::CallTree(Profile& profile, const Column& column, bool inline_frames)
-    : CallTree(profile, inline_frames) {
-    constexpr size_t kUsualDepth = 32;
-    nodes_.reserve(
-        std::min(profile.catalog().stacks().size(), kUsualDepth * column.buckets.size()));
+CallTree::CallTree(Profile& profile, const Column& column, bool inline_frames) : self(1) {
+    StackPlanter planter(*this, profile, {inline_frames}, [](const Site& site) {
+        return static_cast<uint32_t>(site.place.function);
+    });
     for (const Bucket* bucket : column.buckets) {
-        const NodeId node = node_of(bucket->stack, bucket->end);
-        nodes_[node].self += bucket->weight;
+        const Node leaf = planter.plant(kRoot, bucket->stack, bucket->end);
+        self.resize(size());
+        self[leaf] += bucket->weight;
     }
-    for (size_t index = nodes_.size(); index-- > 0;) {
-        CallNode& node = nodes_[static_cast<NodeId>(index)];
-        node.total += node.self;
-        if (index > 0) {
-            nodes_[node.parent].total += node.total;
-        }
-    }
-}
-
-CallTree::~CallTree() = default;
-
-NodeId CallTree::child(NodeId parent, FunctionId function) {
-    // Most nodes have one child at most, so the table holds only those that are not the first.
-    const NodeId first = nodes_[parent].first_child;
-    if (first == kRootNode) {
-        const NodeId added = nodes_.add({function, parent});
-        return nodes_[parent].first_child = added;
-    }
-    if (nodes_[first].function == function) {
-        return first;
-    }
-    NodeId& found = index_->children[index_of(parent) << 32 | index_of(function)];
-    if (found == kRootNode) {
-        found = nodes_.add({function, parent, kRootNode, nodes_[first].next_sibling});
-        nodes_[first].next_sibling = found;
-    }
-    return found;
-}
-
-NodeId CallTree::node_of(StackId stack, StackEnd end) {
-    const Catalog& catalog = profile_.catalog();
-    Functions& functions = profile_.functions();
-    std::vector<NodeId>& known = is_truncated(end) ? index_->of_cut_stack : index_->of_whole_stack;
-    known.resize(catalog.stacks().size());
-
-    std::vector<StackId>& pending = index_->pending;
-    for (; stack != kEmptyStack && known[index_of(stack)] == kRootNode;
-         stack = catalog[stack].caller) {
-        pending.push_back(stack);
-    }
-    NodeId node = known[index_of(stack)];
-    if (stack == kEmptyStack && is_truncated(end)) {
-        node = child(kRootNode, kTruncated);
-    }
-    for (; !pending.empty(); pending.pop_back()) {
-        const LocationId location = catalog[pending.back()].location;
-        if (inline_frames_) {
-            const std::span<const Place> places = functions.places_at(location);
-            for (auto place = places.rbegin(); place != places.rend(); ++place) {
-                node = child(node, place->function);
-            }
-        } else {
-            node = child(node, functions.at(location));
-        }
-        known[index_of(pending.back())] = node;
-    }
-    return node;
+    total = add_up(self);
 }
 
 std::vector<TreeRow> top_down(const CallTree& tree, double threshold) {
     std::vector<TreeRow> rows;
-    std::vector<std::pair<NodeId, uint32_t>> pending;  // With its depth; the next one last.
-    const auto add_children = [&](NodeId parent, uint32_t depth) {
+    std::vector<std::pair<Node, uint32_t>> pending;  // With its depth; the next one last.
+    const auto add_children = [&](Node parent, uint32_t depth) {
         const auto first = static_cast<ptrdiff_t>(pending.size());
-        for (NodeId id = tree[parent].first_child; id != kRootNode; id = tree[id].next_sibling) {
-            if (percent(tree[id].total, tree[kRootNode].total) >= threshold) {
+        for (Node id = tree.first_child(parent); id != kRoot; id = tree.next_sibling(id)) {
+            if (percent(tree.total[id], tree.total[kRoot]) >= threshold) {
                 pending.emplace_back(id, depth);
             }
         }
         std::stable_sort(pending.begin() + first, pending.end(), [&](const auto& a, const auto& b) {
-            return tree[a.first].total < tree[b.first].total;
+            return tree.total[a.first] < tree.total[b.first];
         });
     };
-    add_children(kRootNode, 0);
+    add_children(kRoot, 0);
     while (!pending.empty()) {
         const auto [id, depth] = pending.back();
         pending.pop_back();
-        rows.push_back({tree[id].function, depth, tree[id].self, tree[id].total});
+        rows.push_back({tree.function(id), depth, tree.self[id], tree.total[id]});
         add_children(id, depth + 1);
     }
     return rows;
@@ -183,7 +118,7 @@ std::vector<TreeRow> bottom_up(const CallTree& tree, double threshold) {
     const auto add_branches = [&](const std::vector<Climber>& climbers, uint32_t depth) {
         const auto first = static_cast<ptrdiff_t>(pending.size());
         for (Branch& branch : branch_out(tree, climbers, depth)) {
-            if (percent(branch.row.total, tree[kRootNode].total) >= threshold) {
+            if (percent(branch.row.total, tree.total[kRoot]) >= threshold) {
                 pending.push_back(std::move(branch));
             }
         }

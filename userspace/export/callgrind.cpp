@@ -8,7 +8,7 @@
 #include "base/version.h"
 #include "export/formats.h"
 #include "export/kernel_addresses.h"
-#include "export/stack_tree.h"
+#include "export/numbering.h"
 
 namespace dcprof::exports {
 namespace {
@@ -118,7 +118,6 @@ void CallgrindWriter::add_up() {
         leaves.push_back(planter.plant(StackTree::kRoot, bucket.stack, bucket.end));
     }
     const auto function_of = [&](auto node) { return sites_[tree.frame(node)].place.function; };
-    const std::vector<StackTree::Visit> order = tree.preorder();
 
     for (size_t column = 0; column < settings_.events.size(); ++column) {
         std::vector<analysis::Weight> totals(tree.size());
@@ -129,28 +128,23 @@ void CallgrindWriter::add_up() {
                 costs_[{function_of(leaf), tree.frame(leaf)}].cells.add(column, bucket.weight);
             }
         }
-        for (auto node = tree.size(); node-- > 1;) {
-            totals[tree.parent(node)] += totals[node];
-        }
+        totals = tree.add_up(std::move(totals));
         total_.add(column, totals[StackTree::kRoot]);
 
         // Readers take a function's inclusive cost to be that of all the calls of it. So only the
         // outermost call of a recursive function has a cost.
-        std::vector<FunctionId> path;
         std::vector<uint32_t> times_on_path(functions_.size());
-        for (const auto [node, depth] : order) {
-            for (; path.size() > depth; path.pop_back()) {
-                --times_on_path[index_of(path.back())];
-            }
-            const FunctionId callee = function_of(node);
-            const bool is_outermost = times_on_path[index_of(callee)]++ == 0;
-            if (depth > 0 && !totals[node].empty()) {
-                Cost& cost = costs_[{path.back(), tree.frame(tree.parent(node)), callee}];
+        const auto enter = [&](StackTree::Node node) {
+            const StackTree::Node caller = tree.parent(node);
+            const bool is_outermost = times_on_path[index_of(function_of(node))]++ == 0;
+            if (caller != StackTree::kRoot && !totals[node].empty()) {
+                Cost& cost = costs_[{function_of(caller), tree.frame(caller), function_of(node)}];
                 cost.calls += totals[node].samples;
                 cost.cells.add(column, is_outermost ? totals[node] : analysis::Weight{});
             }
-            path.push_back(callee);
-        }
+        };
+        tree.walk(enter,
+                  [&](StackTree::Node node) { --times_on_path[index_of(function_of(node))]; });
     }
     for (auto& [function, home] : homes_) {
         if (const analysis::Place first = functions_.first_line(function); first.line != 0) {

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "export/numbering.h"
 #include "export/settings.h"
-#include "export/stack_tree.h"
 
 namespace dcprof::exports {
 

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "export/counts.h"
 #include "export/formats.h"
-#include "export/stack_tree.h"
+#include "export/numbering.h"
 
 namespace dcprof::exports {
 namespace {

@@ -11,7 +11,7 @@
 #include "export/formats.h"
 #include "export/gzip.h"
 #include "export/kernel_addresses.h"
-#include "export/stack_tree.h"
+#include "export/numbering.h"
 
 namespace dcprof::exports {
 namespace {

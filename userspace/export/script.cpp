@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "export/formats.h"
 #include "export/kernel_addresses.h"
-#include "export/stack_tree.h"
 
 namespace dcprof::exports {
 namespace {

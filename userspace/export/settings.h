@@ -6,9 +6,13 @@
 #include <string>
 #include <vector>
 
-#include "analysis/profile.h"
+#include "analysis/stack_tree.h"
 
 namespace dcprof::exports {
+
+using analysis::Site;
+using analysis::StackPlanter;
+using analysis::StackTree;
 
 /// See counts.h for `mean_periods`.
 enum class Measure : uint8_t { samples, period, mean_periods };

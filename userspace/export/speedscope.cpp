@@ -5,7 +5,7 @@
 #include "base/version.h"
 #include "export/counts.h"
 #include "export/formats.h"
-#include "export/stack_tree.h"
+#include "export/numbering.h"
 #include "export/threads.h"
 
 namespace dcprof::exports {

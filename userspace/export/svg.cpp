@@ -57,7 +57,7 @@ std::string fitted_text(std::string_view text, double width) {
 /// The total of each node.
 std::vector<analysis::Weight> weigh_nodes(FlameTree& flames, const analysis::Profile& profile,
                                           const std::vector<EventId>& events) {
-    std::vector<analysis::Weight> totals(1);
+    std::vector<analysis::Weight> totals;
     for (const analysis::Bucket& bucket : profile.buckets()) {
         if (std::ranges::count(events, bucket.event) > 0) {
             const auto leaf = flames.leaf(profile, bucket.task, bucket.stack, bucket.end);
@@ -65,10 +65,7 @@ std::vector<analysis::Weight> weigh_nodes(FlameTree& flames, const analysis::Pro
             totals[leaf] += bucket.weight;
         }
     }
-    for (auto node = static_cast<StackTree::Node>(totals.size()); node-- > 1;) {
-        totals[flames.tree().parent(node)] += totals[node];
-    }
-    return totals;
+    return flames.tree().add_up(std::move(totals));
 }
 
 struct FlameBox {

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Building a tree of stacks, and walking it without recursion.
-#include "export/stack_tree.h"
+#include "analysis/stack_tree.h"
 
 #include <algorithm>
 
-namespace dcprof::exports {
+namespace dcprof::analysis {
 
 StackTree::Node StackTree::child(Node parent, uint32_t frame) {
     // Most nodes have a single child, which is found without hashing.
@@ -24,21 +24,25 @@ StackTree::Node StackTree::child(Node parent, uint32_t frame) {
     return found;
 }
 
+std::vector<Weight> StackTree::add_up(std::vector<Weight> weights) const {
+    weights.resize(size());
+    for (Node node = size(); node-- > 1;) {
+        weights[parent(node)] += weights[node];
+    }
+    return weights;
+}
+
 std::vector<StackTree::Visit> StackTree::preorder(std::span<const std::string> names) const {
     std::vector<Visit> order;
     order.reserve(size());
     std::vector<Visit> pending;  // The next one last.
     const auto add_children = [&](Node parent, uint32_t depth) {
         const auto first = static_cast<ptrdiff_t>(pending.size());
-        for (Node node = nodes_[parent].first_child; node != kRoot;
-             node = nodes_[node].next_sibling) {
+        for (Node node = first_child(parent); node != kRoot; node = next_sibling(node)) {
             pending.push_back({node, depth});
         }
-        if (!names.empty()) {
-            std::sort(pending.begin() + first, pending.end(), [&](Visit a, Visit b) {
-                return names[frame(a.node)] > names[frame(b.node)];
-            });
-        }
+        std::sort(pending.begin() + first, pending.end(),
+                  [&](Visit a, Visit b) { return names[frame(a.node)] > names[frame(b.node)]; });
     };
     add_children(kRoot, 0);
     while (!pending.empty()) {
@@ -49,11 +53,11 @@ std::vector<StackTree::Visit> StackTree::preorder(std::span<const std::string> n
     return order;
 }
 
-std::vector<Site> sites_at(analysis::Functions& functions, LocationId location, Detail detail) {
+std::vector<Site> sites_at(Functions& functions, LocationId location, Detail detail) {
     if (!detail.inline_frames && !detail.lines) {
         return {{location, 0, {functions.at(location)}}};
     }
-    const std::span<const analysis::Place> places = functions.places_at(location);
+    const std::span<const Place> places = functions.places_at(location);
     std::vector<Site> sites(detail.inline_frames ? places.size() : 1);
     for (uint32_t depth = 0; depth < sites.size(); ++depth) {
         sites[depth] = {location, depth, places[places.size() - 1 - depth]};
@@ -61,8 +65,7 @@ std::vector<Site> sites_at(analysis::Functions& functions, LocationId location, 
     return sites;
 }
 
-StackPlanter::StackPlanter(StackTree& tree, analysis::Profile& profile, Detail detail,
-                           FrameOf frame_of)
+StackPlanter::StackPlanter(StackTree& tree, Profile& profile, Detail detail, FrameOf frame_of)
     : tree_(tree),
       profile_(profile),
       detail_(detail),
@@ -85,7 +88,7 @@ std::span<const uint32_t> StackPlanter::frames_at(LocationId location) {
 StackTree::Node StackPlanter::plant(StackTree::Node root, StackId stack, StackEnd end) {
     if (is_truncated(end)) {
         if (!truncated_frame_) {
-            truncated_frame_ = frame_of_({.place = {analysis::kTruncated}});
+            truncated_frame_ = frame_of_({.place = {kTruncated}});
         }
         root = tree_.child(root, *truncated_frame_);
     }
@@ -108,4 +111,4 @@ StackTree::Node StackPlanter::plant(StackTree::Node root, StackId stack, StackEn
     return node;
 }
 
-}  // namespace dcprof::exports
+}  // namespace dcprof::analysis
