@@ -3,7 +3,7 @@
 #include "analysis/inventory.h"
 #include "collect/collector.h"
 #include "fuzz.h"
-#include "report/inventory_view.h"
+#include "report/formats.h"
 #include "source/perfdata/reader.h"
 #include "store/block_file.h"
 #include "store/catalog_feed.h"

@@ -12,7 +12,7 @@
 #include "analysis/profile.h"
 #include "analysis/trust.h"
 #include "fuzz.h"
-#include "report/inventory_view.h"
+#include "report/formats.h"
 #include "store/block_file.h"
 #include "store/reader.h"
 

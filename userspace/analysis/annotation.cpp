@@ -10,89 +10,17 @@
 namespace dcprof::analysis {
 namespace {
 
-class CodeLister {
-public:
-    CodeLister(Profile& profile, const ReportRow& row, Syntax syntax, bool inlined)
-        : functions_(profile.functions()),
-          row_(row),
-          function_(functions_[row.place.function]),
-          image_(profile.catalog()[row.image]),
-          disassembler_(Disassembler::make(functions_.file_of(row.image).architecture, syntax)),
-          inlined_(inlined) {}
-
-    std::vector<Instruction> list() {
-        std::vector<Instruction> listing;
-        const Bytes code = code_at(function_.start, function_.size);
-        for (size_t done = 0; done < code.size();) {
-            Instruction& next = listing.emplace_back(Instruction{row_.address + done});
-            const std::vector<Place> places =
-                functions_.places_in(row_.place.function, function_.start + done);
-            next.place = inlined_ ? places.front() : places.back();
-            done += decode(code.subspan(done), next);
-        }
-        const std::span<Instruction> whole(listing);
-        std::vector<Instruction> strays;
-        for (const ReportRow& sampled : row_.children) {
-            if (sampled.address - row_.address < code.size()) {
-                // The kernel patches its code, so a sample may lie inside an instruction.
-                const auto after = std::ranges::upper_bound(
-                    whole, sampled.address - row_.address, {},
-                    [&](const Instruction& one) { return one.address - row_.address; });
-                std::prev(after)->cells += sampled.cells;
-            } else {
-                strays.push_back(lone_instruction(sampled));
-            }
-        }
-        listing.insert(listing.end(), strays.begin(), strays.end());
-        return listing;
+std::string describe_target(Profile& profile, ImageId image, uint64_t address) {
+    const std::optional<Offset> offset = profile.catalog()[image].offset_of(address);
+    const FunctionId id = offset ? profile.functions().at(image, *offset) : kNoFunction;
+    if (id == kNoFunction) {
+        return "";
     }
-
-private:
-    Bytes code_at(Offset offset, uint64_t size) {
-        return disassembler_ ? functions_.code(row_.image, offset, size) : Bytes{};
-    }
-
-    Instruction lone_instruction(const ReportRow& sampled) {
-        constexpr uint64_t kLongestInstruction = 15;
-        Instruction instruction{sampled.address, "", sampled.place, sampled.cells};
-        if (const std::optional<Offset> offset = image_.offset_of(sampled.address)) {
-            if (const Bytes code = code_at(*offset, kLongestInstruction); !code.empty()) {
-                decode(code, instruction);
-            }
-        }
-        return instruction;
-    }
-
-    /// Returns its length.
-    size_t decode(Bytes code, Instruction& instruction) {
-        const Decoded decoded = disassembler_->decode(code, instruction.address);
-        instruction.text = decoded.text;
-        // A module's calls are not yet relocated in its file, so they lead nowhere.
-        if (decoded.target && image_.kind != ImageKind::kernel_module) {
-            instruction.text += describe_target(*decoded.target);
-        }
-        return decoded.length;
-    }
-
-    std::string describe_target(uint64_t address) {
-        const std::optional<Offset> offset = image_.offset_of(address);
-        const FunctionId id = offset ? functions_.at(row_.image, *offset) : kNoFunction;
-        if (id == kNoFunction) {
-            return "";
-        }
-        const Function& target = functions_[id];
-        return *offset == target.start
-                   ? fmt::format(" <{}>", target.name)
-                   : fmt::format(" <{}+{:#x}>", target.name, *offset - target.start);
-    }
-
-    Functions& functions_;
-    const ReportRow& row_;
-    const Function& function_;
-    const ImageInfo& image_;
-    std::unique_ptr<Disassembler> disassembler_;
-    bool inlined_;
-};
+    const Function& target = profile.functions()[id];
+    return *offset == target.start
+               ? fmt::format(" <{}>", target.name)
+               : fmt::format(" <{}+{:#x}>", target.name, *offset - target.start);
+}
 
 }  // namespace
 
@@ -139,7 +67,50 @@ std::vector<AnnotatedFile> annotate_files(Profile& profile, std::span<const Repo
 
 std::vector<Instruction> annotate_code(Profile& profile, const ReportRow& function, Syntax syntax,
                                        bool inlined) {
-    return CodeLister(profile, function, syntax, inlined).list();
+    constexpr uint64_t kLongestInstruction = 15;
+    Functions& functions = profile.functions();
+    const Function& symbol = functions[function.place.function];
+    const ImageInfo& image = profile.catalog()[function.image];
+    const auto disassembler =
+        Disassembler::make(functions.file_of(function.image).architecture, syntax);
+    const auto code_at = [&](std::optional<Offset> offset, uint64_t size) {
+        return disassembler && offset ? functions.code(function.image, *offset, size) : Bytes{};
+    };
+    const auto decode = [&](Bytes code, Instruction& instruction) {
+        const Decoded decoded = disassembler->decode(code, instruction.address);
+        instruction.text = decoded.text;
+        // A module's calls are not yet relocated in its file, so they lead nowhere.
+        if (decoded.target && image.kind != ImageKind::kernel_module) {
+            instruction.text += describe_target(profile, function.image, *decoded.target);
+        }
+        return decoded.length;
+    };
+
+    std::vector<Instruction> listing;
+    const Bytes code = code_at(symbol.start, symbol.size);
+    for (size_t done = 0; done < code.size();) {
+        const std::vector<Place> places =
+            functions.places_in(function.place.function, symbol.start + done);
+        listing.push_back({function.address + done, "", inlined ? places.front() : places.back()});
+        done += decode(code.subspan(done), listing.back());
+    }
+    const size_t in_symbol = listing.size();
+    for (const ReportRow& sampled : function.children) {
+        if (sampled.address - function.address < code.size()) {
+            // The kernel patches its code, so a sample may lie inside an instruction.
+            const auto after = std::ranges::upper_bound(
+                std::span(listing).first(in_symbol), sampled.address - function.address, {},
+                [&](const Instruction& one) { return one.address - function.address; });
+            std::prev(after)->cells += sampled.cells;
+            continue;
+        }
+        listing.push_back({sampled.address, "", sampled.place, sampled.cells});
+        if (const Bytes lone = code_at(image.offset_of(sampled.address), kLongestInstruction);
+            !lone.empty()) {
+            decode(lone, listing.back());
+        }
+    }
+    return listing;
 }
 
 }  // namespace dcprof::analysis

@@ -50,6 +50,8 @@ struct Side {
     double scale;
     Columns runs;
     std::vector<ReportRow> rows;  ///< With a cell for each run.
+    std::set<std::string> image_names;
+    std::set<std::string> contents;
     /// The amount of samples that are all equal, and as precise as these.
     double per_sample = 0;
 
@@ -67,6 +69,10 @@ struct Side {
         }
         rows = make_rows(profile, runs,
                          {.application = how.by_application, .image = true, .symbol = true});
+        for (const ReportRow& row : rows) {
+            image_names.insert(name_of(row.image));
+            contents.insert(content_of(row));
+        }
     }
 
     std::string name_of(ImageId image) const {
@@ -109,16 +115,11 @@ using Renames = std::map<std::string, std::string>;
 /// Pairs an image that only the earlier side has with one that only the later has, if most of its
 /// samples are in functions that the other has too: "app-1.2" with "app-1.3".
 Renames find_renamed_images(const Side& before, const Side& after) {
-    std::array<std::set<std::string>, 2> names;
-    for (const Side* side : {&before, &after}) {
-        for (const ReportRow& row : side->rows) {
-            names[side == &after ? 1 : 0].insert(side->name_of(row.image));
-        }
-    }
     std::map<std::string, std::set<std::string>> new_images_by_symbol;
     for (const ReportRow& row : after.rows) {
         const Function& function = after.function_of(row);
-        if (function.unnamed == Unnamed::named && !names[0].contains(after.name_of(row.image))) {
+        if (function.unnamed == Unnamed::named &&
+            !before.image_names.contains(after.name_of(row.image))) {
             new_images_by_symbol[without_clone_suffix(function.name)].insert(
                 after.name_of(row.image));
         }
@@ -127,7 +128,7 @@ Renames find_renamed_images(const Side& before, const Side& after) {
     std::map<std::pair<std::string, std::string>, uint64_t> shared;
     for (const ReportRow& row : before.rows) {
         const std::string image = before.name_of(row.image);
-        if (!names[1].contains(image)) {
+        if (!after.image_names.contains(image)) {
             samples[image] += sum_of_runs(row.cells).samples;
             for (const std::string& other :
                  new_images_by_symbol[without_clone_suffix(before.function_of(row).name)]) {
@@ -146,15 +147,12 @@ Renames find_renamed_images(const Side& before, const Side& after) {
     return renames;
 }
 
-std::vector<Match> match_functions(const Side& before, const Side& after) {
+/// By application, image, symbol and file.
+using Matches = std::map<std::array<std::string, 4>, Match>;
+
+Matches match_functions(const Side& before, const Side& after) {
     const Renames renames = find_renamed_images(before, after);
-    std::array<std::set<std::string>, 2> contents;
-    for (const Side* side : {&before, &after}) {
-        for (const ReportRow& row : side->rows) {
-            contents[side == &after ? 1 : 0].insert(side->content_of(row));
-        }
-    }
-    std::map<std::array<std::string, 4>, Match> matches;
+    Matches matches;
     for (const Side* side : {&after, &before}) {
         const auto later_name = [&](ImageId image) {
             const std::string name = side->name_of(image);
@@ -164,8 +162,9 @@ std::vector<Match> match_functions(const Side& before, const Side& after) {
         for (const ReportRow& row : side->rows) {
             // Stripped functions are known by address, which holds only within one build.
             const Function& function = side->function_of(row);
-            const bool is_known = function.unnamed == Unnamed::named ||
-                                  contents[side == &after ? 0 : 1].contains(side->content_of(row));
+            const bool is_known =
+                function.unnamed == Unnamed::named ||
+                (side == &after ? before : after).contents.contains(side->content_of(row));
             const std::string symbol = is_known ? without_clone_suffix(function.name) : "[unknown]";
             const std::string file(base_name(side->profile.functions()[function.file]));
             Match& match =
@@ -178,12 +177,7 @@ std::vector<Match> match_functions(const Side& before, const Side& after) {
             match.cells[side == &after ? 1 : 0] += row.cells;
         }
     }
-    std::vector<Match> list;
-    list.reserve(matches.size());
-    for (auto& entry : matches) {
-        list.push_back(std::move(entry.second));
-    }
-    return list;
+    return matches;
 }
 
 /// For shares, every run is scaled to a whole of 1.
@@ -226,7 +220,7 @@ Difference compare_sides(const Side& before, const Side& after, const Event& eve
                           .after = after.measured(after.total),
                           .runs = {before.runs.size(), after.runs.size()}};
     std::vector<Amounts> functions;
-    for (Match& match : match_functions(before, after)) {
+    for (auto& [key, match] : match_functions(before, after)) {
         functions.push_back(amounts_of(match.cells, {&before, &after}, how.shares));
         match.change.before = before.measured(sum_of_runs(match.cells[0]));
         match.change.after = after.measured(sum_of_runs(match.cells[1]));

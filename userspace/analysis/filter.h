@@ -2,7 +2,7 @@
 // Which samples a report is about.
 #pragma once
 
-#include <limits>
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <string>
@@ -25,14 +25,8 @@ struct Patterns {
     /// `matches` tells whether the thing in question matches one pattern.
     template <typename Matches>
     bool accept(Matches matches) const {
-        bool included = include.empty();
-        for (const std::string& pattern : include) {
-            included = included || matches(pattern);
-        }
-        for (const std::string& pattern : exclude) {
-            included = included && !matches(pattern);
-        }
-        return included;
+        return (include.empty() || std::ranges::any_of(include, matches)) &&
+               std::ranges::none_of(exclude, matches);
     }
 };
 

@@ -13,9 +13,7 @@ void Inventory::on_samples(std::span<const Sample> samples) {
     events_.resize(catalog_.events().size());
     by_image_.resize(catalog_.images().size());
     for (const Sample& sample : samples) {
-        EventTotal& total = events_[index_of(sample.event)];
-        total.samples++;
-        total.period += sample.period;
+        events_[index_of(sample.event)] += {.period = sample.period, .samples = 1};
         if (!sample.from_group) {
             samples_++;
             truncated_ += is_truncated(sample.end) ? 1 : 0;
@@ -24,8 +22,8 @@ void Inventory::on_samples(std::span<const Sample> samples) {
     }
 }
 
-Inventory::EventTotal Inventory::total(EventId event) const {
-    return index_of(event) < events_.size() ? events_[index_of(event)] : EventTotal{};
+Weight Inventory::total(EventId event) const {
+    return index_of(event) < events_.size() ? events_[index_of(event)] : Weight{};
 }
 
 std::vector<Inventory::ImageTotal> Inventory::images() const {
@@ -34,18 +32,8 @@ std::vector<Inventory::ImageTotal> Inventory::images() const {
         totals.push_back(
             {static_cast<ImageId>(index), index < by_image_.size() ? by_image_[index] : 0});
     }
-    std::stable_sort(totals.begin(), totals.end(), [](const ImageTotal& a, const ImageTotal& b) {
-        return a.samples > b.samples;
-    });
+    std::ranges::stable_sort(totals, std::greater{}, &ImageTotal::samples);
     return totals;
-}
-
-size_t Inventory::process_count() const {
-    return count_distinct(&Task::pid);
-}
-
-size_t Inventory::thread_count() const {
-    return count_distinct(&Task::tid);
 }
 
 size_t Inventory::count_distinct(uint32_t Task::*number) const {

@@ -5,16 +5,12 @@
 #include <vector>
 
 #include "analysis/timeline.h"
+#include "analysis/weight.h"
 
 namespace dcprof::analysis {
 
 class Inventory final : public SampleSink {
 public:
-    struct EventTotal {
-        uint64_t samples = 0;
-        uint64_t period = 0;
-    };
-
     struct ImageTotal {
         ImageId image = kNoImage;
         uint64_t samples = 0;  ///< Taken in it; 0 for one that only holds callers.
@@ -32,11 +28,11 @@ public:
     uint64_t samples() const { return samples_; }
     uint64_t truncated() const { return truncated_; }
     uint64_t aux_bytes() const { return aux_bytes_; }
-    EventTotal total(EventId event) const;
+    Weight total(EventId event) const;
     /// The most samples first.
     std::vector<ImageTotal> images() const;
-    size_t process_count() const;
-    size_t thread_count() const;
+    size_t process_count() const { return count_distinct(&Task::pid); }
+    size_t thread_count() const { return count_distinct(&Task::tid); }
 
     /// One for each run of a recorder, however many of its files were read.
     std::vector<const Session*> sessions() const;
@@ -48,7 +44,7 @@ private:
 
     const Catalog& catalog_;
     Timeline timeline_{catalog_};
-    std::vector<EventTotal> events_;
+    std::vector<Weight> events_;
     std::vector<uint64_t> by_image_;
     uint64_t samples_ = 0;
     uint64_t truncated_ = 0;

@@ -65,8 +65,7 @@ public:
             snapshots.try_emplace(timeline.parts().size(), TimeRange{UINT64_MAX, 0}).first;
         new_.clear();
         for (const Sample& sample : samples) {
-            own->second = {std::min(own->second.begin, sample.time),
-                           std::max(own->second.end, sample.time + 1)};
+            own->second = own->second.joined({sample.time, sample.time + 1});
             if (std::none_of(snapshots.begin(), own, [&](const auto& earlier) {
                     return earlier.second.contains(sample.time);
                 })) {
@@ -101,8 +100,8 @@ private:
 /// The parts of a filter that are the same for all samples of a bucket.
 class BucketFilter {
 public:
-    BucketFilter(Profile& profile, const Filter& filter)
-        : profile_(profile), catalog_(profile.catalog()), filter_(filter) {}
+    explicit BucketFilter(Profile& profile)
+        : profile_(profile), catalog_(profile.catalog()), filter_(profile.filter()) {}
 
     bool accepts(const BucketKey& key) {
         return events_(key.event, [&] { return filter_.accepts(catalog_[key.event]); }) &&
@@ -295,12 +294,6 @@ void Profile::on_samples(std::span<const Sample> samples) {
     add_selected(index_->snapshots.new_ones(samples, catalog_, timeline_), part);
 }
 
-void Profile::on_aux(const AuxData& data) {
-    if (settings_.on_aux) {
-        settings_.on_aux(data);
-    }
-}
-
 void Profile::put_samples_on_one_clock() {
     const Nanoseconds common = timeline_.common_offset();
     size_t end = samples_.size();
@@ -343,17 +336,16 @@ void Profile::unite_generated_code() {
 }
 
 void Profile::drop_unwanted() {
-    BucketFilter filter(*this, settings_.filter);
+    BucketFilter filter(*this);
     IdleSamples idle(catalog_, functions_);
     const bool wants_idle = settings_.filter.wants_idle();
-    const auto is_unwanted = [&](const BucketKey& key) {
-        return !filter.accepts(key) ||
-               (!wants_idle && idle.contain(key.event, key.task, key.stack));
+    const auto is_idle = [&](const auto& sampled) {
+        return !wants_idle && idle.contain(sampled.event, sampled.task, sampled.stack);
     };
     idle_.assign(catalog_.events().size(), {});
     recorded_.resize(catalog_.events().size());
     const size_t dropped = std::erase_if(buckets_, [&](const Bucket& bucket) {
-        if (!wants_idle && idle.contain(bucket.event, bucket.task, bucket.stack)) {
+        if (is_idle(bucket)) {
             recorded_[index_of(bucket.event)] -= bucket.weight;
             if (filter.accepts(bucket)) {
                 idle_[index_of(merged(bucket.event))] += bucket.weight;
@@ -364,8 +356,9 @@ void Profile::drop_unwanted() {
         return !filter.accepts(bucket);
     });
     if (dropped > 0) {
-        std::erase_if(samples_,
-                      [&](const Sample& sample) { return is_unwanted(key_of(sample, false)); });
+        std::erase_if(samples_, [&](const Sample& sample) {
+            return !filter.accepts(key_of(sample, false)) || is_idle(sample);
+        });
     }
 }
 

@@ -45,7 +45,7 @@ public:
         bool keep_samples = false;
         /// If false, tasks that differ in their ids alone may share buckets, under the first one's.
         bool by_thread = true;
-        std::function<void(const AuxData&)> on_aux;
+        std::function<void(const AuxData&)> on_aux = [](const AuxData& /*data*/) {};
     };
 
     Profile(std::shared_ptr<images::ImageCache> images, Settings settings);
@@ -58,7 +58,7 @@ public:
     /// As Timeline::begin_part().
     void begin_part(Nanoseconds stated);
     void on_samples(std::span<const Sample> samples) override;
-    void on_aux(const AuxData& data) override;
+    void on_aux(const AuxData& data) override { settings_.on_aux(data); }
     /// All but its times and CPUs may change until finish().
     Filter& filter() { return settings_.filter; }
     const Filter& filter() const { return settings_.filter; }

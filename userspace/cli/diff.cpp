@@ -30,7 +30,7 @@ std::vector<const analysis::Change*> changes_to_blame(const analysis::Difference
 
 void tell_of_regression(const report::Compared& compared, const analysis::Difference& difference,
                         double limit, Console& console) {
-    const std::string& event = compared.profiles[1]->catalog()[difference.event].name;
+    const std::string& event = compared.event_of(difference).name;
     const auto blamed = changes_to_blame(difference, compared.how.shares);
     const std::string most = blamed.empty() ? "" : "; most of all in " + blamed.front()->symbol;
     console.notice(
@@ -56,7 +56,7 @@ bool passes_gate(const report::Compared& compared, double limit, Console& consol
             console.warning(fmt::format(
                 "a rise of up to {:.0f}% in {} passes as noise, unless single functions stand out; "
                 "{}",
-                difference.resolution, compared.profiles[1]->catalog()[difference.event].name,
+                difference.resolution, compared.event_of(difference).name,
                 difference.has_spread ? "give more recordings for each side"
                                       : "record longer or faster"));
         }
@@ -71,7 +71,7 @@ void check_modes(const report::Compared& compared, bool is_gate, Console& consol
             const std::string complaint = fmt::format(
                 "only one side counts {} in both user code and the kernel; record both alike, or "
                 "give --shares",
-                compared.profiles[1]->catalog()[difference.event].name);
+                compared.event_of(difference).name);
             if (is_gate) {
                 fail("{}", complaint);
             }

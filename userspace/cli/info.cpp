@@ -4,7 +4,7 @@
 #include "cli/commands.h"
 #include "cli/input.h"
 #include "cli/results.h"
-#include "report/inventory_view.h"
+#include "report/formats.h"
 
 namespace dcprof::cli {
 

@@ -23,10 +23,6 @@ std::string name_with_file(const Change& change) {
     return change.file.empty() ? change.symbol : fmt::format("{} ({})", change.symbol, change.file);
 }
 
-const Event& event_of(const Compared& compared, const Difference& difference) {
-    return compared.profiles[1]->catalog()[difference.event];
-}
-
 std::string_view verdict_on(const Change& change) {
     return !change.significant ? "noise" : change.sigma > 0 ? "up" : "down";
 }
@@ -65,7 +61,7 @@ std::string format_ratio(const Change& change) {
 }
 
 std::string describe_totals(const Compared& compared, const Difference& difference) {
-    const Event& event = event_of(compared, difference);
+    const Event& event = compared.event_of(difference);
     const auto amount = [&](const analysis::Measured& total, size_t runs) {
         return (event.counts_nanoseconds() || event.off_cpu
                     ? format_duration(static_cast<Nanoseconds>(total.amount))
@@ -97,7 +93,7 @@ void write_change_table(const Compared& compared, const Difference& difference, 
     }
     const auto add_side = [&](const analysis::Measured& part, const analysis::Weight& whole) {
         line.field(shares ? std::to_string(part.samples)
-                          : format_amount(event_of(compared, difference), part.amount),
+                          : format_amount(compared.event_of(difference), part.amount),
                    kFigureWidth);
         line.field(format_percent(percent(part, whole)), kFigureWidth);
     };
@@ -119,43 +115,42 @@ Record change_record(const Compared& compared, const Difference& difference, con
                      Record record = {}) {
     const Request& request = compared.request;
     if (!record.is_json()) {
-        record.text("event", event_of(compared, difference).name);
+        record.field("event", compared.event_of(difference).name);
     }
     if (compared.how.by_application) {
-        record.text("application",
-                    image_label(*change.profile, change.row.application, request.style));
+        record.field("application",
+                     image_label(*change.profile, change.row.application, request.style));
     }
-    record.text("image", image_label(*change.profile, change.row.image, request.style))
-        .text("symbol", change.symbol)
+    return record.field("image", image_label(*change.profile, change.row.image, request.style))
+        .field("symbol", change.symbol)
         .weight(change.before, difference.before, "before_")
         .weight(change.after, difference.after, "after_")
-        .real("change", difference.shift(change))
-        .real("sigma", change.sigma)
-        .truth("significant", change.significant)
-        .real("cost", change.cost)
-        .real("before_amount", change.before.amount)
-        .real("after_amount", change.after.amount);
-    record.real("ratio", change.after.amount / change.before.amount);
-    return record.text("file", change.file);
+        .field("change", difference.shift(change))
+        .field("sigma", change.sigma)
+        .field("significant", change.significant)
+        .field("cost", change.cost)
+        .field("before_amount", change.before.amount)
+        .field("after_amount", change.after.amount)
+        .field("ratio", change.after.amount / change.before.amount)
+        .field("file", change.file);
 }
 
 void write_changes_json(const Compared& compared, Output& out) {
     Json json(out);
     const auto add_event = [&](const Difference& difference) {
-        Record(json)
-            .text("name", event_of(compared, difference).name)
-            .number("before_samples", difference.before.samples)
-            .number("before_period", difference.before.period)
-            .number("after_samples", difference.after.samples)
-            .number("after_period", difference.after.period)
-            .number("before_runs", difference.runs[0])
-            .number("after_runs", difference.runs[1])
-            .real("before_amount", difference.before.amount)
-            .real("after_amount", difference.after.amount)
-            .real("ratio", difference.after.amount / difference.before.amount)
-            .truth("significant", difference.significant)
-            .real("cost", difference.cost)
-            .real("resolution", difference.resolution);
+        json.field("name", compared.event_of(difference).name)
+            .field("before_samples", difference.before.samples)
+            .field("before_period", difference.before.period)
+            .field("after_samples", difference.after.samples)
+            .field("after_period", difference.after.period)
+            .field("before_runs", difference.runs[0])
+            .field("after_runs", difference.runs[1])
+            .field("before_amount", difference.before.amount)
+            .field("after_amount", difference.after.amount)
+            .field("ratio", difference.after.amount / difference.before.amount)
+            .field("significant", difference.significant)
+            .field("cost", difference.cost)
+            .field("resolution", difference.resolution);
         json.key("rows").objects(difference.changes, [&](const Change& change) {
             change_record(compared, difference, change, Record(json));
         });
@@ -181,122 +176,96 @@ void write_changes_csv(const Compared& compared, Output& out) {
     }
 }
 
-class DifferentialLayout {
-public:
-    DifferentialLayout(const Compared& compared, const Difference& difference, Output& out)
-        : compared_(compared),
-          request_(compared.request),
-          difference_(difference),
-          out_(out),
-          line_(request_.style) {}
+bool precedes(SortKey key, const Change& a, const Change& b) {
+    const auto name = [](const Change& change, ImageId image) {
+        return change.profile->functions().image_name(image);
+    };
+    switch (key) {
+    case SortKey::sample:
+        return std::pair<analysis::Weight, analysis::Weight>(a.after, a.before) >
+               std::pair<analysis::Weight, analysis::Weight>(b.after, b.before);
+    case SortKey::image:
+        return name(a, a.row.image) < name(b, b.row.image);
+    case SortKey::application:
+        return name(a, a.row.application) < name(b, b.row.application);
+    case SortKey::symbol:
+        return a.symbol < b.symbol;
+    case SortKey::line:
+        return std::tie(a.profile->functions()[a.row.place.file], a.row.place.line) <
+               std::tie(b.profile->functions()[b.row.place.file], b.row.place.line);
+    case SortKey::address:
+        break;
+    }
+    return a.row.address < b.row.address;
+}
 
-    void write() {
-        std::vector<Change> changes = difference_.changes;
-        std::vector<SortKey> keys = request_.sort;
-        if (request_.debug_info || std::ranges::count(keys, SortKey::line) > 0) {
-            for (Change& change : changes) {
-                add_first_lines(*change.profile, {&change.row, 1});
-            }
-        }
-        keys.push_back(SortKey::sample);
-        for (auto key = keys.rbegin(); key != keys.rend(); ++key) {
-            std::ranges::stable_sort(
-                changes, [&](const Change& a, const Change& b) { return precedes(*key, a, b); });
-        }
-        if (request_.reverse) {
-            std::ranges::reverse(changes);
-        }
-        if (request_.style.header) {
-            write_titles();
-        }
-        for (const Change& change : changes) {
-            write_row(change);
+std::vector<Change> sorted_changes(std::vector<Change> changes, const Request& request) {
+    std::vector<SortKey> keys = request.sort;
+    if (request.debug_info || std::ranges::count(keys, SortKey::line) > 0) {
+        for (Change& change : changes) {
+            add_first_lines(*change.profile, {&change.row, 1});
         }
     }
-
-private:
-    static constexpr size_t kChangeWidth = 10;
-
-    std::string source_of(const Change& change) const {
-        return source_label(*change.profile, change.row.place, request_.style);
+    keys.push_back(SortKey::sample);
+    for (auto key = keys.rbegin(); key != keys.rend(); ++key) {
+        std::ranges::stable_sort(
+            changes, [&](const Change& a, const Change& b) { return precedes(*key, a, b); });
     }
+    if (request.reverse) {
+        std::ranges::reverse(changes);
+    }
+    return changes;
+}
 
-    bool precedes(SortKey key, const Change& a, const Change& b) const {
-        const auto name = [](const Change& change, ImageId image) {
-            return change.profile->functions().image_name(image);
-        };
-        switch (key) {
-        case SortKey::sample:
-            return std::pair<analysis::Weight, analysis::Weight>(a.after, a.before) >
-                   std::pair<analysis::Weight, analysis::Weight>(b.after, b.before);
-        case SortKey::image:
-            return name(a, a.row.image) < name(b, b.row.image);
-        case SortKey::application:
-            return name(a, a.row.application) < name(b, b.row.application);
-        case SortKey::symbol:
-            return a.symbol < b.symbol;
-        case SortKey::line:
-            return std::tie(a.profile->functions()[a.row.place.file], a.row.place.line) <
-                   std::tie(b.profile->functions()[b.row.place.file], b.row.place.line);
-        case SortKey::address:
-            break;
+std::string relative_change(const Difference& difference, const Change& change) {
+    const double was = percent(change.before, difference.before);
+    const double shift = difference.shift(change);
+    if (change.after.empty() || was == 0) {
+        return change.after.empty() ? "---" : "+++";
+    }
+    const std::string size = format_percent(100 * std::abs(shift) / was);
+    return shift == 0 ? size : (shift > 0 ? "+" : "-") + std::string(trim(size));
+}
+
+void write_differential_table(const Compared& compared, const Difference& difference, Output& out) {
+    const Request& request = compared.request;
+    TextLine line(request.style);
+    if (request.style.header) {
+        add_figure_titles(line, request, 1);
+        line.field("diff %", kFigureWidth, Colour::bold);
+        if (request.debug_info) {
+            line.field("linenr info", kSourceWidth, Colour::bold);
         }
-        return a.row.address < b.row.address;
+        add_name_titles(line, compared);
+        line.end(out);
     }
-
-    void write_titles() {
-        add_figure_titles(line_, request_, 1);
-        line_.field("diff %", kChangeWidth, Colour::bold);
-        if (request_.debug_info) {
-            line_.field("linenr info", kSourceWidth, Colour::bold);
-        }
-        add_name_titles(line_, compared_);
-        line_.end(out_);
-    }
-
-    std::string relative_change(const Change& change) const {
-        const double was = percent(change.before, difference_.before);
-        const double shift = difference_.shift(change);
-        if (change.after.empty() || was == 0) {
-            return change.after.empty() ? "---" : "+++";
-        }
-        const std::string size = format_percent(100 * std::abs(shift) / was);
-        return shift == 0 ? size : (shift > 0 ? "+" : "-") + std::string(trim(size));
-    }
-
-    void write_row(const Change& change) {
+    analysis::Weight so_far;
+    for (const Change& change : sorted_changes(difference.changes, request)) {
         const bool is_gone = change.after.empty();
-        so_far_ += change.after;
-        if (request_.show_address) {
-            line_.address(change.row.address);
+        so_far += change.after;
+        if (request.show_address) {
+            line.address(change.row.address);
         }
-        line_.count((is_gone ? change.before : change.after).samples);
-        if (request_.accumulated) {
-            line_.count(so_far_.samples, kRunningCountWidth);
+        line.count((is_gone ? change.before : change.after).samples);
+        if (request.accumulated) {
+            line.count(so_far.samples, kRunningCountWidth);
         }
         if (is_gone) {
-            line_.field("---", kPercentWidth);
+            line.field("---", kPercentWidth);
         } else {
-            line_.share(percent(change.after, difference_.after));
+            line.share(percent(change.after, difference.after));
         }
-        if (request_.accumulated) {
-            line_.share(percent(so_far_, difference_.after), kRunningPercentWidth);
+        if (request.accumulated) {
+            line.share(percent(so_far, difference.after), kRunningPercentWidth);
         }
-        line_.field(relative_change(change), kChangeWidth);
-        if (request_.debug_info) {
-            line_.name(source_of(change), kSourceWidth);
+        line.field(relative_change(difference, change), kFigureWidth);
+        if (request.debug_info) {
+            line.name(source_label(*change.profile, change.row.place, request.style), kSourceWidth);
         }
-        add_change_names(line_, compared_, change);
-        line_.end(out_);
+        add_change_names(line, compared, change);
+        line.end(out);
     }
-
-    const Compared& compared_;
-    const Request& request_;
-    const Difference& difference_;
-    Output& out_;
-    TextLine line_;
-    analysis::Weight so_far_;
-};
+}
 
 }  // namespace
 
@@ -337,7 +306,7 @@ std::string describe_change(const Compared& compared, const Difference& differen
                            percent(change.before, difference.before),
                            percent(change.after, difference.after));
     }
-    const Event& event = event_of(compared, difference);
+    const Event& event = compared.event_of(difference);
     return fmt::format("{}: {} before, {} after ({})", name_with_file(change),
                        format_amount(event, change.before.amount),
                        format_amount(event, change.after.amount), format_ratio(change));
@@ -369,7 +338,7 @@ void write_differential(const Compared& compared, Output& out) {
         write_lines(heading_lines(*compared.profiles[1], {&section, 1}, {},
                                   {.header = style.header, .trust_in_header = false}),
                     style, out);
-        DifferentialLayout(compared, difference, out).write();
+        write_differential_table(compared, difference, out);
     }
 }
 

@@ -21,6 +21,9 @@ struct Compared {
     std::vector<analysis::Difference> differences;
     std::array<analysis::Trust, 2> trust;
 
+    const Event& event_of(const analysis::Difference& difference) const {
+        return profiles[1]->catalog()[difference.event];
+    }
     /// How far to trust each of the two.
     std::vector<analysis::TrustLine> trust_lines() const;
 };

@@ -76,15 +76,15 @@ private:
                 ? ""
                 : image_label(contents_.profile, other.image, contents_.request.style);
         return begin(row)
-            .text("relation", kind)
-            .text("other_image", image)
-            .text("other_symbol", other.name)
+            .field("relation", kind)
+            .field("other_image", image)
+            .field("other_symbol", other.name)
             .weight(cells[0], column_.total);
     }
 
     Record branch(const analysis::TreeRow& row) const {
         return begin(function_row(contents_, row.function))
-            .number("depth", row.depth)
+            .field("depth", row.depth)
             .weight(row.self, column_.total)
             .weight(row.total, column_.total, "total_");
     }
@@ -102,14 +102,12 @@ void write_csv(const Contents& contents, Output& out) {
     for (const Section& section : contents.sections) {
         const analysis::Column& column = section.columns.front();
         // A column without samples has no CPU or thread either, and so lacks those keys.
-        const bool is_last = &section == &contents.sections.back();
-        if (column.total.empty() && !is_last) {
+        if (column.total.empty() && &section != &contents.sections.back()) {
             continue;
         }
         CsvSection writer(contents, column, out);
-        if (needs_keys) {
+        if (std::exchange(needs_keys, false)) {
             writer.write_keys();
-            needs_keys = false;
         }
         writer.write(section);
     }

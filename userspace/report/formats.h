@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The writers of a report, one for each format.
+// The writers of a report, one for each format; and those of dcprof info.
 #pragma once
 
+#include "analysis/inventory.h"
 #include "base/output.h"
 #include "report/contents.h"
 
@@ -11,5 +12,8 @@ namespace dcprof::report {
 void write_text(const Contents& contents, Output& out);
 void write_json(const Contents& contents, Output& out);
 void write_csv(const Contents& contents, Output& out);
+
+void write_inventory_text(const analysis::Inventory& inventory, Output& out);
+void write_inventory_json(const analysis::Inventory& inventory, Output& out);
 
 }  // namespace dcprof::report

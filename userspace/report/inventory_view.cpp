@@ -1,17 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The output of dcprof info.
-#include "report/inventory_view.h"
-
 #include <array>
 #include <set>
 
 #include "base/calendar.h"
 #include "base/text.h"
+#include "report/formats.h"
 #include "report/record.h"
 
 namespace dcprof::report {
 namespace {
 
+using analysis::Cause;
 using analysis::Inventory;
 
 std::string_view architecture_key(Architecture architecture) {
@@ -30,15 +30,10 @@ std::string utc_date(Nanoseconds time) {
     return time == 0 ? "" : format_moment(time);
 }
 
-struct CounterTotal {
-    Reason reason;
-    uint64_t amount = 0;
-};
-
 enum class Counted : uint8_t { losses, incidents };
 
-std::vector<CounterTotal> counter_totals(const Catalog& catalog, Counted which) {
-    std::vector<CounterTotal> totals;
+std::vector<Cause> counter_totals(const Catalog& catalog, Counted which) {
+    std::vector<Cause> totals;
     for (size_t number = 0; number <= static_cast<size_t>(Counter::other); number++) {
         const auto counter = static_cast<Counter>(number);
         const bool is_time = counter >= Counter::elapsed_ns && counter <= Counter::time_running_ns;
@@ -117,9 +112,9 @@ void write_totals_text(const Inventory& inventory, Output& out) {
     out.print("{:<12}{}\n", "Processes", inventory.process_count());
     out.print("{:<12}{}\n", "Threads", inventory.thread_count());
     out.print("{:<12}{}{}\n", "Lost", catalog.lost(), is_bound ? analysis::kUpperBoundRemark : "");
-    for (const CounterTotal& loss : counter_totals(catalog, Counted::losses)) {
+    for (const Cause& loss : counter_totals(catalog, Counted::losses)) {
         write_fact(out, "",
-                   fmt::format("{}{}: {}", is_bound ? "at most " : "", loss.amount,
+                   fmt::format("{}{}: {}", is_bound ? "at most " : "", loss.count,
                                loss.reason.explanation));
     }
     write_fact(out, "Labels", join(labels_of(catalog), " "));
@@ -127,8 +122,8 @@ void write_totals_text(const Inventory& inventory, Output& out) {
                inventory.truncated() != 0 ? std::to_string(inventory.truncated()) : "");
     write_fact(out, "AUX trace",
                inventory.aux_bytes() != 0 ? format_size(inventory.aux_bytes()) : "");
-    for (const CounterTotal& incident : counter_totals(catalog, Counted::incidents)) {
-        write_fact(out, "Note", fmt::format("{} {}", incident.amount, incident.reason.explanation));
+    for (const Cause& incident : counter_totals(catalog, Counted::incidents)) {
+        write_fact(out, "Note", fmt::format("{} {}", incident.count, incident.reason.explanation));
     }
     for (const std::string& note : catalog.notes()) {
         write_fact(out, "Note", note);
@@ -158,14 +153,6 @@ void write_tables_text(const Inventory& inventory, Output& out) {
     }
 }
 
-void add_counters(Json& json, std::string_view key, const Catalog& catalog, Counted which) {
-    json.key(key).object([&] {
-        for (const CounterTotal& total : counter_totals(catalog, which)) {
-            json.field(total.reason.key, total.amount);
-        }
-    });
-}
-
 void add_session(Json& json, const Session& session, const analysis::Span& span) {
     json.field("backend", session.backend)
         .field("recorder", session.producer)
@@ -180,7 +167,7 @@ void add_session(Json& json, const Session& session, const analysis::Span& span)
         .field("call_graph", call_graph_key(session.call_graph));
 }
 
-void add_event(Json& json, const Event& event, Inventory::EventTotal total) {
+void add_event(Json& json, const Event& event, analysis::Weight total) {
     json.field("name", event.name)
         .field("samples", total.samples)
         .field("period", total.period)
@@ -211,8 +198,8 @@ void write_inventory_json(const Inventory& inventory, Output& out) {
     Json json(out);
     json.object([&] {
         json.field("samples", inventory.samples()).field("lost", catalog.lost());
-        add_counters(json, "lost_by_cause", catalog, Counted::losses);
-        add_counters(json, "incidents", catalog, Counted::incidents);
+        add_causes(json, "lost_by_cause", counter_totals(catalog, Counted::losses));
+        add_causes(json, "incidents", counter_totals(catalog, Counted::incidents));
         json.field("truncated", inventory.truncated())
             .field("processes", inventory.process_count())
             .field("threads", inventory.thread_count())

@@ -82,7 +82,7 @@ private:
 
     void add(const analysis::TreeRow& row) {
         named(row.function)
-            .number("depth", row.depth)
+            .field("depth", row.depth)
             .weight(row.self, total_)
             .weight(row.total, total_, "total_");
     }

@@ -235,33 +235,33 @@ void Listing::add_fields(Json& json) {
     Record record(json);
     const auto add_file = [&](const AnnotatedFile& file) {
         const SourceText& source = text_of(file.file);
-        record.text("file", functions[file.file])
-            .truth("found", !source.path.empty())
-            .truth("newer", source.is_newer_than(file.built))
+        record.field("file", functions[file.file])
+            .field("found", !source.path.empty())
+            .field("newer", source.is_newer_than(file.built))
             .weight(file.total[0], total);
         json.key("lines").objects(file.lines, [&](const auto& entry) {
-            record.number("line", entry.first)
+            record.field("line", entry.first)
                 .weight(entry.second[0], total)
-                .text("text", line_in(source, entry.first));
+                .field("text", line_in(source, entry.first));
         });
     };
     const auto add_instruction = [&](const Instruction& instruction) {
-        record.text("address", fmt::format("{:#x}", instruction.address))
-            .text("text", instruction.text)
-            .text("file", functions[instruction.place.file])
-            .number("line", instruction.place.line)
+        record.field("address", fmt::format("{:#x}", instruction.address))
+            .field("text", instruction.text)
+            .field("file", functions[instruction.place.file])
+            .field("line", instruction.place.line)
             .weight(instruction.cells[0], total);
     };
     const auto add_function = [&](const ReportRow& function) {
-        record.text("image", functions.image_name(function.image))
-            .text("symbol", functions[function.place.function].name)
+        record.field("image", functions.image_name(function.image))
+            .field("symbol", functions[function.place.function].name)
             .weight(function.cells[0], total);
         json.key("instructions")
             .objects(annotate_code(profile_, function, request_.syntax, request_.inlined),
                      add_instruction);
     };
-    record.text("name", profile_.catalog()[section_.columns.front().event].name);
-    record.number("samples", total.samples).number("period", total.period);
+    record.field("name", profile_.catalog()[section_.columns.front().event].name);
+    record.field("samples", total.samples).field("period", total.period);
     if (request_.source) {
         json.key("files").objects(files_, add_file);
     }

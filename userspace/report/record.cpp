@@ -4,38 +4,28 @@
 
 #include <fmt/format.h>
 
-#include "base/quoting.h"
-
 namespace dcprof::report {
 namespace {
 
 void add_owner(Record& record, const analysis::Grouping& by, const analysis::ReportRow& row) {
     if (by.cpu) {
-        record.number("cpu", row.cpu);
+        record.field("cpu", row.cpu);
     }
     for (size_t i = 0; i < by.labels.size(); ++i) {
-        record.text("label:" + by.labels[i], row.owner->labels[i]);
+        record.field("label:" + by.labels[i], row.owner->labels[i]);
     }
     if (by.cgroup) {
-        record.text("cgroup", row.owner->cgroup);
+        record.field("cgroup", row.owner->cgroup);
     }
     if (by.process || by.thread) {
-        record.number("pid", row.owner->pid).text("process", row.owner->process);
+        record.field("pid", row.owner->pid).field("process", row.owner->process);
     }
     if (by.thread) {
-        record.number("tid", row.owner->tid);
+        record.field("tid", row.owner->tid);
     }
     if (by.thread || by.thread_name) {
-        record.text("thread", row.owner->thread);
+        record.field("thread", row.owner->thread);
     }
-}
-
-void add_causes(Json& json, std::string_view key, const std::vector<analysis::Cause>& causes) {
-    json.key(key).object([&] {
-        for (const analysis::Cause& cause : causes) {
-            json.field(cause.reason.key, cause.count);
-        }
-    });
 }
 
 void add_problems(Json& json, std::string_view key, const analysis::Profile& profile,
@@ -54,54 +44,19 @@ void add_problems(Json& json, std::string_view key, const analysis::Profile& pro
 
 }  // namespace
 
-template <typename T>
-Record& Record::add(std::string_view key, const T& value) {
-    if (is_json()) {
-        json_->field(key, value);
-        return *this;
-    }
-    const std::string_view comma = keys_.empty() ? "" : ",";
-    keys_.append(comma).append(csv_field(key));
-    values_ += comma;
-    if constexpr (std::is_floating_point_v<T>) {
-        values_ += std::isfinite(value) ? fmt::format("{:.4f}", value) : "";
-    } else if constexpr (std::is_integral_v<T>) {
-        values_ += fmt::format("{}", value);
-    } else {
-        values_ += csv_field(value);
-    }
-    return *this;
-}
-
-Record& Record::text(std::string_view key, std::string_view value) {
-    return add(key, value);
-}
-
-Record& Record::number(std::string_view key, uint64_t value) {
-    return add(key, value);
-}
-
-Record& Record::real(std::string_view key, double value) {
-    return add(key, value);
-}
-
-Record& Record::truth(std::string_view key, bool value) {
-    return add(key, value);
-}
-
 Record& Record::weight(const analysis::Weight& part, const analysis::Weight& whole,
                        const std::string& prefix) {
-    number(prefix + "samples", part.samples).number(prefix + "period", part.period);
-    return real(prefix + "percent", percent(part, whole));
+    field(prefix + "samples", part.samples).field(prefix + "period", part.period);
+    return field(prefix + "percent", percent(part, whole));
 }
 
 void add_column(Record& record, std::string_view key, const Contents& contents,
                 const analysis::Column& column) {
-    record.text(key, contents.profile.catalog()[column.event].name);
+    record.field(key, contents.profile.catalog()[column.event].name);
     for (const auto& [name, number] :
          {std::pair("cpu", column.cpu), {"pid", column.pid}, {"tid", column.tid}}) {
         if (number) {
-            record.number(name, *number);
+            record.field(name, *number);
         }
     }
 }
@@ -113,31 +68,39 @@ void add_names(Record& record, const Contents& contents, const analysis::Groupin
     const analysis::Function& function = functions[row.place.function];
     add_owner(record, grouping, row);
     if (grouping.application) {
-        record.text("application", image_label(contents.profile, row.application, request.style));
+        record.field("application", image_label(contents.profile, row.application, request.style));
     }
     if (grouping.image) {
-        record.text("image", image_label(contents.profile, row.image, request.style));
+        record.field("image", image_label(contents.profile, row.image, request.style));
     }
     if (grouping.image && !grouping.symbol && record.is_json()) {
         const ImageInfo& image = contents.profile.catalog()[row.image];
-        record.text("path", image.path).text("build_id", image.build_id);
+        record.field("path", image.path).field("build_id", image.build_id);
     }
     if (grouping.symbol) {
-        record.text("symbol", function.name);
+        record.field("symbol", function.name);
     }
     if (grouping.symbol &&
         (record.is_json() ? function.inlined : grouping.inlined || request.view != View::rows)) {
-        record.truth("inlined", function.inlined);
+        record.field("inlined", function.inlined);
     }
     if (record.is_json() && function.unnamed != Unnamed::named && function.image != kNoImage) {
-        record.text("unnamed", describe(function.unnamed).key);
+        record.field("unnamed", describe(function.unnamed).key);
     }
     if (request.show_address && (grouping.symbol || grouping.address)) {
-        record.text("address", fmt::format("{:#x}", row.address));
+        record.field("address", fmt::format("{:#x}", row.address));
     }
     if (request.shows_lines() && (grouping.symbol || grouping.address)) {
-        record.text("file", functions[row.place.file]).number("line", row.place.line);
+        record.field("file", functions[row.place.file]).field("line", row.place.line);
     }
+}
+
+void add_causes(Json& json, std::string_view key, const std::vector<analysis::Cause>& causes) {
+    json.key(key).object([&] {
+        for (const analysis::Cause& cause : causes) {
+            json.field(cause.reason.key, cause.count);
+        }
+    });
 }
 
 void add_span(Json& json, const analysis::Span& span) {

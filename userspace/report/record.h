@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/json.h"
+#include "base/quoting.h"
 #include "report/contents.h"
 
 namespace dcprof::report {
@@ -20,12 +21,26 @@ public:
 
     bool is_json() const { return json_ != nullptr; }
 
-    /// The value is untrusted.
-    Record& text(std::string_view key, std::string_view value);
-    Record& number(std::string_view key, uint64_t value);
-    /// What is no finite number is null, or empty.
-    Record& real(std::string_view key, double value);
-    Record& truth(std::string_view key, bool value);
+    /// Untrusted text, a truth value or a number. What is no finite number is null, or empty.
+    template <typename T>
+    Record& field(std::string_view key, const T& value) {
+        if (is_json()) {
+            json_->field(key, value);
+            return *this;
+        }
+        const std::string_view comma = keys_.empty() ? "" : ",";
+        keys_.append(comma).append(csv_field(key));
+        values_ += comma;
+        if constexpr (std::is_floating_point_v<T>) {
+            values_ += std::isfinite(value) ? fmt::format("{:.4f}", value) : "";
+        } else if constexpr (std::is_integral_v<T>) {
+            values_ += fmt::format("{}", value);
+        } else {
+            values_ += csv_field(value);
+        }
+        return *this;
+    }
+
     /// Adds the keys "samples", "period" and "percent", each after `prefix`.
     Record& weight(const analysis::Weight& part, const analysis::Weight& whole,
                    const std::string& prefix = "");
@@ -35,9 +50,6 @@ public:
     const std::string& keys() const { return keys_; }
 
 private:
-    template <typename T>
-    Record& add(std::string_view key, const T& value);
-
     Json* json_ = nullptr;
     std::string keys_;
     std::string values_;
@@ -50,6 +62,9 @@ void add_column(Record& record, std::string_view key, const Contents& contents,
 /// What tells the row from others. In CSV the keys depend on the grouping alone.
 void add_names(Record& record, const Contents& contents, const analysis::Grouping& grouping,
                const analysis::ReportRow& row);
+
+/// An object with the count of each cause.
+void add_causes(Json& json, std::string_view key, const std::vector<analysis::Cause>& causes);
 
 /// The keys of JSON that say when the samples were taken.
 void add_span(Json& json, const analysis::Span& span);

@@ -15,73 +15,61 @@ using analysis::Cells;
 using analysis::FunctionId;
 using analysis::ReportRow;
 
+constexpr size_t kSummaryWidth = 17;
+
+std::string summary_title(const analysis::Profile& profile, const Section& section,
+                          const analysis::Column& column) {
+    const Event& event = profile.catalog()[column.event];
+    std::string name = printable(event.name);
+    const std::string label = column_label(column);
+    if (!label.empty()) {
+        name = section.columns.front().event == section.columns.back().event ? label
+                                                                             : label + " " + name;
+    } else if (profile.fixed_period(column.event) != 0) {
+        name += fmt::format(":{}", event.period);
+    }
+    return name.size() > kSummaryWidth ? printable(name.substr(0, kSummaryWidth - 3)) + "..."
+                                       : name;
+}
+
 /// Applications, each with its images one tab in.
-class SummaryLayout {
-public:
-    SummaryLayout(const Contents& contents, const Section& section, Output& out)
-        : profile_(contents.profile), request_(contents.request), section_(section), out_(out) {}
-
-    void write() {
-        write_heading("");
-        for (const ReportRow& application : section_.applications) {
-            write_row("", application, section_.totals);
-            const std::vector<ReportRow>& images = application.children;
-            if (images.size() > 1 || (images.size() == 1 && images[0].image != application.image)) {
-                write_heading("\t");
-                for (const ReportRow& image : images) {
-                    write_row("\t", image,
-                              request_.global_percent ? section_.totals : application.cells);
-                }
-            }
-        }
+void write_summary(const Contents& contents, const Section& section, Output& out) {
+    const Request& request = contents.request;
+    std::string titles;
+    std::string labels;
+    for (const analysis::Column& column : section.columns) {
+        titles +=
+            fmt::format("{:>{}}|", summary_title(contents.profile, section, column), kSummaryWidth);
+        labels += "  samples|      %|";
     }
-
-private:
-    static constexpr size_t kWidth = 17;
-
-    std::string title(const analysis::Column& column) const {
-        const Event& event = profile_.catalog()[column.event];
-        std::string name = printable(event.name);
-        const std::string label = column_label(column);
-        if (!label.empty()) {
-            name = section_.columns.front().event == section_.columns.back().event
-                       ? label
-                       : label + " " + name;
-        } else if (profile_.fixed_period(column.event) != 0) {
-            name += fmt::format(":{}", event.period);
+    const auto write_heading = [&](std::string_view indent) {
+        if (request.style.header) {
+            out.print("{0}{1}\n{0}{2}\n{0}{3}\n", indent, titles, labels,
+                      std::string(labels.size(), '-'));
         }
-        return name.size() > kWidth ? printable(name.substr(0, kWidth - 3)) + "..." : name;
-    }
-
-    void write_heading(std::string_view indent) {
-        if (!request_.style.header) {
-            return;
-        }
-        std::string titles;
-        std::string labels;
-        for (const analysis::Column& column : section_.columns) {
-            titles += fmt::format("{:>{}}|", title(column), kWidth);
-            labels += "  samples|      %|";
-        }
-        out_.print("{0}{1}\n{0}{2}\n{0}{3}\n", indent, titles, labels,
-                   std::string(labels.size(), '-'));
-    }
-
-    void write_row(std::string_view indent, const ReportRow& row, const Cells& whole) {
-        TextLine line(request_.style);
-        for (size_t column = 0; column < section_.columns.size(); ++column) {
+    };
+    const auto write_row = [&](std::string_view indent, const ReportRow& row, const Cells& whole) {
+        TextLine line(request.style);
+        for (size_t column = 0; column < section.columns.size(); ++column) {
             line.field(fmt::format("{:>9}", row.cells[column].samples));
             line.share(percent(row.cells[column], whole[column]), 0);
         }
-        out_.write(indent);
-        line.name(image_label(profile_, row.image, request_.style)).end(out_);
-    }
+        out.write(indent);
+        line.name(image_label(contents.profile, row.image, request.style)).end(out);
+    };
 
-    const analysis::Profile& profile_;
-    const Request& request_;
-    const Section& section_;
-    Output& out_;
-};
+    write_heading("");
+    for (const ReportRow& application : section.applications) {
+        write_row("", application, section.totals);
+        const std::vector<ReportRow>& images = application.children;
+        if (images.size() > 1 || (images.size() == 1 && images[0].image != application.image)) {
+            write_heading("\t");
+            for (const ReportRow& image : images) {
+                write_row("\t", image, request.global_percent ? section.totals : application.cells);
+            }
+        }
+    }
+}
 
 /// The layouts that have a column for each figure and name.
 class TableLayout {
@@ -122,23 +110,16 @@ public:
         Cells so_far;
         for (const analysis::CallGraphEntry& entry : section_.graph) {
             const FunctionId function = entry.row.place.function;
-            std::vector<ShownArc> arcs;
-            for (auto arc = entry.callers.rbegin(); arc != entry.callers.rend(); ++arc) {
-                arcs.push_back({arc->function, &arc->cells});
-            }
-            write_arcs(arcs);
+            write_arcs({entry.callers.rbegin(), entry.callers.rend()});
 
             add_figures(entry.row.address, entry.row.cells, section_.totals, so_far);
             line_.field(names(function), 0, Colour::bold).end(out_);
 
-            arcs.clear();
-            for (const Arc& arc : entry.callees) {
-                arcs.push_back({arc.function, &arc.cells});
-            }
+            std::vector<Arc> arcs = entry.callees;
             const auto lighter = std::ranges::find_if(
-                arcs, [&](const ShownArc& arc) { return *arc.cells <= entry.row.cells; });
-            arcs.insert(lighter, {function, &entry.row.cells, true});
-            write_arcs(arcs);
+                arcs, [&](const Arc& arc) { return arc.cells <= entry.row.cells; });
+            const Arc& self = *arcs.insert(lighter, {function, entry.row.cells});
+            write_arcs(arcs, &self);
             out_.write(rule);
         }
     }
@@ -173,48 +154,41 @@ public:
 private:
     static constexpr size_t kThreadWidth = 17;
 
-    struct ShownArc {
-        FunctionId function;
-        const Cells* cells;
-        bool is_self = false;
-    };
-
     struct NameColumn {
         bool shown;
         std::string_view title;
         size_t width;
-        std::function<std::string(const TableLayout& layout, const ReportRow& row)> text;
+        std::function<std::string(const ReportRow& row)> text;
     };
 
     std::vector<NameColumn> name_columns() const {
         const analysis::Grouping& by = grouping_;
-        using Layout = const TableLayout&;
         // clang-format off
         std::vector<NameColumn> columns = {
             {by.cpu, "cpu", 5,
-             [](Layout, const ReportRow& row) { return std::to_string(row.cpu); }},
+             [](const ReportRow& row) { return std::to_string(row.cpu); }},
             {by.cgroup, "cgroup", 2 * kNameWidth,
-             [](Layout, const ReportRow& row) { return row.owner->cgroup; }},
+             [](const ReportRow& row) { return row.owner->cgroup; }},
             {by.process || by.thread, "pid", kCountWidth,
-             [](Layout, const ReportRow& row) { return std::to_string(row.owner->pid); }},
+             [](const ReportRow& row) { return std::to_string(row.owner->pid); }},
             {by.process, "process name", kThreadWidth,
-             [](Layout, const ReportRow& row) { return row.owner->process; }},
+             [](const ReportRow& row) { return row.owner->process; }},
             {by.thread, "tid", kCountWidth,
-             [](Layout, const ReportRow& row) { return std::to_string(row.owner->tid); }},
+             [](const ReportRow& row) { return std::to_string(row.owner->tid); }},
             {by.thread || by.thread_name, "thread name", kThreadWidth,
-             [](Layout, const ReportRow& row) { return row.owner->thread; }},
+             [](const ReportRow& row) { return row.owner->thread; }},
             {request_.shows_lines(), "linenr info", kSourceWidth,
-             [](Layout layout, const ReportRow& row) { return layout.source_line(row.place); }},
+             [this](const ReportRow& row) { return source_line(row.place); }},
             {by.image, "image name", kNameWidth,
-             [](Layout layout, const ReportRow& row) { return layout.image(row.image); }},
+             [this](const ReportRow& row) { return image(row.image); }},
             {by.application, "app name", kNameWidth,
-             [](Layout layout, const ReportRow& row) { return layout.image(row.application); }},
+             [this](const ReportRow& row) { return image(row.application); }},
             {by.symbol, "symbol name", 0,
-             [](Layout layout, const ReportRow& row) { return layout.symbol_name(row.place.function); }},
+             [this](const ReportRow& row) { return symbol_name(row.place.function); }},
         };
         // clang-format on
         for (size_t i = by.labels.size(); i-- > 0;) {
-            const auto value = [i](Layout, const ReportRow& row) {
+            const auto value = [i](const ReportRow& row) {
                 return row.owner->labels[i].empty() ? "-" : row.owner->labels[i];
             };
             columns.insert(columns.begin(), {true, by.labels[i], kNameWidth, value});
@@ -258,18 +232,18 @@ private:
         }
     }
 
-    void write_arcs(const std::vector<ShownArc>& arcs) {
+    void write_arcs(const std::vector<Arc>& arcs, const Arc* self = nullptr) {
         Cells sum;
-        for (const ShownArc& arc : arcs) {
-            sum += *arc.cells;
+        for (const Arc& arc : arcs) {
+            sum += arc.cells;
         }
         Cells so_far;
-        for (const ShownArc& arc : arcs) {
+        for (const Arc& arc : arcs) {
             line_.indent(2);
             add_figures(request_.show_address ? function_row(contents_, arc.function).address : 0,
-                        *arc.cells, base_or(sum), so_far);
+                        arc.cells, base_or(sum), so_far);
             line_.field(names(arc.function));
-            if (arc.is_self) {
+            if (&arc == self) {
                 line_.field("[self]");
             }
             line_.end(out_);
@@ -295,7 +269,7 @@ private:
     std::string names(const ReportRow& row) const {
         TextLine line({});
         for (const NameColumn& column : name_columns_) {
-            line.name(column.text(*this, row), column.width);
+            line.name(column.text(row), column.width);
         }
         return line.text();
     }
@@ -333,7 +307,7 @@ void write_text(const Contents& contents, Output& out) {
             TextLine(request.style).name(trim(event + " " + column_label(column))).end(out);
         }
         if (request.view == View::applications) {
-            SummaryLayout(contents, section, out).write();
+            write_summary(contents, section, out);
         } else if (request.view == View::rows) {
             TableLayout(contents, section, out).write_rows();
         } else if (request.view == View::call_graph) {
