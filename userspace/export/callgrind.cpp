@@ -48,35 +48,32 @@ private:
 class FunctionTable {
 public:
     std::string operator()(FunctionId id, const analysis::Functions& functions,
-                           std::string_view object, std::string_view file);
+                           std::string_view object, std::string_view file) {
+        if (const auto known = numbers_.find(id); known != numbers_.end()) {
+            return fmt::format("({})", known->second + 1);
+        }
+        std::string name = printable(functions.frame_name(id));
+        const auto key = [&](std::string_view in_object, std::string_view in_file) {
+            return fmt::format("{}\n{}\n{}", name, printable(in_object), printable(in_file));
+        };
+        // Two static functions, or those of two builds, may agree in all that KCachegrind goes by.
+        // Inlined copies are meant to join their function.
+        const uint32_t count =
+            functions[id].inlined ? 1 : ++symbols_called_[key(base_name(object), base_name(file))];
+        if (count > 1) {
+            name += fmt::format(" #{}", count);
+        }
+        const uint32_t known = keys_.size();
+        const uint32_t number = numbers_[id] = keys_(key(object, file));
+        return number < known ? fmt::format("({})", number + 1)
+                              : fmt::format("({}) {}", number + 1, name);
+    }
 
 private:
     Numbering<std::string> keys_;
     std::map<FunctionId, uint32_t> numbers_;
     std::map<std::string, uint32_t> symbols_called_;  ///< How many symbols have a key.
 };
-
-std::string FunctionTable::operator()(FunctionId id, const analysis::Functions& functions,
-                                      std::string_view object, std::string_view file) {
-    if (const auto known = numbers_.find(id); known != numbers_.end()) {
-        return fmt::format("({})", known->second + 1);
-    }
-    std::string name = printable(functions.frame_name(id));
-    const auto key = [&](std::string_view in_object, std::string_view in_file) {
-        return fmt::format("{}\n{}\n{}", name, printable(in_object), printable(in_file));
-    };
-    // Two static functions, or those of two builds, may agree in all that KCachegrind goes by.
-    // Inlined copies are meant to join their function.
-    const uint32_t count =
-        functions[id].inlined ? 1 : ++symbols_called_[key(base_name(object), base_name(file))];
-    if (count > 1) {
-        name += fmt::format(" #{}", count);
-    }
-    const uint32_t known = keys_.size();
-    const uint32_t number = numbers_[id] = keys_(key(object, file));
-    return number < known ? fmt::format("({})", number + 1)
-                          : fmt::format("({}) {}", number + 1, name);
-}
 
 class CallgrindWriter {
 public:

@@ -26,33 +26,10 @@ double milliseconds(Nanoseconds time) {
     return static_cast<double>(time) / kMillisecond;
 }
 
-std::optional<uint64_t> number_or_null(bool is_known, uint64_t number) {
-    return is_known ? std::optional(number) : std::nullopt;
+/// For a column that has one value in all its rows.
+void fill_column(Json& json, std::string_view name, const auto& rows, auto value) {
+    json.key(name).array(rows, [&](const auto& /*row*/) { return value; });
 }
-
-/// Adds the columns of one table.
-template <typename Item>
-class FirefoxTable {
-public:
-    FirefoxTable(Json& json, const std::vector<Item>& rows) : json_(json), rows_(rows) {
-        json.field("length", rows.size());
-    }
-
-    template <typename ValueOf>
-    FirefoxTable& column(std::string_view name, ValueOf value_of) {
-        json_.key(name).array(rows_, value_of);
-        return *this;
-    }
-
-    template <typename Value>
-    FirefoxTable& fill(std::string_view name, Value value) {
-        return column(name, [&](const Item&) { return value; });
-    }
-
-private:
-    Json& json_;
-    const std::vector<Item>& rows_;
-};
 
 void add_empty_arrays(Json& json, std::initializer_list<std::string_view> names) {
     for (const std::string_view name : names) {
@@ -60,7 +37,7 @@ void add_empty_arrays(Json& json, std::initializer_list<std::string_view> names)
     }
 }
 
-/// What a thread's tables refer to.
+/// The rows of a thread's tables.
 struct ThreadTables {
     Numbering<StackTree::Node> stacks;
     Numbering<uint32_t> sites;
@@ -92,9 +69,9 @@ private:
     double interval() const;
     void write_meta();
     void write_thread(const ThreadSamples& thread);
-    void write_stacks(const ThreadSamples& thread, ThreadTables& rows);
-    void write_frames(ThreadTables& rows);
-    void write_functions(ThreadTables& rows);
+    void write_stacks(const ThreadSamples& thread, ThreadTables& tables);
+    void write_frames(ThreadTables& tables);
+    void write_functions(ThreadTables& tables);
     void write_library(ImageId id);
     int64_t address(ImageId image, Offset offset) const;
     int category(uint32_t site) const;
@@ -189,7 +166,7 @@ void FirefoxWriter::write_meta() {
     });
 }
 
-void FirefoxWriter::write_stacks(const ThreadSamples& thread, ThreadTables& rows) {
+void FirefoxWriter::write_stacks(const ThreadSamples& thread, ThreadTables& tables) {
     // A stack must come after its prefix, as the nodes of the tree do.
     Numbering<StackTree::Node> used;
     const auto leaf_of = [&](const Sample* sample) {
@@ -205,112 +182,101 @@ void FirefoxWriter::write_stacks(const ThreadSamples& thread, ThreadTables& rows
     std::vector<StackTree::Node> nodes = used.keys();
     std::ranges::sort(nodes);
     for (const StackTree::Node node : nodes) {
-        rows.stacks(node);
+        tables.stacks(node);
     }
 
     const bool is_time = counts_time(catalog_, settings_);
     json_.key("samples").object([&] {
-        FirefoxTable(json_, thread.samples)
-            .column("stack", [&](const Sample* sample) { return rows.stacks(leaf_of(sample)); })
-            .column("time",
-                    [&](const Sample* sample) { return milliseconds(sample->time - start_); })
-            .column("weight", [&](const Sample* sample) {
-                return is_time ? milliseconds(sample->period)
-                               : static_cast<double>(settings_.count(*sample)) / unit_;
-            });
+        const std::vector<const Sample*>& samples = thread.samples;
+        json_.field("length", samples.size());
+        json_.key("stack").array(
+            samples, [&](const Sample* sample) { return tables.stacks(leaf_of(sample)); });
+        json_.key("time").array(
+            samples, [&](const Sample* sample) { return milliseconds(sample->time - start_); });
+        json_.key("weight").array(samples, [&](const Sample* sample) {
+            return is_time ? milliseconds(sample->period)
+                           : static_cast<double>(settings_.count(*sample)) / unit_;
+        });
         json_.field("weightType", is_time ? "tracing-ms" : "samples");
     });
     json_.key("stackTable").object([&] {
-        FirefoxTable(json_, nodes)
-            .column("prefix",
-                    [&](StackTree::Node node) {
-                        const auto parent = tree_.parent(node);
-                        return parent == StackTree::kRoot ? std::nullopt
-                                                          : std::optional(rows.stacks(parent));
-                    })
-            .column("frame", [&](StackTree::Node node) { return rows.sites(tree_.frame(node)); })
-            .column("category", [&](StackTree::Node node) { return category(tree_.frame(node)); })
-            .fill("subcategory", 0);
+        json_.field("length", nodes.size());
+        json_.key("prefix").array(nodes, [&](StackTree::Node node) {
+            const auto parent = tree_.parent(node);
+            return parent == StackTree::kRoot ? std::nullopt : std::optional(tables.stacks(parent));
+        });
+        json_.key("frame").array(nodes, [&](auto node) { return tables.sites(tree_.frame(node)); });
+        json_.key("category").array(nodes, [&](auto node) { return category(tree_.frame(node)); });
+        fill_column(json_, "subcategory", nodes, 0);
     });
 }
 
-void FirefoxWriter::write_frames(ThreadTables& rows) {
-    json_.key("frameTable").object([&] {
-        FirefoxTable(json_, rows.sites.keys())
-            .column(
-                "func",
-                [&](uint32_t site) {
-                    const analysis::Place& place = sites_[site].place;
-                    return rows.functions(index_of(place.function) << 32 | index_of(place.file));
-                })
-            .column("address",
-                    [&](uint32_t site) {
-                        const Location& location = catalog_[sites_[site].location];
-                        return address(location.image, location.offset);
-                    })
-            .column("nativeSymbol",
-                    [&](uint32_t site) {
-                        const LocationId location = sites_[site].location;
-                        const auto id = location == kNoLocation ? analysis::kTruncated
-                                                                : functions_.at(location);
-                        return functions_[id].size == 0 ? std::nullopt
-                                                        : std::optional(rows.symbols(id));
-                    })
-            .column("inlineDepth", [&](uint32_t site) { return sites_[site].inline_depth; })
-            .column("line",
-                    [&](uint32_t site) {
-                        return number_or_null(sites_[site].place.line != 0,
-                                              sites_[site].place.line);
-                    })
-            .column("category", [&](uint32_t site) { return category(site); })
-            .fill("subcategory", 0)
-            .fill("innerWindowID", 0)
-            .fill("implementation", nullptr)
-            .fill("column", nullptr);
+void FirefoxWriter::write_frames(ThreadTables& tables) {
+    const std::vector<uint32_t>& sites = tables.sites.keys();
+    json_.field("length", sites.size());
+    json_.key("func").array(sites, [&](uint32_t site) {
+        const analysis::Place& place = sites_[site].place;
+        return tables.functions(index_of(place.function) << 32 | index_of(place.file));
     });
+    json_.key("address").array(sites, [&](uint32_t site) {
+        const Location& location = catalog_[sites_[site].location];
+        return address(location.image, location.offset);
+    });
+    json_.key("nativeSymbol").array(sites, [&](uint32_t site) {
+        const LocationId location = sites_[site].location;
+        const auto id = location == kNoLocation ? analysis::kTruncated : functions_.at(location);
+        return functions_[id].size == 0 ? std::nullopt : std::optional(tables.symbols(id));
+    });
+    json_.key("inlineDepth").array(sites, [&](uint32_t site) { return sites_[site].inline_depth; });
+    json_.key("line").array(sites,
+                            [&](uint32_t site) { return null_if_empty(sites_[site].place.line); });
+    json_.key("category").array(sites, [&](uint32_t site) { return category(site); });
+    fill_column(json_, "subcategory", sites, 0);
+    fill_column(json_, "innerWindowID", sites, 0);
+    fill_column(json_, "implementation", sites, nullptr);
+    fill_column(json_, "column", sites, nullptr);
 }
 
-void FirefoxWriter::write_functions(ThreadTables& rows) {
+void FirefoxWriter::write_functions(ThreadTables& tables) {
     using analysis::FunctionId;
     const auto function_of = [](uint64_t key) { return static_cast<FunctionId>(key >> 32); };
-    const auto name_of = [&](FunctionId id) { return rows.strings(functions_.frame_name(id)); };
+    const auto name_of = [&](FunctionId id) { return tables.strings(functions_.frame_name(id)); };
     json_.key("funcTable").object([&] {
-        FirefoxTable(json_, rows.functions.keys())
-            .column("name", [&](uint64_t key) { return name_of(function_of(key)); })
-            .column("resource",
-                    [&](uint64_t key) {
-                        const ImageId image = functions_[function_of(key)].image;
-                        return image == kNoImage ? int64_t{-1} : rows.resources(image);
-                    })
-            .column("fileName",
-                    [&](uint64_t key) {
-                        const std::string& path =
-                            functions_[static_cast<analysis::SourceFileId>(key & UINT32_MAX)];
-                        return number_or_null(!path.empty(), rows.strings(path));
-                    })
-            .fill("isJS", false)
-            .fill("relevantForJS", false)
-            .fill("lineNumber", nullptr)
-            .fill("columnNumber", nullptr);
+        const std::vector<uint64_t>& keys = tables.functions.keys();
+        json_.field("length", keys.size());
+        json_.key("name").array(keys, [&](uint64_t key) { return name_of(function_of(key)); });
+        json_.key("resource").array(keys, [&](uint64_t key) {
+            const ImageId image = functions_[function_of(key)].image;
+            return image == kNoImage ? int64_t{-1} : tables.resources(image);
+        });
+        json_.key("fileName").array(keys, [&](uint64_t key) {
+            const auto file = static_cast<analysis::SourceFileId>(key & UINT32_MAX);
+            const uint32_t path = tables.strings(functions_[file]);
+            return file == analysis::kNoSourceFile ? std::nullopt : std::optional(path);
+        });
+        fill_column(json_, "isJS", keys, false);
+        fill_column(json_, "relevantForJS", keys, false);
+        fill_column(json_, "lineNumber", keys, nullptr);
+        fill_column(json_, "columnNumber", keys, nullptr);
     });
     json_.key("nativeSymbols").object([&] {
-        FirefoxTable(json_, rows.symbols.keys())
-            .column("name", name_of)
-            .column("libIndex", [&](FunctionId id) { return libraries_(functions_[id].image); })
-            .column(
-                "address",
-                [&](FunctionId id) { return address(functions_[id].image, functions_[id].start); })
-            .column("functionSize", [&](FunctionId id) { return functions_[id].size; });
+        const std::vector<FunctionId>& ids = tables.symbols.keys();
+        json_.field("length", ids.size());
+        json_.key("name").array(ids, name_of);
+        json_.key("libIndex").array(ids, [&](auto id) { return libraries_(functions_[id].image); });
+        json_.key("address").array(
+            ids, [&](auto id) { return address(functions_[id].image, functions_[id].start); });
+        json_.key("functionSize").array(ids, [&](auto id) { return functions_[id].size; });
     });
     json_.key("resourceTable").object([&] {
-        FirefoxTable(json_, rows.resources.keys())
-            .column("lib", [&](ImageId image) { return libraries_(image); })
-            .column("name",
-                    [&](ImageId image) {
-                        return rows.strings(std::string(functions_.image_name(image)));
-                    })
-            .column("type", [](ImageId) { return kLibraryResource; })
-            .fill("host", nullptr);
+        const std::vector<ImageId>& images = tables.resources.keys();
+        json_.field("length", images.size());
+        json_.key("lib").array(images, [&](ImageId image) { return libraries_(image); });
+        json_.key("name").array(images, [&](ImageId image) {
+            return tables.strings(std::string(functions_.image_name(image)));
+        });
+        fill_column(json_, "type", images, kLibraryResource);
+        fill_column(json_, "host", images, nullptr);
     });
 }
 
@@ -325,11 +291,11 @@ void FirefoxWriter::write_thread(const ThreadSamples& thread) {
         add_empty_arrays(json_.field("length", 0),
                          {"name", "data", "startTime", "endTime", "phase", "category"});
     });
-    ThreadTables rows;
-    write_stacks(thread, rows);
-    write_frames(rows);
-    write_functions(rows);
-    json_.field("stringArray", rows.strings.keys());
+    ThreadTables tables;
+    write_stacks(thread, tables);
+    json_.key("frameTable").object([&] { write_frames(tables); });
+    write_functions(tables);
+    json_.field("stringArray", tables.strings.keys());
 }
 
 void FirefoxWriter::write() {

@@ -20,7 +20,7 @@ asm(".pushsection .rodata\n"
         ".byte 0\n"
     ".popsection");
 // clang-format on
-// NOLINTNEXTLINE(modernize-avoid-c-arrays): only the assembler knows their sizes.
+// Only the assembler knows their sizes.
 extern "C" const char dcprof_page_style[], dcprof_page_body[], dcprof_page_script[];
 
 namespace dcprof::exports {

@@ -3,13 +3,16 @@
 //
 // A recording has no run-time addresses, so each image is described as if it were loaded at its
 // ELF addresses. Those are the ones that objdump shows, and that `pprof -disasm` needs.
+#include <zlib.h>
+
+#include <array>
 #include <map>
+#include <new>
 #include <protozero/pbf_builder.hpp>
 
 #include "analysis/trust.h"
 #include "base/text.h"
 #include "export/formats.h"
-#include "export/gzip.h"
 #include "export/kernel_addresses.h"
 #include "export/numbering.h"
 
@@ -58,6 +61,36 @@ enum class MappingField : protozero::pbf_tag_type {
 template <typename Field>
 using Message = protozero::pbf_builder<Field>;
 
+class Gzip {
+public:
+    explicit Gzip(Output& out) : out_(out) {
+        constexpr int kGzipHeader = 16;
+        if (deflateInit2(&stream_, Z_BEST_SPEED, Z_DEFLATED, MAX_WBITS + kGzipHeader, MAX_MEM_LEVEL,
+                         Z_DEFAULT_STRATEGY) != Z_OK) {
+            throw std::bad_alloc();
+        }
+    }
+    Gzip(const Gzip&) = delete;
+    ~Gzip() { deflateEnd(&stream_); }
+
+    /// Takes less than 4 GiB at a time. `flush` is Z_FINISH for the last bytes.
+    void write(std::string_view bytes, int flush = Z_NO_FLUSH) {
+        std::array<char, 64 * kKiB> buffer;
+        stream_.next_in = reinterpret_cast<const Bytef*>(bytes.data());
+        stream_.avail_in = static_cast<uInt>(bytes.size());
+        do {
+            stream_.next_out = reinterpret_cast<Bytef*>(buffer.data());
+            stream_.avail_out = buffer.size();
+            deflate(&stream_, flush);
+            out_.write({buffer.data(), buffer.size() - stream_.avail_out});
+        } while (stream_.avail_out == 0);
+    }
+
+private:
+    Output& out_;
+    z_stream stream_{};
+};
+
 /// The sampled part of a segment, or of an image that has none.
 struct PprofMapping {
     ImageId image = kNoImage;
@@ -83,8 +116,7 @@ public:
             message_.add_string(ProfileField::string_table, text);
             flush_if_full();
         }
-        gzip_.write(buffer_);
-        gzip_.finish();
+        gzip_.write(buffer_, Z_FINISH);
     }
 
 private:

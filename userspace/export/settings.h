@@ -41,9 +41,7 @@ struct Settings {
     uint64_t count(const analysis::Weight& weight) const {
         return measure == Measure::samples ? weight.samples : weight.period;
     }
-    uint64_t count(const Sample& sample) const {
-        return measure == Measure::samples ? 1 : sample.period;
-    }
+    uint64_t count(const Sample& sample) const { return count(analysis::Weight{sample.period, 1}); }
 };
 
 /// The first event that has samples. On a hybrid processor, also the same event on its other

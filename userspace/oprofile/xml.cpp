@@ -6,6 +6,7 @@
 
 #include "base/quoting.h"
 #include "base/text.h"
+#include "export/numbering.h"
 #include "oprofile/xml.h"
 
 namespace dcprof::oprofile {
@@ -50,12 +51,6 @@ public:
     }
 
 private:
-    /// The details of a symbol in all its modules; each has a range of them.
-    struct SymbolEntry {
-        size_t id = 0;
-        std::vector<const ReportRow*> details;
-    };
-
     void write_head() {
         const Session& session = catalog_.first_session();
         const bool is_arm = session.architecture == Architecture::arm64 ||
@@ -154,23 +149,15 @@ private:
         out_.write("</module>\n");
     }
 
-    SymbolEntry& entry_of(FunctionId function) {
-        const auto [entry, is_new] = symbols_.try_emplace(function, SymbolEntry{order_.size()});
-        if (is_new) {
-            order_.push_back(function);
-        }
-        return entry->second;
-    }
-
     void write_symbols(const ReportRow& image) {
         for (const ReportRow& symbol : image.children) {
-            SymbolEntry& entry = entry_of(symbol.place.function);
-            out_.print("<symbol idref=\"{}\"", entry.id);
+            out_.print("<symbol idref=\"{}\"", ids_(symbol.place.function));
             if (request_.details) {
-                out_.print(" detaillo=\"{}\" detailhi=\"{}\"", entry.details.size(),
-                           entry.details.size() + symbol.children.size() - 1);
+                std::vector<const ReportRow*>& details = details_[symbol.place.function];
+                out_.print(" detaillo=\"{}\" detailhi=\"{}\"", details.size(),
+                           details.size() + symbol.children.size() - 1);
                 for (const ReportRow& detail : symbol.children) {
-                    entry.details.push_back(&detail);
+                    details.push_back(&detail);
                 }
             }
             out_.write(">");
@@ -188,8 +175,7 @@ private:
         const auto write_arc = [&](FunctionId function, const Cells& cells, bool is_self) {
             out_.print("<module name=\"{}\">", path_of(functions_[function].image));
             write_counts(cells);
-            out_.print("<symbol idref=\"{}\"{}>", entry_of(function).id,
-                       is_self ? " self=\"true\"" : "");
+            out_.print("<symbol idref=\"{}\"{}>", ids_(function), is_self ? " self=\"true\"" : "");
             write_counts(cells);
             out_.write("</symbol></module>\n");
         };
@@ -211,24 +197,24 @@ private:
 
     void write_tables() {
         out_.write("<symboltable>\n");
-        for (const FunctionId function : order_) {
+        for (const FunctionId function : ids_.keys()) {
             const ReportRow row = function_row(contents_, function);
             out_.print(
                 "<symboldata id=\"{}\" name=\"{}\"{} startingaddr=\"{:08x}\" codelength=\"{}\"/>\n",
-                symbols_[function].id, xml_text(functions_[function].name),
-                source_attributes(row.place), row.address, functions_[function].size);
+                ids_(function), xml_text(functions_[function].name), source_attributes(row.place),
+                row.address, functions_[function].size);
         }
         out_.write("</symboltable>\n");
         if (!request_.details) {
             return;
         }
         out_.write("<detailtable>\n");
-        for (const FunctionId function : order_) {
-            const SymbolEntry& entry = symbols_[function];
+        for (const FunctionId function : ids_.keys()) {
+            const std::vector<const ReportRow*>& details = details_[function];
             const uint64_t start = row_of_function(contents_.profile, function).address;
-            out_.print("<symboldetails id=\"{}\">\n", entry.id);
-            for (size_t id = 0; id < entry.details.size(); ++id) {
-                const ReportRow& detail = *entry.details[id];
+            out_.print("<symboldetails id=\"{}\">\n", ids_(function));
+            for (size_t id = 0; id < details.size(); ++id) {
+                const ReportRow& detail = *details[id];
                 out_.print("<detaildata id=\"{}\" vmaoffset=\"{:08x}\"{}>", id,
                            detail.address - start, source_attributes(detail.place));
                 write_counts(detail.cells);
@@ -246,8 +232,9 @@ private:
     const report::Section& section_;
     Output& out_;
     std::map<FunctionId, const analysis::CallGraphEntry*> graph_;
-    std::map<FunctionId, SymbolEntry> symbols_;
-    std::vector<FunctionId> order_;
+    exports::Numbering<FunctionId> ids_;
+    /// Those of a symbol in all its modules; each has a range of them.
+    std::map<FunctionId, std::vector<const ReportRow*>> details_;
 };
 
 }  // namespace
