@@ -74,29 +74,22 @@ void Browser::go_back() {
     refresh();
 }
 
-void Browser::edit_filter(const Key& key) {
+void Browser::edit_filter(int key) {
     std::string& filter = pages_.back().filter;
-    switch (key.kind) {
-    case Key::Kind::character:
-        filter += key.character;
-        break;
-    case Key::Kind::erase:
-        filter.resize(std::max<size_t>(filter.size(), 1) - 1);
-        break;
-    case Key::Kind::back:
+    if (key <= UINT8_MAX) {
+        filter += static_cast<char>(key);
+    } else if (key == keys::kErase && !filter.empty()) {
+        filter.pop_back();
+    } else if (key == keys::kBack) {
         filter.clear();
-        [[fallthrough]];
-    case Key::Kind::enter:
-        typing_ = false;
-        break;
-    default:
-        break;
     }
+    typing_ = key != keys::kBack && key != keys::kEnter;
     refresh();
 }
 
-void Browser::obey_letter(char letter) {
-    switch (letter) {
+void Browser::obey(int key) {
+    const View view = pages_.back().view;
+    switch (key) {
     case 's':
         pages_ = {{View::symbols}};
         return refresh();
@@ -113,10 +106,24 @@ void Browser::obey_letter(char letter) {
         return open(View::calls);
     case 'a':
         return open(View::code);
+    case keys::kEnter:
+        return open(view == View::images || view == View::processes ? View::symbols : View::calls);
+    case keys::kBack:
+        return go_back();
     case 'j':
+    case keys::kDown:
         return move_by(1);
     case 'k':
+    case keys::kUp:
         return move_by(-1);
+    case keys::kPageUp:
+        return move_by(-static_cast<ptrdiff_t>(room_));
+    case keys::kPageDown:
+        return move_by(static_cast<ptrdiff_t>(room_));
+    case keys::kHome:
+        return move_by(-std::ssize(list_.items));
+    case keys::kEnd:
+        return move_by(std::ssize(list_.items));
     case '/':
         typing_ = true;
         break;
@@ -128,45 +135,13 @@ void Browser::obey_letter(char letter) {
     }
 }
 
-bool Browser::press(const Key& key) {
+bool Browser::press(int key) {
     if (typing_) {
         edit_filter(key);
         return true;
     }
-    const View view = pages_.back().view;
-    switch (key.kind) {
-        using enum Key::Kind;
-    case character:
-        obey_letter(key.character);
-        break;
-    case up:
-        move_by(-1);
-        break;
-    case down:
-        move_by(1);
-        break;
-    case page_up:
-        move_by(-static_cast<ptrdiff_t>(room_));
-        break;
-    case page_down:
-        move_by(static_cast<ptrdiff_t>(room_));
-        break;
-    case home:
-        move_by(-std::ssize(list_.items));
-        break;
-    case end:
-        move_by(std::ssize(list_.items));
-        break;
-    case enter:
-        open(view == View::images || view == View::processes ? View::symbols : View::calls);
-        break;
-    case back:
-        go_back();
-        break;
-    default:
-        break;
-    }
-    return key.character != 'q';
+    obey(key);
+    return key != 'q';
 }
 
 std::vector<ScreenLine> Browser::draw(size_t height, const std::string& notice) {

@@ -14,7 +14,7 @@ public:
     void set_profile(std::unique_ptr<analysis::Profile> profile, std::string status);
     bool is_paused() const { return paused_; }
     /// Returns false when the user wants to leave.
-    [[nodiscard]] bool press(const Key& key);
+    [[nodiscard]] bool press(int key);
     std::vector<ScreenLine> draw(size_t height, const std::string& notice);
 
 private:
@@ -28,8 +28,8 @@ private:
     };
 
     void refresh();
-    void edit_filter(const Key& key);
-    void obey_letter(char letter);
+    void edit_filter(int key);
+    void obey(int key);
     void move_by(ptrdiff_t items);
     void open(View view);
     void go_back();

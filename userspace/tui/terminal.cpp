@@ -48,35 +48,34 @@ int attributes(Emphasis emphasis, bool colour) {
     }
 }
 
-Key key_of(int code) {
-    using enum Key::Kind;
+int key_of(int code) {
     switch (code) {
     case KEY_UP:
-        return {up};
+        return keys::kUp;
     case KEY_DOWN:
-        return {down};
+        return keys::kDown;
     case KEY_PPAGE:
-        return {page_up};
+        return keys::kPageUp;
     case KEY_NPAGE:
-        return {page_down};
+        return keys::kPageDown;
     case KEY_HOME:
-        return {home};
+        return keys::kHome;
     case KEY_END:
-        return {end};
+        return keys::kEnd;
     case KEY_ENTER:
     case KEY_RIGHT:
     case '\n':
     case '\r':
-        return {enter};
+        return keys::kEnter;
     case KEY_LEFT:
     case kEscape:
-        return {back};
+        return keys::kBack;
     case KEY_BACKSPACE:
     case kDelete:
     case '\b':
-        return {Key::Kind::erase};
+        return keys::kErase;
     default:
-        return code >= ' ' && code <= UINT8_MAX ? Key{character, static_cast<char>(code)} : Key{};
+        return code >= ' ' && code <= UINT8_MAX ? code : keys::kOther;
     }
 }
 
@@ -102,7 +101,6 @@ Terminal::~Terminal() {
     ::delscreen(screen_);
 }
 
-// NOLINTNEXTLINE(readability-convert-member-functions-to-static): it needs the open screen.
 size_t Terminal::height() const {
     return static_cast<size_t>(std::max(LINES, 0));
 }
@@ -120,8 +118,7 @@ void Terminal::show(const std::vector<ScreenLine>& lines) const {
     ::wrefresh(stdscr);
 }
 
-// NOLINTNEXTLINE(readability-convert-member-functions-to-static): it needs the open screen.
-std::optional<Key> Terminal::next_key() const {
+std::optional<int> Terminal::next_key() const {
     const int code = ::wgetch(stdscr);
     return code == ERR ? std::nullopt : std::optional(key_of(code));
 }

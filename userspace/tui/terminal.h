@@ -19,23 +19,10 @@ struct ScreenLine {
     Emphasis emphasis = Emphasis::none;
 };
 
-struct Key {
-    enum class Kind : uint8_t {
-        character,
-        up,
-        down,
-        page_up,
-        page_down,
-        home,
-        end,
-        enter,
-        back,
-        erase,
-        other
-    };
-    Kind kind = Kind::other;
-    char character = 0;
-};
+/// A key is the byte that was typed, or one of these.
+namespace keys {
+enum : int { kUp = 256, kDown, kPageUp, kPageDown, kHome, kEnd, kEnter, kBack, kErase, kOther };
+}
 
 /// Puts the terminal back as it was when it goes.
 class Terminal {
@@ -49,7 +36,7 @@ public:
     /// Lines are cut at the edge.
     void show(const std::vector<ScreenLine>& lines) const;
     /// Does not wait. A change of size counts as a key.
-    std::optional<Key> next_key() const;
+    std::optional<int> next_key() const;
 
 private:
     screen* screen_;

@@ -55,7 +55,7 @@ public:
     ItemList calls() {
         ItemList list{heading("callers and callees of " + subject_.function)};
         for (const auto& entry : analysis::make_call_graph(profile_, columns_, false)) {
-            if (!is_subject(entry.row)) {
+            if (subject_of(entry.row.place.function) != subject_) {
                 continue;
             }
             for (const auto& [caption, arcs] :
@@ -119,9 +119,6 @@ private:
     Subject subject_of(analysis::FunctionId id) const {
         const analysis::Function& function = profile_.functions()[id];
         return {path_of(function.image), function.name};
-    }
-    bool is_subject(const ReportRow& row) const {
-        return subject_of(row.place.function) == subject_;
     }
 
     analysis::Profile& profile_;
