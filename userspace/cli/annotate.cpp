@@ -119,7 +119,7 @@ private:
 
     void check_options() {
         is_source_a_guess_ = !request_.source && !request_.assembly;
-        if (is_source_a_guess_ && !dialect_.guesses) {
+        if (is_source_a_guess_ && dialect_.is_oprofile) {
             fail_usage("give --source, --assembly or both");
         }
         request_.source = request_.source || is_source_a_guess_;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// dcprof archive: a recording together with the files that ran.
+// dcprof archive, and oparchive: a recording together with the files that ran.
 #include "images/archive.h"
 
 #include <sys/mman.h>
@@ -11,7 +11,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "cli/archive.h"
+#include "cli/commands.h"
 #include "cli/output_file.h"
 #include "cli/results.h"
 #include "cli/selection.h"
@@ -157,14 +157,42 @@ void pack_folder(const Packer& packer, const std::string& path) {
 
 }  // namespace
 
-void ArchiveRequest::declare(Options& options) {
+int run_archive(const Dialect& dialect, const Arguments& arguments, Console& console) {
+    Options options(dialect.program,
+                    "Pack a profile with its binaries and debug information, for another machine. "
+                    "Every reading command takes the result.",
+                    dialect.is_oprofile
+                        ? "  oparchive -o kept && opreport -l archive:kept\n"
+                        : "  dcprof archive -o slow-start.dcprof\n"
+                          "  dcprof annotate slow-start.dcprof\n"
+                          "  dcprof archive slow-start.dcprof --output-directory unpacked\n");
+    std::string file;
+    std::string folder;
+    bool lists = false;
+    exports::Disclosure disclosure;
+    if (!dialect.is_oprofile) {
+        options.value("-o,--output", "FILE", file, "Where to write (default dcprof.archive)");
+    }
+    options.value(dialect.is_oprofile ? "-o,--output-directory" : "--output-directory", "DIR",
+                  folder, "Write the archive as a folder, unpacked");
     options.flag("-l,--list-files", lists, "Only print the images that would be packed");
     options.flag("--command-line", disclosure.command_line, "Keep the command that was recorded");
     options.flag("--kernel-addresses", disclosure.kernel_addresses,
                  "Keep the kernel's run-time addresses");
-}
+    Selection selection(options, dialect);
+    if (!selection.parse(arguments)) {
+        return 0;
+    }
+    if (dialect.is_oprofile && folder.empty() && !lists) {
+        fail_usage("give either --output-directory or --list-files");
+    }
+    if (!folder.empty() && !file.empty()) {
+        fail_usage("give either --output-directory or -o");
+    }
+    if (file == "-") {
+        fail_usage("an archive cannot go to standard output; give -o FILE");
+    }
 
-int ArchiveRequest::carry_out(Selection& selection, Console& console) const {
     selection.idle = true;  // Whoever reads the archive may want them.
     const Packer packer(selection, disclosure, console);
     if (lists) {
@@ -177,29 +205,6 @@ int ArchiveRequest::carry_out(Selection& selection, Console& console) const {
     (folder.empty() ? pack_file : pack_folder)(packer, path);
     console.notice(fmt::format("packed {} into {}", packer.summary(), path));
     return 0;
-}
-
-int run_archive(const Dialect& dialect, const Arguments& arguments, Console& console) {
-    Options options(dialect.program, ArchiveRequest::kDescription,
-                    "  dcprof archive -o slow-start.dcprof\n"
-                    "  dcprof annotate slow-start.dcprof\n"
-                    "  dcprof archive slow-start.dcprof --output-directory unpacked\n");
-    ArchiveRequest request;
-    options.value("-o,--output", "FILE", request.file, "Where to write (default dcprof.archive)");
-    options.value("--output-directory", "DIR", request.folder,
-                  "Write the archive as a folder, unpacked");
-    request.declare(options);
-    Selection selection(options);
-    if (!selection.parse(arguments)) {
-        return 0;
-    }
-    if (!request.folder.empty() && !request.file.empty()) {
-        fail_usage("give either --output-directory or -o");
-    }
-    if (request.file == "-") {
-        fail_usage("an archive cannot go to standard output; give -o FILE");
-    }
-    return request.carry_out(selection, console);
 }
 
 }  // namespace dcprof::cli

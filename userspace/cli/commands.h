@@ -2,14 +2,22 @@
 // The commands. Each returns its exit status, or throws an Error.
 #pragma once
 
+#include <string>
 #include <string_view>
-#include <vector>
 
+#include "base/output.h"
 #include "cli/console.h"
-#include "cli/dialect.h"
 #include "cli/options.h"
 
 namespace dcprof::cli {
+
+/// Which program was called. Most of OProfile's are dcprof's own commands with other defaults: they
+/// read the current session and not dcprof.data, take none of perf's spellings, do not guess what
+/// to show, and tell on standard error how far to trust a report.
+struct Dialect {
+    std::string program;  ///< As the user types it.
+    bool is_oprofile = false;
+};
 
 struct Command {
     std::string_view name;
@@ -17,13 +25,12 @@ struct Command {
     int (*run)(const Dialect& dialect, const Arguments& arguments, Console& console);
 };
 
-std::vector<Command> all_commands();
-
 int run_record(const Dialect& dialect, const Arguments& arguments, Console& console);
 int run_report(const Dialect& dialect, const Arguments& arguments, Console& console);
 int run_annotate(const Dialect& dialect, const Arguments& arguments, Console& console);
 int run_diff(const Dialect& dialect, const Arguments& arguments, Console& console);
 int run_export(const Dialect& dialect, const Arguments& arguments, Console& console);
+int run_opgprof(const Dialect& dialect, const Arguments& arguments, Console& console);
 int run_top(const Dialect& dialect, const Arguments& arguments, Console& console);
 int run_stack(const Dialect& dialect, const Arguments& arguments, Console& console);
 int run_count(const Dialect& dialect, const Arguments& arguments, Console& console);
@@ -32,5 +39,9 @@ int run_import(const Dialect& dialect, const Arguments& arguments, Console& cons
 int run_archive(const Dialect& dialect, const Arguments& arguments, Console& console);
 int run_list(const Dialect& dialect, const Arguments& arguments, Console& console);
 int run_doctor(const Dialect& dialect, const Arguments& arguments, Console& console);
+
+/// Samples a workload of known shape on each back end, on the timer and on cycles, and prints what
+/// was right. Returns false if anything was wrong, or if nothing could be tried.
+bool run_self_test(Output& out);
 
 }  // namespace dcprof::cli

@@ -6,20 +6,22 @@
 #include <array>
 
 #include "base/error.h"
+#include "base/quoting.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/commands.h"
-#include "cli/count_table.h"
 #include "cli/results.h"
 #include "cli/task_options.h"
 #include "cli/user_command.h"
 #include "cli/values.h"
 #include "pmu/events.h"
 #include "process/process_list.h"
+#include "source/perf/counting.h"
 
 namespace dcprof::cli {
 namespace {
 
+using source::live::Count;
 using source::live::CountRequest;
 
 /// How often to look whether the processes that are not our children still run.
@@ -54,12 +56,12 @@ struct CountOptions {
 
 void CountOptions::declare(Options& options, const Dialect& dialect) {
     using Text = const std::string&;
-    options.help_names(dialect.guesses ? "-h,--help,--usage" : "-h,-u,--help,--usage");
+    options.help_names(dialect.is_oprofile ? "-h,-u,--help,--usage" : "-h,--help,--usage");
     options.flag("-s,-a,--system-wide", system_wide, "Count on all CPUs");
     options.list("-C,--cpu-list", "CPUS", cpus, "Count on these CPUs, such as 0,2-3");
     tasks.declare(options, {.processes = "-p,--pid,--process-list",
                             .threads = "-r,--tid,--thread-list",
-                            .user = dialect.guesses ? "-u,--uid" : "--uid"});
+                            .user = dialect.is_oprofile ? "--uid" : "-u,--uid"});
     options.value(
         "-e,--events,--event", "EVENTS", [this](Text text) { events.push_back(text); },
         "What to count; may be repeated");
@@ -90,7 +92,7 @@ void CountOptions::set_interval(std::string_view text) {
 }
 
 std::vector<Event> usual_events_to_count(const Dialect& dialect) {
-    if (!dialect.guesses) {
+    if (dialect.is_oprofile) {
         return pmu::has_core_pmu() ? pmu::default_events() : std::vector{pmu::timer_event()};
     }
     return pmu::parse_events(
@@ -118,7 +120,7 @@ CountRequest CountOptions::request(const Dialect& dialect) const {
     CountRequest result{.events = events.empty()
                                       ? usual_events_to_count(dialect)
                                       : pmu::parse_events(events, pmu::Purpose::counting),
-                        .events_are_default = events.empty() && dialect.guesses,
+                        .events_are_default = events.empty() && !dialect.is_oprofile,
                         .separate = by_cpu || by_thread};
     if (on_cpus) {
         result.cpus =
@@ -141,6 +143,49 @@ std::string CountOptions::subject() const {
                            fmt::join(target.ids, ","));
     }
     return system_wide ? "the whole system" : command.front();
+}
+
+/// What the bare number comes to.
+std::string count_remark(const Count& count) {
+    const Event& event = *count.event;
+    if (count.share == 0) {
+        return "  never got a counter";
+    }
+    if (!event.scaled_unit.empty()) {
+        return fmt::format("  {:.2f} {}", static_cast<double>(count.value) * event.scale,
+                           printable(event.scaled_unit));
+    }
+    return event.counts_nanoseconds() ? "  " + format_duration(count.value) : "";
+}
+
+void write_count_table(const CountOptions& options, Nanoseconds duration,
+                       const std::vector<Count>& counts, Output& out) {
+    size_t width = std::string_view("Event").size();
+    bool is_scaled = false;
+    for (const Count& count : counts) {
+        width = std::max(width, printable(count.event->name).size());
+        is_scaled |= count.share < 1;
+    }
+    const bool has_parts = !counts.empty() && counts.front().part;
+    out.print("\nEvents were actively counted for {:.3f} seconds.\nEvent counts ({}) for {}:\n",
+              static_cast<double>(duration) / kSecond, is_scaled ? "scaled" : "actual",
+              printable(options.subject()));
+    out.print("\t{:<{}}  {}{:>20}  % time counted\n", "Event", width,
+              has_parts ? fmt::format("{:>8}", options.by_cpu ? "CPU" : "Thread") : "", "Count");
+    for (const Count& count : counts) {
+        out.print("\t{:<{}}  {}{:>20}  {:>14.2f}{}\n", printable(count.event->name), width,
+                  count.part ? fmt::format("{:>8}", *count.part) : "",
+                  fmt::to_string(fmt::group_digits(count.value)), 100 * count.share,
+                  count_remark(count));
+    }
+}
+
+/// [cpu or thread,]event,count,percent
+void write_count_csv(const std::vector<Count>& counts, Output& out) {
+    for (const Count& count : counts) {
+        out.print("{}{},{},{:.2f}\n", count.part ? fmt::format("{},", *count.part) : "",
+                  csv_field(count.event->name), count.value, 100 * count.share);
+    }
 }
 
 class CountRun {
@@ -208,7 +253,7 @@ bool CountRun::wait_until(Nanoseconds deadline) {
 
 void CountRun::dump() {
     Output& out = results_->output();
-    const std::vector<source::live::Count> counts = counting_->read();
+    const std::vector<Count> counts = counting_->read();
     const Nanoseconds now = monotonic_now();
     const Nanoseconds duration = now - std::exchange(dumped_, now);
     if (options_.interval != 0) {
@@ -220,8 +265,7 @@ void CountRun::dump() {
     if (options_.brief) {
         write_count_csv(counts, out);
     } else {
-        write_count_table({options_.subject(), options_.by_cpu ? "CPU" : "Thread", duration},
-                          counts, out);
+        write_count_table(options_, duration, counts, out);
     }
     out.flush();
 }
@@ -277,7 +321,7 @@ int run_count(const Dialect& dialect, const Arguments& arguments, Console& conso
     if (!options.parse(arguments)) {
         return 0;
     }
-    if (dialect.guesses) {
+    if (!dialect.is_oprofile) {
         if (const Arguments spelt = spell_out_threads(arguments, chosen); spelt != arguments) {
             return run_count(dialect, spelt, console);
         }

@@ -114,7 +114,7 @@ int run_diff(const Dialect& dialect, const Arguments& arguments, Console& consol
                    "The format (what the name after -o ends in, or text)");
     options.value("-o,--output-file,--output", "FILE", output_file, "Write to this file");
     options.flag("--no-pager", no_pager, "Do not use a pager on a terminal");
-    Selection selection(options);
+    Selection selection(options, dialect);
     if (!selection.parse(arguments)) {
         return 0;
     }

@@ -10,7 +10,6 @@
 #include "base/output.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/self_test.h"
 #include "pmu/events.h"
 #include "record/recorder.h"
 #include "source/module/device.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// dcprof export: a profile in the format of another tool, or as a picture.
+// dcprof export: a profile in the format of another tool, or as a picture. And opgprof.
 #include <unistd.h>
 
 #include <array>
@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "base/quoting.h"
 #include "base/text.h"
-#include "cli/export.h"
+#include "cli/commands.h"
 #include "cli/results.h"
 #include "cli/selection.h"
 #include "cli/values.h"
@@ -20,6 +20,21 @@
 
 namespace dcprof::cli {
 namespace {
+
+struct ExportRequest {
+    std::string format;
+    std::string path;
+    std::string weight;
+    std::optional<uint32_t> stream;
+    std::optional<double> threshold;
+    bool no_source = false;
+    bool is_private = false;
+    exports::Settings settings;
+
+    Results open_results() const {
+        return Results(path, false, is_private || settings.disclosure.kernel_addresses);
+    }
+};
 
 /// What a format is like, and which options mean something for it.
 enum Trait : unsigned {
@@ -224,8 +239,6 @@ void warn_of_gaps(analysis::Profile& profile, bool verbose, Console& console) {
     }
 }
 
-}  // namespace
-
 int carry_out(ExportRequest& request, Selection& selection, Console& console) {
     const ExportFormat& format = choose_format(request);
     check_request(request, format);
@@ -271,6 +284,8 @@ void add_gmon_threshold(Options& options, ExportRequest& request, const std::str
         [&request](const std::string& text) { request.threshold = parse_percent(text); }, help);
 }
 
+}  // namespace
+
 int run_export(const Dialect& dialect, const Arguments& arguments, Console& console) {
     Options options(dialect.program, "Write a profile as a picture, or in another tool's format.",
                     "  dcprof export -o profile.html\n"
@@ -306,7 +321,7 @@ int run_export(const Dialect& dialect, const Arguments& arguments, Console& cons
         },
         "aux: only this stream, which is usually a CPU");
     add_gmon_threshold(options, request, "gmon: leave out functions with a smaller share");
-    Selection selection(options);
+    Selection selection(options, dialect);
     if (!selection.parse(arguments)) {
         return 0;
     }
@@ -314,6 +329,16 @@ int run_export(const Dialect& dialect, const Arguments& arguments, Console& cons
         selection.compare_first_two_words();
     }
     return carry_out(request, selection, console);
+}
+
+int run_opgprof(const Dialect& dialect, const Arguments& arguments, Console& console) {
+    Options options(dialect.program, "Write the samples of one binary for gprof.",
+                    "  opgprof ./app && gprof -p ./app\n");
+    ExportRequest request{.format = "gmon", .path = "gmon.out"};
+    options.value("-o,--output-filename", "FILE", request.path, "Write here, and not to gmon.out");
+    add_gmon_threshold(options, request, "Leave out functions with a smaller share");
+    Selection selection(options, dialect);
+    return selection.parse(arguments) ? carry_out(request, selection, console) : 0;
 }
 
 }  // namespace dcprof::cli

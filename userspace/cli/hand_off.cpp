@@ -51,7 +51,7 @@ void HandOff::advance() {
     while (!jobs_.empty()) {
         if (!running_) {
             try {
-                begin_step(jobs_.front().steps.front());
+                running_.emplace(jobs_.front().steps.front().command, signals_).release();
             } catch (const Error& error) {
                 notices_.warning(error.what());
                 end_step(false);
@@ -66,11 +66,6 @@ void HandOff::advance() {
             end_step(running_->status() == 0);
         }
     }
-}
-
-void HandOff::begin_step(const Step& step) {
-    running_ = std::make_unique<process::Child>(step.command, signals_);
-    running_->release();
 }
 
 void HandOff::end_step(bool worked) {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include <deque>
-#include <memory>
+#include <optional>
 
 #include "base/notices.h"
 #include "process/child.h"
@@ -43,14 +43,13 @@ private:
         std::deque<Step> steps;  ///< Each needs the one before it.
     };
 
-    void begin_step(const Step& step);
     void end_step(bool worked);
 
     HandOffPlan plan_;
     process::Signals& signals_;
     Notices& notices_;
     std::deque<Job> jobs_;
-    std::unique_ptr<process::Child> running_;
+    std::optional<process::Child> running_;
 };
 
 }  // namespace dcprof::cli

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// dcprof list
+// dcprof list, and ophelp.
 #include <algorithm>
 #include <cerrno>
 
@@ -7,8 +7,9 @@
 #include "base/output.h"
 #include "base/text.h"
 #include "base/version.h"
-#include "cli/list.h"
+#include "cli/commands.h"
 #include "cli/results.h"
+#include "oprofile/programs.h"
 #include "oprofile/xml.h"
 #include "pmu/listing.h"
 #include "source/perf/abilities.h"
@@ -176,8 +177,7 @@ void check_event_words(const ListOptions& chosen, Output& out) {
     out.print("{}\n", join(numbers, " "));
 }
 
-void answer_listing(const ListOptions& chosen, const Dialect& dialect, WriteList write_list,
-                    Output& out) {
+void answer_listing(const ListOptions& chosen, const Dialect& dialect, Output& out) {
     constexpr uint64_t kNumberAndMask = 0xffff;
     if (chosen.version) {
         out.print("{}: dcprof {}\n", dialect.program, kVersion);
@@ -193,7 +193,7 @@ void answer_listing(const ListOptions& chosen, const Dialect& dialect, WriteList
     } else if (!chosen.extra_mask_of.empty()) {
         out.print("{}\n",
                   pmu::parse_events({chosen.extra_mask_of}).front().config & ~kNumberAndMask);
-    } else if (!dialect.guesses && !chosen.words.empty()) {
+    } else if (dialect.is_oprofile && !chosen.words.empty()) {
         for (const std::string& name : chosen.words) {
             out.print("{}\n", event_called(name, chosen.cpu_type).code);
         }
@@ -204,8 +204,8 @@ void answer_listing(const ListOptions& chosen, const Dialect& dialect, WriteList
         }
         if (chosen.xml) {
             oprofile::write_event_xml(events, cpu_type_name(chosen.cpu_type), out);
-        } else if (write_list != nullptr) {
-            write_list(events, cpu_type_name(chosen.cpu_type), out);
+        } else if (dialect.is_oprofile) {
+            oprofile::write_ophelp_list(events, cpu_type_name(chosen.cpu_type), out);
         } else {
             write_event_list(events, !chosen.words.empty(), out);
         }
@@ -214,14 +214,13 @@ void answer_listing(const ListOptions& chosen, const Dialect& dialect, WriteList
 
 }  // namespace
 
-int list_events(const Dialect& dialect, WriteList write_list, const Arguments& arguments,
-                Console& console) {
+int run_list(const Dialect& dialect, const Arguments& arguments, Console& console) {
     const std::string& program = dialect.program;
     Options options(program, "List the events that this machine can sample and count.",
                     fmt::format("  {0}\n  {0} {1}\n  {0} --check-events cycles:u r1a8", program,
-                                dialect.guesses ? "cache miss" : "INST_RETIRED"));
+                                dialect.is_oprofile ? "INST_RETIRED" : "cache miss"));
     ListOptions chosen;
-    chosen.declare(options, !dialect.guesses);
+    chosen.declare(options, dialect.is_oprofile);
     if (!options.parse(arguments)) {
         return 0;
     }
@@ -229,13 +228,9 @@ int list_events(const Dialect& dialect, WriteList write_list, const Arguments& a
         console.notice("--callgraph has no effect: the kernel throttles a count that is too small");
     }
     Results results("");
-    answer_listing(chosen, dialect, write_list, results.output());
+    answer_listing(chosen, dialect, results.output());
     results.output().flush();
     return 0;
-}
-
-int run_list(const Dialect& dialect, const Arguments& arguments, Console& console) {
-    return list_events(dialect, nullptr, arguments, console);
 }
 
 }  // namespace dcprof::cli

@@ -3,9 +3,9 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdio>
 #include <new>
-#include <optional>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -15,6 +15,25 @@
 
 namespace dcprof::cli {
 namespace {
+
+/// In the order of the help.
+// clang-format off
+constexpr auto kCommands = std::to_array<Command>({
+    {"record", "Sample a command, a process or the whole system", run_record},
+    {"report", "Show where the samples fell", run_report},
+    {"annotate", "Show the samples of each line of source or each instruction", run_annotate},
+    {"diff", "Compare two profiles", run_diff},
+    {"export", "Write a flame graph, or the format of another tool", run_export},
+    {"top", "Show where the time goes now", run_top},
+    {"stack", "Print the stack of each thread of a live process", run_stack},
+    {"count", "Count events without sampling", run_count},
+    {"info", "Print what a recording or a perf.data holds", run_info},
+    {"import", "Make a recording of a perf.data", run_import},
+    {"archive", "Pack a profile with its binaries, for another machine", run_archive},
+    {"list", "List the events of this machine", run_list},
+    {"doctor", "Tell what this machine allows, and how to mend each lack", run_doctor},
+});
+// clang-format on
 
 /// Else the first file that is opened would get the number, and with it the messages. Using one
 /// still fails, and a command that is run finds it closed.
@@ -29,7 +48,7 @@ void reserve_standard_descriptors() {
 void print_usage(std::FILE* stream) {
     fmt::print(stream,
                "A whole-system sampling profiler.\nUsage: dcprof COMMAND [OPTIONS]\n\nCommands:\n");
-    for (const Command& command : all_commands()) {
+    for (const Command& command : kCommands) {
         fmt::print(stream, "  {:<10}{}\n", command.name, command.summary);
     }
     fmt::print(stream,
@@ -44,7 +63,8 @@ int dispatch(std::string_view program, Arguments arguments, Console& console) {
     const std::vector<Command> programs = oprofile::all_programs();
     const auto other = std::ranges::find(programs, program, &Command::name);
     if (other != programs.end()) {
-        return other->run(oprofile::dialect_of(program), arguments, console);
+        return other->run({.program = std::string(program), .is_oprofile = true}, arguments,
+                          console);
     }
     if (arguments.empty()) {
         print_usage(stderr);
@@ -64,7 +84,7 @@ int dispatch(std::string_view program, Arguments arguments, Console& console) {
         return 0;
     }
     std::vector<std::string> names;
-    for (const Command& command : all_commands()) {
+    for (const Command& command : kCommands) {
         if (command.name == name) {
             return command.run({"dcprof " + name}, arguments, console);
         }

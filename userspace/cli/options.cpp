@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "base/version.h"
 #include "cli/values.h"
 
 namespace dcprof::cli {
@@ -45,10 +46,8 @@ struct Options::State {
     std::vector<std::string>* words = nullptr;
     bool words_are_command = false;
     std::map<std::string, std::string> absent;
+    std::string version;  ///< Empty unless it is to be printed.
 
-    /// The index of the first word that is neither an option nor an option's value, or the count.
-    /// Refuses an option that does not exist, which CLI11 would do without a suggestion.
-    size_t next_word(const Arguments& arguments, size_t index) const;
     const CLI::Option& find(const std::string& name) const;
 };
 
@@ -70,9 +69,9 @@ const CLI::Option& Options::State::find(const std::string& name) const {
                hint.empty() ? "; see " + app.get_name() + " --help" : hint);
 }
 
-size_t Options::State::next_word(const Arguments& arguments, size_t index) const {
+size_t Options::next_word(const Arguments& arguments, size_t index) const {
     const auto takes_value = [&](const std::string& name) {
-        return find(name).get_items_expected_max() > 0;
+        return state_->find(name).get_items_expected_max() > 0;
     };
     for (; index < arguments.size(); ++index) {
         const std::string& word = arguments[index];
@@ -106,6 +105,13 @@ Options::~Options() = default;
 
 void Options::help_names(const std::string& names) {
     state_->app.set_help_flag(names, "Print this help");
+}
+
+void Options::version_flag(const std::string& prefix) {
+    const auto ask = [this, prefix] {
+        state_->version = fmt::format("{}dcprof {}\n", prefix, kVersion);
+    };
+    state_->app.add_flag_callback("-v,--version", ask, "Print the version");
 }
 
 void Options::flag(const std::string& names, bool& is_set, const std::string& help) {
@@ -173,16 +179,12 @@ void Options::explain_absent(const std::string& names, const std::string& advice
     }
 }
 
-size_t Options::next_word(const Arguments& arguments, size_t index) const {
-    return state_->next_word(arguments, index);
-}
-
 bool Options::parse(const Arguments& arguments) {
     CLI::App& app = state_->app;
     Arguments options;
     Arguments words;
     for (size_t index = 0; index < arguments.size(); ++index) {
-        for (const size_t end = state_->next_word(arguments, index); index < end; ++index) {
+        for (const size_t end = next_word(arguments, index); index < end; ++index) {
             options.push_back(arguments[index]);
         }
         if (index == arguments.size()) {
@@ -210,7 +212,8 @@ bool Options::parse(const Arguments& arguments) {
     } catch (const CLI::ParseError& error) {
         fail_usage("{}; see {} --help", error.what(), app.get_name());
     }
-    return true;
+    fmt::print("{}", state_->version);
+    return state_->version.empty();
 }
 
 std::string suggestion(std::string_view word, const std::vector<std::string>& candidates) {

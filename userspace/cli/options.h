@@ -46,13 +46,18 @@ public:
     /// In place of "-h,--help". Call it before giving -h another meaning.
     void help_names(const std::string& names);
 
+    /// Adds -v and --version, which print `prefix` and the release.
+    void version_flag(const std::string& prefix);
+
     /// What to say of an option that this command lacks, and perf's has.
     void explain_absent(const std::string& names, const std::string& advice);
 
-    /// The position of the first word from `index` on that is neither an option nor its value.
+    /// The position of the first word from `index` on that is neither an option nor its value, or
+    /// the count.
+    /// Refuses an option that does not exist, which CLI11 would do without a suggestion.
     size_t next_word(const Arguments& arguments, size_t index) const;
 
-    /// Returns false after printing the help. Wrong usage is an Error.
+    /// Returns false after printing the help or the version. Wrong usage is an Error.
     [[nodiscard]] bool parse(const Arguments& arguments);
 
 private:

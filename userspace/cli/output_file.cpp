@@ -13,8 +13,9 @@
 #include "base/units.h"
 
 namespace dcprof::cli {
+namespace {
 
-Fd open_output(const std::string& path, int flags, mode_t mode) {
+Fd open_output(const std::string& path, int flags) {
     // /dev/stdout and /dev/fd/N end in /proc, at links that only the kernel can follow.
     LinkEnd end = follow_links(path, false);
     if (end.kind == Link::Kind::foreign) {
@@ -23,8 +24,10 @@ Fd open_output(const std::string& path, int flags, mode_t mode) {
     while ((flags & O_DIRECTORY) != 0 && end.path.size() > 1 && end.path.ends_with('/')) {
         end.path.pop_back();
     }
-    return open_file(end.path, end.kind == Link::Kind::of_proc ? flags : flags | O_NOFOLLOW, mode);
+    return open_file(end.path, end.kind == Link::Kind::of_proc ? flags : flags | O_NOFOLLOW);
 }
+
+}  // namespace
 
 OutputFile::OutputFile(std::string path, bool is_private)
     : path_(std::move(path)), is_private_(is_private) {

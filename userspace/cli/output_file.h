@@ -9,12 +9,9 @@
 
 namespace dcprof::cli {
 
-/// As open_file(), but it is an Error if the last name of the path is, or leads to, a symbolic link
-/// that is neither this user's nor root's.
-Fd open_output(const std::string& path, int flags, mode_t mode = 0);
-
-/// A result that appears whole or not at all. Links are followed as by open_output(). A device, a
-/// FIFO or a descriptor is written directly. Failures are Errors.
+/// A result that appears whole or not at all. A device, a FIFO or a descriptor is written directly.
+/// Failures are Errors, as is a last name that is, or leads to, a symbolic link that is neither
+/// this user's nor root's.
 class OutputFile {
 public:
     /// Unless it `is_private`, it has the mode of the file that it replaces, or the umask's.

@@ -113,7 +113,8 @@ void tell_unless_shown(const std::vector<analysis::TrustLine>& lines,
     }
 }
 
-ReportOptions::ReportOptions(Options& options, Dialect dialect) : dialect_(std::move(dialect)) {
+ReportOptions::ReportOptions(Options& options, const Dialect& dialect)
+    : is_opreport_(dialect.is_oprofile) {
     options.flag("-l,--symbols", symbols_, "A row for each function");
     options.flag("-c,--callgraph,--call-graph", call_graph_,
                  "Each function with its callers and callees");
@@ -183,7 +184,7 @@ void ReportOptions::choose_format() {
     refuse_if(xml_ && !format_.empty() && format_ != "xml", "--xml and --format disagree");
     request_.format = xml_ ? Format::xml : format_for(format_, output_file);
     request_.style.header = !no_header_;
-    request_.style.trust_in_header = !no_header_ && dialect_.heading_has_trust;
+    request_.style.trust_in_header = !no_header_ && !is_opreport_;
 }
 
 void ReportOptions::choose_view() {
@@ -199,7 +200,7 @@ void ReportOptions::choose_view() {
     }
     // In perf, --sort chooses the rows too.
     symbols_ =
-        symbols_ || (dialect_.guesses && std::ranges::count(request_.sort, SortKey::symbol) > 0);
+        symbols_ || (!is_opreport_ && std::ranges::count(request_.sort, SortKey::symbol) > 0);
     by.symbol = by.symbol || by.line || by.address || symbols_ || innermost_ || request_.details ||
                 call_graph_ || top_down_ || bottom_up_ || request_.format == Format::xml;
     by.image = by.image || by.symbol;

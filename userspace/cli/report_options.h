@@ -12,7 +12,7 @@ namespace dcprof::cli {
 
 class ReportOptions {
 public:
-    ReportOptions(Options& options, Dialect dialect);
+    ReportOptions(Options& options, const Dialect& dialect);
 
     /// After parsing. Refuses what does not go together, and prepares the selection.
     report::Request request(Selection& selection, Console& console);
@@ -27,7 +27,7 @@ private:
     void choose_format();
     void refuse_conflicts(const Selection& selection) const;
 
-    Dialect dialect_;
+    bool is_opreport_;
     report::Request request_;
     std::string format_;
     std::vector<std::string> merge_;

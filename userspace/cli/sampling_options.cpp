@@ -2,6 +2,7 @@
 // The options that say what to sample and how.
 #include "cli/sampling_options.h"
 
+#include "analysis/trust.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/values.h"
@@ -96,9 +97,8 @@ record::RecorderOptions SamplingOptions::resolve() const {
 }
 
 std::string describe_lost(uint64_t lost, uint64_t of_anyone) {
-    return lost != 0 && of_anyone != 0
-               ? fmt::format("{} lost (an upper bound: it includes other processes' losses)", lost)
-               : fmt::format("{} lost", lost);
+    return fmt::format("{} lost{}", lost,
+                       lost != 0 && of_anyone != 0 ? analysis::kUpperBoundRemark : "");
 }
 
 }  // namespace dcprof::cli

@@ -2,7 +2,8 @@
 // From a reading command's options and words to a profile.
 #include "cli/selection.h"
 
-#include <sys/stat.h>
+#include <malloc.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <array>
@@ -13,8 +14,6 @@
 #include "base/calendar.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "base/version.h"
-#include "cli/allocation.h"
 #include "cli/input.h"
 #include "cli/values.h"
 #include "oprofile/sessions.h"
@@ -24,6 +23,21 @@ namespace {
 
 using analysis::Profile;
 using analysis::Specification;
+
+/// The large tables are read at random, so with small pages a report spends a fifth of its time on
+/// page faults and on misses of the TLB. This trades a few megabytes for that time.
+void put_heap_on_huge_pages() {
+    constexpr int kHugePage = 2 * kMiB;
+    constexpr int kSize = 24 * kMiB;
+    // `madvise` stays in force after the block is freed, if malloc took it from the heap and does
+    // not give it back.
+    ::mallopt(M_MMAP_THRESHOLD, kSize + 2 * kHugePage);
+    ::mallopt(M_TRIM_THRESHOLD, 2 * kSize);
+    if (void* memory = nullptr; ::posix_memalign(&memory, kHugePage, kSize) == 0) {
+        ::madvise(memory, kSize, MADV_HUGEPAGE);
+        std::free(memory);
+    }
+}
 
 std::string existing_path(const std::string& path) {
     if (!path_exists(path)) {
@@ -114,7 +128,7 @@ void require_samples(const Profile& profile) {
 }  // namespace
 
 Selection::Selection(Options& options, const Dialect& dialect)
-    : options_(options), reads_session_(dialect.reads_session) {
+    : options_(options), reads_session_(dialect.is_oprofile) {
     options.words("[FILE...] [SPEC...]", words_,
                   "Recordings, folders of them or perf.data files, which are merged; and words "
                   "such as an image's name, image-exclude:NAME, lib-image:NAME or session:NAME");
@@ -135,11 +149,9 @@ Selection::Selection(Options& options, const Dialect& dialect)
             verbose = true;
         },
         "Name each input, and every image that lacks names or lines");
-    if (!dialect.help_names.empty()) {
-        options.help_names(dialect.help_names);
-    }
-    if (dialect.has_version_flag) {
-        options.flag("-v,--version", version_wanted_, "Print the version");
+    if (dialect.is_oprofile) {
+        options.help_names("-?,-h,--help,--usage");
+        options.version_flag("");
     }
 }
 
@@ -227,10 +239,6 @@ void Selection::add_options_of_side(size_t side, const Arguments& arguments) {
 bool Selection::parse(const Arguments& arguments) {
     std::vector<Arguments> in_braces;
     if (!options_.parse(take_options_in_braces(arguments, in_braces))) {
-        return false;
-    }
-    if (version_wanted_) {
-        fmt::print("dcprof {}\n", kVersion);
         return false;
     }
     check();

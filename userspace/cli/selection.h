@@ -9,9 +9,7 @@
 
 #include "analysis/profile.h"
 #include "analysis/specification.h"
-#include "cli/console.h"
-#include "cli/dialect.h"
-#include "cli/options.h"
+#include "cli/commands.h"
 #include "cli/sample_options.h"
 
 namespace dcprof::cli {
@@ -19,7 +17,7 @@ namespace dcprof::cli {
 class Selection : public SampleOptions {
 public:
     /// Adds its options, after the command's own. It takes the letters p, R, x, i, e, D and V.
-    explicit Selection(Options& options, const Dialect& dialect = {});
+    Selection(Options& options, const Dialect& dialect);
 
     /// In place of Options::parse(). Returns false after printing the help or the version.
     [[nodiscard]] bool parse(const Arguments& arguments);
@@ -53,7 +51,6 @@ private:
 
     Options& options_;
     bool reads_session_;
-    bool version_wanted_ = false;
     std::vector<std::string> words_;
     size_t typed_words_ = 0;  ///< The others stand for options.
     std::vector<analysis::Specification> sides_;

@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Records the known workload as `record` would, and holds the samples against its shape, its own
 // clock and a plain count of its cycles.
-#include "cli/self_test.h"
-
 #include <cmath>
 
 #include "base/error.h"
+#include "cli/commands.h"
 #include "cli/known_workload.h"
 #include "pmu/events.h"
 #include "record/recorder.h"

@@ -45,20 +45,16 @@ uint32_t parse_user(const std::string& text) {
 
 void TaskOptions::declare(Options& options, const Names& names) {
     using Text = const std::string&;
-    options.value(
-        names.processes, "PID,...",
-        [this, names](Text text) {
-            choose(Target::Kind::processes, names.processes);
+    const auto ids_of = [this](Target::Kind kind, const std::string& option) {
+        return [this, kind, option](Text text) {
+            choose(kind, option);
             add_ids(text, chosen_.ids);
-        },
-        "Running processes, with all their threads and descendants");
-    options.value(
-        names.threads, "TID,...",
-        [this, names](Text text) {
-            choose(Target::Kind::threads, names.threads);
-            add_ids(text, chosen_.ids);
-        },
-        "Running threads, and nothing that they start");
+        };
+    };
+    options.value(names.processes, "PID,...", ids_of(Target::Kind::processes, names.processes),
+                  "Running processes, with all their threads and descendants");
+    options.value(names.threads, "TID,...", ids_of(Target::Kind::threads, names.threads),
+                  "Running threads, and nothing that they start");
     options.value(
         names.user, "USER",
         [this, names](Text text) {

@@ -9,7 +9,6 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "base/version.h"
 #include "oprofile/opcontrol_settings.h"
 #include "oprofile/programs.h"
 #include "oprofile/sessions.h"
@@ -76,7 +75,6 @@ public:
     void act() const;
 
     bool lists_events = false;
-    bool version = false;
 
 private:
     void declare_obsolete(cli::Options& options);
@@ -118,7 +116,7 @@ Opcontrol::Opcontrol(cli::Options& options) {
     options.value("-c,--callgraph", "DEPTH", depth_, "0 for none; else stacks are whole");
     options.value("--session-dir", "DIR", session_dir_, "Default: /var/lib/oprofile");
     options.flag("-l,--list-events", lists_events, "List the events");
-    options.flag("-v,--version", version, "Print the version");
+    options.version_flag("opcontrol: ");
     declare_obsolete(options);
 }
 
@@ -241,12 +239,8 @@ int run_opcontrol(const cli::Dialect& dialect, const cli::Arguments& arguments,
     if (!options.parse(plain)) {
         return 0;
     }
-    if (control.version) {
-        fmt::print("opcontrol: dcprof {}\n", kVersion);
-        return 0;
-    }
     if (control.lists_events) {
-        return run_ophelp(dialect_of("ophelp"), {}, console);
+        return cli::run_list(dialect, {}, console);
     }
     control.change_settings(console);
     control.act();

@@ -7,8 +7,6 @@
 #include <cerrno>
 
 #include "base/error.h"
-#include "base/output.h"
-#include "base/version.h"
 #include "cli/record_run.h"
 #include "cli/values.h"
 #include "oprofile/programs.h"
@@ -30,7 +28,6 @@ struct OperfOptions {
     bool separate_thread = false;
     bool separate_cpu = false;
     bool lazy = false;
-    bool version = false;
 
     void declare(cli::Options& options, cli::RecordPlan& plan);
     record::RecorderOptions sampling(const cli::RecordPlan& plan) const;
@@ -51,7 +48,7 @@ void OperfOptions::declare(cli::Options& options, cli::RecordPlan& plan) {
     options.flag("-c,--separate-cpu", separate_cpu, "Have opreport split by CPU");
     options.flag("-l,--lazy-conversion", lazy, "Has no effect");
     options.value("-V,--verbose", "LEVEL,...", verbose, "Has no effect");
-    options.flag("-v,--version", version, "Print the version");
+    options.version_flag("operf: ");
     options.command(plan.command, "The command to run and sample");
 }
 
@@ -103,10 +100,6 @@ int run_operf(const cli::Dialect& dialect, const cli::Arguments& arguments, cli:
     cli::RecordPlan plan;
     given.declare(options, plan);
     if (!options.parse(arguments)) {
-        return 0;
-    }
-    if (given.version) {
-        fmt::print("operf: dcprof {}\n", kVersion);
         return 0;
     }
     if (int{given.system_wide} + int{!given.pid.empty()} + int{!plan.command.empty()} != 1) {

@@ -3,15 +3,17 @@
 #pragma once
 
 #include "cli/commands.h"
+#include "pmu/listing.h"
 
 namespace dcprof::oprofile {
 
 std::vector<cli::Command> all_programs();
-cli::Dialect dialect_of(std::string_view program);
 
 int run_operf(const cli::Dialect& dialect, const cli::Arguments& arguments, cli::Console& console);
-int run_ophelp(const cli::Dialect& dialect, const cli::Arguments& arguments, cli::Console& console);
 int run_opcontrol(const cli::Dialect& dialect, const cli::Arguments& arguments,
                   cli::Console& console);
+
+void write_ophelp_list(const std::vector<pmu::ListedEvent>& events, const std::string& cpu,
+                       Output& out);
 
 }  // namespace dcprof::oprofile
