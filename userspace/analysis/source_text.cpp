@@ -9,7 +9,6 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "base/text.h"
 
 namespace dcprof::analysis {
 namespace {

@@ -8,7 +8,6 @@
 
 #include "base/error.h"
 #include "base/output.h"
-#include "base/text.h"
 #include "cli/commands.h"
 #include "pmu/events.h"
 #include "record/recorder.h"

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // dcprof import: makes a recording, which stands alone, of a perf.data.
-#include <unistd.h>
+#include <fmt/format.h>
 
-#include "base/error.h"
 #include "cli/commands.h"
 #include "cli/input.h"
 #include "store/recording_file.h"

@@ -2,7 +2,6 @@
 // The input of every reading command: a recording or a perf.data, told by its magic.
 #pragma once
 
-#include <functional>
 #include <string>
 
 #include "base/notices.h"

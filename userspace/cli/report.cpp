@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // dcprof report, and opreport.
-#include "base/error.h"
 #include "cli/commands.h"
 #include "cli/report_options.h"
 #include "cli/results.h"

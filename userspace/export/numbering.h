@@ -5,7 +5,6 @@
 #include <tsl/robin_map.h>
 
 #include <cstdint>
-#include <string>
 #include <type_traits>
 #include <vector>
 

@@ -2,7 +2,6 @@
 // What a report is asked to show, and the rows that answer it, whatever the format.
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "analysis/call_graph.h"
