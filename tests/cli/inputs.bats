@@ -221,6 +221,9 @@ report() {
 	dcprof archive all -o both 2>log
 	assert_equal "$(report '[.events[0].rows[] | [."label:host", ."label:build"]] | sort_by(.[1])' both \
 		--group-by label:host,label:build)" "[[\"db1\",\"\"],[\"$(uname -n)\",\"a,\\\"b=c\"]]"
+	run --separate-stderr -0 dcprof report both --group-by label:service --format csv
+	assert_line -n 0 'event,label:service,samples,period,percent'
+	assert_line --regexp '^page-faults:u,web,'
 	assert grep -qa db1 <(dcprof export both -f pprof 2>log | zcat)
 	run -2 dcprof record --label service -- true
 	assert_output --partial 'KEY=VALUE'

@@ -13,7 +13,9 @@ public:
 
     /// They are those of a row that has nothing in it.
     void write_keys() {
-        const analysis::ReportRow nothing{.owner = std::make_shared<analysis::Owner>()};
+        const auto nobody = std::make_shared<analysis::Owner>();
+        nobody->labels.resize(contents_.grouping.labels.size());
+        const analysis::ReportRow nothing{.owner = nobody};
         const Record record = contents_.request.view == View::call_graph
                                   ? relation(nothing, "", analysis::kNoFunction, {})
                               : contents_.request.is_tree() ? branch({})
