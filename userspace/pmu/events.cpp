@@ -97,6 +97,7 @@ void apply_modifiers(std::string_view letters, Event& event) {
 }
 
 std::vector<Event> with_modifiers(std::vector<Event> events, std::string_view letters) {
+    letters.remove_prefix(letters.starts_with(':') ? 1 : 0);
     for (Event& event : events) {
         apply_modifiers(letters, event);
     }
@@ -109,8 +110,8 @@ public:
 
     void add_list(std::string_view list, std::vector<Event>& events) {
         for (const std::string_view item : split_list(list)) {
-            const std::vector<Event> more = item.starts_with('{') ? group(item) : single(item);
-            events.insert(events.end(), more.begin(), more.end());
+            std::ranges::copy(item.starts_with('{') ? group(item) : single(item),
+                              std::back_inserter(events));
         }
     }
 
@@ -130,9 +131,7 @@ std::vector<Event> Parser::group(std::string_view spec) {
     const size_t close = spec.rfind('}');
     std::vector<Event> members;
     add_list(spec.substr(1, close - 1), members);
-    std::string_view letters = spec.substr(close + 1);
-    letters.remove_prefix(letters.starts_with(':') ? 1 : 0);
-    members = with_modifiers(std::move(members), letters);
+    members = with_modifiers(std::move(members), spec.substr(close + 1));
 
     // A group cannot span PMUs, so a hybrid machine gets one for each type of core. Members that
     // are at home on every CPU join each of them.
@@ -160,10 +159,9 @@ std::vector<Event> Parser::group(std::string_view spec) {
 std::vector<Event> Parser::single(std::string_view spec) {
     if (const size_t open = spec.find('/'); open != kNone) {
         const size_t close = spec.rfind('/');
-        std::string_view letters = spec.substr(close + 1);
-        letters.remove_prefix(letters.starts_with(':') ? 1 : 0);
         const std::string_view terms = spec.substr(open + 1, close - open - 1);
-        return with_modifiers(names_.find_by_terms(spec.substr(0, open), terms), letters);
+        return with_modifiers(names_.find_by_terms(spec.substr(0, open), terms),
+                              spec.substr(close + 1));
     }
     // libpfm4's "table::" belongs to the name.
     const size_t table = spec.find("::");
@@ -257,26 +255,26 @@ std::vector<Event> parse_events(const std::vector<std::string>& specs, Purpose p
     return events;
 }
 
-std::vector<Event> default_events(const std::string& sysfs) {
-    return parse_events({"cycles"}, Purpose::sampling, sysfs);
+std::vector<Event> default_events() {
+    return parse_events({"cycles"});
 }
 
 Event timer_event() {
     return parse_events({"cpu-clock"}).front();
 }
 
-bool is_probe(const Event& event, const std::string& sysfs) {
+bool is_probe(const Event& event) {
     if (event.type <= event_type::kRaw) {
         return event.type == event_type::kTracepoint;
     }
-    return std::ranges::any_of(read_pmus(sysfs), [&](const Pmu& pmu) {
+    return std::ranges::any_of(read_pmus(kSysfs), [&](const Pmu& pmu) {
         return pmu.type() == event.type &&
                (pmu.name().ends_with("probe") || pmu.name() == "breakpoint");
     });
 }
 
-bool has_core_pmu(const std::string& sysfs) {
-    return !read_core_pmus(sysfs).empty();
+bool has_core_pmu() {
+    return !read_core_pmus(kSysfs).empty();
 }
 
 }  // namespace dcprof::pmu

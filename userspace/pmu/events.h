@@ -23,15 +23,15 @@ std::vector<Event> parse_events(const std::vector<std::string>& specs,
                                 const std::string& sysfs = kSysfs);
 
 /// Cycles, on each type of core.
-std::vector<Event> default_events(const std::string& sysfs = kSysfs);
+std::vector<Event> default_events();
 
 /// cpu-clock, which needs no PMU.
 Event timer_event();
 
 /// Whether it marks a place in the code, as a tracepoint, a kprobe or a uprobe does.
-bool is_probe(const Event& event, const std::string& sysfs = kSysfs);
+bool is_probe(const Event& event);
 
 /// Whether the kernel has a driver for the CPU's own counters.
-bool has_core_pmu(const std::string& sysfs = kSysfs);
+bool has_core_pmu();
 
 }  // namespace dcprof::pmu

@@ -162,28 +162,24 @@ std::optional<Event> find_generic(std::string_view name) {
     return find_cache_event(wanted);
 }
 
-std::optional<Event> find_oprofile_classic(std::string_view name, uint64_t unit_mask) {
+std::vector<Event> oprofile_classics() {
+    std::vector<Event> events;
     for (const Classic& classic : kClassics) {
-        if (lower_case(classic.name) != lower_case(name) ||
-            (unit_mask != 0 && unit_mask != classic.unit_mask)) {
-            continue;
-        }
-        if (std::optional<Event> event = find_generic(classic.generic)) {
-            event->name = classic.name;
-            event->unit_mask = classic.unit_mask;
+        Event& event = events.emplace_back(find_generic(classic.generic).value());
+        event.name = classic.name;
+        event.unit_mask = classic.unit_mask;
+    }
+    return events;
+}
+
+std::optional<Event> find_oprofile_classic(std::string_view name, uint64_t unit_mask) {
+    for (const Event& event : oprofile_classics()) {
+        if (lower_case(event.name) == lower_case(name) &&
+            (unit_mask == 0 || unit_mask == event.unit_mask)) {
             return event;
         }
     }
     return std::nullopt;
-}
-
-std::vector<std::string> oprofile_classic_names() {
-    std::vector<std::string> names;
-    names.reserve(kClassics.size());
-    for (const Classic& classic : kClassics) {
-        names.emplace_back(classic.name);
-    }
-    return names;
 }
 
 }  // namespace dcprof::pmu

@@ -41,6 +41,6 @@ std::optional<Event> find_generic(std::string_view name);
 /// OProfile's names for what the kernel has a generic event for, such as CPU_CLK_UNHALTED. They
 /// work with that event's own unit mask or with 0, even on a CPU that no table knows.
 std::optional<Event> find_oprofile_classic(std::string_view name, uint64_t unit_mask);
-std::vector<std::string> oprofile_classic_names();
+std::vector<Event> oprofile_classics();
 
 }  // namespace dcprof::pmu

@@ -37,10 +37,8 @@ std::vector<ListedEvent> list_events(const std::string& sysfs) {
                                                                               : "cache",
                                         event, alias));
     }
-    for (const std::string& name : oprofile_classic_names()) {
-        if (const std::optional<Event> event = find_oprofile_classic(name, 0)) {
-            events.push_back(listed_generic("oprofile", *event, ""));
-        }
+    for (const Event& event : oprofile_classics()) {
+        events.push_back(listed_generic("oprofile", event, ""));
     }
     for (const Pmu& pmu : read_pmus(sysfs)) {
         for (const std::string& name : pmu.event_names()) {
@@ -51,24 +49,11 @@ std::vector<ListedEvent> list_events(const std::string& sysfs) {
     }
     for (const VendorTable& table : vendor_tables()) {
         if (table.is_present) {
-            const std::vector<ListedEvent> more = list_table(table);
-            events.insert(events.end(), more.begin(), more.end());
+            std::ranges::copy(list_table(table), std::back_inserter(events));
         }
     }
     for (const std::string& name : tracepoint_names(sysfs)) {
         events.push_back({.kind = "tracepoint", .name = name});
-    }
-    return events;
-}
-
-std::vector<ListedEvent> list_table(const VendorTable& table) {
-    std::vector<ListedEvent> events;
-    for (const VendorEvent& event : vendor_events(table.name)) {
-        events.push_back({.kind = table.name,
-                          .name = event.name,
-                          .description = event.description,
-                          .code = event.code,
-                          .masks = event.masks});
     }
     return events;
 }

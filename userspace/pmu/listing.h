@@ -7,9 +7,15 @@
 #include <vector>
 
 #include "pmu/events.h"
-#include "pmu/vendor.h"
 
 namespace dcprof::pmu {
+
+struct UnitMask {
+    std::string name;
+    std::string description;
+    uint64_t value = 0;
+    bool is_default = false;
+};
 
 struct ListedEvent {
     /// "hardware", "software", "cache", "oprofile", "tracepoint", a PMU's name, or a vendor
@@ -32,8 +38,18 @@ struct ListedEvent {
     }
 };
 
+/// A PMU as libpfm4 knows it, such as "skl".
+struct VendorTable {
+    std::string name;
+    std::string description;
+    bool is_core = false;
+    bool is_present = false;
+};
+
 std::vector<ListedEvent> list_events(const std::string& sysfs = kSysfs);
 
+/// Those of every machine of this architecture; this machine's most exact one comes first.
+std::vector<VendorTable> vendor_tables();
 /// Those of one vendor table, which may be another machine's.
 std::vector<ListedEvent> list_table(const VendorTable& table);
 

@@ -189,8 +189,7 @@ void Names::apply_term(const Pmu& pmu, std::string_view term, Event& event) {
         }
     }
     std::vector<std::string> known = pmu.event_names();
-    const std::vector<std::string> fields = pmu.field_names();
-    known.insert(known.end(), fields.begin(), fields.end());
+    std::ranges::copy(pmu.field_names(), std::back_inserter(known));
     known.insert(known.end(), {"period", "freq", "name", "config"});
     fail_usage("{} has no event or term '{}'; {}", pmu.name(), key,
                hint(key, known, "see dcprof list " + pmu.name()));
@@ -226,8 +225,7 @@ std::vector<Event> Names::find_by_terms(std::string_view pmu_name, std::string_v
     // "cycles/period=1000/": terms on an event that is known by name.
     events = find(pmu_name);
     for (Event& event : events) {
-        const auto owner = std::find_if(pmus().begin(), pmus().end(),
-                                        [&](const Pmu& pmu) { return pmu.type() == event.type; });
+        const auto owner = std::ranges::find(pmus(), event.type, &Pmu::type);
         for (const std::string_view term : split(terms, ',')) {
             apply_term(owner != pmus().end() ? *owner : Pmu(event.name, "/dev/null"), term, event);
         }

@@ -11,6 +11,10 @@
 
 namespace dcprof::pmu {
 
+/// From libpfm4: "[table::]NAME[:MASK...][:attribute=value...]". Empty if the name is unknown; a
+/// known name with a wrong mask or attribute gives `problem` as well.
+std::optional<Event> find_vendor_event(const std::string& spec, std::string& problem);
+
 /// A name gives several events where several PMUs have it, and none if it is unknown.
 class Names {
 public:

@@ -3,8 +3,6 @@
 // lay them out.
 #include "pmu/sysfs.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <cstdlib>
@@ -12,7 +10,6 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "pmu/generic.h"
 
 namespace dcprof::pmu {
 namespace {
@@ -23,12 +20,8 @@ constexpr unsigned kConfigBits = 64;
 constexpr auto kTracingPmus =
     std::to_array<std::string_view>({"intel_pt", "intel_bts", "cs_etm", "arm_spe", "hisi_ptt"});
 
-bool exists(const std::string& path) {
-    return ::access(path.c_str(), F_OK) == 0;
-}
-
 bool is_core_pmu(const std::string& name, const std::string& folder) {
-    return name == "cpu" || exists(folder + "/cpus");
+    return name == "cpu" || path_exists(folder + "/cpus");
 }
 
 std::optional<std::string> find_name(const std::vector<std::string>& names, std::string_view name) {
@@ -56,18 +49,7 @@ uint64_t* config_named(std::string_view name, Event& event) {
 
 std::string tracepoint_folder(const std::string& sysfs) {
     const std::string folder = sysfs + "/kernel/tracing/events";
-    return exists(folder) ? folder : sysfs + "/kernel/debug/tracing/events";
-}
-
-std::vector<Pmu> read_some_pmus(const std::string& sysfs, bool only_cores) {
-    const std::string devices = sysfs + "/bus/event_source/devices/";
-    std::vector<Pmu> pmus;
-    for (const std::string& name : list_folder(devices)) {
-        if (!only_cores || is_core_pmu(name, devices + name)) {
-            pmus.emplace_back(name, devices + name);
-        }
-    }
-    return pmus;
+    return path_exists(folder) ? folder : sysfs + "/kernel/debug/tracing/events";
 }
 
 }  // namespace
@@ -170,18 +152,24 @@ bool Pmu::set_field(std::string_view field, uint64_t value, Event& event) const 
     return true;
 }
 
-std::vector<Pmu> read_pmus(const std::string& sysfs) {
-    return read_some_pmus(sysfs, false);
+std::vector<Pmu> read_pmus(const std::string& sysfs, bool only_cores) {
+    const std::string devices = sysfs + "/bus/event_source/devices/";
+    std::vector<Pmu> pmus;
+    for (const std::string& name : list_folder(devices)) {
+        if (!only_cores || is_core_pmu(name, devices + name)) {
+            pmus.emplace_back(name, devices + name);
+        }
+    }
+    return pmus;
 }
 
 std::vector<Pmu> read_core_pmus(const std::string& sysfs) {
-    std::vector<Pmu> cores = read_some_pmus(sysfs, true);
+    std::vector<Pmu> cores = read_pmus(sysfs, true);
     // A type of core whose CPUs are all offline has an empty list, which must not mean "all".
     if (cores.size() > 1) {
         std::erase_if(cores, [](const Pmu& pmu) { return pmu.cpus().empty(); });
     }
-    std::sort(cores.begin(), cores.end(),
-              [](const Pmu& a, const Pmu& b) { return a.cpus() < b.cpus(); });
+    std::ranges::sort(cores, {}, &Pmu::cpus);
     return cores;
 }
 

@@ -47,7 +47,7 @@ private:
     std::vector<uint32_t> cpus_;
 };
 
-std::vector<Pmu> read_pmus(const std::string& sysfs);
+std::vector<Pmu> read_pmus(const std::string& sysfs, bool only_cores = false);
 
 /// Those of the CPU itself. A hybrid machine has several.
 std::vector<Pmu> read_core_pmus(const std::string& sysfs);

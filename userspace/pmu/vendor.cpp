@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// All calls of libpfm4.
-#include "pmu/vendor.h"
-
+// The events of the CPU's own manual, from libpfm4's tables. The library is set up by the first
+// call, so a command that names only generic events never pays for it.
 #include <perfmon/pfmlib_perf_event.h>
 
 #include <algorithm>
@@ -9,6 +8,8 @@
 #include "base/error.h"
 #include "base/shared_library.h"
 #include "base/text.h"
+#include "pmu/listing.h"
+#include "pmu/names.h"
 
 namespace dcprof::pmu {
 namespace {
@@ -55,8 +56,11 @@ std::vector<pfm_pmu_info_t> all_tables() {
     return tables;
 }
 
-VendorEvent describe_event(const char* table, const pfm_event_info_t& info) {
-    VendorEvent event{table, info.name, text_or_empty(info.desc), info.code, {}};
+ListedEvent describe_event(const char* table, const pfm_event_info_t& info) {
+    ListedEvent event{.kind = table,
+                      .name = info.name,
+                      .description = text_or_empty(info.desc),
+                      .code = info.code};
     for (int index = 0; index < info.nattrs; index++) {
         pfm_event_attr_info_t attribute{.size = sizeof attribute};
         if (pfm().pfm_get_event_attr_info(info.idx, index, PFM_OS_NONE, &attribute) ==
@@ -70,7 +74,7 @@ VendorEvent describe_event(const char* table, const pfm_event_info_t& info) {
 }
 
 /// `full_name` is the library's own spelling of an event, with the masks that it chose.
-uint64_t unit_mask_in(const VendorEvent& event, std::string_view full_name) {
+uint64_t unit_mask_in(const ListedEvent& event, std::string_view full_name) {
     uint64_t value = 0;
     for (const std::string_view part : split(full_name, ':')) {
         if (part.starts_with("0x")) {
@@ -97,10 +101,10 @@ std::vector<VendorTable> vendor_tables() {
     return tables;
 }
 
-std::vector<VendorEvent> vendor_events(const std::string& table) {
-    std::vector<VendorEvent> events;
+std::vector<ListedEvent> list_table(const VendorTable& table) {
+    std::vector<ListedEvent> events;
     for (const pfm_pmu_info_t& pmu : all_tables()) {
-        for (int index = table == pmu.name ? pmu.first_event : -1; index != -1;
+        for (int index = table.name == pmu.name ? pmu.first_event : -1; index != -1;
              index = pfm().pfm_get_event_next(index)) {
             pfm_event_info_t info{.size = sizeof info};
             if (pfm().pfm_get_event_info(index, PFM_OS_NONE, &info) == PFM_SUCCESS) {
