@@ -64,6 +64,12 @@ wire::Layout layout_with_stacks() {
     return layout;
 }
 
+size_t stack_size_of(const wire::Layout& layout, wire::RawRecord sample) {
+    wire::SampleParts parts;
+    ck_assert(wire::split_sample(layout.events().front(), sample, parts));
+    return parts.stack.size();
+}
+
 std::vector<wire::RawRecord> records_in_batch(const live::Batch& batch) {
     std::vector<wire::RawRecord> records;
     for (const source::DrainQueue::Piece& piece : batch.pieces) {
@@ -209,7 +215,7 @@ TEST(a_full_queue_trims_stacks_then_thins_samples_and_keeps_the_rest) {
             const bool stands_for_many = (record.misc() & wire::misc::kStandsForMany) != 0;
             ck_assert(stands_for_many || dropped == 0);
             weight += stands_for_many ? live::Drainer::kOneIn : 1;
-            stacks.push_back(layout.stack_size_of(record));
+            stacks.push_back(stack_size_of(layout, record));
             ck_assert(((record.misc() & wire::misc::kStackTrimmed) != 0) ==
                       (stacks.back() < kStack));
         }
@@ -225,7 +231,7 @@ TEST(a_full_queue_trims_stacks_then_thins_samples_and_keeps_the_rest) {
     held.clear();
     ring.write(as_bytes(sample_with_stack(1, kStack)));
     const live::Batch after = drainer.take(UINT64_MAX);
-    ck_assert_uint_eq(layout.stack_size_of(records_in_batch(after).at(0)), kStack);
+    ck_assert_uint_eq(stack_size_of(layout, records_in_batch(after).at(0)), kStack);
 }
 
 TEST(only_a_ring_that_was_crowded_can_have_overflowed) {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The system call and its ioctls. Like source/perf/format.h it needs no <linux/perf_event.h>: what
+// The system call and its ioctls. Like perf_event/format.h it needs no <linux/perf_event.h>: what
 // can be done depends on the running kernel, which is asked, and never on the headers of the build.
 #include "perf_event/descriptor.h"
 
@@ -11,7 +11,6 @@
 #include <cerrno>
 
 #include "base/error.h"
-#include "perf_event/readings.h"
 
 namespace dcprof::perf {
 namespace {
@@ -56,7 +55,6 @@ double Totals::scaled() const {
 }
 
 Attr attr_of(const Event& event) {
-    namespace flag = flag;
     const auto when = [](bool condition, uint64_t bit) { return condition ? bit : 0; };
     return {.type = event.type,
             .config = event.config,
@@ -121,9 +119,7 @@ std::vector<Totals> Descriptor::read() const {
     }
     ByteReader in(Bytes(buffer).first(static_cast<size_t>(size)));
     std::vector<Totals> all;
-    take_values(in, read_format_, [&](const ReadValue& read) {
-        all.push_back({read.value, read.time_enabled, read.time_running, read.lost});
-    });
+    take_values(in, read_format_, [&](const Totals& one) { all.push_back(one); });
     return all;
 }
 

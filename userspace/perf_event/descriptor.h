@@ -4,11 +4,11 @@
 
 #include <sys/types.h>
 
-#include <optional>
+#include <vector>
 
 #include "base/file.h"
 #include "model/session.h"
-#include "perf_event/format.h"
+#include "perf_event/readings.h"
 
 namespace dcprof::perf {
 
@@ -19,19 +19,6 @@ struct Scope {
 
     pid_t tid = kAny;
     int cpu = kAny;
-};
-
-/// An event's totals. The times differ if it had to share a counter with others.
-struct Totals {
-    uint64_t value = 0;
-    Nanoseconds enabled = 0;
-    Nanoseconds running = 0;
-    uint64_t lost = 0;  ///< Records that did not fit its ring.
-
-    Totals& operator+=(const Totals& other);
-    Totals operator-(const Totals& earlier) const;
-    /// The value, had the event been running all the time that it was enabled.
-    double scaled() const;
 };
 
 /// What to count, and in which modes. It asks for the times, and for nothing that samples need.

@@ -13,28 +13,22 @@
 
 namespace dcprof::perf {
 
+/// Records of other types are skipped.
 enum class RecordType : uint32_t {
     mmap = 1,
     lost = 2,
     comm = 3,
     exit = 4,
     throttle = 5,
-    unthrottle = 6,
     fork = 7,
-    read = 8,
     sample = 9,
     mmap2 = 10,
     aux = 11,
-    itrace_start = 12,
     lost_samples = 13,
     context_switch = 14,
     context_switch_cpu_wide = 15,
-    namespaces = 16,
     ksymbol = 17,
-    bpf_event = 18,
     cgroup = 19,
-    text_poke = 20,
-    aux_output_hw_id = 21,
     callchain_deferred = 22,
 
     // From here on they are written by the perf tool, and have no identity at their end.
@@ -43,14 +37,10 @@ enum class RecordType : uint32_t {
     tracing_data = 66,
     build_id = 67,
     finished_round = 68,
-    id_index = 69,
-    auxtrace_info = 70,
     auxtrace = 71,
     event_update = 78,
-    time_conv = 79,
     feature = 80,
     compressed = 81,
-    finished_init = 82,
     compressed2 = 83,
 };
 

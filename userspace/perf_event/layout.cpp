@@ -60,7 +60,7 @@ Bytes take_array(ByteReader& in, uint64_t count, size_t size) {
 
 Bytes take_read_values(ByteReader& in, uint64_t format) {
     const Bytes start = in.rest();
-    take_values(in, format, [](const ReadValue&) {});
+    take_values(in, format, [](const Totals&) {});
     return start.first(start.size() - in.remaining());
 }
 
@@ -220,12 +220,6 @@ Identity Layout::identity_of(RawRecord record) const {
         identity.id = load<uint64_t>(at(places.id));
     }
     return identity;
-}
-
-size_t Layout::stack_size_of(RawRecord record) const {
-    const EventLayout* event = record.type() == RecordType::sample ? event_of(record) : nullptr;
-    SampleParts parts;
-    return event != nullptr && split_sample(*event, record, parts) ? parts.stack.size() : 0;
 }
 
 size_t Layout::copy_record(RawRecord record, size_t max_stack, std::byte* to) const {

@@ -7,7 +7,6 @@
 
 #include <tsl/robin_map.h>
 
-#include <span>
 #include <vector>
 
 #include "base/hash.h"
@@ -106,9 +105,6 @@ public:
 
     /// For a mapping, a name, a fork or an exit this is the thread that caused the record.
     Identity identity_of(RawRecord record) const;
-
-    /// How many bytes of user stack the record holds.
-    size_t stack_size_of(RawRecord record) const;
 
     /// Copies a record to `to`, which has room for all of it, and returns its new size. A sample
     /// loses the unfilled part of its stack, and is marked as trimmed if it loses more to keep

@@ -21,10 +21,8 @@ constexpr auto kI386 = std::to_array<int8_t>({
 constexpr auto kArm64 = std::to_array<int8_t>({
     0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15,
     16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, kPc});
+// A 32-bit kernel has only the first row. A 64-bit one puts the pc in both places.
 constexpr auto kArm = std::to_array<int8_t>({
-    0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, kPc});
-// A 32-bit process under a 64-bit kernel, which puts its pc in both places.
-constexpr auto kArmOnArm64 = std::to_array<int8_t>({
     0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, kPc,
     kNo, kNo, kNo, kNo, kNo, kNo, kNo, kNo, kNo, kNo, kNo, kNo, kNo, kNo, kNo, kNo, kPc});
 // clang-format on
@@ -43,9 +41,9 @@ Numbering numbering(Architecture machine, RegisterAbi abi) {
     case i386:
         return narrow ? Numbering{i386, kI386, 4} : Numbering{x86_64, kX8664, 7};
     case arm64:
-        return narrow ? Numbering{arm, kArmOnArm64, 13} : Numbering{arm64, kArm64, 31};
+        return narrow ? Numbering{arm, kArm, 13} : Numbering{arm64, kArm64, 31};
     case arm:
-        return {arm, kArm, 13};
+        return {arm, std::span(kArm).first(16), 13};
     case unknown:
         break;
     }

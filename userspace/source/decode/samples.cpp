@@ -238,7 +238,7 @@ void SampleDecoder::take_readings(const EventLayout& event, Bytes values, RawSam
     ByteReader in(values);
     const uint32_t thread = event.attr.has(flag::kInherit) ? sample.tid : 0;
     group_.clear();
-    take_values(in, format, [&](const ReadValue& read) {
+    take_values(in, format, [&](const Totals& read) {
         const EventLayout* member = layout_.with_id(read.id);
         if (member == nullptr || member->event == kNoEvent) {
             return;
@@ -246,7 +246,7 @@ void SampleDecoder::take_readings(const EventLayout& event, Bytes values, RawSam
         Reading& last = readings_[{read.id, thread}];
         // A total falls when a new thread gets an old one's tid.
         const uint64_t delta = read.value >= last.value ? read.value - last.value : read.value;
-        last = {member->event, read.value, read.time_enabled, read.time_running};
+        last = {member->event, read.value, read.enabled, read.running};
         if (member == &event) {
             sample.period = delta;
         } else if (delta != 0) {
