@@ -145,7 +145,7 @@ perf::Attr turned_attr(perf::Attr attr) {
     in.fields("44888884488884484224488");
 
     // A big-endian compiler fills bit fields from the top, each with its high bit first.
-    constexpr uint64_t kPrecise = 3ULL << perf::flag::kPreciseShift;
+    using perf::flag::kPrecise;
     uint64_t flags = 0;
     for (unsigned bit = 0; bit < 64; bit++) {
         flags |= (attr.flags >> bit & 1) << (63 - bit);

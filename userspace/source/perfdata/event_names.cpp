@@ -75,10 +75,7 @@ Event Description::event(size_t index) const {
             .frequency = by_frequency ? attr.period_or_frequency : 0,
             .user = !attr.has(perf::flag::kExcludeUser),
             .kernel = !attr.has(perf::flag::kExcludeKernel),
-            .unit = (attr.is_software(event_type::kCpuClock) ||
-                     attr.is_software(event_type::kTaskClock))
-                        ? Unit::nanoseconds
-                        : Unit::events,
+            .unit = attr.is_clock() ? Unit::nanoseconds : Unit::events,
             .precise = precision_of(attr),
             .group = described.group};
 }

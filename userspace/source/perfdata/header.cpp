@@ -147,11 +147,6 @@ std::string SectionReader::read_features(uint64_t table_offset,
 
 }  // namespace
 
-bool has_magic(Bytes bytes) {
-    const std::string_view magic = as_text(bytes).substr(0, 8);
-    return magic == "PERFILE2" || magic == "2ELIFREP" || magic == "PERFFILE";
-}
-
 Preamble parse_preamble(Bytes bytes) {
     ByteReader in(bytes);
     const std::string_view magic = as_text(in.take(8));

@@ -20,8 +20,6 @@ struct Preamble {
     bool is_pipe() const { return header_size == kSize; }
 };
 
-bool has_magic(Bytes bytes);
-
 // The Errors of these give the offset and the cause, and leave the file's name to the caller.
 
 Preamble parse_preamble(Bytes bytes);

@@ -11,72 +11,6 @@
 #include "base/error.h"
 
 namespace dcprof::source::perfdata {
-namespace {
-
-class PipeInput final : public Input {
-public:
-    PipeInput(Blocks& blocks, int fd, uint64_t offset) : Input(blocks, offset), fd_(fd) {}
-
-    bool advance() override {
-        const std::span<std::byte> free = room(true);
-        const ssize_t count = TEMP_FAILURE_RETRY(::read(fd_, free.data(), free.size()));
-        if (count < 0) {
-            failure_ = error_text(errno);
-        }
-        return filled(std::max<ssize_t>(count, 0));
-    }
-
-private:
-    int fd_;
-};
-
-class FileInput final : public Input {
-public:
-    FileInput(Blocks& blocks, int fd, Section section, size_t window_size)
-        : Input(blocks, section.offset),
-          fd_(fd),
-          limit_(section.offset + section.size),
-          window_size_(window_size) {}
-
-    bool advance() override {
-        return end_offset_ < limit_ && ((window_size_ != 0 && map_next()) || read_next());
-    }
-
-private:
-    /// Windows overlap, so that each record lies whole in one.
-    bool map_next() {
-        const uint64_t first = offset();
-        const uint64_t start = first - first % static_cast<uint64_t>(::sysconf(_SC_PAGESIZE));
-        const uint64_t stop = std::min(limit_, end_offset_ + window_size_);
-        const std::shared_ptr<Block> window = blocks_.window(fd_, start, stop - start);
-        if (!window) {
-            window_size_ = 0;
-            return false;
-        }
-        owner_ = window;
-        at_ = window->memory.data() + (first - start);
-        room_end_ = end_ = window->memory.data() + window->memory.size();
-        end_offset_ = stop;
-        return true;
-    }
-
-    bool read_next() {
-        const std::span<std::byte> free = room(true);
-        const ssize_t count = TEMP_FAILURE_RETRY(
-            ::pread(fd_, free.data(), std::min(free.size(), limit_ - end_offset_),
-                    static_cast<off_t>(end_offset_)));
-        if (count <= 0) {
-            failure_ = count < 0 ? error_text(errno) : "the file shrank while it was read";
-        }
-        return filled(std::max<ssize_t>(count, 0));
-    }
-
-    int fd_;
-    uint64_t limit_;
-    size_t window_size_;
-};
-
-}  // namespace
 
 std::span<std::byte> Input::room(bool is_verbatim) {
     if (room_end_ - end_ < static_cast<ptrdiff_t>(4 * kKiB)) {
@@ -98,12 +32,39 @@ bool Input::filled(size_t count) {
     return count != 0;
 }
 
-std::unique_ptr<Input> file_input(Blocks& blocks, int fd, Section section, size_t window_size) {
-    return std::make_unique<FileInput>(blocks, fd, section, window_size);
+bool FileInput::advance() {
+    if (limit_ && end_offset_ >= *limit_) {
+        return false;
+    }
+    if (window_size_ != 0 && map_next()) {
+        return true;
+    }
+    const std::span<std::byte> free = room(true);
+    const ssize_t count = TEMP_FAILURE_RETRY(
+        limit_ ? ::pread(fd_, free.data(), std::min(free.size(), *limit_ - end_offset_),
+                         static_cast<off_t>(end_offset_))
+               : ::read(fd_, free.data(), free.size()));
+    if (count < 0 || (count == 0 && limit_)) {
+        failure_ = count < 0 ? error_text(errno) : "the file shrank while it was read";
+    }
+    return filled(std::max<ssize_t>(count, 0));
 }
 
-std::unique_ptr<Input> pipe_input(Blocks& blocks, int fd, uint64_t offset) {
-    return std::make_unique<PipeInput>(blocks, fd, offset);
+/// Windows overlap, so that each record lies whole in one.
+bool FileInput::map_next() {
+    const uint64_t first = offset();
+    const uint64_t start = first - first % static_cast<uint64_t>(::sysconf(_SC_PAGESIZE));
+    const uint64_t stop = std::min(*limit_, end_offset_ + window_size_);
+    const std::shared_ptr<Block> window = blocks_.window(fd_, start, stop - start);
+    if (!window) {
+        window_size_ = 0;
+        return false;
+    }
+    owner_ = window;
+    at_ = window->memory.data() + (first - start);
+    room_end_ = end_ = window->memory.data() + window->memory.size();
+    end_offset_ = stop;
+    return true;
 }
 
 ZstdInput::ZstdInput(Blocks& blocks)

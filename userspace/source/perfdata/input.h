@@ -18,16 +18,11 @@ struct Section {
     uint64_t size = 0;
 };
 
+/// Each kind has an advance(). It makes more bytes available after those that are, which must be
+/// fewer than a record's most and may move. It returns false at the end, and then failure() tells
+/// if that came early.
 class Input {
 public:
-    Input(const Input&) = delete;
-    Input& operator=(const Input&) = delete;
-    virtual ~Input() = default;
-
-    /// Makes more bytes available after those that are, which must be fewer than a record's most
-    /// and may move. Returns false at the end, and then failure() tells if that came early.
-    virtual bool advance() = 0;
-
     /// Only a buffer may be written to.
     std::span<std::byte> available() const { return {at_, end_}; }
     void consume(size_t count) { at_ += count; }
@@ -54,12 +49,27 @@ protected:
     std::string failure_;
 };
 
-/// Reads a section of a regular file. With a `window_size` of 0, or where the file cannot be
-/// mapped, it is read into buffers.
-std::unique_ptr<Input> file_input(Blocks& blocks, int fd, Section section, size_t window_size);
+class FileInput final : public Input {
+public:
+    /// Reads a section of a regular file. With a `window_size` of 0, or where the file cannot be
+    /// mapped, it is read into buffers.
+    FileInput(Blocks& blocks, int fd, Section section, size_t window_size)
+        : Input(blocks, section.offset),
+          fd_(fd),
+          limit_(section.offset + section.size),
+          window_size_(window_size) {}
+    /// Reads a pipe on from `offset`, where it stands.
+    FileInput(Blocks& blocks, int fd, uint64_t offset) : Input(blocks, offset), fd_(fd) {}
 
-/// Reads on from `offset`, where the descriptor stands.
-std::unique_ptr<Input> pipe_input(Blocks& blocks, int fd, uint64_t offset);
+    bool advance();
+
+private:
+    bool map_next();
+
+    int fd_;
+    std::optional<uint64_t> limit_;  ///< A pipe has none.
+    size_t window_size_ = 0;
+};
 
 /// perf compresses all its records as one stream that it never ends, and writes that in pieces.
 class ZstdInput final : public Input {
@@ -68,7 +78,7 @@ public:
 
     /// The piece must last until advance() has returned false.
     void feed(Bytes piece) { piece_ = piece; }
-    bool advance() override;
+    bool advance();
 
 private:
     std::unique_ptr<ZSTD_DCtx_s, size_t (*)(ZSTD_DCtx_s*)> context_;

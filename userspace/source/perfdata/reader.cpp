@@ -90,156 +90,135 @@ void open_siblings(std::vector<OpenFile>& files) {
     }
 }
 
-class Reading {
-public:
-    Reading(const MakeResolver& make_resolver, Notices& notices)
-        : make_resolver_(make_resolver), notices_(notices) {}
+std::string describe_stop(const OpenFile& file, const Stop& stop) {
+    if (stop.kind == Stop::Kind::cut) {
+        return fmt::format(
+            "{} is cut short: at offset {}, {}; all whole records before that were read", file.name,
+            stop.offset, stop.cause);
+    }
+    if (stop.kind == Stop::Kind::damaged) {
+        return fmt::format("{} is damaged at offset {}: {}; only the records before that were read",
+                           file.name, stop.offset, stop.cause);
+    }
+    return fmt::format(
+        "{} has text in place of records from offset {}, and was read up to there; "
+        "keep other output out of perf's pipe",
+        file.name, stop.offset);
+}
 
-    void read(OpenFile first, Bytes already_read);
+/// What is wrong with the file that has the header.
+std::vector<std::string> problems_of(const OpenFile& file, const FileSections& sections,
+                                     std::optional<Stop> stop) {
+    std::vector<std::string> problems;
+    const bool is_short = sections.unfinished || sections.records_cut;
+    if (stop && !(is_short && stop->kind == Stop::Kind::cut)) {
+        // Where the records end before the file does, the cause is a wrong size.
+        if (stop->kind == Stop::Kind::cut &&
+            file.size > sections.records.offset + sections.records.size) {
+            stop->kind = Stop::Kind::damaged;
+        }
+        problems.push_back(describe_stop(file, *stop));
+    }
+    if (is_short) {
+        problems.push_back(fmt::format(
+            "{} is {} at offset {}; all its whole records were read, but it lacks its list of "
+            "build ids and its description of the machine",
+            file.name,
+            sections.unfinished ? "unfinished (perf was killed, or is still running) and ends"
+                                : "cut short",
+            file.size));
+    } else if (!sections.feature_problem.empty()) {
+        problems.push_back(
+            fmt::format("{} is cut short or damaged after its records, which were all read: {}",
+                        file.name, sections.feature_problem));
+    }
+    return problems;
+}
 
-private:
-    std::vector<std::unique_ptr<Input>> open_inputs(Blocks& blocks, bool foreign);
-    void tell_of_stop(const OpenFile& file, const Stop& stop);
-    void tell_of_sections(const std::optional<Stop>& stop);
-    void tell_of_undecodable(const Replay::Undecodable& records);
-    void warn(const std::string& text);
+/// `records` are those of the first file. The others have nothing else.
+std::vector<std::optional<Stop>> replay_files(Replay& replay, const std::vector<OpenFile>& files,
+                                              Section records, bool foreign) {
+    // Records of the other byte order are turned where they lie, which takes a buffer.
+    const size_t window_size =
+        foreign ? 0 : std::clamp<size_t>(32 * kMiB / files.size(), 256 * kKiB, 4 * kMiB);
+    std::vector<FileInput> inputs;
+    uint64_t total_size = 0;
+    for (const OpenFile& file : files) {
+        const Section section = inputs.empty() ? records : Section{0, file.size};
+        inputs.push_back(file.is_regular
+                             ? FileInput(replay.blocks(), file.fd.get(), section, window_size)
+                             : FileInput(replay.blocks(), file.fd.get(), section.offset));
+        total_size += section.size;
+    }
+    return replay.run(std::move(inputs), total_size);
+}
 
-    const MakeResolver& make_resolver_;
-    Notices& notices_;
-    std::vector<OpenFile> files_;
-    FileSections sections_;
-    uint64_t total_size_ = 0;
-    std::vector<std::string> notes_;
-};
-
-void Reading::read(OpenFile first, Bytes already_read) {
+void read_file(OpenFile first, Bytes already_read, const MakeResolver& make_resolver,
+               Notices& notices) {
+    const std::string name = first.name;
     const std::vector<std::byte> start = read_preamble(first, already_read);
     const Preamble preamble = parse_preamble(start);
     if (!preamble.is_pipe() && !first.is_regular) {
-        first = OpenFile(store_whole(first.fd.get(), start, notices_), first.name);
+        first = OpenFile(store_whole(first.fd.get(), start, notices), name);
     }
     Description description(preamble.foreign);
+    FileSections sections;
     if (preamble.is_pipe()) {
-        sections_.records = {Preamble::kSize, first.is_regular ? first.size - Preamble::kSize : 0};
+        sections.records = {Preamble::kSize, first.is_regular ? first.size - Preamble::kSize : 0};
     } else {
-        sections_ = read_sections(first.fd.get(), first.size, preamble, description);
+        sections = read_sections(first.fd.get(), first.size, preamble, description);
     }
-    Replay replay(description, first.modified, make_resolver_, notices_);
-    files_.push_back(std::move(first));
+    Replay replay(description, first.modified, make_resolver, notices);
+    std::vector<OpenFile> files;
+    files.push_back(std::move(first));
     if (description.is_folder() && !preamble.is_pipe()) {
-        open_siblings(files_);
+        open_siblings(files);
     }
 
-    std::vector<std::unique_ptr<Input>> inputs = open_inputs(replay.blocks(), preamble.foreign);
-    const std::vector<std::optional<Stop>> stops = replay.run(std::move(inputs), total_size_);
+    const auto stops = replay_files(replay, files, sections.records, preamble.foreign);
     if (description.events().empty()) {
         const Stop stop = stops.front().value_or(
             Stop{.offset = Preamble::kSize, .cause = "perf wrote nothing more"});
         refuse("it describes no event before offset {}, where {}", stop.offset, stop.cause);
     }
-    tell_of_sections(stops.front());
+    std::vector<std::string> problems = problems_of(files.front(), sections, stops.front());
     for (size_t i = 1; i < stops.size(); i++) {
         if (const std::optional<Stop>& stop = stops[i]) {
-            tell_of_stop(files_[i], *stop);
+            problems.push_back(describe_stop(files[i], *stop));
         }
     }
-    tell_of_undecodable(replay.undecodable());
+    if (const auto [count, offset] = replay.undecodable(); count != 0) {
+        problems.push_back(fmt::format(
+            "{} is damaged: {} of its records, the first {}, are too short for their "
+            "fields or of no known event, and were left out",
+            name, count, offset ? fmt::format("at offset {}", *offset) : "a compressed one"));
+    }
     if (description.has_counts_only()) {
-        warn(files_.front().name +
-             " is from perf stat record, and has counts but no samples; read it with perf stat "
-             "report");
+        problems.push_back(
+            name +
+            " is from perf stat record, and has counts but no samples; read it with perf stat "
+            "report");
     }
-    collect::Collector& collector = replay.resolver().collector();
-    for (const std::string& note : notes_) {
-        collector.log().add_note(note);
+    for (const std::string& problem : problems) {
+        notices.warning(problem);
+        // It stays true of a recording that is made from this one.
+        replay.resolver().log().add_note(problem);
     }
-    collector.flush();
-}
-
-std::vector<std::unique_ptr<Input>> Reading::open_inputs(Blocks& blocks, bool foreign) {
-    // Records of the other byte order are turned where they lie, which takes a buffer.
-    const size_t window_size =
-        foreign ? 0 : std::clamp<size_t>(32 * kMiB / files_.size(), 256 * kKiB, 4 * kMiB);
-    std::vector<std::unique_ptr<Input>> inputs;
-    for (const OpenFile& file : files_) {
-        const Section records = inputs.empty() ? sections_.records : Section{0, file.size};
-        inputs.push_back(file.is_regular ? file_input(blocks, file.fd.get(), records, window_size)
-                                         : pipe_input(blocks, file.fd.get(), records.offset));
-        total_size_ += records.size;
-    }
-    return inputs;
-}
-
-void Reading::tell_of_stop(const OpenFile& file, const Stop& stop) {
-    switch (stop.kind) {
-    case Stop::Kind::cut:
-        return warn(fmt::format(
-            "{} is cut short: at offset {}, {}; all whole records before that were read", file.name,
-            stop.offset, stop.cause));
-    case Stop::Kind::damaged:
-        return warn(
-            fmt::format("{} is damaged at offset {}: {}; only the records before that were read",
-                        file.name, stop.offset, stop.cause));
-    case Stop::Kind::text:
-        return warn(
-            fmt::format("{} has text in place of records from offset {}, and was read up to there; "
-                        "keep other output out of perf's pipe",
-                        file.name, stop.offset));
-    }
-}
-
-void Reading::tell_of_sections(const std::optional<Stop>& stop) {
-    const OpenFile& file = files_.front();
-    const bool is_short = sections_.unfinished || sections_.records_cut;
-    if (stop && !(is_short && stop->kind == Stop::Kind::cut)) {
-        // Where the records end before the file does, the cause is a wrong size.
-        const bool is_inside = stop->kind == Stop::Kind::cut &&
-                               file.size > sections_.records.offset + sections_.records.size;
-        tell_of_stop(file,
-                     is_inside ? Stop{Stop::Kind::damaged, stop->offset, stop->cause} : *stop);
-    }
-    if (is_short) {
-        warn(fmt::format(
-            "{} is {} at offset {}; all its whole records were read, but it lacks its list of "
-            "build ids and its description of the machine",
-            file.name,
-            sections_.unfinished ? "unfinished (perf was killed, or is still running) and ends"
-                                 : "cut short",
-            file.size));
-    } else if (!sections_.feature_problem.empty()) {
-        warn(fmt::format("{} is cut short or damaged after its records, which were all read: {}",
-                         file.name, sections_.feature_problem));
-    }
-}
-
-void Reading::tell_of_undecodable(const Replay::Undecodable& records) {
-    if (records.count != 0) {
-        warn(
-            fmt::format("{} is damaged: {} of its records, the first {}, are too short for their "
-                        "fields or of no known event, and were left out",
-                        files_.front().name, records.count,
-                        records.first_offset ? fmt::format("at offset {}", *records.first_offset)
-                                             : "a compressed one"));
-    }
-}
-
-/// It stays true of a recording that is made from this one.
-void Reading::warn(const std::string& text) {
-    notices_.warning(text);
-    notes_.push_back(text);
+    replay.resolver().collector().flush();
 }
 
 }  // namespace
 }  // namespace perfdata
 
 bool is_perf_data(Bytes first_eight_bytes) {
-    return perfdata::has_magic(first_eight_bytes);
+    const std::string_view magic = as_text(first_eight_bytes).substr(0, 8);
+    return magic == "PERFILE2" || magic == "2ELIFREP" || magic == "PERFFILE";
 }
 
 void read_perf_data(Fd file, Bytes already_read, const std::string& name,
                     const MakeResolver& make_resolver, Notices& notices) {
     try {
-        perfdata::Reading(make_resolver, notices).read({std::move(file), name}, already_read);
+        perfdata::read_file({std::move(file), name}, already_read, make_resolver, notices);
     } catch (const perfdata::FormatError& error) {
         fail("cannot read {}: {}", name, error.what());
     }

@@ -23,8 +23,7 @@ Replay::Replay(Description& description, Nanoseconds written, const MakeResolver
       notices_(notices),
       written_(written) {}
 
-std::vector<std::optional<Stop>> Replay::run(std::vector<std::unique_ptr<Input>> inputs,
-                                             uint64_t total_size) {
+std::vector<std::optional<Stop>> Replay::run(std::vector<FileInput> inputs, uint64_t total_size) {
     total_size_ = total_size;
     stream_count_ = inputs.size();
     lay_out_new_events();
@@ -34,7 +33,7 @@ std::vector<std::optional<Stop>> Replay::run(std::vector<std::unique_ptr<Input>>
     std::priority_queue<Turn, std::vector<Turn>, std::greater<>> turns;
     std::vector<Scanner> scanners;
     const ScanContext context{blocks_, layout_, order_, *this, description_.is_foreign()};
-    for (std::unique_ptr<Input>& input : inputs) {
+    for (FileInput& input : inputs) {
         turns.emplace(0, scanners.size());
         scanners.emplace_back(context, std::move(input));
     }

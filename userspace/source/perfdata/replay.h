@@ -24,8 +24,7 @@ public:
 
     /// Reads streams that were written side by side, and returns why each stopped early, if it
     /// did. `total_size` is for the progress bar, and 0 if not known. It can be called once.
-    std::vector<std::optional<Stop>> run(std::vector<std::unique_ptr<Input>> inputs,
-                                         uint64_t total_size);
+    std::vector<std::optional<Stop>> run(std::vector<FileInput> inputs, uint64_t total_size);
 
     /// The kernel's records that were too short for their fields, or of no known event.
     struct Undecodable {

@@ -26,11 +26,11 @@ bool looks_like_text(Bytes bytes) {
 }  // namespace
 
 bool Scanner::step() {
-    if (!input_->advance()) {
+    if (!input_.advance()) {
         end();
         return false;
     }
-    scan(*input_, payload_);
+    scan(input_, payload_);
     return !stop_;
 }
 
@@ -74,7 +74,7 @@ bool Scanner::scan_one(Input& input, Payload& payload) {
     if (bytes.size() < RawRecord::kHeaderSize) {
         return false;
     }
-    const bool is_outer = &input == input_.get();
+    const bool is_outer = &input == &input_;
     if (is_outer) {
         record_offset_ = input.offset();
     }
@@ -99,12 +99,11 @@ bool Scanner::scan_one(Input& input, Payload& payload) {
     }
     const RawRecord record(bytes.data());
     input.consume(size);
-    if (!record.is_from_kernel()) {
-        if (is_outer) {
-            take_tool_record(record, payload);
-        } else {
-            take_inner_record(record, payload);
-        }
+    if (!is_outer && (record.type() == perf::RecordType::compressed ||
+                      record.type() == perf::RecordType::compressed2)) {
+        damaged("a compressed record holds another");
+    } else if (!record.is_from_kernel()) {
+        take_tool_record(record, payload);
     } else if (context_.layout.events().empty()) {
         damaged("a record comes before any description of an event");
     } else {
@@ -112,15 +111,6 @@ bool Scanner::scan_one(Input& input, Payload& payload) {
         ordered_bytes_ += size;
     }
     return !stop_;
-}
-
-void Scanner::take_inner_record(RawRecord record, Payload& payload) {
-    if (record.type() == perf::RecordType::compressed ||
-        record.type() == perf::RecordType::compressed2) {
-        damaged("a compressed record holds another");
-    } else {
-        take_tool_record(record, payload);
-    }
 }
 
 void Scanner::take_tool_record(RawRecord record, Payload& payload) {
@@ -179,21 +169,20 @@ void Scanner::take_payload(Input& input, Payload& payload) const {
 }
 
 void Scanner::end() {
-    if (!input_->failure().empty()) {
-        record_offset_ = input_->offset();
-        damaged(input_->failure());
+    if (!input_.failure().empty()) {
+        record_offset_ = input_.offset();
+        damaged(input_.failure());
     } else if (payload_.left != 0) {
         stop_ = {.offset = record_offset_, .cause = "a record's payload reaches past the end"};
-    } else if (!input_->available().empty()) {
-        const bool is_text = looks_like_text(input_->available());
-        stop_ = {.kind = is_text && input_->available().back() == std::byte{'\n'} &&
-                                 input_->available().size() > 1
-                             ? Stop::Kind::text
-                             : Stop::Kind::cut,
-                 .offset = input_->offset(),
+    } else if (!input_.available().empty()) {
+        const Bytes rest = input_.available();
+        const bool is_text =
+            rest.size() > 1 && rest.back() == std::byte{'\n'} && looks_like_text(rest);
+        stop_ = {.kind = is_text ? Stop::Kind::text : Stop::Kind::cut,
+                 .offset = input_.offset(),
                  .cause = "a record reaches past the end"};
     } else if (zstd_ && !zstd_->available().empty()) {
-        stop_ = {.offset = input_->offset(), .cause = "a compressed record reaches past the end"};
+        stop_ = {.offset = input_.offset(), .cause = "a compressed record reaches past the end"};
     }
 }
 

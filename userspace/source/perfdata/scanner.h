@@ -42,13 +42,13 @@ struct ScanContext {
 
 class Scanner {
 public:
-    Scanner(const ScanContext& context, std::unique_ptr<Input> input)
+    Scanner(const ScanContext& context, FileInput input)
         : context_(context), input_(std::move(input)) {}
 
     /// Goes through the next block. Returns false once the stream has ended.
     bool step();
 
-    uint64_t offset() const { return input_->offset(); }
+    uint64_t offset() const { return input_.offset(); }
     const std::optional<Stop>& stop() const { return stop_; }
 
 private:
@@ -63,13 +63,12 @@ private:
     bool scan_one(Input& input, Payload& payload);
     void take_payload(Input& input, Payload& payload) const;
     void take_tool_record(perf::RawRecord record, Payload& payload);
-    void take_inner_record(perf::RawRecord record, Payload& payload);
     void decompress(Bytes piece);
     void end();
     void damaged(std::string cause);
 
     ScanContext context_;
-    std::unique_ptr<Input> input_;
+    FileInput input_;
     Payload payload_;
     std::unique_ptr<ZstdInput> zstd_;
     Payload zstd_payload_;
