@@ -5,10 +5,8 @@
 #include <algorithm>
 #include <cerrno>
 #include <cmath>
-#include <set>
 
 #include "base/error.h"
-#include "process/process_list.h"
 #include "source/perf/process_tree.h"
 #include "source/perf/refusals.h"
 

@@ -13,7 +13,6 @@
 #include "perf_event/layout.h"
 #include "perf_event/registers.h"
 #include "perf_event/ring.h"
-#include "pmu/events.h"
 #include "pmu/generic.h"
 #include "source/perf/refusals.h"
 

@@ -95,8 +95,7 @@ std::vector<pid_t> ProcessTree::processes() const {
 std::vector<pid_t> ProcessTree::threads() const {
     std::vector<pid_t> tids;
     for (const pid_t pid : processes()) {
-        const std::vector<pid_t> more = process::threads_of(pid);
-        tids.insert(tids.end(), more.begin(), more.end());
+        std::ranges::copy(process::threads_of(pid), std::back_inserter(tids));
     }
     std::ranges::sort(tids);
     return tids;

@@ -11,18 +11,11 @@
 #include "source/perf/refusals.h"
 
 namespace dcprof::source::live {
-
 namespace {
 
 constexpr Nanoseconds kClockTolerance = 20 * kMillisecond;
 
 }  // namespace
-
-const Samplers::Opened* Samplers::find_group(const std::vector<Opened>& all, size_t group) {
-    const auto found =
-        std::find_if(all.begin(), all.end(), [&](const Opened& one) { return one.group == group; });
-    return found != all.end() ? &*found : nullptr;
-}
 
 Samplers::Samplers(const Plan& plan) : plan_(plan) {
     for (const Group& group : plan.groups()) {
@@ -90,21 +83,17 @@ const perf::Descriptor* Samplers::ring_owner(const Group& group, uint32_t cpu) {
 bool Samplers::open_group(size_t index, perf::Scope scope) {
     const Group& group = plan_.groups()[index];
     const auto cpu = static_cast<uint32_t>(scope.cpu);
-    std::vector<Opened>& all = cpus_[cpu].opened;
+    auto& opened = cpus_[cpu].opened;
     // Only an event of the tracing PMU can have an AUX area, and that PMU allows no idle second
-    // one.
-    const perf::Descriptor* owner = nullptr;
-    if (group.output != Group::Output::aux) {
-        if (owner = ring_owner(group, cpu); owner == nullptr) {
-            return false;
-        }
-    } else if (const Opened* first = find_group(all, index)) {
-        owner = first->members.data();
+    // one. So a trace's first event owns its ring.
+    const perf::Descriptor* owner = cpus_[cpu].ring_owners[group.output];
+    if (group.output == Group::Output::aux && opened.contains(index)) {
+        owner = opened.lower_bound(index)->second.data();
     }
-    Opened opened{.group = index};
+    Members members;
     for (const Group::Member& member : group.members) {
-        perf::Descriptor next(member.attr, scope,
-                              opened.members.empty() ? nullptr : opened.members.data());
+        const perf::Descriptor* leader = members.empty() ? nullptr : members.data();
+        perf::Descriptor next(member.attr, scope, leader);
         if (!next) {
             if (errno == ESRCH || (errno == EACCES && scope.tid != perf::Scope::kAny &&
                                    !process::is_running(scope.tid))) {
@@ -112,21 +101,18 @@ bool Samplers::open_group(size_t index, perf::Scope scope) {
             }
             fail_to_open(member, scope);
         }
-        if (owner != nullptr) {
-            next.write_to(*owner);
-        } else if (opened.members.empty() && !add_ring(group.output, cpu, next.fd(), {})) {
+        if (owner != nullptr || leader != nullptr) {
+            next.write_to(owner != nullptr ? *owner : *leader);
+        } else if (!add_ring(group.output, cpu, next.fd(), {})) {
             return false;
-        } else if (!opened.members.empty()) {
-            next.write_to(opened.members.front());
         }
-        layout_.add_id(next.id(),
-                       first_attr_[index] + static_cast<uint32_t>(opened.members.size()));
-        opened.members.push_back(std::move(next));
+        layout_.add_id(next.id(), first_attr_[index] + static_cast<uint32_t>(members.size()));
+        members.push_back(std::move(next));
     }
     if (is_enabled_) {
-        opened.members.front().enable();
+        members.front().enable();
     }
-    all.push_back(std::move(opened));
+    opened.emplace(index, std::move(members));
     return true;
 }
 
@@ -161,7 +147,7 @@ void Samplers::attach(const Threads& threads) {
 bool Samplers::open_on(uint32_t cpu, const Threads& threads) {
     cpus_[cpu].closed_totals.resize(layout_.events().size());
     for (size_t index = 0; index < plan_.groups().size(); index++) {
-        if (find_group(cpus_[cpu].opened, index) == nullptr && !open_places(index, cpu, threads)) {
+        if (!cpus_[cpu].opened.contains(index) && !open_places(index, cpu, threads)) {
             return false;
         }
     }
@@ -174,7 +160,7 @@ bool Samplers::open_on(uint32_t cpu, const Threads& threads) {
 /// The side band is always enabled, so its time falls behind the clock only if it has ended.
 bool Samplers::has_ended(Cpu& cpu) {
     const Nanoseconds elapsed = monotonic_now() - cpu.last_read;
-    const std::vector<perf::Totals> now = find_group(cpu.opened, 0)->members.front().read();
+    const std::vector<perf::Totals> now = cpu.opened.find(0)->second.front().read();
     const Nanoseconds enabled = now.empty() ? 0 : now.front().enabled;
     const Nanoseconds growth = enabled - std::exchange(cpu.last_enabled, enabled);
     cpu.last_read = monotonic_now();
@@ -183,18 +169,15 @@ bool Samplers::has_ended(Cpu& cpu) {
 
 void Samplers::close_ended(const std::vector<uint32_t>& online) {
     for (auto& [number, cpu] : cpus_) {
-        if (!plan_.abilities().whole_cpus || find_group(cpu.opened, 0) == nullptr ||
+        if (!plan_.abilities().whole_cpus || !cpu.opened.contains(0) ||
             (std::binary_search(online.begin(), online.end(), number) && !has_ended(cpu))) {
             continue;
         }
-        std::vector<perf::Totals>& closed = cpu.closed_totals;
-        std::erase_if(cpu.opened, [&](const Opened& opened) {
-            const bool is_for_cpu = !plan_.groups()[opened.group].follows_threads;
-            if (is_for_cpu) {
-                add_totals(opened, closed);
+        for (size_t index = 0; index < plan_.groups().size(); index++) {
+            if (!plan_.groups()[index].follows_threads && cpu.opened.contains(index)) {
+                add_totals(index, cpu.opened.extract(index).mapped(), cpu.closed_totals);
             }
-            return is_for_cpu;
-        });
+        }
         cpu.is_open = false;
     }
 }
@@ -207,11 +190,11 @@ bool Samplers::is_open_on(uint32_t cpu) const {
 void Samplers::enable(Group::Output output) {
     is_enabled_ = true;
     for (auto& [number, cpu] : cpus_) {
-        for (const Opened& opened : cpu.opened) {
-            const Group& group = plan_.groups()[opened.group];
+        for (const auto& [index, members] : cpu.opened) {
+            const Group& group = plan_.groups()[index];
             if (group.output == output &&
                 !group.members.front().attr.has(perf::flag::kEnableOnExec)) {
-                opened.members.front().enable();
+                members.front().enable();
             }
         }
         cpu.last_read = monotonic_now();
@@ -220,9 +203,9 @@ void Samplers::enable(Group::Output output) {
 
 void Samplers::resume_traces() const {
     for (const auto& [number, cpu] : cpus_) {
-        for (const Opened& opened : cpu.opened) {
-            if (is_enabled_ && plan_.groups()[opened.group].output == Group::Output::aux) {
-                opened.members.front().enable();
+        for (const auto& [index, members] : cpu.opened) {
+            if (is_enabled_ && plan_.groups()[index].output == Group::Output::aux) {
+                members.front().enable();
             }
         }
     }
@@ -233,22 +216,22 @@ void Samplers::disable() {
     // The side band goes last, so that no sample is taken without it.
     for (const bool side_band : {false, true}) {
         for (const auto& [number, cpu] : cpus_) {
-            for (const Opened& opened : cpu.opened) {
-                if (side_band ==
-                    (plan_.groups()[opened.group].output == Group::Output::side_band)) {
-                    opened.members.front().disable();
+            for (const auto& [index, members] : cpu.opened) {
+                if (side_band == (plan_.groups()[index].output == Group::Output::side_band)) {
+                    members.front().disable();
                 }
             }
         }
     }
 }
 
-void Samplers::add_totals(const Opened& opened, std::vector<perf::Totals>& totals) const {
+void Samplers::add_totals(size_t index, const Members& members,
+                          std::vector<perf::Totals>& totals) const {
     // A leader that reads its group answers for all.
-    for (size_t member = 0; member < opened.members.size();) {
-        const std::vector<perf::Totals> some = opened.members[member].read();
+    for (size_t member = 0; member < members.size();) {
+        const std::vector<perf::Totals> some = members[member].read();
         for (const perf::Totals& one : some) {
-            totals[first_attr_[opened.group] + member++] += one;
+            totals[first_attr_[index] + member++] += one;
         }
         if (some.empty()) {
             return;
@@ -267,8 +250,8 @@ std::vector<uint32_t> Samplers::cpus() const {
 
 std::vector<perf::Totals> Samplers::totals_on(uint32_t cpu) const {
     std::vector<perf::Totals> totals = cpus_.at(cpu).closed_totals;
-    for (const Opened& opened : cpus_.at(cpu).opened) {
-        add_totals(opened, totals);
+    for (const auto& [index, members] : cpus_.at(cpu).opened) {
+        add_totals(index, members, totals);
     }
     // A thread's event on one CPU is also "enabled" while the thread is on another. A side band in
     // the same threads, which never waits for a counter, tells how long it could have run.

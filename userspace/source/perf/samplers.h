@@ -55,14 +55,11 @@ public:
     std::deque<OwnedRing>& rings() { return rings_; }
 
 private:
-    /// One group in one scope.
-    struct Opened {
-        size_t group;
-        std::vector<perf::Descriptor> members;
-    };
+    /// One group in one scope, the leader first.
+    using Members = std::vector<perf::Descriptor>;
 
     struct Cpu {
-        std::vector<Opened> opened;
+        std::multimap<size_t, Members> opened;  ///< By group.
         std::map<Group::Output, const perf::Descriptor*> ring_owners;
         std::vector<perf::Totals> closed_totals;
         bool is_open = false;
@@ -75,8 +72,7 @@ private:
     bool open_group(size_t index, perf::Scope scope);
     bool open_places(size_t index, uint32_t cpu, const Threads& threads);
     static bool has_ended(Cpu& cpu);
-    static const Opened* find_group(const std::vector<Opened>& all, size_t group);
-    void add_totals(const Opened& opened, std::vector<perf::Totals>& totals) const;
+    void add_totals(size_t index, const Members& members, std::vector<perf::Totals>& totals) const;
     [[noreturn]] void fail_to_open(const Group::Member& member, perf::Scope scope) const;
 
     const Plan& plan_;

@@ -32,7 +32,7 @@ void Waits::add_blocked(const ProcessTree& tree, SampleFilter& filter, Nanosecon
                 continue;
             }
             if (perf::RawSample sample = sample_without_stack(who); threads.describe(sample)) {
-                waits_[who.tid] = {.seen_at = perf::record_clock_now()};
+                waits_[who.tid] = perf::record_clock_now();
                 resolver_.on_sample(sample);
             }
         }
@@ -41,8 +41,8 @@ void Waits::add_blocked(const ProcessTree& tree, SampleFilter& filter, Nanosecon
 }
 
 void Waits::cut_all(Nanoseconds time) {
-    for (const auto& [tid, wait] : waits_) {
-        resolver_.on_switch_in(tid, time < wait.seen_at ? 0 : time);
+    for (const auto& [tid, seen_at] : waits_) {
+        resolver_.on_switch_in(tid, time < seen_at ? 0 : time);
     }
     resolver_.log().count(Counter::waits_cut, waits_.size());
     resolver_.log().add_note(
@@ -56,17 +56,17 @@ bool Waits::on_sample(uint32_t tid) {
         resolver_.log().count(Counter::lost_ring_full, 1, event());
         return false;
     }
-    waits_[tid] = {};
+    waits_[tid] = 0;
     return true;
 }
 
 void Waits::on_switch(const perf::Identity& who, uint16_t misc) {
     const auto wait = waits_.find(who.tid);
-    const bool is_known = wait != waits_.end() && who.time >= wait->second.seen_at;
+    const bool is_known = wait != waits_.end() && who.time >= wait->second;
     const bool is_out = (misc & perf::misc::kSwitchOut) != 0;
     if (is_out && (misc & perf::misc::kSwitchPreempted) == 0) {
         if (!is_known && !is_cut_) {
-            waits_[who.tid] = {};
+            waits_[who.tid] = 0;
             resolver_.on_sample(sample_without_stack(who));
         }
     } else if (wait != waits_.end()) {

@@ -40,17 +40,13 @@ public:
     void on_exit(uint32_t tid, Nanoseconds time);
 
 private:
-    struct Wait {
-        /// If it was found in /proc: when. A record from before shows that it is not the wait
-        /// which the thread was in at the start.
-        Nanoseconds seen_at = 0;
-    };
-
     perf::RawSample sample_without_stack(const perf::Identity& who);
 
     Options options_;
     perf::Resolver& resolver_;
-    tsl::robin_map<uint32_t, Wait, MixedHash> waits_;  ///< By tid.
+    /// By tid: when the wait was found in /proc, or else 0. A record from before then shows that it
+    /// is not the wait which the thread was in at the start.
+    tsl::robin_map<uint32_t, Nanoseconds, MixedHash> waits_;
     /// By tid. Samples are lost when there are very many, too many to ask /proc for each.
     tsl::robin_map<uint32_t, uint64_t, MixedHash> cgroups_;
     std::deque<std::pair<uint32_t, Nanoseconds>> exits_;
