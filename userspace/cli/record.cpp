@@ -6,8 +6,7 @@
 #include "cli/record_run.h"
 #include "cli/sampling_options.h"
 #include "cli/values.h"
-#include "store/flight_recorder.h"
-#include "store/rotating_folder.h"
+#include "store/destination.h"
 
 namespace dcprof::cli {
 namespace {

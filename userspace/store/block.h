@@ -5,6 +5,7 @@
 // nothing outside it. A block of traces needs its chunk's definitions, but no other traces.
 #pragma once
 
+#include <memory>
 #include <optional>
 
 #include "base/units.h"
@@ -93,5 +94,9 @@ protected:
         return in.failed() ? std::nullopt : std::optional<uint64_t>(0);
     }
 };
+
+/// For format 1, which stored the rows of a catalog and samples that refer to them. `catalog` may
+/// already hold other streams.
+std::unique_ptr<BlockDecoder> format1_decoder(Catalog& catalog, SampleSink& sink);
 
 }  // namespace dcprof::store

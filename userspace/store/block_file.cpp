@@ -24,12 +24,6 @@ int level_for(const Block& block, size_t size) {
     return block.info.type == BlockType::traces && 2 * callers < size ? kWithoutEntropyCoding : 1;
 }
 
-template <typename T>
-void append_bytes_of(const T& value, std::vector<std::byte>& buffer) {
-    const Bytes bytes = std::as_bytes(std::span(&value, 1));
-    buffer.insert(buffer.end(), bytes.begin(), bytes.end());
-}
-
 }  // namespace
 
 uint32_t crc_of(Bytes bytes) {
@@ -120,8 +114,9 @@ void BlockFile::write(const PackedBlock& block) {
         finish();
         begin_stream();
     }
-    buffer_.resize(sizeof(BlockHeader));
-    append_bytes_of(BlockRange{info.chunk, info.traces, info.times}, buffer_);
+    const BlockRange range{info.chunk, info.traces, info.times};
+    buffer_.resize(sizeof(BlockHeader) + sizeof range);
+    std::memcpy(buffer_.data() + sizeof(BlockHeader), &range, sizeof range);
     buffer_.insert(buffer_.end(), block.frame.begin(), block.frame.end());
     const Bytes stored = Bytes(buffer_).subspan(sizeof(BlockHeader));
     BlockHeader header{.type = info.type,

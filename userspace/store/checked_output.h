@@ -21,8 +21,6 @@ public:
     /// From now on a stalled reader is given up, as it is while a signal to stop is pending.
     void hurry() { hurries_ = true; }
 
-    const std::string& name() const { return name_; }
-
 private:
     void wait_for_room() const;
 

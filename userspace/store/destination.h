@@ -2,9 +2,11 @@
 // Where a live recording goes: one file, a folder of rotating files, or a flight recorder's ring.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 
+#include "base/notices.h"
 #include "store/recording_file.h"
 
 namespace dcprof::store {
@@ -35,5 +37,24 @@ public:
 };
 
 std::unique_ptr<Destination> single_file(RecordingFile file);
+
+/// Keeps only the latest `bytes` of compressed traces, in memory. They are written to `path` for
+/// each snapshot and at the end. If that fails they are written elsewhere, and recording goes on.
+std::unique_ptr<Destination> flight_recorder(const std::string& path, uint64_t bytes,
+                                             Notices& notices);
+
+struct Rotation {
+    std::string folder;
+    Nanoseconds interval = 0;
+    uint64_t keep_bytes = 0;  ///< The oldest files go when all together are larger. 0: never.
+    std::function<void(const std::string& path)> on_finished;
+    /// Whether what `on_finished` began with that recording is still to be done. Such a file, and
+    /// those made from it, are not removed.
+    std::function<bool(const std::string& path)> is_waiting;
+};
+
+/// Once it has begun, a file that cannot be written is a warning. Its samples are counted as lost
+/// in the next file that can.
+std::unique_ptr<Destination> rotating_folder(Rotation rotation, Notices& notices);
 
 }  // namespace dcprof::store

@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The flight recorder. Its ring holds the log, not a back end's raw records, so samples are named
 // while their files can still be had.
-#include "store/flight_recorder.h"
-
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "store/destination.h"
 #include "store/recent_blocks.h"
 
 namespace dcprof::store {

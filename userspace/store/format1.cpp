@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Documentation/file-format-1.md is the specification. Nothing in a block is trusted: each loop
 // uses up input, and each row number is looked up.
-#include "store/format1.h"
-
 #include <tsl/robin_map.h>
 
 #include <map>
 
 #include "base/hash.h"
+#include "store/block.h"
 #include "store/row_map.h"
 
 namespace dcprof::store {

@@ -3,7 +3,6 @@
 // go round a limited set of stacks, so it may instead point back at a trace with the same callers.
 #include "store/log.h"
 
-#include <bit>
 #include <random>
 
 #include "base/hash.h"

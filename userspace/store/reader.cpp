@@ -11,7 +11,6 @@
 #include "base/file.h"
 #include "store/block_file.h"
 #include "store/catalog_feed.h"
-#include "store/format1.h"
 #include "store/recording_file.h"
 
 namespace dcprof::store {

@@ -20,13 +20,9 @@ namespace {
     fail("cannot write {}: {}; choose another place with -o", path, cause);
 }
 
-struct flock whole_file(short type) {
-    return {.l_type = type, .l_whence = SEEK_SET};
-}
-
 /// The lock is a courtesy, so a file system without locks is no reason to stop.
 void mark_in_use(int fd) {
-    struct flock lock = whole_file(F_WRLCK);
+    struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
     ::fcntl(fd, F_OFD_SETLK, &lock);
 }
 
@@ -118,12 +114,10 @@ RecordingFile RecordingFile::appending(const std::string& path) {
     if (!file.fd_) {
         cannot_write(path, error_text(errno));
     }
-    std::array<std::byte, kMagic.size()> start{};
-    const ssize_t count = ::pread(file.fd(), start.data(), start.size(), 0);
-    if (count == 0) {
+    if (char first = 0; ::pread(file.fd(), &first, 1, 0) == 0) {
         return RecordingFile(path);
     }
-    if (count < 0 || !is_recording(start)) {
+    if (!is_recording_file(file.fd())) {
         cannot_write(path, "it is no recording, so nothing can be appended");
     }
     refuse_if_in_use(file.fd(), path);
@@ -180,7 +174,7 @@ void RecordingFile::check_not_removed() const {
 }
 
 bool is_being_written(int fd) {
-    struct flock lock = whole_file(F_RDLCK);
+    struct flock lock = {.l_type = F_RDLCK, .l_whence = SEEK_SET};
     return ::fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }
 

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // A folder of recordings named by when each was begun: dcprof-20261225T060000.000Z.data. Files
 // made from one, such as its pprof, have its name and a further suffix, and go with it.
-#include "store/rotating_folder.h"
-
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -13,6 +11,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "store/destination.h"
 
 namespace dcprof::store {
 namespace {
@@ -66,13 +65,11 @@ public:
 
 private:
     /// No one file may take the room of all the others.
-    uint64_t largest_file() const { return rotation_.keep_bytes / 4; }
     bool is_file_full() const {
         return !has_failed_ && rotation_.keep_bytes != 0 &&
-               blocks_->bytes_written() >= largest_file();
+               blocks_->bytes_written() >= rotation_.keep_bytes / 4;
     }
     void write(const std::function<void()>& step);
-    void give_up_file(const Error& error);
     void open_next();
     void close_file();
     void remove_oldest(uint64_t room);
@@ -107,18 +104,14 @@ void RotatingFolder::write(const std::function<void()>& step) {
         if (!has_begun_) {
             throw;
         }
-        give_up_file(error);
+        has_failed_ = true;
+        if (!std::exchange(has_warned_of_failure_, true)) {
+            notices_.warning(error.what());
+            notices_.notice(
+                "recording goes on; until a new file can be written, samples count as lost");
+        }
+        deadline_ = monotonic_now() + std::min(rotation_.interval, kRetryInterval);
     }
-}
-
-void RotatingFolder::give_up_file(const Error& error) {
-    has_failed_ = true;
-    if (!std::exchange(has_warned_of_failure_, true)) {
-        notices_.warning(error.what());
-        notices_.notice(
-            "recording goes on; until a new file can be written, samples count as lost");
-    }
-    deadline_ = monotonic_now() + std::min(rotation_.interval, kRetryInterval);
 }
 
 void RotatingFolder::open_next() {
