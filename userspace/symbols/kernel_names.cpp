@@ -37,7 +37,9 @@ KernelNames::KernelNames(images::ImageCache& images, const Session& session, boo
     reading_ = std::async(std::launch::async, [this, &finder] {
         std::string owned_lines;
         running_ = PlacedKernel::running(finder.store(), owned_lines);
-        watch_->offer(std::move(owned_lines));
+        if (!owned_lines.empty()) {
+            watch_->read_module_symbols(std::move(owned_lines));
+        }
         if (running_.size == 0) {
             watch_.reset();
         }

@@ -12,7 +12,6 @@
 
 #include "base/text.h"
 #include "perf_event/clocks.h"
-#include "perf_event/layout.h"
 #include "perf_event/side_records.h"
 
 namespace dcprof::symbols {
@@ -140,31 +139,22 @@ void KernelWatch::read_modules() {
     }
 }
 
-void KernelWatch::offer(std::string owned_lines) {
-    if (!owned_lines.empty()) {
-        read_module_symbols(std::move(owned_lines));
-    }
-}
-
 void KernelWatch::read_module_symbols(std::string owned_lines) {
     if (std::ranges::all_of(modules_, &Module::has_symbols)) {
         return;
     }
-    const std::string lines = module_lines(store_, loaded_modules(), std::move(owned_lines));
-    // The lines are a module's own if it was there both before and after they were read.
+    FunctionsByModule functions =
+        module_functions(store_, loaded_modules(), std::move(owned_lines));
+    // They are a module's own if it was there both before and after they were read.
     const std::vector<LoadedModule> after = loaded_modules();
-    std::unordered_map<std::string_view, KernelTimeline::Life> lives;
     for (Module& module : modules_) {
         if (!module.life && std::ranges::count(after, module.loaded) > 0) {
-            module.life = lives[module.loaded.name] =
-                timeline_.begin(module.loaded.image(), module.from);
+            module.life = timeline_.begin(module.loaded.image(), module.from);
+            for (const Symbol& symbol : functions[module.loaded.name]) {
+                timeline_.add(*module.life, symbol);
+            }
         }
     }
-    for_each_module_function(lines, [&](std::string_view owner, const Symbol& symbol) {
-        if (const auto life = lives.find(owner); life != lives.end()) {
-            timeline_.add(life->second, symbol);
-        }
-    });
 }
 
 KernelTimeline::Answer KernelWatch::at(uint64_t address, Nanoseconds time) {

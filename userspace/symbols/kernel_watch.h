@@ -16,8 +16,9 @@ public:
     /// Make it before sampling starts.
     KernelWatch(KernelTimeline& timeline, images::FileStore& store);
 
-    /// Hands over what a reading of /proc/kallsyms, made just now, had beside the kernel itself.
-    void offer(std::string owned_lines);
+    /// For the modules that have none yet. `owned_lines` is what a reading of /proc/kallsyms, made
+    /// just now, had beside the kernel itself.
+    void read_module_symbols(std::string owned_lines = {});
     /// Only needed where this may not listen for itself.
     void on_generated(const KernelCodeRecord& record);
 
@@ -45,7 +46,6 @@ private:
     void listen();
     void drain();
     void read_modules();
-    void read_module_symbols(std::string owned_lines = {});
 
     KernelTimeline& timeline_;
     images::FileStore& store_;

@@ -78,6 +78,31 @@ std::unordered_map<uint64_t, uint64_t> bpf_function_sizes() {
     return sizes;
 }
 
+std::string module_lines(images::FileStore& store, const std::vector<LoadedModule>& modules,
+                         std::string owned_lines) {
+    constexpr const char* kEntry = "modules-1";
+    if (modules.empty()) {
+        return {};
+    }
+    binary::StreamHash hash;
+    hash.add(as_bytes(store.boot_id()));
+    for (const LoadedModule& module : modules) {
+        hash.add(as_bytes(fmt::format("{} {} {} {}\n", module.name, module.start, module.instance,
+                                      module.initialising)));
+    }
+    const std::string folder = fmt::format("{:016x}", hash.value());
+    if (owned_lines.empty()) {
+        if (const binary::Blob blob = store.load_blob(folder, kEntry)) {
+            return std::string(as_text(blob.bytes));
+        }
+        owned_lines = Kallsyms::read(Kallsyms::kRunning).owned_lines;
+    }
+    if (!owned_lines.empty() && !store.boot_id().empty() && loaded_modules() == modules) {
+        store.store_blob(folder, kEntry, as_bytes(owned_lines));
+    }
+    return owned_lines;
+}
+
 }  // namespace
 
 ImageInfo LoadedModule::image() const {
@@ -110,34 +135,13 @@ std::vector<LoadedModule> loaded_modules() {
     return modules;
 }
 
-std::string module_lines(images::FileStore& store, const std::vector<LoadedModule>& modules,
-                         std::string owned_lines) {
-    constexpr const char* kEntry = "modules-1";
-    if (modules.empty()) {
-        return {};
-    }
-    binary::StreamHash hash;
-    hash.add(as_bytes(store.boot_id()));
-    for (const LoadedModule& module : modules) {
-        hash.add(as_bytes(fmt::format("{} {} {} {}\n", module.name, module.start, module.instance,
-                                      module.initialising)));
-    }
-    const std::string folder = fmt::format("{:016x}", hash.value());
-    if (owned_lines.empty()) {
-        if (const binary::Blob blob = store.load_blob(folder, kEntry)) {
-            return std::string(as_text(blob.bytes));
-        }
-        owned_lines = Kallsyms::read(Kallsyms::kRunning).owned_lines;
-    }
-    if (!owned_lines.empty() && !store.boot_id().empty() && loaded_modules() == modules) {
-        store.store_blob(folder, kEntry, as_bytes(owned_lines));
-    }
-    return owned_lines;
-}
-
 // A module's last function may reach into the next page. If it does not, that is a guard page.
-void for_each_module_function(std::string_view lines, const OwnedSymbolVisitor& visit) {
-    const std::vector<KallsymsLine> code = sorted_code(lines, false);
+FunctionsByModule module_functions(images::FileStore& store,
+                                   const std::vector<LoadedModule>& modules,
+                                   std::string owned_lines) {
+    const std::string text = module_lines(store, modules, std::move(owned_lines));
+    const std::vector<KallsymsLine> code = sorted_code(text, false);
+    FunctionsByModule functions;
     for (size_t i = 0; i < code.size(); i++) {
         const KallsymsLine& line = code[i];
         uint64_t size = 2 * kSmallestPage - line.address % kSmallestPage;
@@ -147,9 +151,11 @@ void for_each_module_function(std::string_view lines, const OwnedSymbolVisitor& 
             size = adjoins ? gap : std::min(gap, size);
         }
         if (size > 0) {
-            visit(line.owner, {std::string(line.name), line.address, size});
+            functions[std::string(line.owner)].push_back(
+                {std::string(line.name), line.address, size});
         }
     }
+    return functions;
 }
 
 std::vector<Symbol> generated_kernel_code() {

@@ -2,7 +2,7 @@
 // Code that was loaded into the running kernel: modules, BPF programs and trampolines.
 #pragma once
 
-#include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -24,15 +24,13 @@ struct LoadedModule {
 
 std::vector<LoadedModule> loaded_modules();
 
-using OwnedSymbolVisitor = std::function<void(std::string_view owner, const Symbol& symbol)>;
+using FunctionsByModule = std::map<std::string, std::vector<Symbol>>;
 
-/// The lines of /proc/kallsyms for these modules, which are all that are loaded. They come from
-/// the cache for as long as no module comes or goes. `owned_lines` are those just read, if any.
-std::string module_lines(images::FileStore& store, const std::vector<LoadedModule>& modules,
-                         std::string owned_lines = {});
-
-/// The functions of modules among the lines.
-void for_each_module_function(std::string_view lines, const OwnedSymbolVisitor& visit);
+/// The functions of these modules, which are all that are loaded. They come from the cache for as
+/// long as no module comes or goes. `owned_lines` are those of /proc/kallsyms, if it was just read.
+FunctionsByModule module_functions(images::FileStore& store,
+                                   const std::vector<LoadedModule>& modules,
+                                   std::string owned_lines = {});
 
 /// The BPF programs and trampolines that there are now.
 std::vector<Symbol> generated_kernel_code();

@@ -7,7 +7,6 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "symbols/loaded_code.h"
 
 namespace dcprof::symbols {
 namespace {
@@ -177,12 +176,7 @@ void RecordedKernel::find_symbols(Module& module) {
         if (mapped.build_id.empty() ? is_this_boot_ && loaded->start == mapped.start
                                     : binary::same_build_id(mapped.build_id, image.build_id)) {
             if (!running_symbols_) {
-                running_symbols_.emplace();
-                for_each_module_function(
-                    module_lines(finder_.store(), all),
-                    [&](std::string_view owner, const Symbol& symbol) {
-                        (*running_symbols_)[std::string(owner)].push_back(symbol);
-                    });
+                running_symbols_ = module_functions(finder_.store(), all);
             }
             const uint64_t shift = mapped.start - loaded->start;
             for (const Symbol& symbol : (*running_symbols_)[name]) {

@@ -9,8 +9,8 @@
 
 #include "binary/functions.h"
 #include "images/file_finder.h"
-#include "symbols/kallsyms.h"
 #include "symbols/kernel_timeline.h"
+#include "symbols/loaded_code.h"
 
 namespace dcprof::symbols {
 
@@ -72,7 +72,7 @@ private:
     std::optional<PlacedKernel> kernel_;
     bool is_this_boot_ = false;
     std::map<uint64_t, Module> modules_;
-    std::optional<std::map<std::string, std::vector<Symbol>, std::less<>>> running_symbols_;
+    std::optional<FunctionsByModule> running_symbols_;
 };
 
 }  // namespace dcprof::symbols
