@@ -15,6 +15,7 @@
 #include <climits>
 #include <cstdio>
 #include <ctime>
+#include <limits>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -80,8 +81,8 @@ bool disk_has_room(int folder, uint64_t size) {
     return disk.f_bavail * disk.f_frsize >= size + reserve;
 }
 
-void remove_older(int root, const char* name, time_t limit) {
-    const Fd folder = open_subfolder(root, name);
+void remove_older(int parent, const std::string& name, time_t limit) {
+    const Fd folder = open_subfolder(parent, name);
     for (const std::string& entry : list_folder(".", folder.get())) {
         if (status_at(folder.get(), entry).st_mtime < limit) {
             ::unlinkat(folder.get(), entry.c_str(), 0);
@@ -225,10 +226,7 @@ uint64_t DiskCache::evict(uint64_t at_most) {
     }
     std::ranges::sort(folders, {}, &Folder::used);
     for (auto oldest = folders.begin(); oldest != folders.end() && total > at_most; ++oldest) {
-        const Fd folder = open_subfolder(images.get(), oldest->name);
-        for (const std::string& entry : list_folder(".", folder.get())) {
-            ::unlinkat(folder.get(), entry.c_str(), 0);
-        }
+        remove_older(images.get(), oldest->name, std::numeric_limits<time_t>::max());
         ::unlinkat(images.get(), oldest->name.c_str(), AT_REMOVEDIR);
         total -= oldest->size;
     }

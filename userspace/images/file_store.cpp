@@ -285,8 +285,7 @@ std::vector<KeyedFile> FileStore::fetch_all(const std::string& folder, Owners ow
                                             const std::string& but_key) {
     std::vector<std::string> names = cache_.list(folder);
     for (const Archive& archive : archives_) {
-        const std::vector<std::string> more = archive.list(folder);
-        names.insert(names.end(), more.begin(), more.end());
+        std::ranges::copy(archive.list(folder), std::back_inserter(names));
     }
     std::ranges::sort(names);
     std::vector<KeyedFile> files;

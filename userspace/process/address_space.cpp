@@ -10,11 +10,8 @@ void AddressSpace::map(const Mapping& mapping) {
     if (mapping.start >= mapping.end) {
         return;
     }
-    const auto first =
-        std::partition_point(mappings_.begin(), mappings_.end(),
-                             [&](const Mapping& m) { return m.end <= mapping.start; });
-    const auto last = std::partition_point(first, mappings_.end(),
-                                           [&](const Mapping& m) { return m.start < mapping.end; });
+    const auto first = std::ranges::upper_bound(mappings_, mapping.start, {}, &Mapping::end);
+    const auto last = std::ranges::lower_bound(mappings_, mapping.end, {}, &Mapping::start);
 
     std::array<Mapping, 3> pieces;
     size_t count = 0;
@@ -32,8 +29,7 @@ void AddressSpace::map(const Mapping& mapping) {
 }
 
 const Mapping* AddressSpace::find(uint64_t address) const {
-    const auto found = std::partition_point(mappings_.begin(), mappings_.end(),
-                                            [&](const Mapping& m) { return m.end <= address; });
+    const auto found = std::ranges::upper_bound(mappings_, address, {}, &Mapping::end);
     return found != mappings_.end() && found->start <= address ? &*found : nullptr;
 }
 

@@ -17,7 +17,6 @@
 
 #include <sys/resource.h>
 #include "base/error.h"
-#include "base/text.h"
 
 namespace dcprof::process {
 namespace {

@@ -13,54 +13,43 @@ namespace dcprof::process {
 
 bool RemoteMemory::read(uint64_t address, std::span<std::byte> into) {
     while (!into.empty()) {
-        const size_t skip = address % kBlockSize;
-        const Block* block = refused_ ? nullptr : fetch(address - skip);
-        if (block == nullptr) {
-            return refused_ && peek(address, into);
+        const Bytes known = refused_ ? peek(address) : fetch(address);
+        if (known.empty()) {
+            return false;
         }
-        const size_t count = std::min(into.size(), kBlockSize - skip);
-        std::memcpy(into.data(), block->bytes.data() + skip, count);
+        const size_t count = std::min(into.size(), known.size());
+        std::memcpy(into.data(), known.data(), count);
         into = into.subspan(count);
         address += count;
     }
     return true;
 }
 
-const RemoteMemory::Block* RemoteMemory::fetch(uint64_t address) {
+Bytes RemoteMemory::fetch(uint64_t address) {
+    const uint64_t start = address - address % kBlockSize;
     Block& block = blocks_[address / kBlockSize % kBlocks];
-    if (block.address == address) {
-        return &block;
+    if (block.address != start) {
+        block.bytes.resize(kBlockSize);
+        const iovec local{block.bytes.data(), kBlockSize};
+        const iovec remote{reinterpret_cast<void*>(start), kBlockSize};
+        const ssize_t count = process_vm_readv(tid_, &local, 1, &remote, 1, 0);
+        if (count != kBlockSize) {
+            refused_ = count < 0 && errno != EFAULT && errno != ESRCH;
+            block.address = Block().address;
+            return refused_ ? peek(address) : Bytes();
+        }
+        block.address = start;
     }
-    block.bytes.resize(kBlockSize);
-    const iovec local{block.bytes.data(), kBlockSize};
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): an address in the other process
-    const iovec remote{reinterpret_cast<void*>(address), kBlockSize};
-    const ssize_t count = process_vm_readv(tid_, &local, 1, &remote, 1, 0);
-    if (count != kBlockSize) {
-        refused_ = count < 0 && errno != EFAULT && errno != ESRCH;
-        block.address = Block().address;
-        return nullptr;
-    }
-    block.address = address;
-    return &block;
+    return Bytes(block.bytes).subspan(address - start);
 }
 
 /// Each word costs a system call, so this reads only those that are asked for. They are aligned,
 /// or the last could reach into a page that is not there.
-bool RemoteMemory::peek(uint64_t address, std::span<std::byte> into) const {
-    while (!into.empty()) {
-        const size_t skip = address % sizeof(long);
-        errno = 0;
-        const long word = ptrace(PTRACE_PEEKDATA, tid_, address - skip, nullptr);
-        if (errno != 0) {
-            return false;
-        }
-        const size_t count = std::min(into.size(), sizeof word - skip);
-        std::memcpy(into.data(), reinterpret_cast<const std::byte*>(&word) + skip, count);
-        into = into.subspan(count);
-        address += count;
-    }
-    return true;
+Bytes RemoteMemory::peek(uint64_t address) {
+    const size_t skip = address % sizeof word_;
+    errno = 0;
+    word_ = ptrace(PTRACE_PEEKDATA, tid_, address - skip, nullptr);
+    return errno == 0 ? std::as_bytes(std::span(&word_, 1)).subspan(skip) : Bytes();
 }
 
 }  // namespace dcprof::process

@@ -5,10 +5,9 @@
 #include <sys/types.h>
 
 #include <array>
-#include <cstddef>
-#include <cstdint>
-#include <span>
 #include <vector>
+
+#include "base/bytes.h"
 
 namespace dcprof::process {
 
@@ -38,11 +37,13 @@ private:
         std::vector<std::byte> bytes;
     };
 
-    const Block* fetch(uint64_t address);
-    bool peek(uint64_t address, std::span<std::byte> into) const;
+    // These give the bytes from the address to the end of its block or word, or none.
+    Bytes fetch(uint64_t address);
+    Bytes peek(uint64_t address);
 
     pid_t tid_;
     bool refused_ = false;
+    long word_ = 0;
     std::array<Block, kBlocks> blocks_;
 };
 

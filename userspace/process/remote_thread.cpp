@@ -15,8 +15,6 @@
 #include <sys/uio.h>
 #include <sys/wait.h>
 
-#include <algorithm>
-#include <cerrno>
 #include <csignal>
 #include <future>
 

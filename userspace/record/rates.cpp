@@ -50,35 +50,38 @@ uint64_t off_beat_frequency(uint64_t near, uint64_t seed) {
     return near;
 }
 
-Rates::Rates(uint64_t period, uint64_t frequency, Notices& notices)
-    : period_(period), frequency_(frequency), notices_(notices) {
+void set_rates(source::Request& request, uint64_t period, uint64_t frequency, Notices& notices) {
     const auto highest =
         static_cast<uint64_t>(source::live::perf_setting("max_sample_rate", INT32_MAX));
-    default_frequency_ =
+    const uint64_t default_frequency =
         off_beat_frequency(std::clamp<uint64_t>(highest - highest * 3 / 100, 1, kDefaultFrequency),
                            std::random_device()());
-}
-
-Event Rates::apply(Event event) const {
-    if (event.period == 0 && event.frequency == 0) {
-        event.period = period_;
-        event.frequency = frequency_;
-    }
-    if (event.period == 0 && event.frequency == 0) {
-        if (pmu::is_probe(event)) {
-            event.period = 1;
-        } else {
-            event.frequency = default_frequency_;
+    const auto set_rate = [&](Event& event) {
+        if (event.period == 0 && event.frequency == 0) {
+            event.period = period;
+            event.frequency = frequency;
         }
+        if (event.period == 0 && event.frequency == 0) {
+            if (pmu::is_probe(event)) {
+                event.period = 1;
+            } else {
+                event.frequency = default_frequency;
+            }
+        }
+        if (event.counts_nanoseconds() && event.period != 0 &&
+            event.period < kShortestClockPeriod) {
+            notices.notice(
+                fmt::format("{}: a period of {} ns is shorter than the kernel's timer "
+                            "allows; sampling every {} ns",
+                            event.name, event.period, kShortestClockPeriod));
+            event.period = kShortestClockPeriod;
+        }
+    };
+    std::ranges::for_each(request.events, set_rate);
+    if (request.events_are_default) {
+        request.timer = pmu::timer_event();
+        set_rate(request.timer);
     }
-    if (event.counts_nanoseconds() && event.period != 0 && event.period < kShortestClockPeriod) {
-        notices_.notice(
-            fmt::format("{}: a period of {} ns is shorter than the kernel's timer "
-                        "allows; sampling every {} ns",
-                        event.name, event.period, kShortestClockPeriod));
-        event.period = kShortestClockPeriod;
-    }
-    return event;
 }
 
 }  // namespace dcprof::record

@@ -41,18 +41,12 @@ Recorder::Recorder(RecorderOptions options, images::ImageCache& images, store::B
         request.events = pmu::default_events();
         request.events_are_default = true;
     }
-    const Rates rates(options_.period, options_.frequency, notices);
-    for (Event& event : request.events) {
-        event = rates.apply(event);
-    }
-    if (request.events_are_default) {
-        request.timer = rates.apply(pmu::timer_event());
-    }
-    backend_ = open_backend();
+    set_rates(request, options_.period, options_.frequency, notices);
+    options_.backend = open_backend();
 
     Session& session = options_.session;
     describe_this_machine(session);
-    session.backend = backend_ == Backend::module ? "module" : "perf";
+    session.backend = options_.backend == Backend::module ? "module" : "perf";
     session.call_graph = request.call_graph;
     collector_.emplace(
         collect::CollectorOptions{
@@ -100,7 +94,7 @@ std::string Recorder::description() const {
                                              : event.name);
     }
     return fmt::format("{} with {}", join(events, ", "),
-                       backend_ == Backend::module ? "the module" : "perf events");
+                       options_.backend == Backend::module ? "the module" : "perf events");
 }
 
 void Recorder::start() {

@@ -17,7 +17,7 @@ enum class Backend : uint8_t { automatic, module, perf };
 struct RecorderOptions {
     /// Without events it gets the default one.
     source::Request request;
-    /// For the events that have no rate of their own. With neither, Rates has the default.
+    /// For the events that have no rate of their own. With neither, there is a default.
     uint64_t period = 0;
     uint64_t frequency = 0;
     Backend backend = Backend::automatic;
@@ -60,7 +60,6 @@ private:
     Notices& notices_;
     std::optional<collect::Collector> collector_;
     std::unique_ptr<source::LiveSource> source_;
-    Backend backend_ = Backend::automatic;
     Nanoseconds counted_until_ = 0;
     process::CpuTime cpu_clock_;
     std::optional<Nanoseconds> cpu_time_;

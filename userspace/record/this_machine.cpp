@@ -3,6 +3,7 @@
 #include "record/this_machine.h"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -51,9 +52,8 @@ void describe_this_machine(Session& session) {
     const std::string cpuinfo = start_of_cpuinfo();
     std::string model(cpuinfo_value(cpuinfo, "model name"));
     if (const auto part = cpuinfo_value(cpuinfo, "CPU part"); model.empty() && !part.empty()) {
-        model = std::string(names.machine) + " implementer " +
-                std::string(cpuinfo_value(cpuinfo, "CPU implementer")) + " part " +
-                std::string(part);
+        model = fmt::format("{} implementer {} part {}", names.machine,
+                            cpuinfo_value(cpuinfo, "CPU implementer"), part);
     }
     session.producer = "dcprof " + std::string(kVersion);
     session.host = names.nodename;
