@@ -252,7 +252,7 @@ enum dcprof_end {
 	DCPROF_END_NOT_WALKED,	/* DCPROF_CALL_GRAPH_NONE */
 	DCPROF_END_NO_USER,	/* no user stack: a kernel thread, or exiting */
 	DCPROF_END_IN_EXEC,	/* no user stack: it is being replaced */
-	DCPROF_END_OUTERMOST,	/* whole: the rows say so, or a null frame pointer */
+	DCPROF_END_OUTERMOST,	/* the rows say so; without rows, a null frame pointer */
 	/* The rest are cut, unless a stack copy lets the reader go on. */
 	DCPROF_END_DEPTH,	/* max_frames */
 	DCPROF_END_UNREADABLE,	/* a page of the stack is absent */
@@ -399,6 +399,7 @@ struct dcprof_stats {
  */
 #define DCPROF_COOKIE_VDSO	1	/* never announced; for frames and ROWS_BIND */
 #define DCPROF_COOKIE_VDSO32	2
+#define DCPROF_COOKIE_ANON	3	/* for ROWS_BIND alone */
 #define DCPROF_COOKIE_FIRST	16	/* of those that name files */
 
 #define DCPROF_COOKIE_DELETED	(1U << 0)	/* the name no longer leads to it */
@@ -475,6 +476,10 @@ struct dcprof_rows_add {
  * bound before. Many cookies can share a handle. Binding a retired cookie does
  * nothing. ROWS_RELEASE (with @cookie 0) unbinds the rows everywhere and frees
  * them. EINVAL: no such handle or cookie.
+ *
+ * While any rows are bound to DCPROF_COOKIE_ANON, a walk that reaches anonymous code
+ * does not try its frame pointer, but hands over a stack copy. It always does so
+ * within the addresses of the program's own text.
  */
 struct dcprof_rows_op {
 	__u32 size;

@@ -19,7 +19,7 @@ struct dcprof_reader {
 	u32 last_handle;
 	u64 rows_serial;
 	size_t rows_bytes;
-	struct dcprof_rows __rcu *vdso_rows[DCPROF_COOKIE_VDSO32 + 1];	/* by cookie */
+	struct dcprof_rows __rcu *fileless_rows[DCPROF_COOKIE_ANON + 1];	/* by cookie */
 };
 
 /* Under dcprof_table_mutex. */

@@ -71,7 +71,7 @@ static void set_vdso(struct dcprof_resolver *resolver, struct dcprof_span *span)
 	span->cookie = resolver->is_32bit ? DCPROF_COOKIE_VDSO32 : DCPROF_COOKIE_VDSO;
 	span->base = DCPROF_PLACE(kind, 0, 0) - (unsigned long)resolver->mm->context.vdso;
 	span->step = U64_MAX;
-	span->rows = rcu_dereference_sched(resolver->reader->vdso_rows[span->cookie]);
+	span->rows = rcu_dereference_sched(resolver->reader->fileless_rows[span->cookie]);
 }
 
 /* Returns the cookie, if the mapping is of a file that has one. */

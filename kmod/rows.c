@@ -99,8 +99,8 @@ int dcprof_rows_bind(struct dcprof_reader *reader, u64 handle, u64 id)
 	mutex_lock(&dcprof_table_mutex);
 	rows = xa_load(&reader->rows, handle);
 	cookie = dcprof_cookie_of_id(id);
-	if (rows && (id == DCPROF_COOKIE_VDSO || id == DCPROF_COOKIE_VDSO32))
-		rcu_assign_pointer(reader->vdso_rows[id], rows);
+	if (rows && id >= DCPROF_COOKIE_VDSO && id <= DCPROF_COOKIE_ANON)
+		rcu_assign_pointer(reader->fileless_rows[id], rows);
 	else if (!rows || !cookie)
 		err = -EINVAL;
 	else if (!(cookie->flags & DCPROF_COOKIE_RETIRED))
@@ -122,12 +122,13 @@ static void unbind_from(struct dcprof_rows __rcu **place, const struct dcprof_ro
 static void unbind(struct dcprof_reader *reader, const struct dcprof_rows *rows)
 {
 	struct dcprof_cookie *cookie;
+	unsigned int id;
 
 	lockdep_assert_held(&dcprof_table_mutex);
 	list_for_each_entry(cookie, &dcprof_live_cookies, link)
 		unbind_from(&cookie->rows[reader->slot], rows);
-	unbind_from(&reader->vdso_rows[DCPROF_COOKIE_VDSO], rows);
-	unbind_from(&reader->vdso_rows[DCPROF_COOKIE_VDSO32], rows);
+	for (id = DCPROF_COOKIE_VDSO; id <= DCPROF_COOKIE_ANON; id++)
+		unbind_from(&reader->fileless_rows[id], rows);
 }
 
 int dcprof_rows_release(struct dcprof_reader *reader, u64 handle)

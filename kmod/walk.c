@@ -115,6 +115,20 @@ static __always_inline enum dcprof_end step_by_fp(struct dcprof_unwind_thread *t
 	return DCPROF_UNWIND_MORE;
 }
 
+/*
+ * For anonymous code at @address: the reader has said that it has rules for some, or this is the
+ * program's own text, which it has moved to huge pages.
+ */
+static bool reader_may_have_rules(const struct dcprof_cpu *cpu, unsigned long address)
+{
+	const struct dcprof_resolver *resolver = &cpu->resolver;
+	const unsigned long text = READ_ONCE(resolver->mm->start_code);
+
+	return cpu->recording->config.stack_bytes &&
+	       (rcu_access_pointer(resolver->reader->fileless_rows[DCPROF_COOKIE_ANON]) ||
+		address - text < READ_ONCE(resolver->mm->end_code) - text);
+}
+
 /* Where it fails for want of rows, @frame stays, and a stack copy can go on from there. */
 static __always_inline enum dcprof_end dcprof_unwind_next(enum dcprof_unwind_arch arch,
 							  struct dcprof_unwind_thread *thread,
@@ -128,7 +142,7 @@ static __always_inline enum dcprof_end dcprof_unwind_next(enum dcprof_unwind_arc
 	if (likely(span->rows && !thread->remote && !(frame->flags & DCPROF_FRAME_SP_INEXACT)) &&
 	    dcprof_keep_plain_callers(&thread->cpu->recent_rows, span, &thread->next, thread->limit,
 				      frame))
-		return frame->pc ? DCPROF_UNWIND_MORE : DCPROF_END_OUTERMOST;
+		return frame->pc ? DCPROF_UNWIND_MORE : DCPROF_END_NO_RULE;
 	if (likely(span->rows))
 		row = dcprof_rows_find(&thread->cpu->recent_rows, span->rows,
 				       DCPROF_PLACE_OFFSET(span->base +
@@ -137,6 +151,8 @@ static __always_inline enum dcprof_end dcprof_unwind_next(enum dcprof_unwind_arc
 		return DCPROF_END_NO_ROWS;
 	else if (span->kind >= DCPROF_SPAN_UNKNOWN)
 		return DCPROF_END_UNRESOLVED;
+	else if (reader_may_have_rules(thread->cpu, frame->pc))
+		return DCPROF_END_NO_ROWS;
 	return dcprof_unwind_step(arch, thread, frame, row);
 }
 

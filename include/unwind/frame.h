@@ -5,7 +5,7 @@
 #ifndef DCPROF_UNWIND_FRAME_H
 #define DCPROF_UNWIND_FRAME_H
 
-#include "rows.h"
+#include "registers.h"
 
 /*
  * The file that includes the stepper defines this structure and these three
@@ -26,10 +26,13 @@ static inline bool dcprof_unwind_read_register(struct dcprof_unwind_thread *thre
 
 /* The frame was stopped at pc, by the sample or by a signal; it did not make a call. */
 #define DCPROF_FRAME_INTERRUPTED	0x1U
-/* The frame was found by a frame pointer, and needs dcprof_unwind_confirm(). */
+/* No CFI vouches for the frame, so it needs dcprof_unwind_confirm(). */
 #define DCPROF_FRAME_GUESSED		0x2U
 /* sp is only a lower bound: arm64 may keep its frame record anywhere in the frame. */
 #define DCPROF_FRAME_SP_INEXACT		0x4U
+
+/* An address that no thread can read, for a register that unknown code may have changed. */
+#define DCPROF_UNWIND_LOST		(~0ULL << 3)
 
 /*
  * Most functions save the frame pointer and rbx, and few callers need them. So a
@@ -43,7 +46,7 @@ struct dcprof_unwind_frame {
 	/* Where this frame's registers were saved; 0 while they are as sampled. */
 	__u64 fp_at;
 	__u64 bx_at;
-	/* In an interrupted frame: where a signal saved the registers, or 0 for the sample's. */
+	/* Where a signal saved the last interrupted frame's registers; 0 for the sample's. */
 	__u64 context;
 	/* The bits of a return address that are not its authentication code. arm64 only. */
 	__u64 address_mask;
@@ -72,16 +75,6 @@ static __always_inline void dcprof_unwind_start(struct dcprof_unwind_frame *fram
 static __always_inline __u64 dcprof_unwind_address(const struct dcprof_unwind_frame *frame)
 {
 	return frame->pc - 1 + (frame->flags & DCPROF_FRAME_INTERRUPTED);
-}
-
-static __always_inline unsigned int dcprof_unwind_fp_number(enum dcprof_unwind_arch arch)
-{
-	return arch == DCPROF_UNWIND_ARM64 ? DCPROF_UNWIND_ARM64_FP : DCPROF_UNWIND_X86_64_FP;
-}
-
-static __always_inline unsigned int dcprof_unwind_sp_number(enum dcprof_unwind_arch arch)
-{
-	return arch == DCPROF_UNWIND_ARM64 ? DCPROF_UNWIND_ARM64_SP : DCPROF_UNWIND_X86_64_SP;
 }
 
 /* Where the signal frame at @context keeps @reg. The pc is number DCPROF_UNWIND_*_REGS. */
@@ -115,13 +108,30 @@ static __always_inline bool dcprof_unwind_load_fp(struct dcprof_unwind_thread *t
 	return true;
 }
 
-/* The value of any register in @frame, where it can be known. */
+/* A register as the last interrupted frame had it, which is @frame or one that it has called. */
+static __always_inline enum dcprof_end
+dcprof_unwind_interrupted_register(enum dcprof_unwind_arch arch,
+				   struct dcprof_unwind_thread *thread,
+				   const struct dcprof_unwind_frame *frame, unsigned int reg,
+				   __u64 *value)
+{
+	if (!frame->context)
+		return dcprof_unwind_read_register(thread, reg, value) ? DCPROF_UNWIND_MORE :
+									 DCPROF_END_COMPLEX_RULE;
+	if (!dcprof_unwind_read(thread, dcprof_unwind_context_slot(arch, frame->context, reg),
+				value))
+		return DCPROF_END_UNREADABLE;
+	return DCPROF_UNWIND_MORE;
+}
+
+/*
+ * The value of any register in @frame, where it can be known. Assembly may keep its CFA in a
+ * scratch register across a call, and then knows that the callee leaves that alone.
+ */
 static __always_inline enum dcprof_end
 dcprof_unwind_register(enum dcprof_unwind_arch arch, struct dcprof_unwind_thread *thread,
 		       struct dcprof_unwind_frame *frame, unsigned int reg, __u64 *value)
 {
-	__u64 saved_at = 0;
-
 	if (reg == dcprof_unwind_sp_number(arch)) {
 		*value = frame->sp;
 		return frame->flags & DCPROF_FRAME_SP_INEXACT ? DCPROF_END_NO_RULE :
@@ -134,18 +144,15 @@ dcprof_unwind_register(enum dcprof_unwind_arch arch, struct dcprof_unwind_thread
 		return DCPROF_UNWIND_MORE;
 	}
 
-	if (arch == DCPROF_UNWIND_X86_64 && reg == DCPROF_UNWIND_X86_64_BX)
-		saved_at = frame->bx_at;
-	else if (!(frame->flags & DCPROF_FRAME_INTERRUPTED))
+	if (arch == DCPROF_UNWIND_X86_64 && reg == DCPROF_UNWIND_X86_64_BX) {
+		if (frame->bx_at)
+			return dcprof_unwind_read(thread, frame->bx_at, value) ?
+				       DCPROF_UNWIND_MORE : DCPROF_END_UNREADABLE;
+	} else if (!(frame->flags & DCPROF_FRAME_INTERRUPTED) &&
+		   !dcprof_unwind_is_scratch(arch, reg)) {
 		return DCPROF_END_COMPLEX_RULE;
-	else if (frame->context)
-		saved_at = dcprof_unwind_context_slot(arch, frame->context, reg);
-
-	if (saved_at)
-		return dcprof_unwind_read(thread, saved_at, value) ? DCPROF_UNWIND_MORE :
-								     DCPROF_END_UNREADABLE;
-	return dcprof_unwind_read_register(thread, reg, value) ? DCPROF_UNWIND_MORE :
-								 DCPROF_END_COMPLEX_RULE;
+	}
+	return dcprof_unwind_interrupted_register(arch, thread, frame, reg, value);
 }
 
 /* Enter the caller, whose stack pointer is @cfa. */
@@ -158,8 +165,8 @@ dcprof_unwind_return(enum dcprof_unwind_arch arch, struct dcprof_unwind_frame *f
 	frame->pc = return_address;
 	frame->sp = cfa;
 	frame->flags = flags;
-	/* Runtimes that make their own stacks end them with a null return address. */
-	return return_address ? DCPROF_UNWIND_MORE : DCPROF_END_OUTERMOST;
+	/* A null proves no entry point: a false rule finds one as easily. */
+	return return_address ? DCPROF_UNWIND_MORE : DCPROF_END_NO_RULE;
 }
 
 /* Step from the sigreturn trampoline to the frame that the signal interrupted. */

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: (GPL-2.0 WITH Linux-syscall-note) OR MIT */
 /*
- * Stepping out of code that has no rule: JIT output, stripped Go, assembly.
+ * Stepping out of code that has no rule, as JIT output has none.
  *
  * Such code usually keeps a frame pointer, but nothing says so, and the register
  * may hold anything. A frame found this way is therefore a guess until the code
@@ -13,9 +13,6 @@
 
 /* A frame pointer further than this above sp points at something else. */
 #define DCPROF_UNWIND_MAX_GUESSED_FRAME	(1ULL << 20)
-
-/* An address that no thread can read, for a register that unknown code may have changed. */
-#define DCPROF_UNWIND_LOST		(~0ULL << 3)
 
 /* Whether @code begins the sigreturn trampoline, which on arm64 and in musl has no rule. */
 static __always_inline bool dcprof_unwind_is_sigreturn(enum dcprof_unwind_arch arch, __u64 code)
@@ -191,12 +188,7 @@ dcprof_unwind_guess(enum dcprof_unwind_arch arch, struct dcprof_unwind_thread *t
 	if (!cfa) {
 		if (!dcprof_unwind_load_fp(thread, frame))
 			return DCPROF_END_UNREADABLE;
-		/* Null ends a chain of frame pointers, but proves nothing where none began. */
-		if (!frame->fp && (frame->flags & DCPROF_FRAME_GUESSED))
-			return DCPROF_END_OUTERMOST;
-		/* Go's frame record on arm64 begins one word below sp. */
-		if ((frame->fp & 7) || frame->fp + (arm64 && interrupted ? 8 : 0) - frame->sp >
-				       DCPROF_UNWIND_MAX_GUESSED_FRAME)
+		if ((frame->fp & 7) || frame->fp - frame->sp > DCPROF_UNWIND_MAX_GUESSED_FRAME)
 			return DCPROF_END_NO_RULE;
 		cfa = frame->fp + 16;
 		frame->fp_at = frame->fp;
@@ -205,8 +197,6 @@ dcprof_unwind_guess(enum dcprof_unwind_arch arch, struct dcprof_unwind_thread *t
 
 	if (!dcprof_unwind_read(thread, cfa - 8, &return_address))
 		return DCPROF_END_UNREADABLE;
-	if (!return_address)
-		return DCPROF_END_NO_RULE;
 	return dcprof_unwind_return(arch, frame, cfa, return_address, flags);
 }
 

@@ -56,6 +56,21 @@ enum dcprof_unwind_rule {
 	DCPROF_RULE_OUTERMOST = 10,
 	/* There is a rule, but a row cannot hold it. */
 	DCPROF_RULE_INEXPRESSIBLE = 11,
+	/*
+	 * The next five come from a study of the code, and not from CFI. A caller that they
+	 * give is kept only if a call precedes its return address. This is DCPROF_RULE_REGISTER.
+	 */
+	DCPROF_RULE_DERIVED = 12,
+	/* This is DCPROF_RULE_LINK. */
+	DCPROF_RULE_DERIVED_LINK = 13,
+	/* As DCPROF_RULE_DERIVED, but the CFA may be on another stack, even a lower one. */
+	DCPROF_RULE_OTHER_STACK = 14,
+	/* Go calls C. CFA = cfa_offset + the sp of the goroutine in word number reg from sp. */
+	DCPROF_RULE_GO_CGO = 15,
+	/* Go before 1.21 runs on the thread's own stack. CFA = the goroutine's sp + cfa_offset. */
+	DCPROF_RULE_GO_SYSTEM_STACK = 16,
+	/* The caller cannot be known, and the frame pointer might skip it. */
+	DCPROF_RULE_UNKNOWN = 17,
 	/* New rules go here. A module refuses a table with a rule that it does not know. */
 	DCPROF_RULE_COUNT
 };
@@ -79,6 +94,9 @@ struct dcprof_unwind_row {
 	__s8 fp_slot;
 	__s8 bx_slot;
 };
+
+/* In the rules that do not come from CFI, the slot of a register that cannot be recovered. */
+#define DCPROF_SLOT_LOST	(-128)
 
 /* What a step gives if it has found a caller. Any other enum dcprof_end says why it has not. */
 #define DCPROF_UNWIND_MORE	DCPROF_END_NOT_WALKED

@@ -9,6 +9,7 @@
 #ifndef DCPROF_UNWIND_STEP_H
 #define DCPROF_UNWIND_STEP_H
 
+#include "derived.h"
 #include "frame.h"
 #include "guess.h"
 #include "table.h"
@@ -48,6 +49,9 @@ static __always_inline enum dcprof_end
 dcprof_unwind_step_register(enum dcprof_unwind_arch arch, struct dcprof_unwind_thread *thread,
 			    struct dcprof_unwind_frame *frame, const struct dcprof_unwind_row *row)
 {
+	/* Nothing proves that a callee has left a scratch register alone. */
+	const __u32 flags = !(frame->flags & DCPROF_FRAME_INTERRUPTED) &&
+			    dcprof_unwind_is_scratch(arch, row->reg) ? DCPROF_FRAME_GUESSED : 0;
 	enum dcprof_end end;
 	__u64 cfa, return_address;
 
@@ -85,7 +89,7 @@ dcprof_unwind_step_register(enum dcprof_unwind_arch arch, struct dcprof_unwind_t
 	} else {
 		dcprof_unwind_note_slots(arch, frame, row, cfa + row->ra_offset);
 	}
-	return dcprof_unwind_return(arch, frame, cfa, return_address, 0);
+	return dcprof_unwind_return(arch, frame, cfa, return_address, flags);
 }
 
 /**
@@ -123,6 +127,8 @@ dcprof_unwind_step(enum dcprof_unwind_arch arch, struct dcprof_unwind_thread *th
 		return DCPROF_END_OUTERMOST;
 	} else if (row->rule == DCPROF_RULE_NONE) {
 		return dcprof_unwind_guess(arch, thread, frame, row);
+	} else if (row->rule >= DCPROF_RULE_DERIVED) {
+		return dcprof_unwind_step_derived(arch, thread, frame, row);
 	} else if (row->rule == DCPROF_RULE_SIGNAL) {
 		return dcprof_unwind_signal(arch, thread, frame);
 	} else if (row->rule == DCPROF_RULE_INEXPRESSIBLE) {

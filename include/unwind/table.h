@@ -38,6 +38,7 @@ static inline bool dcprof_unwind_row_valid(enum dcprof_unwind_arch arch,
 		/* The stepper relies on this for the stack pointer to rise. */
 		return row->cfa_offset > 0;
 	case DCPROF_RULE_LINK:
+	case DCPROF_RULE_DERIVED_LINK:
 		return row->ra_offset >= 0 && row->ra_offset < regs;
 	case DCPROF_RULE_INDIRECT:
 	case DCPROF_RULE_REALIGNED:

@@ -28,6 +28,21 @@ static inline enum dcprof_end dcprof_unwind_next(enum dcprof_unwind_arch arch,
 						 struct dcprof_unwind_thread *thread,
 						 struct dcprof_unwind_frame *frame);
 
+/*
+ * Whether a step has come to where the kernel started the process: no return address, and at sp
+ * the count of arguments and a pointer to the first. musl's entry point on arm64 makes no call.
+ */
+static __always_inline bool dcprof_unwind_at_process_start(struct dcprof_unwind_thread *thread,
+							   const struct dcprof_unwind_frame *frame)
+{
+	__u64 count, first, end;
+
+	return !frame->pc && dcprof_unwind_read(thread, frame->sp, &count) &&
+	       count - 1 < (1 << 20) && dcprof_unwind_read(thread, frame->sp + 8, &first) &&
+	       first - frame->sp < (1ULL << 26) &&
+	       dcprof_unwind_read(thread, frame->sp + 8 * (count + 1), &end) && !end;
+}
+
 /* Keep @frame and its callers, and return why there are no more. */
 static __always_inline enum dcprof_end dcprof_unwind_walk(enum dcprof_unwind_arch arch,
 							  struct dcprof_unwind_thread *thread,
@@ -42,7 +57,8 @@ static __always_inline enum dcprof_end dcprof_unwind_walk(enum dcprof_unwind_arc
 		if (__builtin_expect(end == DCPROF_UNWIND_MORE, 1))
 			end = dcprof_unwind_enter(thread, frame);
 		if (__builtin_expect(end != DCPROF_UNWIND_MORE, 0))
-			return end;
+			return dcprof_unwind_at_process_start(thread, frame) ?
+				       DCPROF_END_OUTERMOST : end;
 		if (__builtin_expect(frame->flags & DCPROF_FRAME_GUESSED, 0) &&
 		    !dcprof_unwind_is_generated(thread) &&
 		    !dcprof_unwind_confirm(arch, thread, frame))

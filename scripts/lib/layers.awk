@@ -7,8 +7,9 @@ BEGIN {
 	may["model"] = "base abi"
 	all = "base model"
 	may["binary"] = may["perf_event"] = may["pmu"] = may["process"] = may["store"] = all
-	may["images"] = all " binary"
-	may["symbols"] = may["images"] " images perf_event"
+	may["runtime"] = all " binary"
+	may["images"] = may["runtime"] " runtime"
+	may["symbols"] = may["images"] " images perf_event process"
 	may["unwind"] = may["images"] " abi images process"
 	may["collect"] = may["unwind"] " store symbols unwind"
 	may["source"] = may["collect"] " collect perf_event pmu"

@@ -4,6 +4,7 @@
 
 load ../common
 load ../unwind/steps
+load ../unwind/programs
 
 # build COMPILER FLAG...
 build() {
@@ -39,9 +40,42 @@ build() {
 	objcopy --strip-debug --add-gnu-debuglink=stacks.debug stacks
 	assert_steps_whole ./stacks big_array 0
 
+	run -0 "$DCPROF_BUILD/unwind/single_step" --sources ./stacks big_array 0
+	refute_line --regexp '^derived .*spin'
 	rm stacks.debug
-	DCPROF_CACHE_DIR=$PWD/empty run "$DCPROF_BUILD/unwind/single_step" ./stacks big_array 0
-	assert_line --regexp '^cut after spin '
+	DCPROF_CACHE_DIR=$PWD/empty run -0 "$DCPROF_BUILD/unwind/single_step" --sources ./stacks big_array 0
+	assert_line --regexp '^derived .*spin'
+}
+
+@test "rules come from .sframe where there is nothing else" {
+	build gcc -Wa,--gsframe
+	without_cfi stacks only-sframe
+	assert_steps_whole ./only-sframe deep,big_array 0
+	run -0 "$DCPROF_BUILD/unwind/single_step" --sources ./only-sframe deep,big_array 0
+	refute_line --regexp '^derived .*(spin|descend|big_array)'
+}
+
+@test "a program without CFI is whole at every instruction, with its symbols or without" {
+	local compiler
+	for compiler in 'gcc -O2' 'gcc -Os' 'gcc -O0' 'clang -O2'; do
+		# shellcheck disable=SC2086 # Two words.
+		build $compiler -fno-asynchronous-unwind-tables -fno-unwind-tables
+		assert_steps_whole ./stacks in_handler,through_plt,big_array,no_cfi,deep 0
+		strip stacks
+		assert_steps_whole ./stacks in_handler,through_plt,big_array,no_cfi,deep 0
+	done
+}
+
+@test "with the CFI of libc hidden, no frame is wrong at any instruction" {
+	mkdir lib
+	without_cfi "$(gcc -print-file-name=libc.so.6)" lib/with-id.so
+	objcopy --remove-section .note.gnu.build-id --remove-section .gnu_debuglink lib/with-id.so lib/libc.so.6
+	local whole short
+	run -0 env LD_LIBRARY_PATH="$PWD/lib" "$DCPROF_BUILD/unwind/single_step" "$(type -P sort)" -g \
+		-o sorted --parallel 1 <(seq 30 -1.5 1)
+	read -r _ whole _ short _ <<<"${lines[-1]}"
+	note "${lines[-1]}"
+	assert_between $((100 * whole / (whole + short))) 90 100
 }
 
 @test "a register saved in the red zone is read from there, and never taken for restored" {
@@ -52,17 +86,19 @@ build() {
 }
 
 @test "a frame pointer that points at a decoy invents no frame" {
-	run -0 "$DCPROF_BUILD/unwind/single_step" "$WORKLOADS/stacks-nofp" decoy 0
-	assert_line --regexp '^cut after false_frame_pointer '
+	assert_steps_whole "$WORKLOADS/stacks-nofp" decoy 0
+	run -0 "$DCPROF_BUILD/unwind/single_step" "$WORKLOADS/stacks-nofp" jit_decoy 0
+	assert_line --regexp '^cut after \[anonymous\]'
 }
 
-@test "the depth of the stack that is derived from the code is that of the CFI, at each call" {
-	[[ $(uname -m) == x86_64 ]] || skip "it is derived on x86-64 alone"
-	local library same unknown wrong
-	for library in libc.so.6 libstdc++.so.6; do
-		read -r same unknown wrong < <("$DCPROF_BUILD/unwind/compare_depths" "$(gcc -print-file-name=$library)")
-		((same + unknown > 1000)) || skip "this system's libraries keep frame pointers"
-		assert_equal "$library $wrong" "$library 0"
-		assert_between "$same" $((4 * unknown)) 1e9
-	done
+@test "the rows that are derived from the code of libc and libstdc++ are those of their CFI" {
+	assert_derived "$(gcc -print-file-name=libc.so.6)" 85
+	assert_derived "$(gcc -print-file-name=libstdc++.so.6)" 85
+	assert_derived "$(gcc -print-file-name=libstdc++.so.6)" 80 --stripped
+}
+
+@test "so they are on arm64" {
+	local library=/usr/aarch64-linux-gnu/lib/libc.so.6
+	[[ -f $library ]] || skip "libc6-arm64-cross is not installed"
+	assert_derived $library 85
 }

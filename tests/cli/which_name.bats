@@ -121,6 +121,33 @@ assert_unnamed_by_range() {
 	assert_named
 }
 
+@test "so it is in DWARF 5's form, and the cache keeps the shared file" {
+	local form
+	for form in '' --dwarf-5; do
+		build gcc -g -fPIE
+		mv app other
+		build gcc -g -no-pie
+		dwz $form -m "$PWD/common.debug" app other
+		assert grep -qE 'gnu_debugaltlink|debug_sup' <(readelf -SW app)
+		assert_named
+		record_faults -- ./app
+		rm common.debug app
+		assert_equal "$(stacks_below_main)" "$SHAPE_STACKS"
+	done
+}
+
+@test "without section headers, the dynamic symbols and the stacks are there" {
+	local style
+	for style in gnu sysv; do
+		build gcc -rdynamic -Wl,--hash-style=$style,--build-id=none
+		# e_shoff, and e_shnum with e_shstrndx.
+		head -c 8 /dev/zero | dd of=app bs=1 seek=40 conv=notrunc status=none
+		head -c 4 /dev/zero | dd of=app bs=1 seek=60 conv=notrunc status=none
+		record_faults -- ./app
+		assert_equal "$(stacks_below_main)" $'left;hot 450\nright;cold 300\nright;hot 150'
+	done
+}
+
 @test "stripped, with a debuglink or a .build-id file" {
 	build_stripped
 	objcopy --add-gnu-debuglink=app.debug app
@@ -337,7 +364,7 @@ in_its_network() {
 	gcc -O2 -static -pthread -o app "$TESTS/workloads/stacks.c"
 	dcprof record -e cpu-clock -- ./app in_coroutine 100
 	run -0 dcprof export --format folded
-	assert_line --regexp ';__start_context;coroutine;spin [0-9]+$'
+	assert_line --regexp '^in_coroutine;__start_context;coroutine;spin [0-9]+$'
 }
 
 @test "--vmlinux names and annotates another machine's kernel, wherever it was loaded" {

@@ -12,7 +12,8 @@ LIBC='(;[^;]+){1,4}'
 setup_file() {
 	enter_scratch
 	local shapes=deep,in_handler,first_instruction,own_restorer,in_vdso,through_plt,in_kernel
-	shapes+=,realigned,in_thread,in_clone,no_cfi,jit,decoy,inexpressible,secret,deeper,big_array,alternate_stack
+	shapes+=,realigned,in_thread,in_clone,no_cfi,jit,decoy,jit_decoy,bare_leaf,in_coroutine
+	shapes+=,inexpressible,secret,deeper,big_array,alternate_stack
 	case ${DCPROF_GUEST:-} in
 	'') BACKENDS=perf ;;
 	arm64-*) BACKENDS='module perf' ;;
@@ -27,7 +28,7 @@ setup_file() {
 
 	for backend in $BACKENDS; do
 		dcprof record --backend "$backend" -e cpu-clock -F 499 -o "$backend.data" -- sh -c '
-			"$0/stacks-nofp" "$1" 150 && "$0/go-dwarf" && "$0/go-nodwarf" && "$0/go-garbage"' \
+			"$0/stacks-nofp" "$1" 150 && "$0/go-dwarf" && "$0/go-stripped" && "$0/go-garbage"' \
 			"$WORKLOADS" "$shapes"
 		dcprof report "$backend.data" --format json | jq '.truncated_by_cause | .trimmed + .time_limit + 0' >"$backend.shed"
 		dcprof export "$backend.data" --format folded |
@@ -120,40 +121,42 @@ assert_beyond_copy() {
 	assert_stacks in_thread ';spin$' '[^[][^;]*;[^;]+;thread_start;spin'
 }
 
-@test "code without CFI, in a file or generated, is walked by its frame pointer" {
-	if [[ ${DCPROF_GUEST:-} == arm64-* ]]; then
-		# A frame record does not give sp there, so a caller that keeps none is the last frame.
-		assert_stacks no_cfi ';spin$' '\[truncated\];no_cfi;without_cfi;spin'
-		return
-	fi
+@test "code without CFI is walked by its instructions, and generated code by its frame pointer" {
 	assert_spins_below no_cfi without_cfi
-	assert_spins_below jit '[^;]+'
+	assert_spins_below decoy false_frame_pointer
+	# On arm64 a frame record does not give sp, so a caller that keeps none is the last frame.
+	[[ ${DCPROF_GUEST:-} == arm64-* ]] || assert_spins_below jit '[^;]+'
 }
 
-@test "Go is whole, by .debug_frame and by frame pointers" {
+@test "a leaf without CFI has its caller, even one that keeps its CFA in a scratch register" {
+	assert_stacks bare_leaf 'bare_leaf;leaf_without_cfi$' "$START;bare_leaf;leaf_without_cfi"
+	assert_stacks bare_leaf 'scratch;leaf_without_cfi$' "$START;bare_leaf;cfa_in_scratch;leaf_without_cfi"
+	assert_stacks bare_leaf ';leaf_without_cfi$' "$START;bare_leaf(;cfa_in_scratch)?;leaf_without_cfi"
+}
+
+@test "a coroutine's stack is whole at its own entry" {
+	assert_stacks in_coroutine ';spin$' '[^[;][^;]*;coroutine;spin'
+}
+
+@test "Go is whole and named, stripped or not" {
 	local whole='runtime.goexit[^;]*;runtime.main;main.main(;main.descend){20};main.spin'
 	assert_stacks go-dwarf ';main.spin$' "$whole"
-	if [[ ${DCPROF_GUEST:-} == arm64-* ]]; then
-		# Before 1.21, Go leaves frame pointers stale there when it moves a stack. And until spin
-		# has made its frame, nothing shows its direct caller.
-		whole='(runtime.goexit[^;]*|\[truncated\]);runtime.main;main.main(;main.descend){19,20};main.spin'
-		assert_stacks go-nodwarf ';main.spin$' "$whole" module
-		assert_stacks go-nodwarf '(;main.descend){20};main.spin$' "$whole" module
-		# The next frame pointer lies below sp, where perf's copy begins.
-		assert_stacks go-nodwarf ';main.spin$' "\[truncated\];main.descend;main.spin|$whole" perf
-	else
-		assert_stacks go-nodwarf ';main.spin$' "$whole"
-	fi
+	assert_stacks go-stripped ';main.spin$' "$whole"
 }
 
-@test "where Go switches stacks, the walk reaches the goroutine or is marked as cut" {
-	# Go's CFI leads to a stale caller there, or to a zero that would pass for the root.
-	assert_stacks go-garbage ';runtime.systemstack[^;]*;runtime.gcBgMarkWorker' \
-		'(\[truncated\]|runtime.goexit[^;]*)(;runtime.gcBgMarkWorker[^;]*)*;runtime.systemstack.*'
+@test "where Go switches stacks, the walk reaches the goroutine" {
+	local backend root
+	for backend in $BACKENDS; do
+		root='runtime.goexit[^;]*;runtime.gcBgMarkWorker'
+		# Before 1.21, Go leaves perf events no way back on arm64.
+		[[ $backend:${DCPROF_GUEST:-} != perf:arm64-* ]] || root='\[truncated\]'
+		assert_stacks go-garbage ';runtime.systemstack[^;]*;runtime.gcBgMarkWorker' \
+			"$root;runtime.systemstack[^;]*;runtime.gcBgMarkWorker.func.*" "$backend"
+	done
 }
 
 @test "no frame is invented" {
-	assert_stacks decoy ';spin$' '\[truncated\];false_frame_pointer;spin'
+	assert_stacks jit_decoy ';spin$' '\[truncated\];\[jit[^;]*;spin'
 	run -1 grep -E 'never_called|before_the_trap' "$BATS_FILE_TMPDIR"/*.folded
 }
 

@@ -9,7 +9,10 @@
 #include <filesystem>
 #include <random>
 
+#include "binary/elf_file.h"
+#include "runtime/go/table.h"
 #include "unit.h"
+#include "unwind/derivation.h"
 #include "unwind/table.h"
 #include "unwind/unwinder.h"
 #include "unwind/whole_rows.h"
@@ -59,10 +62,9 @@ std::string libc() {
     return library_of(dlsym(RTLD_NEXT, "qsort"));
 }
 
-std::string workload() {
+std::string workload(const std::string& name = "stacks-nofp") {
     const char* build = getenv("DCPROF_BUILD");  // NOLINT(concurrency-mt-unsafe)
-    return read_text_file(std::string(build != nullptr ? build : "build") +
-                          "/workloads/stacks-nofp")
+    return read_text_file(std::string(build != nullptr ? build : "build") + "/workloads/" + name)
         .value_or("");
 }
 
@@ -134,7 +136,8 @@ TEST(an_image_without_section_headers_has_the_same_rules) {
     const std::vector<Row> rows = unwind::ImageCfi(images.from(as_bytes(bytes))).all_rows();
     ck_assert_uint_gt(rows.size(), 100);
     for (const Row& row : rows) {
-        ck_assert(row.rule == DCPROF_RULE_NONE || same_rule(whole.row_at(row.start), row));
+        ck_assert(row.rule == DCPROF_RULE_NONE || row.rule >= DCPROF_RULE_DERIVED ||
+                  same_rule(whole.row_at(row.start), row));
     }
 }
 
@@ -176,7 +179,7 @@ TEST(processes_share_an_image_until_the_last_forgets_it) {
     ck_assert(shared.expired());
 }
 
-TEST(a_hole_in_the_copy_is_not_the_end_of_the_stack) {
+TEST(a_hole_in_the_copy_is_not_a_null_return_address) {
     Images images;
     const auto image = images.from(as_bytes(workload()));
     unwind::CfiCache cache;
@@ -189,9 +192,9 @@ TEST(a_hole_in_the_copy_is_not_the_end_of_the_stack) {
         state.pc = row.rule == DCPROF_RULE_SP && state.pc == 0 ? row.start : state.pc;
     }
     std::vector<Frame> frames;
-    ck_assert(unwinder.unwind(state, {&mapping, 1}, frames) == DCPROF_END_OUTERMOST);
+    ck_assert(unwinder.unwind(state, {&mapping, 1}, frames) == DCPROF_END_NO_RULE);
     state.holes = 1;
-    ck_assert(is_truncated(unwinder.unwind(state, {&mapping, 1}, frames)));
+    ck_assert(unwinder.unwind(state, {&mapping, 1}, frames) == DCPROF_END_COPY);
 }
 
 TEST(damaged_cfi_gives_valid_rows_and_bounded_walks) {
@@ -234,5 +237,48 @@ TEST(damaged_cfi_gives_valid_rows_and_bounded_walks) {
                 ck_abort_msg("round %d: %zu frames", round, frames.size());
             }
         }
+    }
+}
+
+TEST(any_bytes_as_code_give_valid_rows_for_all_of_them) {
+    std::mt19937_64 random(4);  // NOLINT(cert-msc*): seeded on purpose
+    const std::string real = libc();
+    for (int round = 0; round < 200; round++) {
+        const auto arch = round % 2 == 0 ? DCPROF_UNWIND_X86_64 : DCPROF_UNWIND_ARM64;
+        std::string code =
+            real.substr(real.size() / 8 + random() % (real.size() / 2), 2000 + round);
+        for (int i = 0; i < 5 * round; i++) {
+            code[random() % code.size()] = static_cast<char>(random());
+        }
+        const std::vector<unwind::Derivation::Function> functions{{0, 100}, {101, 0}, {1999, 5000}};
+        uint64_t end = 4096;
+        for (const unwind::Run& run :
+             unwind::Derivation(arch, as_bytes(code), functions).runs(end)) {
+            ck_assert(run.start == end && run.end > end && dcprof_unwind_row_valid(arch, &run.row));
+            end = run.end;
+        }
+        ck_assert_uint_eq(end, 4096 + code.size());
+    }
+}
+
+TEST(a_damaged_go_table_gives_valid_rows_and_bounded_answers) {
+    std::mt19937_64 random(5);  // NOLINT(cert-msc*): seeded on purpose
+    const std::string original = workload("go-stripped");
+    ck_assert_msg(!original.empty(), "Go is not installed");
+    const auto file = binary::ElfFile::copy_of(as_bytes(original));
+    const Bytes table = file->section(".gopclntab")->bytes;
+    for (int round = 0; round < 8; round++) {
+        std::string bytes = original;
+        for (int i = 0; i < 3000; i++) {
+            bytes[table.data() - file->bytes().data() + 100 + random() % (table.size() - 100)] =
+                static_cast<char>(random());
+        }
+        Images images;
+        const auto image = images.from(as_bytes(bytes));
+        const std::vector<Row> rows = unwind::ImageCfi(image).all_rows();
+        ck_assert(dcprof_unwind_rows_valid(*unwind::stepper_arch(kNativeArchitecture), rows.data(),
+                                           rows.size()));
+        ck_assert(std::ranges::all_of(
+            rows, [&](const Row& row) { return image->source_at(row.start).size() <= 256; }));
     }
 }

@@ -113,7 +113,7 @@ TEST(the_index_finds_what_a_scan_finds) {
     }
 }
 
-TEST(with_any_valid_row_sp_rises_except_at_a_leaf_or_a_signal) {
+TEST(with_any_valid_row_sp_rises_except_at_a_leaf_a_signal_or_a_switch_of_stacks) {
     std::mt19937_64 random(2);  // NOLINT(cert-msc*): seeded on purpose
     dcprof_unwind_thread thread{.noise = &random};
     int steps = 0;
@@ -123,7 +123,7 @@ TEST(with_any_valid_row_sp_rises_except_at_a_leaf_or_a_signal) {
         const Row row{0,
                       small(),
                       small(),
-                      static_cast<__u8>(random() % 16),
+                      static_cast<__u8>(random() % (DCPROF_RULE_COUNT + 2)),
                       static_cast<__u8>(random() % 34),
                       small(),
                       static_cast<__s8>(arch == kX86 ? small() : 0)};
@@ -135,7 +135,9 @@ TEST(with_any_valid_row_sp_rises_except_at_a_leaf_or_a_signal) {
             continue;
         }
         steps++;
-        if (row.rule != DCPROF_RULE_SIGNAL && frame.sp < 0x1000 + (leaf ? 0 : 1)) {
+        const bool switches = row.rule == DCPROF_RULE_SIGNAL || row.rule == DCPROF_RULE_OTHER_STACK ||
+            row.rule == DCPROF_RULE_GO_CGO || row.rule == DCPROF_RULE_GO_SYSTEM_STACK;
+        if (!switches && frame.sp < 0x1000 + (leaf ? 0 : 1)) {
             ck_abort_msg("round %d, rule %d", round, row.rule);
         }
     }
@@ -170,13 +172,16 @@ TEST(arm64_finds_sp_again_after_a_frame_record) {
     ck_assert_uint_eq(frame.sp, 0x1140);
 }
 
-TEST(a_null_frame_pointer_ends_only_a_chain_that_began) {
+TEST(a_null_frame_pointer_or_return_address_proves_no_entry) {
     dcprof_unwind_thread thread{.stack = {{0x1010, 0}, {0x1018, 0x4000}}};
     dcprof_unwind_frame frame = frame_at(0x3000, 0x1000, 0);
     ck_assert_int_eq(step(kX86, thread, frame), DCPROF_END_NO_RULE);
     frame = frame_at(0x3000, 0x1000, 0x1010);
     ck_assert_int_eq(step(kX86, thread, frame), DCPROF_UNWIND_MORE);
-    ck_assert_int_eq(step(kX86, thread, frame), DCPROF_END_OUTERMOST);
+    ck_assert_int_eq(step(kX86, thread, frame), DCPROF_END_NO_RULE);
+    frame = frame_at(0x3000, 0x1010, 0);
+    ck_assert_int_eq(step(kX86, thread, frame, {0, 8, -8, DCPROF_RULE_SP, 7, 0, 0}),
+                     DCPROF_END_NO_RULE);
 }
 
 TEST(in_clone_the_parent_has_a_caller_and_the_child_none) {

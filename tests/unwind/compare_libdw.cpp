@@ -152,6 +152,8 @@ public:
             reference_.emplace(mappings_, files_);
         }
         Trace ours;
+        const ThreadState thread{.pid = sample.pid, .tid = sample.tid};
+        ours.thread = &thread;
         resolve_user(sample, space, false, ours);
         const std::vector<uint64_t> theirs = reference_->unwind(*sample.user_state);
         frames_ += ours.user.size();

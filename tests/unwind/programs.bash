@@ -42,3 +42,27 @@ assert_stacks_whole() {
 	assert_between "$whole" 99 100
 	assert_between "$bytes" 1 "$1"
 }
+
+# share_of_stacks PATTERN [AMONG]: of dcprof.data, the percentage of samples whose stack matches,
+# among those that match AMONG. It is -1 if those are too few to tell.
+share_of_stacks() {
+	dcprof export --format folded --no-inline | PATTERN=$1 AMONG=${2:-.} awk '
+		$0 ~ ENVIRON["AMONG"] { all += $NF; hits += $0 ~ ENVIRON["PATTERN"] ? $NF : 0 }
+		END { print (all >= 20 ? 100 * hits / all : -1) }'
+}
+
+# without_cfi FILE COPY
+without_cfi() {
+	objcopy --remove-section .eh_frame --remove-section .eh_frame_hdr "$1" "$2"
+}
+
+# assert_derived FILE LEAST-PERCENT [--stripped]: the rows that are derived from the instructions,
+# against the file's CFI. Wrong ones are so rare that they are left to the check for a call.
+assert_derived() {
+	local same none apart wrong
+	read -r same none apart wrong _ < <("$DCPROF_BUILD/unwind/compare_derived" "${@:3}" "$1" 2>wrong)
+	note "${1##*/} ${3:-}: $same the same, $none unknown, $apart not comparable, $wrong wrong"
+	((same + none > 10000)) || fail "too few instructions"
+	assert_between $((100 * (same + apart) / (same + none + apart + wrong))) "$2" 100
+	assert_between $((10000 * wrong / same)) 0 10
+}

@@ -2,12 +2,13 @@
 // Single-steps a program and unwinds it at every instruction. The truth is a shadow stack, kept by
 // watching calls, returns and signals go by.
 //
-//     single_step [--from-exec] [--red-zone] PROGRAM [ARGUMENT]...
+//     single_step [--from-exec] [--red-zone] [--sources] PROGRAM [ARGUMENT]...
 //
 // It starts at the program's entry point, or with --from-exec at the dynamic linker's. What lies
 // below sp is hidden, as in a stack copy, unless --red-zone is given. It prints the places where
 // the stack was not whole, and then the totals. A stack is short if it was "cut" (marked, and true
-// as far as it goes) or "skipped" one caller (of a leaf with neither CFI nor frame); else "wrong".
+// as far as it goes) or "skipped" one caller (of generated code that has no frame); else "wrong".
+// --sources also prints the functions whose rows were derived from their instructions.
 #include <elf.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
@@ -108,7 +109,8 @@ private:
 
 class Stepper {
 public:
-    Stepper(pid_t pid, bool red_zone) : pid_(pid), red_zone_(red_zone) {}
+    Stepper(pid_t pid, bool red_zone, bool sources)
+        : pid_(pid), red_zone_(red_zone), sources_(sources) {}
 
     void run_to_entry_point() {
         const std::string auxv = read_text_file(fmt::format("/proc/{}/auxv", pid_)).value_or("");
@@ -211,6 +213,9 @@ private:
         AboveSp memory(pid_, state.registers[kSp], red_zone_ ? 0 : 4096);
         std::vector<Frame> frames;
         const StackEnd end = unwinder_.unwind(state, mappings_, frames, &memory);
+        if (sources_ && is_derived(frames[0])) {
+            findings_["derived " + name(frames[0])]++;
+        }
         const auto matches = [&](size_t skipped) {
             return std::mismatch(frames.begin() + 1, frames.end(), shadow_.rbegin() + skipped,
                                  shadow_.rend(), is_at);
@@ -227,7 +232,7 @@ private:
         std::string_view verdict = "wrong";
         if (first_wrong == frames.end() && is_truncated(end)) {
             verdict = "cut";
-        } else if (lacks_cfi(frames[0]) && is_whole(1)) {
+        } else if (frames[0].kind() == CodeKind::anonymous && is_whole(1)) {
             verdict = "skipped";
         }
         (verdict == "wrong" ? wrong_ : short_)++;
@@ -240,9 +245,9 @@ private:
         return frame.address - address <= (frame.is_return_address() ? 0 : 4);
     }
 
-    bool lacks_cfi(const Frame& frame) {
-        return frame.kind() == CodeKind::anonymous ||
-               cfi_.get(images_[frame.file])->row_at(frame.offset()).rule == DCPROF_RULE_NONE;
+    bool is_derived(const Frame& frame) {
+        return frame.kind() == CodeKind::file &&
+               cfi_.get(images_[frame.file])->row_at(frame.offset()).rule >= DCPROF_RULE_DERIVED;
     }
 
     std::string name(const Frame& frame) {
@@ -257,6 +262,7 @@ private:
 
     pid_t pid_;
     bool red_zone_;
+    bool sources_;
     int status_ = 0;
     Notices notices_;
     images::ImageCache cache_{{}, notices_};
@@ -279,8 +285,9 @@ int run(char** words) {
     };
     const bool from_exec = take("--from-exec");
     const bool red_zone = take("--red-zone");
+    const bool sources = take("--sources");
     if (*words == nullptr) {
-        fail("usage: single_step [--from-exec] [--red-zone] PROGRAM [ARGUMENT]...");
+        fail("usage: single_step [--from-exec] [--red-zone] [--sources] PROGRAM [ARGUMENT]...");
     }
     const pid_t pid = fork();
     if (pid == 0) {
@@ -290,7 +297,7 @@ int run(char** words) {
     }
     waitpid(pid, nullptr, 0);
     ptrace(PTRACE_SETOPTIONS, pid, nullptr, PTRACE_O_EXITKILL);
-    Stepper stepper(pid, red_zone);
+    Stepper stepper(pid, red_zone, sources);
     if (!from_exec) {
         stepper.run_to_entry_point();
     }

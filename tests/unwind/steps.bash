@@ -3,7 +3,7 @@
 # Runs single_step from bats.
 
 export STEPPED_SHAPES=in_handler,alternate_stack,first_instruction,in_vdso,through_plt,realigned
-STEPPED_SHAPES+=,no_cfi,jit,inexpressible,big_array
+STEPPED_SHAPES+=,no_cfi,bare_leaf,jit,inexpressible,big_array
 
 # assert_steps_whole [OPTION]... PROGRAM [ARGUMENT]...
 # No stack is wrong, and only those in the compiler's start files are short. That code has neither

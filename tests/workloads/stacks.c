@@ -196,6 +196,9 @@ void restorer(void);
 void without_cfi(void (*callee)(void));
 void without_cfi_end(void);
 void false_frame_pointer(void (*callee)(void), void* frame_pointer);
+void false_frame_pointer_end(void);
+void leaf_without_cfi(long rounds);
+void cfa_in_scratch(long rounds);
 void odd_rule(void (*callee)(void));
 void red_zone(size_t unused);
 
@@ -221,6 +224,15 @@ __asm__(".text\n"
 
         BEGIN(false_frame_pointer)
         "push %rbp\nmov %rsi, %rbp\ncall *%rdi\npop %rbp\nret\n" END(false_frame_pointer)
+        ".globl false_frame_pointer_end\nfalse_frame_pointer_end:\nint3\n"
+
+        BEGIN(leaf_without_cfi) "1: dec %rdi\njg 1b\nret\n" END(leaf_without_cfi)
+
+        // As OpenSSL does, it knows that its callee leaves rax alone.
+        BEGIN(cfa_in_scratch) ".cfi_startproc\n"
+        "mov %rsp, %rax\n.cfi_def_cfa_register %rax\nand $-64, %rsp\ncall leaf_without_cfi\n"
+        "mov %rax, %rsp\n.cfi_def_cfa_register %rsp\nret\n"
+        ".cfi_endproc\n" END(cfa_in_scratch)
 
         // The CFA is based on a register that rows do not follow.
         BEGIN(odd_rule) ".cfi_startproc\n"
@@ -251,7 +263,14 @@ __asm__(".text\n.balign 4\n"
 
         BEGIN(false_frame_pointer)
         "stp x29, x30, [sp, -16]!\nmov x29, x1\nblr x0\nldp x29, x30, [sp], 16\nret\n"
-        END(false_frame_pointer)
+        END(false_frame_pointer) ".globl false_frame_pointer_end\nfalse_frame_pointer_end:\nbrk 0\n"
+
+        BEGIN(leaf_without_cfi) "1: subs x0, x0, 1\nb.gt 1b\nret\n" END(leaf_without_cfi)
+
+        BEGIN(cfa_in_scratch) ".cfi_startproc\n"
+        "mov x9, sp\n.cfi_def_cfa_register x9\nstr x30, [sp, -64]!\n.cfi_offset x30, -64\n"
+        "bl leaf_without_cfi\nldr x30, [sp], 64\n.cfi_restore x30\nret\n"
+        ".cfi_endproc\n" END(cfa_in_scratch)
 
         BEGIN(odd_rule) ".cfi_startproc\n"
         "stp x19, x30, [sp, -16]!\n.cfi_def_cfa_offset 16\n"
@@ -316,24 +335,44 @@ DISTINCT void no_cfi(void) {
     KEEP(0);
 }
 
-DISTINCT void jit(void) {
-    const size_t size = (uintptr_t)without_cfi_end - (uintptr_t)without_cfi;
+static void* generated_copy(const void* start, const void* end) {
+    const size_t size = (uintptr_t)end - (uintptr_t)start;
     char* code = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    memcpy(code, (const void*)without_cfi, size);
+    memcpy(code, start, size);
     mprotect(code, size, PROT_READ | PROT_EXEC);
     __builtin___clear_cache(code, code + size);
-    ((void (*)(void (*)(void)))code)(spin);
+    return code;
+}
+
+DISTINCT void jit(void) {
+    ((void (*)(void (*)(void)))generated_copy(without_cfi, without_cfi_end))(spin);
     KEEP(0);
+}
+
+DISTINCT void bare_leaf(void) {
+    do {
+        leaf_without_cfi(rounds);
+        cfa_in_scratch(rounds);
+    } while (!time_is_up());
 }
 
 DISTINCT void never_called(void) {
     abort();
 }
 
-// The frame pointer points at what looks like a frame record, and is not.
+// The frame pointer points at what looks like a frame record, and is not. Only in a file can the
+// code be read to know better.
 DISTINCT void decoy(void) {
     const uintptr_t record[2] = {0, (uintptr_t)never_called + 4};
     false_frame_pointer(spin, (void*)record);
+    KEEP(record);
+}
+
+DISTINCT void jit_decoy(void) {
+    const uintptr_t record[2] = {0, (uintptr_t)never_called + 4};
+    void (*const copy)(void (*)(void), void*) =
+        generated_copy(false_frame_pointer, false_frame_pointer_end);
+    copy(spin, (void*)record);
     KEEP(record);
 }
 
@@ -369,6 +408,8 @@ static const struct {
     {"no_cfi", no_cfi},
     {"jit", jit},
     {"decoy", decoy},
+    {"jit_decoy", jit_decoy},
+    {"bare_leaf", bare_leaf},
     {"inexpressible", inexpressible},
     {"below_sp", below_sp},
 };

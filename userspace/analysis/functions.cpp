@@ -114,11 +114,11 @@ FunctionId Functions::State::intern(ImageId image, const Symbol& symbol, bool in
     });
 }
 
+/// The line that a jitdump gives is that of one address, and no part of the function's identity.
 FunctionId Functions::State::intern_generated(ImageId image, const Symbol& symbol) {
-    if (demangling == binary::Demangling::none || !symbol.file.empty()) {
-        return intern_with_line(image, symbol, 0);
-    }
-    const RuntimeName parsed = parse_runtime_name(symbol.name);
+    const RuntimeName parsed = demangling == binary::Demangling::none
+                                   ? RuntimeName{symbol.name}
+                                   : parse_runtime_name(symbol.name);
     return intern_with_line(
         image, {parsed.name, symbol.start, symbol.size, parsed.file, parsed.line}, parsed.column);
 }
@@ -273,7 +273,12 @@ std::span<const Place> Functions::places_at(LocationId location) {
     const FunctionId function = at(location);
     PlaceRange& range = row_of(state.ranges, location);
     if (range.count == 0) {
-        const std::vector<Place> found = places_in(function, state.catalog[location].offset);
+        const Location& where = state.catalog[location];
+        const Symbol& symbol = state.catalog[where.symbol];
+        const std::vector<Place> found =
+            state.catalog[where.image].kind == ImageKind::anonymous && !symbol.file.empty()
+                ? std::vector<Place>{{function, state.intern_file(symbol.file), symbol.line}}
+                : places_in(function, where.offset);
         range = {static_cast<uint32_t>(state.places.size()), static_cast<uint32_t>(found.size())};
         state.places.insert(state.places.end(), found.begin(), found.end());
     }

@@ -43,7 +43,24 @@ bool same_bytes(const ElfFile& a, Bytes in_a, const ElfFile& b, Bytes in_b) {
     return same;
 }
 
+/// A version, whether this is the shared file itself, a path and a checksum.
+SharedLink supplement_link(const ElfFile& file, bool is_own) {
+    constexpr uint64_t kLongestChecksum = 64;
+    const Section* section = file.section(".debug_sup");
+    ByteReader reader(section != nullptr ? section->bytes : Bytes{});
+    if (reader.read<uint16_t>() != 5 || (reader.read<uint8_t>() != 0) != is_own) {
+        return {};
+    }
+    const std::string_view path = text_at(reader.rest());
+    reader.take(path.size() + 1);
+    return {std::string(path), to_hex(reader.take(std::min(reader.varint(), kLongestChecksum)))};
+}
+
 }  // namespace
+
+std::string own_supplement_id(const ElfFile& file) {
+    return supplement_link(file, true).build_id;
+}
 
 DebugLink debug_link(const ElfFile& file) {
     const Section* section = file.section(".gnu_debuglink");
@@ -64,7 +81,7 @@ SharedLink shared_link(const ElfFile& file) {
         reader.take(path.size() + 1);
         return {std::string(path), to_hex(reader.rest())};
     }
-    return {};
+    return supplement_link(file, false);
 }
 
 bool is_same_program(const ElfFile& a, const ElfFile& b) {

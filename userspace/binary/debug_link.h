@@ -15,7 +15,7 @@ struct DebugLink {
     uint32_t crc = 0;
 };
 
-/// From .gnu_debugaltlink, which dwz writes.
+/// From .gnu_debugaltlink or DWARF 5's .debug_sup, which dwz writes.
 struct SharedLink {
     std::string path;
     std::string build_id;
@@ -23,6 +23,8 @@ struct SharedLink {
 
 DebugLink debug_link(const ElfFile& file);
 SharedLink shared_link(const ElfFile& file);
+/// What a .debug_sup that leads to this file has for its id. Empty if it is no such file.
+std::string own_supplement_id(const ElfFile& file);
 
 /// Whether the code of both lies at the same addresses and, where both have it, is the same. Build
 /// ids can be chosen freely and survive patching, so equal ones do not settle that.

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Demangles with libiberty, and shortens what it makes of the standard library.
 #include "binary/demangle.h"
+#include "base/text.h"
 
 // Without this, libiberty.h declares a basename() that clashes with glibc's.
 #define HAVE_DECL_BASENAME 1
@@ -14,6 +15,8 @@
 #include <array>
 #include <cctype>
 #include <csetjmp>
+#include <memory>
+#include <optional>
 
 namespace dcprof::binary {
 namespace {
@@ -57,9 +60,87 @@ std::string without_unique_suffixes(std::string name) {
     return name;
 }
 
+void replace_all(std::string& text, std::string_view from, std::string_view to) {
+    for (size_t at = 0; (at = text.find(from, at)) != kNowhere; at += to.size()) {
+        text.replace(at, from.size(), to);
+    }
+}
+
+// "camlLedger__add_up_267", or since OCaml 5.1 with "." or "$" after a module. The number changes
+// from build to build, and stays only where there is no name beside it.
+std::optional<std::string> demangle_ocaml(std::string_view name) {
+    if (!name.starts_with("caml") || name.size() < 5 ||
+        std::isupper(static_cast<unsigned char>(name[4])) == 0 ||
+        (name.find("__") == kNowhere && name.find_first_of(".$") == kNowhere)) {
+        return std::nullopt;
+    }
+    std::string text(name.substr(4));
+    const size_t stamp = text.find_last_not_of("0123456789");
+    const bool has_stamp = text[stamp] == '_' && stamp + 1 < text.size();
+    if (has_stamp && !std::string_view(text).substr(0, stamp).ends_with("fun")) {
+        text.resize(stamp);
+    }
+    replace_all(text, "__", ".");
+    // An operator's characters are written as "$2b", and after a "$" between names as "$$2b".
+    for (size_t at = 0; (at = text.find('$', at)) != kNowhere; at++) {
+        const auto code = parse_unsigned(std::string_view(text).substr(at + 1, 2), 16);
+        const bool is_escape = code && *code < 0x7f && std::ispunct(static_cast<int>(*code)) != 0;
+        text.replace(at, is_escape ? 3 : 1, 1, is_escape ? static_cast<char>(*code) : '.');
+    }
+    return text;
+}
+
+// "__solver_MOD_relax" from gfortran, and "_QMsolverPrelax" from flang. Their names are in lower
+// case.
+std::optional<std::string> demangle_fortran(std::string_view name) {
+    for (const auto& [prefix, mark] :
+         {std::pair<std::string_view, std::string_view>("__", "_MOD_"), {"_QM", "P"}}) {
+        const size_t at = name.find(mark, prefix.size() + 1);
+        if (name.starts_with(prefix) && at != kNowhere) {
+            const std::string text = std::string(name.substr(prefix.size(), at - prefix.size())) +
+                                     "::" + std::string(name.substr(at + mark.size()));
+            return text == lower_case(text) ? std::optional(text) : std::nullopt;
+        }
+    }
+    return std::nullopt;
+}
+
+// libiberty has no callback for D. A reference back to a type is a 'Q', and a type that has several
+// can multiply the length. Those to identifiers, which begin with a digit, cannot.
+bool may_explode(std::string_view name) {
+    constexpr size_t kMostReferencesToTypes = 32;
+    size_t count = 0;
+    for (size_t at = 0; (at = name.find('Q', at)) != kNowhere; at++) {
+        // The distance is in base 26, and its last digit is in lower case.
+        size_t distance = 0;
+        for (const char digit : name.substr(at + 1, 4)) {
+            distance = 26 * distance + static_cast<size_t>((digit | 0x20) - 'a');
+            if (digit >= 'a') {
+                break;
+            }
+        }
+        count += distance <= at && (name[at - distance] < '0' || name[at - distance] > '9') ? 1 : 0;
+    }
+    return count > kMostReferencesToTypes;
+}
+
+std::optional<std::string> demangle_d(std::string_view name) {
+    if (!name.starts_with("_D") || name.size() > kLongestMangled || may_explode(name)) {
+        return std::nullopt;
+    }
+    const std::unique_ptr<char, decltype(&std::free)> text(
+        dlang_demangle(std::string(name).c_str(), DMGL_PARAMS), std::free);
+    return text ? std::optional<std::string>(text.get()) : std::nullopt;
+}
+
 std::string demangle_in_full(std::string_view name) {
     constexpr int kOptions = DMGL_PARAMS | DMGL_ANSI;
     const size_t version = std::min(name.find('@'), name.size());
+    for (const auto language : {demangle_d, demangle_ocaml, demangle_fortran}) {
+        if (const std::optional<std::string> text = language(name.substr(0, version))) {
+            return *text + std::string(name.substr(version));
+        }
+    }
     if ((!name.starts_with("_Z") && !name.starts_with("_R")) || version > kLongestMangled) {
         return without_unique_suffixes(std::string(name));
     }

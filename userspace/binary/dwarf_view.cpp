@@ -64,16 +64,7 @@ size_t lay_out(const SectionSet& sections, uint16_t machine, ViewHeaders& header
                            .sh_offset = offsetof(ViewHeaders, names),
                            .sh_size = headers.names.size(),
                            .sh_addralign = 1};
-    headers.file = {
-        .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
-        .e_type = ET_DYN,
-        .e_machine = machine,
-        .e_version = EV_CURRENT,
-        .e_shoff = offsetof(ViewHeaders, sections),
-        .e_ehsize = sizeof headers.file,
-        .e_shentsize = sizeof(Elf64_Shdr),
-        .e_shnum = std::tuple_size_v<decltype(headers.sections)>,
-        .e_shstrndx = 1};
+    headers.file = header_of_sections(machine, headers.sections.size());
     return size;
 }
 

@@ -13,7 +13,9 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "binary/debug_link.h"
 #include "binary/file_parts.h"
+#include "binary/implied_sections.h"
 
 namespace dcprof::binary {
 namespace {
@@ -50,6 +52,18 @@ bool is_worth_opening(Bytes file) {
 }
 
 }  // namespace
+
+Elf64_Ehdr header_of_sections(uint16_t machine, uint16_t count) {
+    return {.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
+            .e_type = ET_DYN,
+            .e_machine = machine,
+            .e_version = EV_CURRENT,
+            .e_shoff = sizeof(Elf64_Ehdr),
+            .e_ehsize = sizeof(Elf64_Ehdr),
+            .e_shentsize = sizeof(Elf64_Shdr),
+            .e_shnum = count,
+            .e_shstrndx = 1};
+}
 
 bool has_trusted_owner(int fd) {
     struct stat status {};
@@ -97,6 +111,13 @@ ElfFile::ElfFile(int fd) : mapping_(fd), trusted_(has_trusted_owner(fd)) {
     read_sections();
     read_segments();
     cut_ = cut_ || (header.e_shoff != 0 && sections_.empty());
+    if (!has_section_headers()) {
+        sections_ = implied_sections(*this);
+    }
+    // dwz gives DWARF 5's shared file a checksum in place of a build id.
+    if (build_id_.empty()) {
+        build_id_ = own_supplement_id(*this);
+    }
     const auto is_mapped_again = [](const Section& section) {
         return section.name.starts_with(".debug_") && (section.flags & SHF_COMPRESSED) == 0 &&
                section.bytes.size() >= kLargeDebugSection;
@@ -201,6 +222,15 @@ std::optional<uint64_t> ElfFile::address_of(Offset offset) const {
         }
     }
     return std::nullopt;
+}
+
+Bytes ElfFile::bytes_from(uint64_t address) const {
+    for (const Segment& segment : segments_) {
+        if (const uint64_t into = address - segment.address; into < segment.size) {
+            return bytes(segment.offset + into, segment.size - into);
+        }
+    }
+    return {};
 }
 
 Architecture ElfFile::architecture() const {

@@ -2,6 +2,8 @@
 // A mapped ELF file: its headers, its sections and its build id, all checked against its size.
 #pragma once
 
+#include <elf.h>
+
 #include <memory>
 #include <optional>
 #include <string>
@@ -84,8 +86,13 @@ public:
     const std::string& build_id() const { return build_id_; }
     const std::vector<Segment>& segments() const { return segments_; }
     std::optional<uint64_t> address_of(Offset offset) const;
+    /// From an ELF address to the end of its segment.
+    Bytes bytes_from(uint64_t address) const;
 
+    /// A file without section headers gets what its segments tell of: its code, its other
+    /// contents, its dynamic symbols and .sframe. Those have the index 0.
     const std::vector<Section>& sections() const { return sections_; }
+    bool has_section_headers() const { return !sections_.empty() && sections_.back().index != 0; }
     /// These two give null unless the section has contents.
     const Section* section(std::string_view name) const;
     const Section* section_of_type(uint32_t type) const;
@@ -114,6 +121,10 @@ private:
     std::vector<Segment> segments_;
     std::vector<FileRange> kept_;
 };
+
+/// For a file that is laid out in memory: its section headers follow this one, and the second is
+/// that of their names.
+Elf64_Ehdr header_of_sections(uint16_t machine, uint16_t count);
 
 /// As ElfFile::is_trusted(), of any file.
 bool has_trusted_owner(int fd);

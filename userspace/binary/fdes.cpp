@@ -19,6 +19,7 @@ struct FrameSection {
     Elf_Data* data = nullptr;
     uint64_t address = 0;
     bool is_eh_frame = false;
+    bool has_true_size = true;  ///< Else only a terminator tells where it ends.
 };
 
 // Reads DW_EH_PE_* values out of a section. LEB128 forms, which no toolchain uses here, fail.
@@ -131,10 +132,13 @@ bool visit_section(Elf* elf, const FrameSection& section, const FdeVisitor& visi
         const int status =
             dwarf_next_cfi(ident, section.data, section.is_eh_frame, offset, &next, &entry);
         is_sound = is_sound && status >= 0;
-        if (status > 0 || next <= offset) {
+        // BOLT puts its own entries, with a terminator, before those of the original.
+        const bool is_terminator = status > 0;
+        next = is_terminator && section.has_true_size ? offset + sizeof(uint32_t) : next;
+        if (next <= offset || (is_terminator && !section.has_true_size)) {
             break;
         }
-        if (!visit) {
+        if (!visit || is_terminator) {
             continue;
         }
         if (status == 0 && dwarf_cfi_cie_p(&entry)) {
@@ -203,7 +207,7 @@ FrameSection eh_frame_by_segments(Elf* elf) {
         if (segment.p_type == PT_LOAD && into < segment.p_filesz) {
             return {elf_getdata_rawchunk(elf, static_cast<int64_t>(segment.p_offset + into),
                                          segment.p_filesz - into, ELF_T_BYTE),
-                    *address, true};
+                    *address, true, false};
         }
     }
     return {};

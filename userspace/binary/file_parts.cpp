@@ -102,13 +102,12 @@ std::vector<FileRange> ranges_of(const ElfFile& file, Extent extent) {
     };
     want(file.bytes(0, sizeof header));
     want(file.bytes(header.e_phoff, uint64_t{header.e_phnum} * header.e_phentsize));
-    want(file.bytes(header.e_shoff, file.sections().size() * header.e_shentsize));
-    for (const Section& section : file.sections()) {
-        if (is_needed(section, extent)) {
-            want(section.bytes);
+    if (file.has_section_headers()) {
+        want(file.bytes(header.e_shoff, file.sections().size() * header.e_shentsize));
+        for (const Section& section : file.sections()) {
+            want(is_needed(section, extent) ? section.bytes : Bytes{});
         }
-    }
-    if (file.sections().empty()) {
+    } else {
         for (const Segment& segment : file.segments()) {
             want(file.bytes(segment.offset, segment.size));
         }

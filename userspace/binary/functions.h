@@ -29,6 +29,7 @@ public:
     /// Whether at() gives a function of just this range for every address in it.
     bool is_undivided(uint64_t start, uint64_t size);
 
+    const SymbolTable& symbols() const { return symbols_; }
     bool has_local_symbols() const { return has_local_symbols_; }
     bool intact() const { return image_->intact() && symbols_.intact(); }
 

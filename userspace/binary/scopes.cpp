@@ -12,6 +12,15 @@ namespace {
 
 constexpr size_t kDeepestScope = 256;
 
+/// libdw 0.188 looks in the wrong file for the target of DWARF 5's link to a shared file. GNU's
+/// older form of that link has the same four bytes.
+Dwarf_Die* follow(Dwarf_Attribute link, Dwarf_Die& target) {
+    if (link.form == DW_FORM_ref_sup4) {
+        link.form = DW_FORM_GNU_ref_alt;
+    }
+    return dwarf_formref_die(&link, &target);
+}
+
 }  // namespace
 
 bool add_ranges(Dwarf_Die& entry, uint64_t base, std::vector<CodeRange>& ranges) {
@@ -91,7 +100,7 @@ void Scopes::identify(Dwarf_Die entry, Scope& scope) const {
         Dwarf_Attribute link;
         if ((dwarf_attr(&entry, DW_AT_abstract_origin, &link) == nullptr &&
              dwarf_attr(&entry, DW_AT_specification, &link) == nullptr) ||
-            !succeeded(dwarf_formref_die(&link, &entry) != nullptr ? 0 : -1)) {
+            !succeeded(follow(link, entry) != nullptr ? 0 : -1)) {
             break;
         }
     }

@@ -15,11 +15,26 @@ Bytes names_of(const ElfFile& file, const Section& table) {
 
 template <typename Visit>
 void for_each_symbol(const ElfFile& file, const Section& table, Visit visit) {
-    Elf_Data* data = elf_getdata(elf_getscn(file.elf(), table.index), nullptr);
+    Elf_Data* data =
+        file.has_section_headers()
+            ? elf_getdata(elf_getscn(file.elf(), table.index), nullptr)
+            : elf_getdata_rawchunk(file.elf(), table.bytes.data() - file.bytes().data(),
+                                   table.bytes.size(), ELF_T_SYM);
     GElf_Sym symbol;
     for (int i = 0; data != nullptr && gelf_getsym(data, i, &symbol) != nullptr; i++) {
         visit(symbol);
     }
+}
+
+const Section* section_of(const ElfFile& file, const GElf_Sym& symbol) {
+    const std::vector<Section>& sections = file.sections();
+    if (file.has_section_headers()) {
+        return symbol.st_shndx < sections.size() ? &sections[symbol.st_shndx] : nullptr;
+    }
+    const auto found = std::ranges::find_if(sections, [&](const Section& section) {
+        return section.is_code() && section.covers(symbol.st_value);
+    });
+    return found != sections.end() && symbol.st_shndx != SHN_UNDEF ? &*found : nullptr;
 }
 
 // ARM's $x and $d mark where code and data begin, and annobin's labels mark compiler options.
@@ -37,16 +52,16 @@ void SymbolTable::add(const std::shared_ptr<ElfFile>& file, uint32_t section_typ
     }
     const Bytes names = names_of(*file, *table);
     const auto source = static_cast<uint8_t>(sources_.size());
-    const std::vector<Section>& sections = file->sections();
     sources_.push_back({file, names});
     for_each_symbol(*file, *table, [&](const GElf_Sym& symbol) {
         const unsigned type = GELF_ST_TYPE(symbol.st_info);
+        const Section* holder = section_of(*file, symbol);
         if ((type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) ||
-            symbol.st_shndx >= sections.size() || symbol.st_name == 0 ||
-            symbol.st_name >= names.size() || symbol.st_size > UINT32_MAX) {
+            holder == nullptr || symbol.st_name == 0 || symbol.st_name >= names.size() ||
+            symbol.st_size > UINT32_MAX) {
             return;
         }
-        const Section& section = sections[symbol.st_shndx];
+        const Section& section = *holder;
         uint64_t start = symbol.st_value + (file->is_relocatable() ? section.address : 0);
         if (file->machine() == EM_ARM) {
             start &= ~uint64_t{1};  // The bit says that it is Thumb code.
@@ -129,6 +144,17 @@ std::optional<SymbolTable::Found> SymbolTable::find(uint64_t address) const {
 uint64_t SymbolTable::next_start(uint64_t address) const {
     const auto next = entries_.after(address);
     return next == entries_.end() ? UINT64_MAX : next->start;
+}
+
+std::vector<Symbol> SymbolTable::functions_in(uint64_t start, uint64_t end) const {
+    std::vector<Symbol> found;
+    for (auto entry = start == 0 ? entries_.begin() : entries_.after(start - 1);
+         entry != entries_.end() && entry->start < end; ++entry) {
+        if (entry->size > 0) {
+            found.push_back({std::string(name_of(*entry)), entry->start, entry->size});
+        }
+    }
+    return found;
 }
 
 bool SymbolTable::intact() const {

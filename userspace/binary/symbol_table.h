@@ -31,6 +31,8 @@ public:
     std::optional<Found> find(uint64_t address) const;
     /// Where the first symbol after the address begins, or the highest address.
     uint64_t next_start(uint64_t address) const;
+    /// Those that begin in the range, and are no mere labels.
+    std::vector<Symbol> functions_in(uint64_t start, uint64_t end) const;
 
     bool intact() const;
 

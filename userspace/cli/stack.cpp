@@ -63,15 +63,30 @@ private:
         return known->second;
     }
 
+    std::string name_generated(const Frame& frame) const {
+        const symbols::JitMap::Answer answer =
+            snapshot_.code->names().at(frame.address - frame.back_step(), snapshot_.time);
+        if (!answer.symbol) {
+            const Unnamed why =
+                answer.is_ambiguous ? Unnamed::code_changed : Unnamed::anonymous_code;
+            return fmt::format("[unknown: {}]", describe(why).explanation);
+        }
+        const Symbol& symbol = *answer.symbol;
+        return fmt::format("{}+0x{:x} in [jit]", symbol.name, frame.address - symbol.start) +
+               (with_lines_ && symbol.line != 0 ? fmt::format(" at {}:{}", symbol.file, symbol.line)
+                                                : "");
+    }
+
     /// A line for each inlined function, and one for the frame's own.
     std::vector<std::string> name(const Frame& frame) const {
-        if (frame.kind() == CodeKind::unknown || frame.kind() == CodeKind::anonymous) {
-            const Unnamed why =
-                frame.kind() == CodeKind::unknown ? frame.why_unknown() : Unnamed::anonymous_code;
-            return {fmt::format("[unknown: {}]", describe(why).explanation)};
+        if (frame.kind() == CodeKind::unknown) {
+            return {fmt::format("[unknown: {}]", describe(frame.why_unknown()).explanation)};
         }
-        const record::SnapshotFile& file = snapshot_.files[static_cast<size_t>(frame.file)];
-        const std::string_view image_name = base_name(file.path);
+        if (frame.kind() == CodeKind::anonymous) {
+            return {name_generated(frame)};
+        }
+        const images::Files::File& file = snapshot_.files->open(frame.file);
+        const std::string_view image_name = base_name(file.record.path);
         if (!file.found.image) {
             return {fmt::format("[unknown: {}] in {}", describe(file.found.problem).explanation,
                                 image_name)};
@@ -145,6 +160,9 @@ int run_stack(const Dialect& dialect, const Arguments& arguments, Console& conso
         incomplete = incomplete || thread.frames.empty();
     }
     out.flush();
+    if (const std::string complaint = snapshot.code->names().complaint(); !complaint.empty()) {
+        console.warning(complaint);
+    }
     if (snapshot.exited && incomplete) {
         console.warning(fmt::format("process {} exited before all its stacks were read", pid));
     }

@@ -52,12 +52,10 @@ Collector::Collector(CollectorOptions options, const Session& session, images::I
       log_(sink),
       files_(images, session.architecture, options_.keep_copies),
       kernel_(images, session, options_.live),
-      jit_(session, options_.live),
+      jit_(files_, session, options_.live),
       cgroups_(options_.live),
-      unwinder_(
-          cfi_, [this](const Mapping& mapping) { return files_.open(mapping.file).found.image; },
-          unwind::Unwinder::kMaxFrames,
-          [this](FileKey key) { return files_.open(key).is_generated; }),
+      unwinder_(cfi_,
+                [this](const Mapping& mapping) { return files_.open(mapping.file).found.image; }),
       chunk_(std::make_unique<Chunk>(*this)) {
     options_.labels = options_.labels.on_host(session.host);
     log_.add_session(session);
@@ -142,7 +140,7 @@ void Collector::add(const Trace& trace) {
         leaf = frame;
     };
     for (size_t left = trace.user.size() - depth; left > 0; --left) {
-        push(name(trace.user[left - 1], trace, last));
+        push(name(trace.user[left - 1], trace));
     }
     chunk.kernel_frames.resize(trace.kernel.size());
     chunk.kernel.name(trace.kernel, trace.time, chunk.kernel_frames.data());
@@ -152,15 +150,49 @@ void Collector::add(const Trace& trace) {
              leaf ? *leaf : chunk.definitions.unknown(Unnamed::no_address, 0));
 }
 
-LogFrame Collector::name(const Frame& frame, const Trace& trace, const LastTrace& last) {
+LogFrame Collector::name(const Frame& frame, const Trace& trace) {
     const uint64_t address = frame.address - frame.back_step();
     if (!has_image(frame.kind()) && frame.kind() != CodeKind::anonymous) {
         return chunk_->definitions.unknown(frame.why_unknown(), address);
     }
     const LogFrame in_file = has_image(frame.kind()) ? chunk_->files.name(frame) : LogFrame{};
-    return in_file.code != store::CodeId{}
-               ? in_file
-               : jit_.name(last.task->task, address, trace.time, chunk_->definitions);
+    if (in_file.code != store::CodeId{}) {
+        return in_file;
+    }
+    const Frame found =
+        jit_.code_of(*trace.thread, trace.time, chunk_->definitions).identify(frame);
+    return found.file != frame.file
+               ? chunk_->files.name(found)
+               : jit_.name(*trace.thread, address, trace.time, chunk_->definitions);
+}
+
+/// Most stacks lie in files alone, so the process is looked up only when it is asked about.
+class Collector::CodeOfTrace final : public unwind::OtherCode {
+public:
+    CodeOfTrace(Collector& owner, const Trace& trace) : owner_(owner), trace_(trace) {}
+
+    Mapping identify(const Mapping& mapping, uint64_t address) override {
+        const bool is_other =
+            mapping.kind == CodeKind::anonymous ||
+            (mapping.kind == CodeKind::file && owner_.files_.open(mapping.file).is_generated);
+        return is_other ? code().identify(mapping, address) : mapping;
+    }
+
+    std::optional<unwind::Row> row_at(uint64_t address) override { return code().row_at(address); }
+
+private:
+    ProcessCode& code() {
+        return owner_.jit_.code_of(*trace_.thread, trace_.time, owner_.chunk_->definitions);
+    }
+
+    Collector& owner_;
+    const Trace& trace_;
+};
+
+StackEnd Collector::unwind(const Trace& trace, const UserState& state,
+                           std::span<const Mapping> mappings, std::vector<Frame>& frames) {
+    CodeOfTrace other(*this, trace);
+    return unwinder_.unwind(state, mappings, frames, nullptr, &other);
 }
 
 void Collector::announce(FileRecord record) {

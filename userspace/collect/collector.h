@@ -40,7 +40,11 @@ public:
     symbols::KernelNames& kernel() { return kernel_; }
     process::Cgroups& cgroups() { return cgroups_; }
     unwind::CfiCache& cfi() { return cfi_; }
-    unwind::Unwinder& unwinder() { return unwinder_; }
+    JitCode& jit() { return jit_; }
+
+    /// Unwinder::unwind(), for the thread and the time of `trace`.
+    StackEnd unwind(const Trace& trace, const UserState& state, std::span<const Mapping> mappings,
+                    std::vector<Frame>& frames);
 
     /// Looks for names that have turned up, and passes on all that was logged.
     void flush();
@@ -53,10 +57,11 @@ public:
 private:
     struct Chunk;
     struct LastTrace;
+    class CodeOfTrace;
 
     size_t name_callers(std::span<const Frame> callers, LastTrace& last);
     void add_mixed(const Trace& trace, LastTrace& last, size_t shared);
-    store::LogFrame name(const Frame& frame, const Trace& trace, const LastTrace& last);
+    store::LogFrame name(const Frame& frame, const Trace& trace);
 
     CollectorOptions options_;
     store::Log log_;

@@ -409,8 +409,8 @@ std::shared_ptr<binary::ElfFile> FileFinder::download_debug_file(const ImageInfo
     return nullptr;
 }
 
-std::shared_ptr<binary::ElfFile> FileFinder::shared_debug_file(const ImageInfo& info,
-                                                               const binary::ElfFile& debug) {
+std::vector<std::string> FileFinder::shared_debug_paths(const ImageInfo& info,
+                                                        const binary::ElfFile& debug) const {
     const binary::SharedLink link = binary::shared_link(debug);
     if (spellings(link.build_id).empty()) {
         return {};
@@ -425,12 +425,41 @@ std::shared_ptr<binary::ElfFile> FileFinder::shared_debug_file(const ImageInfo& 
     for (const std::string& home : homes) {
         paths.push_back(folder_of(home) + "/" + link.path);
     }
-    for (KeyedFile& found : store_.fetch_all(link.build_id, Owners::trusted)) {
-        if (found.file->is_whole() && found.file->build_id() == link.build_id) {
-            return found.file;
+    return paths;
+}
+
+void FileFinder::keep_shared_debug_file(const ImageInfo& info, const binary::ElfFile& debug) {
+    const binary::SharedLink link = binary::shared_link(debug);
+    if (link.path.starts_with(kSystemDebugFolder)) {
+        return;
+    }
+    for (const std::string& path : shared_debug_paths(info, debug)) {
+        const DebugCandidate found(path);
+        if (found.mapped && found.mapped->build_id() == link.build_id) {
+            if (!is_system_file(path, found.file.get())) {
+                store_.keep(found.file.get(), path,
+                            found.mapped->is_trusted() ? "" : FileStore::folder_of_copy(info));
+            }
+            return;
         }
     }
-    for (const std::string& path : paths) {
+}
+
+std::shared_ptr<binary::ElfFile> FileFinder::shared_debug_file(const ImageInfo& info,
+                                                               const binary::ElfFile& debug) {
+    const binary::SharedLink link = binary::shared_link(debug);
+    if (spellings(link.build_id).empty()) {
+        return {};
+    }
+    for (const auto& [folder, owners] : {std::pair(link.build_id, Owners::trusted),
+                                         {FileStore::folder_of_copy(info), Owners::any}}) {
+        for (KeyedFile& found : store_.fetch_all(folder, owners)) {
+            if (found.file->is_whole() && found.file->build_id() == link.build_id) {
+                return found.file;
+            }
+        }
+    }
+    for (const std::string& path : shared_debug_paths(info, debug)) {
         if (auto found = binary::ElfFile::open(path); found && found->build_id() == link.build_id) {
             return found;
         }

@@ -36,6 +36,8 @@ public:
     /// The file in which dwz put what `debug` has in common with others.
     std::shared_ptr<binary::ElfFile> shared_debug_file(const ImageInfo& info,
                                                        const binary::ElfFile& debug);
+    /// Copies that file to the cache, unless it is the system's.
+    void keep_shared_debug_file(const ImageInfo& info, const binary::ElfFile& debug);
 
     /// The image's .dwp file, and what may be the .dwo file of a unit. The caller checks the ids.
     NamedFile package(const ImageInfo& info);
@@ -54,6 +56,8 @@ private:
     std::shared_ptr<binary::ElfFile> copy_debug_file(const ImageInfo& info, const Fd& file,
                                                      const std::string& path,
                                                      const binary::ElfFile& mapped);
+    std::vector<std::string> shared_debug_paths(const ImageInfo& info,
+                                                const binary::ElfFile& debug) const;
     std::vector<NamedFile> companions(const ImageInfo& info, const std::string& member,
                                       const std::vector<std::string>& paths);
     std::vector<std::string> copies_of(const std::string& path) const;

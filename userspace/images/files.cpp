@@ -7,6 +7,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "images/zip_members.h"
 
 namespace dcprof::images {
 namespace {
@@ -66,7 +67,8 @@ Files::File& Files::open(FileKey key) {
     if (!file.opened) {
         file.found = key == kOwnVdso ? images_.vdso() : find_image(file);
         file.opened = true;
-        if (observer_ != nullptr) {
+        // The rows of a zip file are its members', and those are found in copies of the stack.
+        if (observer_ != nullptr && file.members.empty()) {
             observer_->on_opened(
                 key, file.is_generated ? FoundImage{.problem = Unnamed::not_elf} : file.found);
         }
@@ -85,8 +87,9 @@ FoundImage Files::find_image(File& file) {
         file.is_generated = opened.fd ? holds_generated_code(opened.fd, record.path, record.deleted)
                                       : seems_generated(record);
         if (file.is_generated && opened.fd) {
-            if (opened.release) {
-                opened.release();
+            list_members(file, opened.fd);
+            if (opened.release && !opened.release()) {
+                file.members.clear();
             }
             return {.problem = Unnamed::not_elf};
         }
@@ -105,7 +108,54 @@ FoundImage Files::find_image(File& file) {
         images_.keep(*found.image);
     }
     file.is_generated = !found.image && seems_generated(record);
+    if (file.is_generated && !record.deleted) {
+        list_members(file, open_regular_file(record.path));
+    }
     return found;
+}
+
+void Files::list_members(File& file, const Fd& fd) {
+    for (ZipMember& member : mappable_members(fd)) {
+        const FileKey key = adopt(std::move(member.copy), file.record.path + "!/" + member.name);
+        if (key != kNoFile) {
+            file.members.push_back(
+                {member.offset, member.offset + member.size, 0, key, CodeKind::file});
+        }
+    }
+}
+
+FileKey Files::adopt(Fd file, const std::string& path) {
+    // Sources count their keys from the bottom.
+    constexpr uint64_t kFirstAdopted = uint64_t{1} << 63;
+    constexpr size_t kMostAdopted = 1024;
+    const FoundImage found = images_.adopt(std::move(file), path);
+    const std::pair name(found.image.get(), path);
+    if (!found.image || (adopted_.size() == kMostAdopted && !adopted_.contains(name))) {
+        return kNoFile;
+    }
+    const FileKey key =
+        adopted_.try_emplace(name, FileKey{kFirstAdopted + adopted_.size()}).first->second;
+    files_.try_emplace(key,
+                       File{.record = {.key = key, .path = path}, .opened = true, .found = found});
+    return key;
+}
+
+std::optional<Mapping> Files::member_at(const Mapping& mapping, uint64_t address) {
+    const uint64_t start_of_file = mapping.start - mapping.offset;
+    for (const Mapping& member : open(mapping.file).members) {
+        if (address - start_of_file >= member.start && address - start_of_file < member.end) {
+            const Offset first = std::max(mapping.offset, member.start);
+            return Mapping{start_of_file + first, std::min(mapping.end, start_of_file + member.end),
+                           first - member.start, member.file, CodeKind::file};
+        }
+    }
+    return std::nullopt;
+}
+
+void Files::note_anonymous_rows() {
+    if (observer_ != nullptr) {
+        observer_->on_anonymous_rows();
+    }
 }
 
 ImageInfo Files::File::info() const {

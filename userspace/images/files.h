@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <unordered_map>
 
@@ -17,6 +18,8 @@ public:
     virtual ~FileObserver() = default;
     virtual void on_opened(FileKey key, const FoundImage& found) = 0;
     virtual void on_forgotten(FileKey key) = 0;
+    /// Some anonymous code has turned out to have rows.
+    virtual void on_anonymous_rows() = 0;
 };
 
 /// Whether a mapped file is where a JIT compiler puts its code, which then goes by address as that
@@ -31,6 +34,8 @@ public:
         bool opened = false;
         bool is_generated = false;
         FoundImage found;
+        /// Of a zip file: its libraries, each from `start` to `end` in this file.
+        std::vector<Mapping> members;
 
         /// Under the name that it ran as.
         ImageInfo info() const;
@@ -47,15 +52,23 @@ public:
 
     /// The result lasts until the file is forgotten.
     File& open(FileKey key);
+    /// For a file that no source has announced. The same bytes under one path get the same key.
+    /// None if it is no image.
+    FileKey adopt(Fd file, const std::string& path);
+    /// For a mapping of a file that has no image: the library in it that has the address.
+    std::optional<Mapping> member_at(const Mapping& mapping, uint64_t address);
+    void note_anonymous_rows();
 
 private:
     FoundImage find_image(File& file);
+    void list_members(File& file, const Fd& fd);
 
     ImageCache& images_;
     Architecture architecture_;
     bool keep_copies_;
     FileObserver* observer_ = nullptr;
     std::unordered_map<FileKey, File> files_;
+    std::map<std::pair<const Image*, std::string>, FileKey> adopted_;
     size_t forgotten_since_trim_ = 0;
 };
 

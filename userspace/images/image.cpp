@@ -13,19 +13,23 @@ Image::Parts::Parts(ImageInfo wanted, KeyedFile found, std::shared_ptr<FileFinde
     : info(std::move(wanted)),
       file(std::move(found.file)),
       finder(std::move(file_finder)),
-      recording(is_recording) {
+      recording(is_recording),
+      go(go::Table::of(*file)) {
     info.build_id = file->build_id();
     info.content_key = std::move(found.key);
     info.size = file->bytes().size();
     info.architecture = file->architecture();
     info.segments = file->segments();
     debug = first_debug = finder->debug_file(info, *file, recording);
+    if (recording) {
+        finder->keep_shared_debug_file(info, *described());
+    }
     info.problem = has_symbols() ? Unnamed::no_symbol : Unnamed::stripped;
 }
 
 bool Image::Parts::has_symbols() const {
     return file->has_symbol_table() || described()->has_symbol_table() ||
-           file->section(".gnu_debugdata") != nullptr;
+           file->section(".gnu_debugdata") != nullptr || go;
 }
 
 void Image::Parts::search_debug_file() {
@@ -57,6 +61,9 @@ DebugInfo* Image::Parts::debug_info() {
 }
 
 Dwarf* Image::Parts::frames() {
+    if (go) {
+        return nullptr;  // It would only say again what Go's table does.
+    }
     for (const std::shared_ptr<binary::ElfFile>& holder : {file, first_debug}) {
         if (unreadable_frames || !holder || !holder->has_debug_frame()) {
             continue;
@@ -77,20 +84,34 @@ Dwarf* Image::Parts::frames() {
     return frame_view ? frame_view->get() : nullptr;
 }
 
-std::optional<binary::Functions::Found> Image::Parts::function_at(Offset offset) {
+binary::Functions& Image::Parts::all_functions() {
     if (!recording && info.problem == Unnamed::stripped) {
         search_debug_file();
     }
     if (!functions) {
         functions.emplace(file, debug, [this] { return frames(); });
-        if (has_symbols() && !functions->has_local_symbols()) {
+        if (has_symbols() && !go && !functions->has_local_symbols()) {
             binary::Unreadable(finder->notices(), info.path, "names")
                 .report(".gnu_debugdata is corrupt or too large");
         }
     }
+    return *functions;
+}
+
+std::optional<go::Table::Function> Image::Parts::stripped_go_at(uint64_t address) {
+    return go && !all_functions().has_local_symbols() ? go->function_at(address) : std::nullopt;
+}
+
+std::optional<binary::Functions::Found> Image::Parts::function_at(Offset offset) {
     const std::optional<uint64_t> address = file->address_of(offset);
+    if (!address) {
+        return std::nullopt;
+    }
+    const std::optional<go::Table::Function> in_go = stripped_go_at(*address);
     std::optional<binary::Functions::Found> found =
-        address ? functions->at(*address) : std::nullopt;
+        in_go ? binary::Functions::Found{as_bytes(in_go->name), in_go->start,
+                                         in_go->end - in_go->start}
+              : all_functions().at(*address);
     if (found) {
         found->start += offset - *address;
     }
@@ -119,12 +140,36 @@ std::optional<Image::Extent> Image::extent_at(Offset offset) {
 bool Image::is_one_function(Extent extent) {
     const std::lock_guard lock(parts_->mutex);
     const std::optional<uint64_t> start = parts_->file->address_of(extent.start);
-    return start && parts_->functions && parts_->functions->is_undivided(*start, extent.size);
+    return start && (parts_->stripped_go_at(*start) ||
+                     parts_->all_functions().is_undivided(*start, extent.size));
+}
+
+std::vector<Symbol> Image::functions_in(uint64_t start, uint64_t end) {
+    const std::lock_guard lock(parts_->mutex);
+    return parts_->all_functions().symbols().functions_in(start, end);
+}
+
+const binary::ElfFile& Image::elf_file() const {
+    return *parts_->file;
+}
+
+const go::Table* Image::go_table() const {
+    return parts_->go ? &*parts_->go : nullptr;
 }
 
 std::vector<SourceFrame> Image::source_at(Offset offset) {
     const std::lock_guard lock(parts_->mutex);
     const std::optional<uint64_t> address = parts_->file->address_of(offset);
+    // Go's own table is what its tools go by, and needs no inflating.
+    std::vector<SourceFrame> frames;
+    if (address && parts_->go) {
+        for (const go::Table::Source& source : parts_->go->source_at(*address)) {
+            frames.push_back({std::string(source.function), std::string(source.file), source.line});
+        }
+    }
+    if (!frames.empty() && parts_->file->intact()) {
+        return frames;
+    }
     DebugInfo* source = address ? parts_->debug_info() : nullptr;
     return source == nullptr ? std::vector<SourceFrame>() : source->at(*address);
 }
@@ -157,7 +202,7 @@ std::vector<Image::File> Image::files() {
 bool Image::has_debug_info() {
     const std::lock_guard lock(parts_->mutex);
     parts_->search_debug_file();
-    return parts_->described()->has_debug_info() || parts_->file->has_debug_info();
+    return parts_->go || parts_->described()->has_debug_info() || parts_->file->has_debug_info();
 }
 
 bool Image::has_symbols() {

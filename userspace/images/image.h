@@ -13,6 +13,13 @@
 
 struct Dwarf;
 
+namespace dcprof::binary {
+class ElfFile;
+}
+namespace dcprof::go {
+class Table;
+}
+
 namespace dcprof::images {
 
 /// A function and a line in it. `file` is empty, and `line` 0, where they are not known.
@@ -45,6 +52,8 @@ public:
     std::optional<Extent> extent_at(Offset offset);
     /// Whether extent_at() gives that extent for every offset in it. Functions can be nested.
     bool is_one_function(Extent extent);
+    /// Those that the symbols say begin in a range of ELF addresses, with their ELF addresses.
+    std::vector<Symbol> functions_in(uint64_t start, uint64_t end);
 
     /// The inlined functions at the offset, innermost first, and last the function that they
     /// were inlined into. Empty without debug information.
@@ -58,6 +67,11 @@ public:
     /// As many of these bytes of the file as there are. Of a file that was kept only in part, the
     /// other parts are empty, and the whole has zeros in their place.
     Bytes bytes(Offset offset, uint64_t size) const;
+
+    /// Its headers and sections, which any thread may read. Its libelf handle needs lock().
+    const binary::ElfFile& elf_file() const;
+    /// Null unless it has Go code.
+    const go::Table* go_table() const;
 
     struct File {
         std::string name;  ///< In an archive.

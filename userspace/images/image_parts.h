@@ -8,6 +8,7 @@
 #include "binary/functions.h"
 #include "images/debug_info.h"
 #include "images/image.h"
+#include "runtime/go/table.h"
 
 namespace dcprof::images {
 
@@ -26,6 +27,8 @@ struct Image::Parts {
     DebugInfo* debug_info();
     /// A view of nothing but .debug_frame. Null if there is none.
     Dwarf* frames();
+    binary::Functions& all_functions();
+    std::optional<go::Table::Function> stripped_go_at(uint64_t address);
     /// Its `start` is an offset. The name may be nonsense unless `functions` is intact afterwards.
     std::optional<binary::Functions::Found> function_at(Offset offset);
 
@@ -33,6 +36,7 @@ struct Image::Parts {
     std::shared_ptr<binary::ElfFile> file;
     std::shared_ptr<FileFinder> finder;
     bool recording;
+    std::optional<go::Table> go;
 
     std::recursive_mutex mutex;
     std::shared_ptr<binary::ElfFile> debug;

@@ -113,6 +113,8 @@ struct UserState {
     /// Bit N: the N-th aligned 4 KiB that `stack` touches was absent, and holds zeros.
     uint64_t holes = 0;
     StackEnd beyond = DCPROF_END_COPY;  ///< Why a walk ends that needs more than `stack`.
+    /// The pc, and the return addresses that the kernel found by following the frame pointer.
+    std::span<const uint64_t> chain;
 };
 
 }  // namespace dcprof

@@ -40,7 +40,7 @@ CodeKind kind_of(const ProcMapping& entry) {
 }
 
 /// Returns whether the mapping is executable.
-bool parse_maps_line(std::string_view line, ProcMapping& entry) {
+bool parse_maps_line(std::string_view line, ProcMapping& entry, bool wants_any_path = false) {
     constexpr std::string_view kDeleted = " (deleted)";
     entry.mapping.start = take_number(line, '-', 16);
     entry.mapping.end = take_number(line, ' ', 16);
@@ -49,7 +49,7 @@ bool parse_maps_line(std::string_view line, ProcMapping& entry) {
     const uint64_t major_number = take_number(line, ':', 16);
     entry.device = makedev(major_number, take_number(line, ' ', 16));
     entry.inode = take_number(line, ' ', 10);
-    if (is_executable) {
+    if (is_executable || wants_any_path) {
         line.remove_prefix(std::min(line.find_first_not_of(' '), line.size()));
         entry.deleted = line.ends_with(kDeleted);
         entry.path = line.substr(0, line.size() - (entry.deleted ? kDeleted.size() : 0));
@@ -110,6 +110,30 @@ bool was_replaced_on_overlay(const Fd& file, pid_t tid, const ProcMapping& mappe
 std::optional<std::vector<ProcMapping>> read_maps(pid_t tid) {
     const auto text = read_text_file(fmt::format("/proc/{}/maps", tid));
     return text ? std::optional(parse_maps(*text)) : std::nullopt;
+}
+
+std::vector<ProcMapping> read_maps_around(pid_t tid, uint64_t address) {
+    const std::string text = read_text_file(fmt::format("/proc/{}/maps", tid)).value_or("");
+    std::vector<ProcMapping> found;
+    std::optional<ProcMapping> below;
+    for (const std::string_view line : split(text, '\n')) {
+        ProcMapping entry;
+        const bool is_executable = parse_maps_line(line, entry, true);
+        const bool is_file = entry.mapping.kind == CodeKind::file;
+        if (entry.mapping.end <= address) {
+            below = is_file ? std::move(entry) : std::move(below);
+        } else if (found.empty()) {
+            if (!is_executable || entry.mapping.start > address) {
+                break;
+            }
+            found = {std::move(entry)};
+            found.insert(found.end(), below ? 1 : 0, below.value_or(ProcMapping()));
+        } else if (is_file) {
+            found.push_back(std::move(entry));
+            break;
+        }
+    }
+    return found;
 }
 
 OpenedFile open_mapped_file(pid_t tid, const ProcMapping& mapped) {

@@ -29,6 +29,10 @@ std::vector<ProcMapping> parse_maps(std::string_view text);
 /// shows its mappings only under the other threads' ids.
 std::optional<std::vector<ProcMapping>> read_maps(pid_t tid);
 
+/// The executable mapping that has the address, and then the nearest mappings of files below and
+/// above it, of any kind. Empty if there is none.
+std::vector<ProcMapping> read_maps_around(pid_t tid, uint64_t address);
+
 /// Opens the very file that is mapped, and never another that has taken its path.
 OpenedFile open_mapped_file(pid_t tid, const ProcMapping& mapped);
 

@@ -60,20 +60,13 @@ OpenedFile copy_from_memory(pid_t tid, const Mapping& mapping) {
 
 class Inspector {
 public:
-    Inspector(Snapshot& snapshot, images::ImageCache& images, size_t max_frames)
+    Inspector(Snapshot& snapshot, size_t max_frames)
         : snapshot_(snapshot),
-          images_(images),
+          files_(*snapshot.files),
           unwinder_(
               cfi_,
-              [this](const Mapping& mapping) {
-                  return snapshot_.files[static_cast<size_t>(mapping.file)].found.image;
-              },
-              max_frames,
-              [this](FileKey key) {
-                  return snapshot_.files[static_cast<size_t>(key)].is_generated;
-              }) {
-        snapshot_.files.emplace_back();  // For kNoFile.
-    }
+              [this](const Mapping& mapping) { return files_.open(mapping.file).found.image; },
+              max_frames) {}
 
     /// The process goes on mapping and unmapping, and may even exec. So the mappings are read
     /// before and after the walks, and a thread whose frames they do not agree on is walked again.
@@ -126,35 +119,31 @@ private:
     }
 
     FileKey key_of(pid_t tid, const process::ProcMapping& entry) {
+        const bool is_vdso = entry.mapping.kind == CodeKind::vdso;
+        if (is_vdso && !is_vdso_of_32_bits(entry.mapping.start)) {
+            return kOwnVdso;
+        }
         const auto [known, is_new] = keys_.try_emplace({entry.device, entry.inode, entry.path},
-                                                       FileKey{snapshot_.files.size()});
+                                                       FileKey{kFirstFileKey + keys_.size()});
         if (is_new) {
-            snapshot_.files.push_back(open_file_of(tid, entry));
+            files_.announce({.key = known->second,
+                             .kind = is_vdso ? ImageKind::vdso : ImageKind::file,
+                             .path = entry.path,
+                             .deleted = entry.deleted,
+                             .open = [&] {
+                                 return is_vdso ? copy_from_memory(tid, entry.mapping)
+                                                : process::open_mapped_file(tid, entry);
+                             }});
+            files_.open(known->second);
         }
         return known->second;
-    }
-
-    SnapshotFile open_file_of(pid_t tid, const process::ProcMapping& entry) {
-        if (entry.mapping.kind == CodeKind::vdso && !is_vdso_of_32_bits(entry.mapping.start)) {
-            return {entry.path, images_.vdso()};
-        }
-        OpenedFile file = entry.mapping.kind == CodeKind::vdso
-                              ? copy_from_memory(tid, entry.mapping)
-                              : process::open_mapped_file(tid, entry);
-        const bool is_generated = images::holds_generated_code(file.fd, entry.path, entry.deleted);
-        return {entry.path,
-                file.fd ? images_.adopt(std::move(file.fd), entry.path,
-                                        entry.mapping.kind == CodeKind::vdso ? ImageKind::vdso
-                                                                             : ImageKind::file)
-                        : images::FoundImage{.problem = file.problem},
-                is_generated};
     }
 
     /// How far before the pc the system call was made that the thread is in, or has just left.
     unsigned back_to_system_call(const ThreadStack& thread, const UserState& state,
                                  const process::AddressSpace& space) const {
         const Frame frame = space.frame_at(state.pc, true);
-        const auto& image = snapshot_.files[static_cast<size_t>(frame.file)].found.image;
+        const auto& image = files_.open(frame.file).found.image;
         const bool may_be_in_call =
             thread.status.state != "running" || unwind::was_left_by_syscall(state);
         return image && may_be_in_call ? unwind::back_to_system_call(*image, frame.offset()) : 0;
@@ -165,7 +154,8 @@ private:
             process::RemoteMemory memory(thread.tid);
             pcs_[thread.tid] = state.pc;
             state.pc -= back_to_system_call(thread, state, space);
-            thread.end = unwinder_.unwind(state, space.mappings(), thread.frames, &memory);
+            thread.end = unwinder_.unwind(state, space.mappings(), thread.frames, &memory,
+                                          snapshot_.code.get());
         };
         thread.frames.clear();
         thread.stop = process::with_thread_stopped(thread.tid, unwind);
@@ -188,10 +178,10 @@ private:
     static bool cut_at_changed_code(ThreadStack& thread, const process::AddressSpace& before,
                                     const process::AddressSpace& after) {
         const auto changed = std::ranges::find_if(thread.frames, [&](const Frame& frame) {
+            const Frame then = before.frame_at(frame.address, frame.is_return_address());
             const Frame now = after.frame_at(frame.address, frame.is_return_address());
-            return (now.kind() == CodeKind::unknown) != (frame.kind() == CodeKind::unknown) ||
-                   now.file != frame.file ||
-                   (now.file != kNoFile && now.offset() != frame.offset());
+            return (now.kind() == CodeKind::unknown) != (then.kind() == CodeKind::unknown) ||
+                   now.file != then.file || (now.file != kNoFile && now.offset() != then.offset());
         });
         if (changed == thread.frames.end()) {
             return is_truncated(thread.end) && after.mappings().size() != before.mappings().size();
@@ -203,7 +193,7 @@ private:
     }
 
     Snapshot& snapshot_;
-    images::ImageCache& images_;
+    images::Files& files_;
     unwind::CfiCache cfi_;
     unwind::Unwinder unwinder_;
     std::map<std::tuple<dev_t, uint64_t, std::string>, FileKey> keys_;
@@ -244,7 +234,16 @@ Snapshot take_snapshot(pid_t id, images::ImageCache& images, size_t max_frames) 
                  ? std::string("it has exited, and its parent has yet to wait for it")
                  : fmt::format("it is a kernel thread, or exiting; see /proc/{}/stack", id));
     }
-    Inspector(snapshot, images, max_frames).run();
+    const auto pid = static_cast<uint32_t>(snapshot.pid);
+    snapshot.files = std::make_unique<images::Files>(images, kNativeArchitecture, false);
+    snapshot.code = std::make_unique<collect::ProcessCode>(
+        *snapshot.files, kNativeArchitecture,
+        symbols::JitMapFile::of_live({.pid = pid}, monotonic_now(), true), pid);
+    // Before the walks for the sake of unwind information, and after them for the newest names.
+    snapshot.code->names().read(monotonic_now());
+    snapshot.time = monotonic_now();
+    Inspector(snapshot, max_frames).run();
+    snapshot.code->names().read(monotonic_now());
     require_a_stack(snapshot);
     return snapshot;
 }

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "images/image_cache.h"
+#include "collect/process_code.h"
 #include "model/frame.h"
 #include "process/remote_thread.h"
 
@@ -21,17 +21,13 @@ struct ThreadStack {
     StackEnd end = DCPROF_END_NOT_WALKED;
 };
 
-struct SnapshotFile {
-    std::string path;
-    images::FoundImage found;
-    bool is_generated = false;  ///< It holds a JIT compiler's code.
-};
-
 struct Snapshot {
     pid_t pid = 0;
+    Nanoseconds time = 0;
     bool exited = false;  ///< Before all threads were read.
     std::vector<ThreadStack> threads;
-    std::vector<SnapshotFile> files;  ///< By the frames' file keys.
+    std::unique_ptr<images::Files> files;
+    std::unique_ptr<collect::ProcessCode> code;
 };
 
 /// `id` is that of the process or of any of its threads. Threads stop one after another, each for

@@ -94,7 +94,9 @@ JitMapFile JitMapFile::of_live(const Task& task, Nanoseconds time, bool may_hold
     file.start_ticks_ = ticks;
     file.not_before_ = wall_clock_now() - age_of(*ticks) - kSlack;
     file.owner_ = last_in_status(status, "\nUid:").value_or(0);
-    file.name_ = map_name(last_in_status(status, "\nNSpid:").value_or(task.pid));
+    const uint64_t own_pid = last_in_status(status, "\nNSpid:").value_or(task.pid);
+    file.name_ = map_name(own_pid);
+    file.dump_name_ = fmt::format("jit-{}.dump", own_pid);
     struct stat theirs {};
     struct stat ours {};
     file.is_elsewhere_ = folder && ::fstat(folder.get(), &theirs) == 0 &&

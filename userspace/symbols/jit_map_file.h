@@ -27,6 +27,9 @@ public:
     /// Why a file that is there is not used, or not all of it; else empty.
     const std::string& complaint() const { return complaint_; }
 
+    /// The name of the jitdump of the same process, if it was running when this was made.
+    const std::string& dump_name() const { return dump_name_; }
+
     bool holds_descriptor() const { return static_cast<bool>(folder_); }
     bool is_running() const;
     /// After its process has ended, so that a container's mounts can go.
@@ -39,6 +42,7 @@ private:
 
     uint32_t pid_ = 0;
     std::string name_;  ///< Empty if there can be no map.
+    std::string dump_name_;
     bool is_elsewhere_ = false;
     Fd folder_;
     std::optional<uid_t> owner_;

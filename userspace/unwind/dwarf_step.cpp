@@ -203,7 +203,9 @@ dcprof_end dwarf_step(Architecture architecture, const FrameRules& rules, const 
         if (!rule.expression().empty() && (reg != link || caller.interrupted)) {
             value = evaluator.recover(reg, rule);
             switches_stacks = switches_stacks || (reg == abi.sp && !rule.is_cfa());
-        } else if ((abi.callee_saved >> reg & 1) != 0) {
+        } else if ((abi.callee_saved >> reg & 1) != 0 ||
+                   (registers.interrupted && reg != abi.sp && reg != link)) {
+            // Assembly may keep its CFA in a register that it knows a leaf to leave alone.
             value = registers.get(reg);
         }
         if (value) {
@@ -217,7 +219,7 @@ dcprof_end dwarf_step(Architecture architecture, const FrameRules& rules, const 
         return DCPROF_END_BAD_FRAME;
     }
     registers = caller;
-    return caller.pc == 0 ? DCPROF_END_OUTERMOST : DCPROF_UNWIND_MORE;
+    return caller.pc == 0 ? DCPROF_END_NO_RULE : DCPROF_UNWIND_MORE;
 }
 
 }  // namespace dcprof::unwind

@@ -10,16 +10,16 @@
 
 #include "images/image.h"
 #include "unwind/machine.h"
-#include "unwind/rows.h"
+#include "unwind/run.h"
 
 namespace dcprof::unwind {
 
-using Row = dcprof_unwind_row;
+class RowSources;
 
 /// Nothing for an architecture that the stepper does not know.
 std::optional<dcprof_unwind_arch> stepper_arch(Architecture architecture);
 
-/// Reads .eh_frame, then .debug_frame, and only as much as it is asked about.
+/// Reads only as much as it is asked about.
 class ImageCfi {
 public:
     explicit ImageCfi(std::shared_ptr<images::Image> image);
@@ -35,13 +35,16 @@ public:
     /// false.
     std::optional<dcprof_end> step_by_dwarf(Offset offset, const Stack& stack,
                                             Registers& registers);
+    /// How far sp is below the CFA at an offset in a function that has CFI, by its instructions.
+    /// Of a thread that is already blocked the kernel tells no frame pointer, and this stands in.
+    std::optional<int32_t> stack_depth_at(Offset offset);
+    /// GoRows::hidden_caller(), for offsets.
+    std::optional<Offset> hidden_go_caller(Offset in_switch, Offset in_callee, Offset outer);
 
 private:
-    class Sources;
-
     std::shared_ptr<images::Image> image_;
     std::mutex mutex_;
-    std::unique_ptr<Sources> sources_;
+    std::unique_ptr<RowSources> sources_;
 };
 
 /// Hands out one ImageCfi for each image, which lives for as long as someone holds it.

@@ -8,8 +8,9 @@
 #include <string_view>
 
 #include "base/bytes.h"
+#include "binary/elf_file.h"
 #include "unwind/cfi.h"
-#include "unwind/row_translator.h"
+#include "unwind/instruction.h"
 
 namespace dcprof::unwind {
 namespace {
@@ -85,20 +86,6 @@ void add_x86_64_plt(const Code& code, std::vector<Run>& runs) {
     }
 }
 
-/// glibc's _init and _fini: sub $8, %rsp; perhaps a call; add $8, %rsp; ret.
-void add_x86_64_init(const Code& code, std::vector<Run>& runs) {
-    constexpr std::string_view kEnter = "\x48\x83\xec\x08";
-    const size_t enter = code.bytes.find(kEnter);
-    if ((enter != 0 && enter != 4) || !code.bytes.ends_with("\x48\x83\xc4\x08\xc3")) {
-        return;
-    }
-    const size_t body = enter + kEnter.size();
-    const size_t ret = code.bytes.size() - 1;
-    add_stub(DCPROF_UNWIND_X86_64, code.address, body, 0, runs);
-    add_stub(DCPROF_UNWIND_X86_64, code.address + body, ret - body, 8, runs);
-    add_stub(DCPROF_UNWIND_X86_64, code.address + ret, 1, 0, runs);
-}
-
 void add_arm64_plt(const Code& code, std::vector<Run>& runs) {
     constexpr uint32_t kPush = 0xa9bf7bf0;  // stp x16, x30, [sp, #-16]!
     constexpr uint32_t kJump = 0xd61f0220;  // br x17
@@ -115,15 +102,9 @@ void add_arm64_plt(const Code& code, std::vector<Run>& runs) {
 void add_section(dcprof_unwind_arch arch, ImageKind kind, std::string_view name, const Code& code,
                  std::vector<Run>& runs) {
     const bool is_plt = name == ".plt" || name == ".iplt" || name.starts_with(".plt.");
-    if (arch == DCPROF_UNWIND_X86_64) {
-        if (is_plt) {
-            add_x86_64_plt(code, runs);
-        } else if (name == ".init" || name == ".fini") {
-            add_x86_64_init(code, runs);
-        }
-    } else if (is_plt) {
-        add_arm64_plt(code, runs);
-    } else if (kind == ImageKind::vdso) {
+    if (is_plt) {
+        (arch == DCPROF_UNWIND_X86_64 ? add_x86_64_plt : add_arm64_plt)(code, runs);
+    } else if (arch == DCPROF_UNWIND_ARM64 && kind == ImageKind::vdso) {
         // The kernel discards this vDSO's CFI. Knowing its size lets the stepper find leaves.
         dcprof_unwind_row row = row_with_rule(DCPROF_RULE_NONE);
         row.cfa_offset = static_cast<int32_t>(std::min<size_t>(code.bytes.size(), INT32_MAX));
@@ -159,47 +140,50 @@ bool is_program(Elf* elf) {
     return !library;
 }
 
-/// The dynamic linker's _start has no CFI, and no size. It is short, and ends where CFI resumes.
-void add_entry_point(Elf* elf, Dwarf_CFI* eh_frame, std::vector<Run>& runs) {
-    constexpr uint64_t kLongest = 192;
+/// The dynamic linker's _start has no CFI, nor has musl's. It is short, and ends with a jump or a
+/// trap, or with a call that padding or the callee follows.
+void add_entry_point(dcprof_unwind_arch arch, images::Image& image, Elf* elf, Dwarf_CFI* eh_frame,
+                     std::vector<Run>& runs) {
+    using Flow = Instruction::Flow;
+    constexpr size_t kLongest = 192;
     GElf_Ehdr header;
-    if (gelf_getehdr(elf, &header) == nullptr || header.e_entry == 0 || !is_program(elf)) {
+    if (gelf_getehdr(elf, &header) == nullptr || header.e_entry == 0 || !is_program(elf) ||
+        FrameRules::at(eh_frame, header.e_entry)) {
         return;
     }
-    for (uint64_t size = 0; size <= kLongest; size++) {
-        if (FrameRules::at(eh_frame, header.e_entry + size)) {
-            if (size != 0) {
-                runs.push_back(
-                    {header.e_entry, header.e_entry + size, row_with_rule(DCPROF_RULE_OUTERMOST)});
-            }
-            return;
+    const std::vector<Symbol> named = image.functions_in(header.e_entry, header.e_entry + kLongest);
+    const size_t longest = named.empty()                      ? kLongest
+                           : named[0].start == header.e_entry ? named[0].size
+                                                              : named[0].start - header.e_entry;
+    const Bytes code = image.elf_file().bytes_from(header.e_entry);
+    size_t size = 0;
+    for (Instruction last; size < std::min({code.size(), longest, kLongest}); size += last.size) {
+        const Instruction next = decode(arch, code, size);
+        const bool ends_with_call =
+            last.flow == Flow::call && (next.flow == Flow::padding || last.target == last.size);
+        if (ends_with_call || last.flow == Flow::jump || last.flow == Flow::stop ||
+            next.flow == Flow::invalid || next.flow == Flow::ret) {
+            break;
         }
+        last = next;
     }
+    append(runs, {header.e_entry, header.e_entry + size, row_with_rule(DCPROF_RULE_OUTERMOST)});
 }
 
 }  // namespace
 
-std::vector<Run> implied_runs(dcprof_unwind_arch arch, ImageKind kind, Elf* elf,
+std::vector<Run> implied_runs(dcprof_unwind_arch arch, images::Image& image, Elf* elf,
                               Dwarf_CFI* eh_frame) {
+    const ImageKind kind = image.info().kind;
     std::vector<Run> runs;
-    size_t names = 0;
-    elf_getshdrstrndx(elf, &names);
-    for (Elf_Scn* scn = elf_nextscn(elf, nullptr); scn != nullptr; scn = elf_nextscn(elf, scn)) {
-        GElf_Shdr header;
-        if (gelf_getshdr(scn, &header) == nullptr || (header.sh_flags & SHF_EXECINSTR) == 0) {
-            continue;
-        }
-        const char* name = elf_strptr(elf, names, header.sh_name);
-        const Elf_Data* data = elf_rawdata(scn, nullptr);
-        if (name != nullptr && data != nullptr && data->d_buf != nullptr) {
-            const Code code{header.sh_addr, {static_cast<const char*>(data->d_buf), data->d_size}};
-            add_section(arch, kind, name, code, runs);
+    for (const binary::Section& section : image.elf_file().sections()) {
+        if (section.is_code() && !section.bytes.empty()) {
+            add_section(arch, kind, section.name, {section.address, as_text(section.bytes)}, runs);
         }
     }
     if (kind != ImageKind::vdso) {
-        add_entry_point(elf, eh_frame, runs);
+        add_entry_point(arch, image, elf, eh_frame, runs);
     }
-    std::ranges::sort(runs, {}, &Run::start);
     return runs;
 }
 

@@ -36,10 +36,8 @@ private:
 
 class RowCache {
 public:
-    RowCache(CfiCache& cache, ImageFinder find_image, GeneratedTest is_generated)
-        : cache_(cache),
-          find_image_(std::move(find_image)),
-          is_generated_(std::move(is_generated)) {}
+    RowCache(CfiCache& cache, ImageFinder find_image)
+        : cache_(cache), find_image_(std::move(find_image)) {}
 
     /// Null for anonymous code, and for a file that cannot be had.
     KnownRows* rows_of(const Mapping& mapping) {
@@ -52,10 +50,6 @@ public:
         return found != files_.end() ? found->second.get() : load(mapping);
     }
 
-    bool is_generated(const Mapping& mapping) const {
-        return mapping.kind == CodeKind::file && is_generated_ && is_generated_(mapping.file);
-    }
-
     void forget(FileKey file);
 
 private:
@@ -63,7 +57,6 @@ private:
 
     CfiCache& cache_;
     ImageFinder find_image_;
-    GeneratedTest is_generated_;
     tsl::robin_map<FileKey, std::shared_ptr<KnownRows>, MixedHash> files_;
     /// Files with the same content share their rows.
     tsl::robin_map<const images::Image*, std::weak_ptr<KnownRows>> images_;

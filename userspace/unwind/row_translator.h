@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "unwind/cfi.h"
-#include "unwind/rows.h"
+#include "unwind/run.h"
 
 namespace dcprof::unwind {
 
@@ -37,11 +37,5 @@ private:
     dcprof_unwind_row last_literal_{};
     dcprof_unwind_row last_row_{};
 };
-
-constexpr dcprof_unwind_row row_with_rule(dcprof_unwind_rule rule) {
-    dcprof_unwind_row row{};
-    row.rule = rule;
-    return row;
-}
 
 }  // namespace dcprof::unwind

@@ -4,65 +4,12 @@
 #include "unwind/unwinder.h"
 
 #include <algorithm>
-#include <bit>
 #include <utility>
 
 #include "base/units.h"
-#include "unwind/row_cache.h"
-#include "unwind/stack_depths.h"
 #include "unwind/syscall.h"
 #include "unwind/walk.h"
-
-namespace dcprof::unwind {
-
-/// One walk of one stack.
-struct Walk {
-    RowCache& cache;
-    const UserState& state;
-    std::span<const Mapping> mappings;
-    std::vector<Frame>& frames;
-    size_t limit;
-    Stack stack;
-    const uint64_t* registers;
-    uint32_t known;
-    Registers* all_registers = nullptr;  ///< Set for the walk through libdw.
-
-    // The code that the walk is in. Most callers are in the same mapping as their callee.
-    Mapping mapping;
-    KnownRows* rows = nullptr;
-
-    Offset offset_of(uint64_t address) const { return address - mapping.start + mapping.offset; }
-
-    bool enter(uint64_t address) {
-        const auto found = std::ranges::upper_bound(mappings, address, {}, &Mapping::end);
-        if (found == mappings.end() || found->start > address) {
-            return false;
-        }
-        mapping = *found;
-        rows = cache.rows_of(mapping);
-        if (rows == nullptr && cache.is_generated(mapping)) [[unlikely]] {
-            mapping.kind = CodeKind::anonymous;
-        } else if (rows != nullptr && rows->architecture() != state.architecture) {
-            rows = nullptr;
-        }
-        return true;
-    }
-
-    dcprof_unwind_frame start(dcprof_unwind_arch arch, uint64_t pc, bool interrupted) const {
-        const uint64_t sp = registers[dcprof_unwind_sp_number(arch)];
-        const unsigned fp = dcprof_unwind_fp_number(arch);
-        // Authentication codes lie above the highest bit that any address has.
-        const uint64_t highest = std::max(sp, mappings.empty() ? 0 : mappings.back().end - 1);
-        dcprof_unwind_frame frame;
-        dcprof_unwind_start(&frame, pc, sp, registers[fp],
-                            UINT64_MAX >> std::countl_zero(highest | 1));
-        frame.flags = interrupted ? DCPROF_FRAME_INTERRUPTED : 0;
-        frame.fp_at = (known >> fp & 1) != 0 ? 0 : DCPROF_UNWIND_LOST;
-        return frame;
-    }
-};
-
-}  // namespace dcprof::unwind
+#include "unwind/walk_state.h"
 
 struct dcprof_unwind_thread : dcprof::unwind::Walk {};
 
@@ -93,16 +40,22 @@ namespace {
 /// For a row that counts from a frame pointer that was not sampled, nor saved by any callee.
 [[gnu::noinline]] StackEnd step_without_fp(dcprof_unwind_thread& walk, dcprof_unwind_frame& frame,
                                            const Row& row) {
-    const std::optional<uint32_t> depth =
-        stack_depth_at(walk.rows->cfi(), walk.offset_of(dcprof_unwind_address(&frame)));
-    if (!depth || std::cmp_less(*depth, row.cfa_offset)) {
+    const std::optional<int32_t> depth =
+        walk.rows->cfi().stack_depth_at(walk.offset_of(dcprof_unwind_address(&frame)));
+    if (!depth || *depth < row.cfa_offset) {
         return DCPROF_END_NO_RULE;
     }
     frame.fp = frame.sp + *depth - row.cfa_offset;
     frame.fp_at = 0;
     const StackEnd end = dcprof_unwind_step(DCPROF_UNWIND_X86_64, &walk, &frame, &row);
     frame.flags |= DCPROF_FRAME_GUESSED;  // A call must precede the return address.
-    return end == DCPROF_END_OUTERMOST ? DCPROF_END_NO_RULE : end;
+    return end;
+}
+
+[[gnu::noinline]] const Row* generated_row(Walk& walk, uint64_t address) {
+    walk.generated =
+        (walk.other != nullptr ? walk.other->row_at(address) : std::nullopt).value_or(Row{});
+    return &walk.generated;
 }
 
 [[gnu::always_inline]] inline StackEnd step_by_row(dcprof_unwind_arch arch,
@@ -114,10 +67,10 @@ namespace {
     }
     const Row* row = walk.rows != nullptr
                          ? &walk.rows->at(walk.offset_of(dcprof_unwind_address(&frame)))
-                         : dcprof_unwind_no_row();
+                         : generated_row(walk, dcprof_unwind_address(&frame));
     StackEnd end = dcprof_unwind_step(arch, &walk, &frame, row);
     if (end != DCPROF_UNWIND_MORE && arch == DCPROF_UNWIND_X86_64 && row->rule == DCPROF_RULE_FP &&
-        frame.fp_at == DCPROF_UNWIND_LOST) [[unlikely]] {
+        frame.fp_at == DCPROF_UNWIND_LOST && walk.rows != nullptr) [[unlikely]] {
         dcprof_unwind_frame caller = frame;  // So that `frame` can stay in registers.
         end = step_without_fp(walk, caller, *row);
         frame = caller;
@@ -214,7 +167,13 @@ namespace {
 template <dcprof_unwind_arch arch>
 StackEnd walk_on(dcprof_unwind_thread& walk) {
     dcprof_unwind_frame frame = walk.start(arch, walk.state.pc, !walk.state.pc_is_return_address);
-    return dcprof_unwind_walk(arch, &walk, &frame);
+    const StackEnd end = dcprof_unwind_walk(arch, &walk, &frame);
+    if (end != DCPROF_END_UNREADABLE || walk.state.chain.size() < 2 ||
+        walk.all_registers != nullptr) {
+        return end;
+    }
+    const dcprof_unwind_frame last = frame;  // So that `frame` can stay in registers.
+    return follow_chain(walk, arch, last) ? DCPROF_END_OUTERMOST : end;
 }
 
 }  // namespace
@@ -224,15 +183,14 @@ struct Unwinder::State {
     size_t max_frames;
 };
 
-Unwinder::Unwinder(CfiCache& cache, ImageFinder find_image, size_t max_frames,
-                   GeneratedTest is_generated)
-    : state_(std::make_unique<State>(
-          State{RowCache(cache, std::move(find_image), std::move(is_generated)), max_frames})) {}
+Unwinder::Unwinder(CfiCache& cache, ImageFinder find_image, size_t max_frames)
+    : state_(std::make_unique<State>(State{RowCache(cache, std::move(find_image)), max_frames})) {}
 
 Unwinder::~Unwinder() = default;
 
 StackEnd Unwinder::unwind(const UserState& state, std::span<const Mapping> mappings,
-                          std::vector<Frame>& frames, process::MemoryReader* live) {
+                          std::vector<Frame>& frames, process::MemoryReader* live,
+                          OtherCode* other) {
     // A copy is cold, and each step would wait for a load that the one before has asked for.
     constexpr size_t kMostPrefetched = 4096;
     for (size_t at = 0; at < std::min(state.stack.size(), kMostPrefetched); at += kCacheLine) {
@@ -248,7 +206,8 @@ StackEnd Unwinder::unwind(const UserState& state, std::span<const Mapping> mappi
                                      {state.stack_address, state.stack, state.holes, live},
                                      all != nullptr ? all->values.data() : state.registers.data(),
                                      state.known,
-                                     all}};
+                                     all,
+                                     other}};
         return state.architecture == Architecture::arm64 ? walk_on<DCPROF_UNWIND_ARM64>(thread)
                                                          : walk_on<DCPROF_UNWIND_X86_64>(thread);
     };

@@ -16,8 +16,18 @@ namespace dcprof::unwind {
 /// Gives the image of a mapping of a file or the vDSO, or null if it cannot be had. An unwinder
 /// asks once for each file, when a walk first needs it.
 using ImageFinder = std::function<std::shared_ptr<images::Image>(const Mapping&)>;
-/// Says of a file that has no image whether a JIT compiler writes its code there.
-using GeneratedTest = std::function<bool(FileKey)>;
+
+/// Knows the code of the walked process that is not simply a mapped ELF file.
+class OtherCode {
+public:
+    virtual ~OtherCode() = default;
+
+    /// What runs at an address whose mapping has no image: a part of another image, generated
+    /// code, which is anonymous, or else the same. The result covers the address.
+    virtual Mapping identify(const Mapping& mapping, uint64_t address) = 0;
+    /// For generated code, if its compiler has described it.
+    virtual std::optional<Row> row_at(uint64_t address) = 0;
+};
 
 /// Remembers the row of each place that it has met, in whatever process. It is for one thread at a
 /// time: give each thread its own, and all of them the same CfiCache.
@@ -26,14 +36,14 @@ public:
     /// The most frames that the largest stack copy can hold.
     static constexpr size_t kMaxFrames = 8192;
 
-    Unwinder(CfiCache& cache, ImageFinder find_image, size_t max_frames = kMaxFrames,
-             GeneratedTest is_generated = nullptr);
+    Unwinder(CfiCache& cache, ImageFinder find_image, size_t max_frames = kMaxFrames);
     ~Unwinder();
 
     /// Appends the frames from `state.pc` outwards, and says why there are no more. `mappings` are
     /// sorted and do not overlap. `live` serves what lies outside the stack copy.
     StackEnd unwind(const UserState& state, std::span<const Mapping> mappings,
-                    std::vector<Frame>& frames, process::MemoryReader* live = nullptr);
+                    std::vector<Frame>& frames, process::MemoryReader* live = nullptr,
+                    OtherCode* other = nullptr);
 
     /// Lets go of a file's image. It is asked for again if a walk needs it.
     void forget(FileKey file);

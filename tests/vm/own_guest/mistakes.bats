@@ -9,6 +9,8 @@ setup_file() {
 	export COPY=$BATS_FILE_TMPDIR/copy
 	mkdir "$COPY"
 	cp -r "$TESTS"/../{include,scripts} "$COPY"
+	mkdir "$COPY/tests"
+	cp -r "$TESTS/kmod" "$COPY/tests"
 	# The copy builds only the module.
 	DCPROF_VM_BUILD=tool "$TESTS/../scripts/vm-run" --arch arm64 -- true
 }

@@ -18,7 +18,7 @@ public:
           options_(options),
           host_(host),
           resolver_(resolver),
-          samples_(layout, options.architecture, resolver) {}
+          samples_(layout, options.architecture, options.from_file, resolver) {}
 
     bool sample(RawRecord record, double weight);
     bool other(RawRecord record);
@@ -152,6 +152,14 @@ bool Decoder::State::mapping(RawRecord record) {
     }
     if (!file->executable || file->size == 0) {
         return true;
+    }
+    if (symbols::is_jit_dump(file->path)) {
+        const bool has_clock = std::ranges::all_of(layout_.events(), [](const EventLayout& event) {
+            return event.attr.has(flag::kUseClockId) && event.attr.clock_id == CLOCK_MONOTONIC;
+        });
+        resolver_.collector().jit().on_dump(
+            file->pid, resolver_.processes().thread(file->pid, file->tid).process->generation,
+            {std::string(file->path), file->inode, has_clock});
     }
     Mapping mapping{.start = file->start,
                     .end = file->start + std::min(file->size, ~file->start),

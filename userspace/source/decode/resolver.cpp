@@ -84,8 +84,9 @@ void Resolver::resolve_user(const RawSample& sample, const process::AddressSpace
     frames_.clear();
     if (sample.user_state != nullptr) {
         UserState state = *sample.user_state;
+        state.chain = sample.user_chain;
         state.pc -= in_system_call ? back_to_system_call(state.pc, &state, space) : 0;
-        trace.end = collector_.unwinder().unwind(state, space.mappings(), frames_);
+        trace.end = collector_.unwind(trace, state, space.mappings(), frames_);
         trace.user = frames_;
         return;
     }

@@ -143,7 +143,8 @@ bool SampleDecoder::decode_parts(const EventLayout& event, RawRecord record, uin
     }
 
     // simpleperf unwinds while it records, and leaves an empty stack beside the whole chain.
-    const bool needs_unwinding = !parts.stack.empty() || sample.user_chain.size() <= 1;
+    const bool needs_unwinding =
+        !parts.stack.empty() || sample.user_chain.size() <= 1 || !from_file_;
     if (attr.samples(field::kUserStack) && parts.abi != RegisterAbi::none && needs_unwinding) {
         if (load_registers(machine_, parts.abi, attr.user_registers, parts.registers, state_)) {
             state_.stack = parts.stack;

@@ -11,8 +11,8 @@ namespace dcprof::perf {
 
 class SampleDecoder {
 public:
-    SampleDecoder(const Layout& layout, Architecture machine, Resolver& resolver)
-        : layout_(layout), machine_(machine), resolver_(resolver) {}
+    SampleDecoder(const Layout& layout, Architecture machine, bool from_file, Resolver& resolver)
+        : layout_(layout), machine_(machine), from_file_(from_file), resolver_(resolver) {}
 
     /// Returns false if the record is too short.
     bool decode(const EventLayout& event, RawRecord record, double weight);
@@ -72,6 +72,7 @@ private:
 
     const Layout& layout_;
     Architecture machine_;
+    bool from_file_;
     Resolver& resolver_;
     Nanoseconds last_time_ = 0;  ///< Also for the samples that have none of their own.
 

@@ -215,7 +215,7 @@ bool ModuleSource::pass_next_piece() {
                                          (sample.flags & DCPROF_SAMPLE_32BIT) != 0);
         if ((sample.flags & DCPROF_SAMPLE_STACK) != 0 && sample.nr_user > 0) {
             copies_.finish_walk(*reinterpret_cast<const dcprof_stack*>(user + sample.nr_user),
-                                collector_->unwinder(), trace);
+                                *collector_, trace);
         }
     }
     collector_->add(trace);

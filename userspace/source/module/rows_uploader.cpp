@@ -53,6 +53,12 @@ void RowsUploader::on_forgotten(FileKey key) {
     }
 }
 
+void RowsUploader::on_anonymous_rows() {
+    if (const FileKey key{DCPROF_COOKIE_ANON}; !table_of_.contains(key)) {
+        on_opened(key, {.problem = Unnamed::not_elf});
+    }
+}
+
 void RowsUploader::obtain_rows(Job job, Table& table) {
     if (job.cfi->image().info().size <= kLargestCompiledAtOnce) {
         upload(table, job.cfi->all_rows());
@@ -84,7 +90,9 @@ void RowsUploader::upload(Table& table, std::span<const unwind::Row> rows) {
     } else if (!std::exchange(warned_, true)) {
         notices_.notice(fmt::format(
             "the module refused unwind rows ({}), so some stacks are copied, at a higher cost",
-            cause == ENOSPC ? "its parameter rows_mb is too low" : error_text(cause)));
+            cause == ENOSPC   ? "its parameter rows_mb is too low"
+            : cause == EINVAL ? "it is older than this tool; load the new one"
+                              : error_text(cause)));
     }
 }
 

@@ -26,6 +26,7 @@ public:
 
     void on_opened(FileKey key, const images::FoundImage& found) override;
     void on_forgotten(FileKey key) override;
+    void on_anonymous_rows() override;
 
     /// Whether upload_compiled() will soon have something to do.
     bool is_compiling() const { return compiling_ > 0; }

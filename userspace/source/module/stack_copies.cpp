@@ -16,7 +16,8 @@ void add_mapping(uint64_t start, uint64_t end, Frame first, process::AddressSpac
 
 }  // namespace
 
-void StackCopies::finish_walk(const dcprof_stack& stack, unwind::Unwinder& unwinder, Trace& trace) {
+void StackCopies::finish_walk(const dcprof_stack& stack, collect::Collector& collector,
+                              Trace& trace) {
     const Frame last = trace.user.back();
     const std::byte* bytes = reinterpret_cast<const std::byte*>(&stack) + stack.size;
     UserState state{.architecture = kNativeArchitecture,
@@ -39,7 +40,7 @@ void StackCopies::finish_walk(const dcprof_stack& stack, unwind::Unwinder& unwin
     }
 
     frames_.assign(trace.user.begin(), trace.user.end() - 1);
-    trace.end = unwinder.unwind(state, space_.mappings(), frames_);
+    trace.end = collector.unwind(trace, state, space_.mappings(), frames_);
     if (trace.end == DCPROF_END_UNRESOLVED && (stack.flags & DCPROF_STACK_SOME_MAPPINGS) != 0) {
         trace.end = DCPROF_END_TRIMMED;
     }

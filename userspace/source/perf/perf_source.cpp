@@ -18,6 +18,7 @@
 #include "source/perf/feed.h"
 #include "source/perf/losses.h"
 #include "source/perf/samplers.h"
+#include "source/perf/text_watch.h"
 
 namespace dcprof::source {
 namespace live {
@@ -58,6 +59,7 @@ private:
     SampleFilter filter_;
     std::shared_ptr<MappedFiles> files_ = std::make_shared<MappedFiles>();
     std::unique_ptr<Samplers> samplers_;
+    TextWatch text_watch_;
     Drainer samples_;
     Drainer side_band_;
     std::optional<Drainer> switches_;
@@ -89,12 +91,13 @@ PerfSource::PerfSource(const Request& request, Notices& notices)
                                      .strangers = &filter_.strangers()}),
       side_band_(samplers_->layout(), {.ready_bytes = SIZE_MAX,
                                        .inspect =
-                                           [files = files_, layout = samplers_->layout(),
+                                           [this, files = files_, layout = samplers_->layout(),
                                             target = request.target](auto record) {
                                                if (target.kind == Target::Kind::user) {
                                                    note_user(record, target.uid);
                                                }
                                                catch_file(record, layout, *files);
+                                               text_watch_.inspect(perf::RawRecord(record.data()));
                                            }}),
       online_(online_cpus()),
       counted_(samplers_->layout().events().size()) {
@@ -189,6 +192,7 @@ Nanoseconds PerfSource::take_batches(Nanoseconds since) {
     const Batch switches =
         switches_ ? switches_->take(samples.complete_until) : Batch{.complete_until = UINT64_MAX};
     const Batch side_band = side_band_.take(samples.complete_until);
+    text_watch_.pass_on(resolver_->collector());
     for (const Batch* batch : {&samples, &side_band}) {
         losses_.count(*batch, resolver_->log());
     }

@@ -297,7 +297,6 @@ perf::Attr Plan::sampling_attr(const Event& event) const {
     attr.max_stack = static_cast<uint16_t>(std::min<int64_t>(perf_setting("max_stack", 0), 4096));
     if (request_.call_graph == CallGraph::dwarf) {
         attr.sample_type |= field::kUserRegisters | field::kUserStack;
-        attr.flags |= flag::kExcludeUserChain;
         attr.user_registers = perf::registers_for_unwinding(kNativeArchitecture);
         attr.user_stack_size = sizes_.stack_window;
     }

@@ -97,10 +97,12 @@ bool Binaries::is_trusted(const std::string& name, const Version& version, bool 
         return true;
     }
     // Stacked file systems show other numbers to stat than to perf, and then another device too.
+    // For the files that it makes of a jitdump, perf inject gives the generation 1.
     const bool is_replaced =
         version.inode != 0 && status.st_dev == makedev(version.major, version.minor) &&
         (status.st_ino != version.inode ||
-         is_other_generation(open_regular_file(name), version.inode_generation));
+         (version.inode_generation != 1 &&
+          is_other_generation(open_regular_file(name), version.inode_generation)));
     if (has_one_id) {
         // What came after the recording has another id, and is told apart by that.
         return !is_replaced || nanoseconds_of(status.st_ctim) > written_;

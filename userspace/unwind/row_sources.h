@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Where an image's rows come from, in order of preference: Go's table, .eh_frame, .debug_frame,
+// .sframe, what is known of stubs, and the instructions.
+#pragma once
+
+#include <tsl/robin_map.h>
+
+#include <functional>
+
+#include "binary/eh_frame.h"
+#include "unwind/go_rows.h"
+#include "unwind/row_translator.h"
+#include "unwind/rule_runs.h"
+#include "unwind/uncovered_code.h"
+
+namespace dcprof::unwind {
+
+/// libelf and libdw handles are for one thread at a time. So this has its own for .eh_frame, and
+/// takes the image's lock for .debug_frame.
+class RowSources {
+public:
+    RowSources(dcprof_unwind_arch arch, images::Image& image);
+
+    std::optional<Run> run_at(uint64_t address);
+    /// Passes on all runs, in rising order.
+    void for_each_run(const std::function<void(const Run&)>& visit);
+
+    /// Calls `use` if there is CFI for the address, and it is not known to be false.
+    void with_true_rules(uint64_t address, const std::function<void(const FrameRules&)>& use);
+    GoRows* go() { return go_ ? &*go_ : nullptr; }
+
+private:
+    struct Entry {
+        binary::Fde fde;
+        RowTranslator* translator = nullptr;  ///< None unless it has CFI.
+    };
+
+    template <typename Use>
+    void with_rules(uint64_t address, const Use& use);
+    /// The code that has rules of any but the last kind, sorted by start. Ranges may overlap.
+    std::vector<Entry> entries();
+    uint64_t compile_by_keys(const Entry& entry, const std::function<void(const Run&)>& visit);
+    Row translate(RowTranslator& translator, const Row& literal, uint64_t start, uint64_t end);
+    RowTranslator& debug_frame();
+    const std::vector<Run>& listed();
+    UncoveredCode& uncovered(const std::vector<Entry>& all);
+
+    images::Image& image_;
+    dcprof_unwind_arch arch_;
+    std::unique_ptr<Elf, decltype(&elf_end)> elf_;
+    binary::EhFrame eh_frame_section_;
+    RowTranslator eh_frame_;
+    std::optional<GoRows> go_;
+    std::optional<RowTranslator> debug_frame_;
+    std::optional<std::vector<Run>> listed_;
+    std::optional<UncoveredCode> uncovered_;
+    std::vector<KeyedRun> runs_;
+    tsl::robin_map<RuleKey, Row, RuleKeyHash> literal_rows_;
+};
+
+}  // namespace dcprof::unwind

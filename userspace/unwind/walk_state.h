@@ -1,0 +1,68 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// What the tool knows during one walk up one stack.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+
+#include "unwind/frame.h"
+#include "unwind/row_cache.h"
+
+namespace dcprof::unwind {
+
+struct Walk {
+    RowCache& cache;
+    const UserState& state;
+    std::span<const Mapping> mappings;
+    std::vector<Frame>& frames;
+    size_t limit;
+    Stack stack;
+    const uint64_t* registers;
+    uint32_t known;
+    Registers* all_registers = nullptr;  ///< Set for the walk through libdw.
+    OtherCode* other = nullptr;
+
+    // The code that the walk is in. Most callers are in the same mapping as their callee.
+    Mapping mapping;
+    KnownRows* rows = nullptr;
+    Row generated{};  ///< The last row of generated code.
+
+    Offset offset_of(uint64_t address) const { return address - mapping.start + mapping.offset; }
+
+    bool enter(uint64_t address) {
+        const auto found = std::ranges::upper_bound(mappings, address, {}, &Mapping::end);
+        if (found == mappings.end() || found->start > address) {
+            return false;
+        }
+        mapping = *found;
+        rows = cache.rows_of(mapping);
+        if (rows == nullptr && other != nullptr) [[unlikely]] {
+            mapping = other->identify(mapping, address);
+            rows = cache.rows_of(mapping);
+        }
+        if (rows != nullptr && rows->architecture() != state.architecture) {
+            rows = nullptr;
+        }
+        return true;
+    }
+
+    dcprof_unwind_frame start(dcprof_unwind_arch arch, uint64_t pc, bool interrupted) const {
+        const uint64_t sp = registers[dcprof_unwind_sp_number(arch)];
+        const unsigned fp = dcprof_unwind_fp_number(arch);
+        // Authentication codes lie above the highest bit that any address has.
+        const uint64_t highest = std::max(sp, mappings.empty() ? 0 : mappings.back().end - 1);
+        dcprof_unwind_frame frame;
+        dcprof_unwind_start(&frame, pc, sp, registers[fp],
+                            UINT64_MAX >> std::countl_zero(highest | 1));
+        frame.flags = interrupted ? DCPROF_FRAME_INTERRUPTED : 0;
+        frame.fp_at = (known >> fp & 1) != 0 ? 0 : DCPROF_UNWIND_LOST;
+        return frame;
+    }
+};
+
+/// For a walk that has ended at `frame` because the stack was not there to read. Where code is
+/// known to keep frame pointers, this goes on by the chain that the kernel has followed. Returns
+/// whether that has made the stack whole.
+bool follow_chain(Walk& walk, dcprof_unwind_arch arch, const dcprof_unwind_frame& frame);
+
+}  // namespace dcprof::unwind
