@@ -101,7 +101,8 @@ report() {
 	assert_between "$(info '.start_unix_ns / 1e6' renamed)" $((started - 900)) $((started + 900))
 	assert_equal "$(report .samples renamed --time 0-1900ms)" "$(report .samples renamed)"
 	assert_equal "$(info '.sessions | length' all)" 1
-	assert_equal "$(report '[.start_unix_ns / 1e6, .covered_ns / 1e6 | round]' all \
+	# The name has the millisecond in which the file began. jq's doubles are off by up to 128 ns.
+	assert_equal "$(report '[(.start_unix_ns / 1e6 + 0.001 | floor), (.covered_ns / 1e6 | round)]' all \
 		--since "@${started}ms" --until "@$((started + 700))ms" | jq -c '[.[0], .[1] > 500 and .[1] <= 700]')" "[$started,true]"
 }
 
