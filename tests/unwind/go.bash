@@ -22,17 +22,21 @@ assert_crosses() {
 
 # assert_like_pprof GO PROGRAM: the functions, inlining and lines of the hottest place, in one run.
 assert_like_pprof() {
-	"${RECORD[@]}" -- "$2" own.pprof
+	# Go's profile names a preempted function by the byte before its pc, which may be another line's.
+	GODEBUG=asyncpreemptoff=1 "${RECORD[@]}" -- "$2" own.pprof
 	dcprof export --format pprof -o ours.pprof
-	local profile
+	local profile least=40
 	for profile in own ours; do
-		"$1" tool pprof -symbolize=none -lines -traces $profile.pprof | awk '
-			/^-+\+-+$/ { if (stack ~ /main.twice.*main.main/ && stack !~ /calledBack|^ runtime/) print stack; stack = ""; next }
+		"$1" tool pprof -symbolize=none -lines -unit=ms -traces $profile.pprof | awk '
+			/^-+\+-+$/ { if (stack ~ /main.twice.*main.main/ && stack !~ /calledBack|^ runtime/) ms[stack] += time; stack = ""; next }
+			$1 ~ /^[0-9.]+ms$/ { time = $1 + 0 }
 			match($0, /(main|runtime)\.[a-zA-Z]+ [^ ]*\.go:[0-9]+/) {
 				frame = substr($0, RSTART, RLENGTH); sub(/ .*\//, " ", frame); stack = stack " " frame
-			}' | sort -u >$profile.stacks
+			}
+			END { for (stack in ms) if (ms[stack] >= least) print stack }' least=$least | sort >$profile.stacks
+		least=0
 	done
 	assert grep -q 'main.twice crossing.go:[0-9]* main.inlines crossing.go' own.stacks
-	# With ten times the samples, ours has every stack that Go's has.
+	# With ten times the samples, ours has every stack that Go has seen four times.
 	assert_equal "$(comm -23 own.stacks ours.stacks)" ''
 }

@@ -31,7 +31,7 @@ load module/common
 }
 
 @test "uploaded rows are walked in the module" {
-	drive rows_walk:0,3
+	drive rows_walk:0,3 anonymous_rows
 }
 
 @test "without rows, the stack is copied with its mappings" {

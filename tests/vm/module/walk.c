@@ -223,6 +223,28 @@ CASE(rows_walk) {
 #endif
 }
 
+CASE(anonymous_rows) {
+    struct scene scene = set_scene(DCPROF_CALL_GRAPH_ROWS);
+    const int fd = scene.session->fd;
+    char* code = mmap(NULL, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    EXPECT(code != MAP_FAILED);
+    memcpy(code, scene.loop, CODE_BYTES);
+    __builtin___clear_cache(code, code + CODE_BYTES);
+    scene.loop = code;
+    give_own_rows(fd, scene.own_cookie, with_frame);
+    EXPECT(!stack_of(sample_during(&scene, with_frame_pointer, 0)));
+
+    const __u64 handle = give_rows(fd, DCPROF_COOKIE_ANON, NULL, 0);
+    const struct dcprof_sample* sample = sample_during(&scene, with_frame_pointer, 0);
+    COMPARE(sample->end, ==, DCPROF_END_NO_ROWS);
+    COMPARE(sample->nr_user, ==, 1);
+    EXPECT(stack_of(sample));
+
+    COMPARE(rows_op(fd, DCPROF_IOC_ROWS_RELEASE, handle, 0), ==, 0);
+    EXPECT(!stack_of(sample_during(&scene, with_frame_pointer, 0)));
+}
+
 static void below_large_array(long levels, const void* loop, long rounds) {
     char untouched[128 << 10];
     const uintptr_t aligned = ((uintptr_t)untouched + PAGE) & -(uintptr_t)PAGE;
