@@ -164,7 +164,7 @@ assert_reach_main() {
 
 @test "with the CFI of cc1plus, libc and libstdc++ hidden, no sample gets a wrong frame" {
 	perf record -q -N --no-bpf-event -e cpu-clock:u -F 4000 --call-graph dwarf,65528 -m 16M -- sh -c "$(gxx_job 1); $(python_job 30)
-		clang++ -fsyntax-only -DVARIANTS=1 '$UNWIND_SOURCES/templates.cpp'"
+		clang++ -std=c++20 -fsyntax-only -DVARIANTS=1 '$UNWIND_SOURCES/templates.cpp'"
 	mkdir hidden
 	local file
 	for file in "$(gcc -print-prog-name=cc1plus)" "$(gcc -print-file-name=libc.so.6)" "$(gcc -print-file-name=libstdc++.so.6)"; do
