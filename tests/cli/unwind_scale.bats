@@ -43,6 +43,14 @@ assert_agrees() {
 	assert_stacks_whole "$(sized 100 30)"
 }
 
+@test "a frame with pages that were never touched cuts only the first stacks" {
+	dcprof record --backend perf -e cpu-clock:u -- "$WORKLOADS/stacks-nofp" untouched 1000
+	assert_between "$(share_of_stacks ';_start;.*;main;untouched;spin' ';spin')" 70 100
+	perf record -q -N --no-bpf-event -e cpu-clock:u -F 499 --call-graph dwarf,65528 -- "$WORKLOADS/stacks-nofp" untouched
+	run -0 dcprof report --format json perf.data
+	assert_between "$(jq '100 * .truncated_by_cause.unreadable_stack / .samples' <<<"$output")" 90 100
+}
+
 # record_many COUNT PROGRAM: runs PROGRAM, in which $i is the number, COUNT times. After each tenth
 # the file "usage" gets the recorder's descriptors and its KiB of heap.
 record_many() {

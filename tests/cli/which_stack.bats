@@ -176,8 +176,10 @@ assert_beyond_copy() {
 }
 
 # user_stacks [INPUT]: those of last_call's samples in the kernel, from main on, without counts.
+# An interrupt from user mode does not count, since it may come at any instruction.
 user_stacks() {
-	dcprof export --format folded "$@" | sed -nE 's/(;[^;]*_\[k\])+ [0-9]+$//p' |
+	dcprof export --format folded "$@" | grep -vE '[^]];(asm_sysvec_|asm_common_interrupt|el0t_64_irq)' |
+		sed -nE 's/(;[^;]*_\[k\])+ [0-9]+$//p' |
 		grep -E 'ends_in|bystander|faults_at' | sed -E "s/^last_call;$START/main/" | sort -u
 }
 

@@ -135,7 +135,8 @@ TEST(with_any_valid_row_sp_rises_except_at_a_leaf_a_signal_or_a_switch_of_stacks
             continue;
         }
         steps++;
-        const bool switches = row.rule == DCPROF_RULE_SIGNAL || row.rule == DCPROF_RULE_OTHER_STACK ||
+        const bool switches =
+            row.rule == DCPROF_RULE_SIGNAL || row.rule == DCPROF_RULE_OTHER_STACK ||
             row.rule == DCPROF_RULE_GO_CGO || row.rule == DCPROF_RULE_GO_SYSTEM_STACK;
         if (!switches && frame.sp < 0x1000 + (leaf ? 0 : 1)) {
             ck_abort_msg("round %d, rule %d", round, row.rule);

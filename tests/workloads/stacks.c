@@ -74,6 +74,14 @@ DISTINCT void big_array(void) {
     KEEP(locals);
 }
 
+// Nothing touches the pages in the middle of this frame, unless a deeper shape has run before.
+DISTINCT void untouched(void) {
+    char locals[32 * 1024];
+    KEEP(locals);
+    spin();
+    KEEP(locals);
+}
+
 DISTINCT void handler(int number) {
     spin();
     KEEP(number);
@@ -393,6 +401,7 @@ static const struct {
     {"deep", deep},
     {"deeper", deeper},
     {"big_array", big_array},
+    {"untouched", untouched},
     {"in_handler", in_handler},
     {"alternate_stack", alternate_stack},
     {"first_instruction", first_instruction},

@@ -3,6 +3,8 @@
 // names of its other frames, and then the log.
 #include "collect/collector.h"
 
+#include "process/remote_memory.h"
+
 #include "collect/file_code.h"
 #include "collect/kernel_code.h"
 #include "collect/tasks.h"
@@ -192,7 +194,19 @@ private:
 StackEnd Collector::unwind(const Trace& trace, const UserState& state,
                            std::span<const Mapping> mappings, std::vector<Frame>& frames) {
     CodeOfTrace other(*this, trace);
-    return unwinder_.unwind(state, mappings, frames, nullptr, &other);
+    const StackEnd end = unwinder_.unwind(state, mappings, frames, nullptr, &other);
+    // perf events copy no further than a page that was never touched, as within a large buffer.
+    // Once that is read, the next copies are whole.
+    constexpr size_t kLargestPerfCopy = 64 * kKiB;
+    if (end == DCPROF_END_UNREADABLE && options_.live && !state.stack.empty() &&
+        state.stack.size() < kLargestPerfCopy) [[unlikely]] {
+        const uint64_t hole = state.stack_address + state.stack.size();
+        if (std::exchange(last_hole_, {trace.thread->pid, hole}) != last_hole_) {
+            process::make_present(static_cast<pid_t>(trace.thread->pid), hole,
+                                  kLargestPerfCopy - state.stack.size());
+        }
+    }
+    return end;
 }
 
 void Collector::announce(FileRecord record) {

@@ -73,6 +73,7 @@ private:
     unwind::Unwinder unwinder_;
     std::unique_ptr<Chunk> chunk_;
     uint64_t first_event_period_ = 0;
+    std::pair<uint32_t, uint64_t> last_hole_;  ///< In a stack: the pid and the address.
 };
 
 }  // namespace dcprof::collect

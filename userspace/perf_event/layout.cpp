@@ -233,7 +233,8 @@ size_t Layout::copy_record(RawRecord record, size_t max_stack, std::byte* to) co
 
     //   ... | room's size | room | filled size | ...     A room of size 0 has no filled size.
     const uint64_t kept = std::min(parts.stack.size(), max_stack);
-    const uint64_t room = std::min((kept + kWord - 1) / kWord * kWord, parts.stack_room.size());
+    // A word stays unfilled if one was, to show that the kernel could copy no more.
+    const uint64_t room = std::min((kept / kWord + 1) * kWord, parts.stack_room.size());
     std::byte* at = to;
     const auto put = [&](const void* from, size_t size) {
         std::memcpy(at, from, size);

@@ -52,4 +52,11 @@ Bytes RemoteMemory::peek(uint64_t address) {
     return errno == 0 ? std::as_bytes(std::span(&word_, 1)).subspan(skip) : Bytes();
 }
 
+void make_present(pid_t pid, uint64_t address, size_t size) {
+    std::vector<std::byte> unused(size);
+    const iovec local{unused.data(), size};
+    const iovec remote{reinterpret_cast<void*>(address), size};
+    process_vm_readv(pid, &local, 1, &remote, 1, 0);
+}
+
 }  // namespace dcprof::process

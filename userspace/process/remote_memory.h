@@ -47,4 +47,8 @@ private:
     std::array<Block, kBlocks> blocks_;
 };
 
+/// Has the kernel map the pages of a range, as far as they can be read. One that was never written
+/// becomes the shared page of zeros, and takes no memory.
+void make_present(pid_t pid, uint64_t address, size_t size);
+
 }  // namespace dcprof::process

@@ -224,7 +224,7 @@ Derivation::Verdict Derivation::follow(const Path& first, bool is_sure, unsigned
     }
     // After a call that does not return comes padding, or code that a branch leads to. That branch
     // is to have the first word.
-    std::ranges::stable_partition(after_calls, [this](const Path& path) {
+    std::stable_partition(after_calls.begin(), after_calls.end(), [this](const Path& path) {
         const Node* next = known_node(path.at);
         return next != nullptr && !next->is_target && next->instruction.flow != Flow::padding;
     });
@@ -356,23 +356,24 @@ bool Derivation::looks_like_prologue(size_t offset, int longest) {
 }
 
 /// After clone(), the new thread clears its frame pointer or takes its function off the new stack,
-/// and calls it.
+/// and calls it. Where the frame is not known, it has to do both.
 void Derivation::mark_new_thread(size_t system_call) {
     constexpr int kLongestStart = 10;
-    if (!node_at(system_call).layout) {
-        return;
-    }
-    FrameLayout layout = *node_at(system_call).layout;
+    const std::optional<FrameLayout> known = node_at(system_call).layout;
+    FrameLayout layout = known.value_or(FrameLayout(arch_));
     std::optional<size_t> start;
+    bool has_cleared_fp = false;
     size_t at = system_call;
     for (int count = 0; count < kLongestStart && at < code_.size(); count++) {
         const Instruction& instruction = node_at(at).instruction;
         if (instruction.flow == Flow::ret || instruction.flow == Flow::jump) {
             start.reset();
+            has_cleared_fp = false;
         } else {
             layout.apply(instruction);
-            const bool is_sign =
-                (instruction.clears_fp && !layout.has_saved_fp()) || layout.is_overdrawn();
+            has_cleared_fp = has_cleared_fp || (instruction.clears_fp && !layout.has_saved_fp());
+            const bool is_sign = known ? has_cleared_fp || layout.is_overdrawn()
+                                       : has_cleared_fp && layout.is_overdrawn();
             start = !start && is_sign ? at : start;
         }
         at += instruction.size;

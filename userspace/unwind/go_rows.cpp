@@ -123,7 +123,7 @@ std::vector<Run> GoRows::by_frame_sizes(const Function& function, Bytes code) co
 std::vector<Run> GoRows::by_instructions(const Function& function, Bytes code) const {
     const Derivation::Function whole{0, code.size()};
     const Derivation derivation(arch_, code, {&whole, code.empty() ? 0U : 1U});
-    const std::vector<Run> derived = derivation.runs(function.start);
+    std::vector<Run> derived = derivation.runs(function.start);
     if (!function.switches_stacks) {
         return derived;
     }

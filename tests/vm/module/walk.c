@@ -226,7 +226,8 @@ CASE(rows_walk) {
 CASE(anonymous_rows) {
     struct scene scene = set_scene(DCPROF_CALL_GRAPH_ROWS);
     const int fd = scene.session->fd;
-    char* code = mmap(NULL, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char* code =
+        mmap(NULL, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
     EXPECT(code != MAP_FAILED);
     memcpy(code, scene.loop, CODE_BYTES);

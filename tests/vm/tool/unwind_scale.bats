@@ -15,3 +15,20 @@ teardown() {
 		sh -c "$(gxx_job 1)"
 	assert_stacks_whole 30
 }
+
+# assert_whole_from_cold COMMAND: at the default rate. Stacks that were shed count as cut.
+assert_whole_from_cold() {
+	insmod "$DCPROF_KO"
+	DCPROF_CACHE_DIR=$PWD/cache dcprof record --backend module -- sh -c "$1"
+	dcprof report --format json >report.json
+	note "$(jq -c '{samples, lost, truncated_by_cause}' report.json)"
+	assert_between "$(jq '100 * (.samples - .truncated) / (.samples + .lost)' report.json)" 99 100
+}
+
+@test "with nothing cached, 99% of the stacks of a recursion of 200 frames are whole" {
+	assert_whole_from_cold "$WORKLOADS/stacks-nofp deep 3000"
+}
+
+@test "with nothing cached, 99% of python3's stacks are whole" {
+	assert_whole_from_cold "$(python_job 10)"
+}

@@ -149,8 +149,9 @@ bool SampleDecoder::decode_parts(const EventLayout& event, RawRecord record, uin
         if (load_registers(machine_, parts.abi, attr.user_registers, parts.registers, state_)) {
             state_.stack = parts.stack;
             state_.beyond = (record.misc() & misc::kStackTrimmed) != 0 ? DCPROF_END_TRIMMED
-                            : parts.stack.empty()                      ? DCPROF_END_UNREADABLE
-                                                                       : DCPROF_END_COPY;
+                            : parts.stack.empty() || parts.stack.size() < parts.stack_room.size()
+                                ? DCPROF_END_UNREADABLE
+                                : DCPROF_END_COPY;
             sample.user_state = &state_;
             prefetch_next(record);
         } else if (sample.user_chain.size() <= 1) {
