@@ -16,6 +16,11 @@ assert_reach_main() {
 	assert_between "$(share_of_stacks '^[^;]*;_start[^;]*;.*main;' "$2")" "$1" 100
 }
 
+# Prints the percentage of stacks that are cut for another reason than the end of perf events' copy.
+cut_by_unwinder() {
+	dcprof report --format json | jq '100 * (.truncated_by_cause | del(.window_end, .unreadable_stack) | add // 0) / .samples'
+}
+
 @test "GMP, whose assembly has no CFI" {
 	needs libgmp-dev
 	gcc -O2 -xc - -o app -lgmp <<-'END'
@@ -34,7 +39,9 @@ assert_reach_main() {
 		}
 	END
 	"${RECORD[@]}" -- ./app
-	assert_reach_main 99 gmp
+	assert_between "$(cut_by_unwinder)" 0 0.5
+	# Its largest multiplications take more of the stack than perf events copy.
+	assert_reach_main "$([[ $BACKEND == module ]] && echo 99 || echo 90)" gmp
 }
 
 @test "OpenBLAS" {
@@ -94,8 +101,10 @@ assert_reach_main() {
 		END
 		without_cfi with-cfi app
 		"${RECORD[@]}" -- ./app
-		note "$flags: $(share_of_stacks truncated)% are cut"
-		assert_between "$(share_of_stacks truncated)" 0 5
+		note "$flags: $(share_of_stacks truncated)% are cut, $(cut_by_unwinder)% by the unwinder"
+		assert_between "$(cut_by_unwinder)" 0 1
+		# printf has a large buffer, at which the first copies of perf events end.
+		assert_between "$(share_of_stacks truncated)" 0 20
 	done
 }
 

@@ -68,9 +68,13 @@ void KernelNames::on_record(const KernelCodeRecord& record) {
     }
 }
 
+bool KernelNames::is_being_read() const {
+    return reading_.valid() &&
+           reading_.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
+}
+
 void KernelNames::refresh() {
-    if (!reading_.valid() ||
-        reading_.wait_for(std::chrono::seconds(0)) == std::future_status::ready) {
+    if (!is_being_read()) {
         version_at(UINT64_MAX);
     }
 }

@@ -31,6 +31,8 @@ public:
     void on_record(const KernelCodeRecord& record);
     /// Looks for code that came or went. A live recorder calls it a few times a second.
     void refresh();
+    /// Whether asking for a name would have to wait.
+    bool is_being_read() const;
 
     /// Its image lasts until the next call.
     Answer at(uint64_t address, Nanoseconds time);

@@ -17,6 +17,8 @@ namespace dcprof::source {
 namespace {
 
 constexpr size_t kLeastQueueBytes = 16 * kMiB;
+/// Until an image has rows, one deep stack brings 200 MB of copies a second.
+constexpr size_t kLeastQueueBytesForCopies = 128 * kMiB;
 constexpr size_t kQueueBytesPerCpu = 1 * kMiB;
 constexpr uint32_t kRunBytes = 16 * kKiB;
 
@@ -33,7 +35,8 @@ MemoryMap checked(MemoryMap map) {
 DeviceDrain::DeviceDrain(const Device& device, const dcprof_config& config)
     : device_(device),
       config_(config),
-      queue_bytes_(std::max(kLeastQueueBytes, kQueueBytesPerCpu * device.info().nr_cpus)),
+      queue_bytes_(std::max(config.stack_bytes != 0 ? kLeastQueueBytesForCopies : kLeastQueueBytes,
+                            kQueueBytesPerCpu * device.info().nr_cpus)),
       controls_(
           checked({device.fd(), 0, config.control_map_bytes, PROT_READ | PROT_WRITE, MAP_SHARED})),
       rings_(device.info().nr_cpus),

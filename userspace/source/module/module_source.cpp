@@ -61,6 +61,16 @@ bool is_same(const dcprof_task& one, const dcprof_task& other) {
     return difference == 0;
 }
 
+std::span<const uint64_t> kernel_frames(const dcprof_sample& sample) {
+    const std::byte* frames = reinterpret_cast<const std::byte*>(&sample) + sample.frames_at;
+    return {reinterpret_cast<const uint64_t*>(frames), sample.nr_kernel};
+}
+
+std::span<const Frame> user_frames(const dcprof_sample& sample) {
+    return {reinterpret_cast<const Frame*>(kernel_frames(sample).data() + sample.nr_kernel),
+            sample.nr_user};
+}
+
 class ModuleSource final : public LiveSource {
 public:
     ModuleSource(const Request& request, Notices& notices)
@@ -85,6 +95,7 @@ private:
         ThreadState state;
     };
 
+    void look_ahead();
     bool pass_next_piece();
     void pass_sample(const dcprof_sample& sample);
     void read_thread(const dcprof_task& task);
@@ -102,6 +113,7 @@ private:
     std::deque<DrainQueue::Piece> pieces_;
     LastThread thread_;
     std::deque<Announced> announced_;
+    size_t announced_ahead_ = 0;  ///< Notices in `pieces_` that are dealt with.
     dcprof_stats counted_{};
     uint64_t arrived_ = 0;
     Nanoseconds drained_at_ = 0;
@@ -129,16 +141,22 @@ void ModuleSource::pump(Nanoseconds timeout, int wake_fd) {
     const bool compiling = rows_ && rows_->is_compiling();
     const bool has_new_cookie =
         !announced_.empty() && announced_.back().time + kWaitAfterNewCookie > monotonic_now();
-    timeout = std::min(timeout, !pieces_.empty() ? 0
-                                : has_new_cookie ? kWaitAfterNewCookie
-                                : compiling      ? kWaitWhileCompiling
-                                                 : kDrainInterval);
+    const bool lacks_names = collector_->kernel().is_being_read();
+    timeout = std::min(timeout, lacks_names        ? kWaitAfterNewCookie
+                                : !pieces_.empty() ? 0
+                                : has_new_cookie   ? kWaitAfterNewCookie
+                                : compiling        ? kWaitWhileCompiling
+                                                   : kDrainInterval);
     std::array<pollfd, 2> waited{{{drain_.ready_fd(), POLLIN, 0}, {wake_fd, POLLIN, 0}}};
     const timespec time{0, static_cast<long>(timeout)};
     ::ppoll(waited.data(), waited.size(), &time, nullptr);
 
     const Nanoseconds begun = monotonic_now();
-    while (pass_next_piece() && !pieces_.empty() && monotonic_now() - begun < kLongestPump) {
+    if (lacks_names) {
+        look_ahead();
+    }
+    while (!lacks_names && pass_next_piece() && !pieces_.empty() &&
+           monotonic_now() - begun < kLongestPump) {
     }
     if (pieces_.empty()) {
         acknowledge_unneeded(drained_at_);
@@ -168,6 +186,29 @@ void ModuleSource::stop() {
     }
 }
 
+/// A sample in the kernel would wait for the kernel's symbols, while copies of stacks pile up. So
+/// until those are read, samples stay queued. Their files are opened, which uploads the rows.
+void ModuleSource::look_ahead() {
+    for (DrainQueue::Piece& piece : drain_.take()) {
+        const Bytes records = pieces_.emplace_back(std::move(piece)).records;
+        for (const std::byte* at = records.data(); at < records.data() + records.size();
+             at += load<dcprof_record>(at).size) {
+            const uint16_t type = load<dcprof_record>(at).type;
+            if (type == DCPROF_RECORD_COOKIE_NEW) {
+                announce(load<dcprof_notice>(at).cookie);
+                ++announced_ahead_;
+            } else if (type == DCPROF_RECORD_SAMPLE) {
+                for (const Frame& frame :
+                     user_frames(*reinterpret_cast<const dcprof_sample*>(at))) {
+                    if (frame.kind() == CodeKind::file) {
+                        collector_->files().open(frame.file);
+                    }
+                }
+            }
+        }
+    }
+}
+
 /// Returns false if there is none, not even in the rings.
 bool ModuleSource::pass_next_piece() {
     if (pieces_.empty()) {
@@ -182,6 +223,8 @@ bool ModuleSource::pass_next_piece() {
         const auto record = load<dcprof_record>(at);
         if (record.type == DCPROF_RECORD_SAMPLE) [[likely]] {
             pass_sample(*reinterpret_cast<const dcprof_sample*>(at));
+        } else if (record.type == DCPROF_RECORD_COOKIE_NEW && announced_ahead_ > 0) {
+            --announced_ahead_;
         } else if (record.type == DCPROF_RECORD_COOKIE_NEW) {
             announce(load<dcprof_notice>(at).cookie);
         } else if (record.type == DCPROF_RECORD_COOKIE_RETIRED) {
@@ -199,22 +242,20 @@ bool ModuleSource::pass_next_piece() {
     if (!is_same(sample.task, thread_.raw)) {
         read_thread(sample.task);
     }
-    const auto* kernel = reinterpret_cast<const uint64_t*>(
-        reinterpret_cast<const std::byte*>(&sample) + sample.frames_at);
-    const auto* user = reinterpret_cast<const Frame*>(kernel + sample.nr_kernel);
+    const std::span<const Frame> user = user_frames(sample);
     Trace trace{.time = sample.time,
                 .period = sample.period,
                 .event = sample.event,
                 .cpu = sample.cpu,
                 .thread = &thread_.state,
-                .kernel = {kernel, sample.nr_kernel},
-                .user = {user, sample.nr_user}};
+                .kernel = kernel_frames(sample),
+                .user = user};
     if (sample.end != DCPROF_END_NOT_WALKED) {
         trace.end =
             end_for_user(sample.end, configuration_.config.call_graph == DCPROF_CALL_GRAPH_FP ||
                                          (sample.flags & DCPROF_SAMPLE_32BIT) != 0);
         if ((sample.flags & DCPROF_SAMPLE_STACK) != 0 && sample.nr_user > 0) {
-            copies_.finish_walk(*reinterpret_cast<const dcprof_stack*>(user + sample.nr_user),
+            copies_.finish_walk(*reinterpret_cast<const dcprof_stack*>(user.data() + user.size()),
                                 *collector_, trace);
         }
     }
