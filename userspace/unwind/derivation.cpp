@@ -21,6 +21,7 @@ using namespace std::string_view_literals;
 constexpr int64_t kStepsForByte = 16;
 constexpr unsigned kMostCallsInPath = 2000;
 constexpr size_t kMostSwitchLayouts = 4;
+constexpr int kLongestPrologue = 8;
 
 /// Code whose return address was planted, and so follows no call. Its row is asked for by the byte
 /// before it.
@@ -57,6 +58,9 @@ Derivation::Derivation(dcprof_unwind_arch arch, Bytes code, std::span<const Func
     find_endless_functions();
     for (const size_t entry : entries_) {
         follow_entry(entry);
+    }
+    while (!tail_called_.empty()) {
+        follow_entry(tail_called_.extract(tail_called_.begin()).value());
     }
     Flow before = Flow::stop;
     for (size_t at = 0; at < code.size(); at += node_at(at).instruction.size) {
@@ -158,6 +162,12 @@ Derivation::Verdict Derivation::step(Path path, std::vector<Path>& pending,
     if (callee != nullptr && callee->is_entry && !is_in_function && path.layout.depth() &&
         !path.layout.has_depth_of_entry()) {
         return Verdict::contradicted;  // No tail call leaves a frame behind.
+    }
+    if (callee != nullptr && !callee->is_entry && !callee->layout && !scope_->is_guessed &&
+        (target < scope_->start || target >= scope_->end) && path.layout == FrameLayout(arch_) &&
+        looks_like_prologue(target, kLongestPrologue)) {
+        node_at(target).is_entry = true;
+        tail_called_.insert(target);
     }
     if (instruction.flow == Flow::jump && !instruction.is_direct) {
         if (scope_->switches.size() < kMostSwitchLayouts &&
@@ -298,7 +308,6 @@ void Derivation::follow_entry(size_t offset) {
 /// Code that nothing is known to lead to is a case of a switch, or else another function. `before`
 /// is what precedes it.
 void Derivation::follow_unreached(size_t offset, Flow before) {
-    constexpr int kLongestPrologue = 8;
     const auto attempt = [&](const FrameLayout& layout, bool needs_proof) {
         const Verdict verdict = follow({offset, layout}, false, 0);
         undo(verdict == Verdict::no_evidence && needs_proof ? 0 : changes_.size());

@@ -86,7 +86,8 @@ private:
     /// The layouts that the paths under way have replaced.
     std::vector<std::pair<Node*, std::optional<FrameLayout>>> changes_;
     std::vector<size_t> entries_;
-    std::set<size_t> endless_;  ///< They may lie outside the code.
+    std::set<size_t> tail_called_;  ///< Entries that only a jump has shown, yet to be followed.
+    std::set<size_t> endless_;      ///< They may lie outside the code.
     std::map<size_t, Scope> scopes_;
     Scope* scope_ = nullptr;
     int64_t work_left_;
