@@ -42,6 +42,11 @@ static inline u32 dcprof_arch_record32(u32 fp)
 	return fp;
 }
 
+static inline bool dcprof_arch_is_entering_syscall(void)
+{
+	return false;
+}
+
 static inline u64 dcprof_arch_code_mask(void)
 {
 	return U64_MAX;
@@ -105,6 +110,8 @@ static inline unsigned int dcprof_arch_kernel_chain(struct pt_regs *regs, u64 *c
 
 #elif defined(CONFIG_ARM64)
 
+#include <asm/esr.h>
+
 #define DCPROF_ARCH		DCPROF_UNWIND_ARM64
 #define DCPROF_ARCH_NR_REGS	DCPROF_UNWIND_ARM64_REGS
 /* Go keeps its caller's frame pointer just below the stack pointer. */
@@ -124,6 +131,15 @@ static inline unsigned long dcprof_arch_fp(struct pt_regs *regs)
 static inline u32 dcprof_arch_record32(u32 fp)
 {
 	return fp - 4;
+}
+
+/*
+ * Interrupts are let in before a system call's number is saved. Until then only the cause
+ * of this CPU's last synchronous exception shows it, which any fault would replace.
+ */
+static inline bool dcprof_arch_is_entering_syscall(void)
+{
+	return !softirq_count() && ESR_ELx_EC(read_sysreg(esr_el1)) == ESR_ELx_EC_SVC64;
 }
 
 static inline u64 dcprof_arch_code_mask(void)

@@ -164,7 +164,8 @@ static __always_inline unsigned long user_pc(const struct dcprof_sample *sample,
 	u64 before, after;
 
 	if (!(sample->flags & DCPROF_SAMPLE_KERNEL) ||
-	    syscall_get_nr(current, thread->regs) == -1 ||
+	    (syscall_get_nr(current, thread->regs) == -1 &&
+	     (thread->remote || !dcprof_arch_is_entering_syscall())) ||
 	    !dcprof_user_read(thread->remote, pc - 8, &before, 1))
 		return pc;
 	if (!dcprof_user_read(thread->remote, pc, &after, 1))

@@ -405,7 +405,15 @@ std::vector<Run> Derivation::runs(uint64_t address) const {
         const Row row = !is_known            ? row_with_rule(DCPROF_RULE_UNKNOWN)
                         : node->is_outermost ? row_with_rule(DCPROF_RULE_OUTERMOST)
                                              : node->layout->row();
-        append(runs, {address + at, address + at + size, row});
+        // A caller is looked up by the last byte of its call, which has replaced the link register.
+        if (row.rule == DCPROF_RULE_DERIVED_LINK && node->instruction.flow == Flow::call) {
+            FrameLayout in_call = *node->layout;
+            in_call.apply(node->instruction);
+            append(runs, {address + at, address + at + 1, row});
+            append(runs, {address + at + 1, address + at + size, in_call.row()});
+        } else {
+            append(runs, {address + at, address + at + size, row});
+        }
         at += size;
     }
     const std::string_view text = as_text(code_);
