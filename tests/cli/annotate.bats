@@ -41,7 +41,7 @@ setup() {
 	shows annotate -a -i hot
 	assert_equal "$(grep -oE ': [0-9a-f]+:' <<<"$output" | tr -d ': ')" \
 		"$(objdump -d --no-show-raw-insn --disassemble=hot again | grep -oE '^ +[0-9a-f]+:' | tr -d ': ')"
-	assert_line --regexp '^400 66.6667 : [0-9a-f]+: movb \$0x1, \(%r..\)$'
+	assert_line --regexp '^400 66.6667 : [0-9a-f]+: movb \$0x1,\(%r..\)$'
 	assert_line --partial '<madvise@plt>'
 	refute_line --partial TOUCH
 	shows annotate -a -s -i hot
@@ -109,4 +109,12 @@ setup() {
 		# shellcheck disable=SC2086 # They are words.
 		run -2 dcprof opannotate dcprof.data $words
 	done
+}
+
+@test "x86-64 code is spelt as objdump spells it" {
+	[[ $(uname -m) == x86_64 ]] || skip "it is about x86-64"
+	# From binutils 2.42 on, a shift by one has its count.
+	objdump -dw "$(gcc -print-file-name=libc.so.6)" "$(gcc -print-file-name=libm.so.6)" |
+		sed -E 's/(\t(s[ah][lr]|r[oc][lr])[bwlq]? +)\$1,/\1/' | "$DCPROF_BUILD/names/spelling" >different
+	assert_between "$(tail -n 1 different)" $((1000 * $(wc -l <different))) 1e9
 }

@@ -1,11 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# The program through which tests/cli compares names and lines with those of other tools.
+# The programs through which tests/cli compares names, lines and disassembly with those of other tools.
 
-workloads: $(BUILD)/names/lookup
+workloads: $(BUILD)/names/lookup $(BUILD)/names/spelling
 
-$(BUILD)/names/lookup: $(BUILD)/obj/tests/names/lookup.o $(LIBRARY)
+$(BUILD)/names/%: $(BUILD)/obj/tests/names/%.o $(LIBRARY)
 	$(call say,LD)
 	@mkdir -p $(@D)
 	$(Q)$(CXX) $(LINK_FLAGS) -o $@ $^ $(LIBS)
 
--include $(BUILD)/obj/tests/names/lookup.d
+-include $(BUILD)/obj/tests/names/lookup.d $(BUILD)/obj/tests/names/spelling.d

@@ -7,19 +7,21 @@
 #include <algorithm>
 #include <array>
 
+#include "analysis/short_name.h"
+
 namespace dcprof::analysis {
 namespace {
 
-std::string describe_target(Profile& profile, ImageId image, uint64_t address) {
+std::string describe_target(Profile& profile, ImageId image, uint64_t address, bool short_names) {
     const std::optional<Offset> offset = profile.catalog()[image].offset_of(address);
     const FunctionId id = offset ? profile.functions().at(image, *offset) : kNoFunction;
     if (id == kNoFunction) {
         return "";
     }
     const Function& target = profile.functions()[id];
-    return *offset == target.start
-               ? fmt::format(" <{}>", target.name)
-               : fmt::format(" <{}+{:#x}>", target.name, *offset - target.start);
+    const std::string name = short_names ? short_name(target.name) : target.name;
+    return *offset == target.start ? fmt::format(" <{}>", name)
+                                   : fmt::format(" <{}+{:#x}>", name, *offset - target.start);
 }
 
 }  // namespace
@@ -66,7 +68,7 @@ std::vector<AnnotatedFile> annotate_files(Profile& profile, std::span<const Repo
 }
 
 std::vector<Instruction> annotate_code(Profile& profile, const ReportRow& function, Syntax syntax,
-                                       bool inlined) {
+                                       bool inlined, bool short_names) {
     constexpr uint64_t kLongestInstruction = 15;
     Functions& functions = profile.functions();
     const Function& symbol = functions[function.place.function];
@@ -81,7 +83,8 @@ std::vector<Instruction> annotate_code(Profile& profile, const ReportRow& functi
         instruction.text = decoded.text;
         // A module's calls are not yet relocated in its file, so they lead nowhere.
         if (decoded.target && image.kind != ImageKind::kernel_module) {
-            instruction.text += describe_target(profile, function.image, *decoded.target);
+            instruction.text +=
+                describe_target(profile, function.image, *decoded.target, short_names);
         }
         return decoded.length;
     };

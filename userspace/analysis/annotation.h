@@ -40,6 +40,7 @@ struct Instruction {
 /// Every instruction of one of the sampled_functions(), from the file that ran. Of code that has
 /// no symbol or is not at hand, just the sampled ones.
 std::vector<Instruction> annotate_code(Profile& profile, const ReportRow& function,
-                                       Syntax syntax = Syntax::att, bool inlined = true);
+                                       Syntax syntax = Syntax::att, bool inlined = true,
+                                       bool short_names = false);
 
 }  // namespace dcprof::analysis

@@ -129,4 +129,20 @@ std::vector<CallGraphEntry> make_call_graph(Profile& profile, const Columns& col
     return builder.take_entries();
 }
 
+void add_totals(Profile& profile, const Columns& columns, bool inline_frames,
+                std::vector<ReportRow>& rows) {
+    tsl::robin_map<FunctionId, Cells, MixedHash> own;
+    for (ReportRow& row : rows) {
+        own[row.place.function] = std::move(row.cells);
+    }
+    rows.clear();
+    for (CallGraphEntry& entry : make_call_graph(profile, columns, inline_frames)) {
+        entry.row.cells = std::move(own[entry.row.place.function]);
+        entry.row.total = std::move(entry.total);
+        rows.push_back(std::move(entry.row));
+    }
+    std::ranges::stable_sort(
+        rows, [](const ReportRow& a, const ReportRow& b) { return a.total > b.total; });
+}
+
 }  // namespace dcprof::analysis

@@ -26,4 +26,8 @@ struct CallGraphEntry {
 std::vector<CallGraphEntry> make_call_graph(Profile& profile, const Columns& columns,
                                             bool inline_frames);
 
+/// Gives rows of functions their totals, adds those that are only callers, and sorts by total.
+void add_totals(Profile& profile, const Columns& columns, bool inline_frames,
+                std::vector<ReportRow>& rows);
+
 }  // namespace dcprof::analysis

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <array>
 
+#include "analysis/att_syntax.h"
 #include "base/error.h"
 #include "base/shared_library.h"
 #include "base/text.h"
@@ -23,12 +24,11 @@ Decoded undecodable(Bytes code, size_t length) {
 
 class X86Disassembler final : public Disassembler {
 public:
-    X86Disassembler(bool is_64_bit, Syntax syntax) {
+    X86Disassembler(bool is_64_bit, Syntax syntax) : syntax_(syntax) {
         ZydisDecoderInit(&decoder_,
                          is_64_bit ? ZYDIS_MACHINE_MODE_LONG_64 : ZYDIS_MACHINE_MODE_LEGACY_32,
                          is_64_bit ? ZYDIS_STACK_WIDTH_64 : ZYDIS_STACK_WIDTH_32);
-        ZydisFormatterInit(&formatter_, syntax == Syntax::att ? ZYDIS_FORMATTER_STYLE_ATT
-                                                              : ZYDIS_FORMATTER_STYLE_INTEL);
+        ZydisFormatterInit(&formatter_, ZYDIS_FORMATTER_STYLE_INTEL);
         ZydisFormatterSetProperty(&formatter_, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE);
         ZydisFormatterSetProperty(&formatter_, ZYDIS_FORMATTER_PROP_FORCE_RELATIVE_RIPREL,
                                   ZYAN_TRUE);
@@ -45,12 +45,18 @@ public:
         std::array<char, 256> text;
         if (ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder_, code.data(), code.size(), &instruction,
                                                operands.data())) ||
-            ZYAN_FAILED(ZydisFormatterFormatInstruction(
-                &formatter_, &instruction, operands.data(), instruction.operand_count_visible,
-                text.data(), text.size(), address, nullptr))) {
+            (syntax_ == Syntax::intel &&
+             ZYAN_FAILED(ZydisFormatterFormatInstruction(
+                 &formatter_, &instruction, operands.data(), instruction.operand_count_visible,
+                 text.data(), text.size(), address, nullptr)))) {
             return undecodable(code, 1);
         }
-        Decoded decoded{instruction.length, text.data()};
+        Decoded decoded{
+            instruction.length,
+            syntax_ == Syntax::intel
+                ? text.data()
+                : spell_as_objdump(instruction,
+                                   std::span(operands).first(instruction.operand_count), address)};
         ZyanU64 target = 0;
         if (instruction.operand_count_visible > 0 &&
             operands[0].type == ZYDIS_OPERAND_TYPE_IMMEDIATE && operands[0].imm.is_relative &&
@@ -62,6 +68,7 @@ public:
     }
 
 private:
+    Syntax syntax_;
     ZydisDecoder decoder_;
     ZydisFormatter formatter_;
 };

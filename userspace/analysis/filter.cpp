@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "analysis/functions.h"
+#include "analysis/short_name.h"
 #include "base/text.h"
 
 namespace dcprof::analysis {
@@ -87,7 +88,8 @@ bool matches_image(const std::string& pattern, const ImageInfo& image) {
 
 bool matches_function(const std::string& pattern, const Function& function) {
     return matches_text(pattern, function.name) || matches_text(pattern, function.linkage_name) ||
-           matches_text(pattern, without_parameters(function.name));
+           matches_text(pattern, without_parameters(function.name)) ||
+           matches_text(pattern, short_name(function.name));
 }
 
 bool matches_event(const std::string& pattern, const Event& event) {

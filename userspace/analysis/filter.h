@@ -51,6 +51,9 @@ struct Filter {
     Patterns libraries;              ///< The sampled image.
     bool exclude_dependent = false;  ///< Only samples in an application's own file.
     Patterns symbols;                ///< The sampled function.
+    bool symbols_may_be_inlined = false;
+    std::vector<std::string> focus;  ///< A function anywhere on the stack.
+    bool focus_may_be_inlined = true;
 
     bool idle = false;  ///< Keep the samples of CPUs that had nothing to do.
 
@@ -61,13 +64,19 @@ struct Filter {
     bool accepts(const Labels& given) const;
 };
 
+/// Whether a sorted list of a Filter lets the number pass.
+inline bool listed(const std::vector<uint32_t>& numbers, uint32_t number) {
+    return numbers.empty() || std::ranges::binary_search(numbers, number);
+}
+
 /// By equality first, so that "[vdso]" and "operator[]" mean what they say.
 bool matches_text(const std::string& pattern, const std::string& text);
 /// By the whole path or by its last parts.
 bool matches_path(const std::string& pattern, const std::string& path);
 /// As a path, with OProfile's names for the kernel and its modules.
 bool matches_image(const std::string& pattern, const ImageInfo& image);
-/// By the name as shown, with or without its parameters, or as the linker has it.
+/// By the name as shown, with or without its parameters, by its short name, or as the linker has
+/// it.
 bool matches_function(const std::string& pattern, const Function& function);
 /// In any letter case, with or without modifiers and PMU.
 bool matches_event(const std::string& pattern, const Event& event);

@@ -8,7 +8,10 @@
 #include <map>
 #include <set>
 
+#include "analysis/bucket_filter.h"
+#include "analysis/function_search.h"
 #include "analysis/idle.h"
+#include "analysis/waits.h"
 #include "base/error.h"
 #include "base/hash.h"
 
@@ -28,10 +31,6 @@ struct BucketHash {
 BucketKey key_of(const Sample& sample, bool by_cpu) {
     return {sample.stack, sample.task, by_cpu ? sample.cpu : 0,
             sample.event, sample.end,  sample.from_group};
-}
-
-bool listed(const std::vector<uint32_t>& numbers, uint32_t number) {
-    return numbers.empty() || std::ranges::binary_search(numbers, number);
 }
 
 Weight weight_of(const std::vector<Weight>& weights, EventId event) {
@@ -78,85 +77,6 @@ public:
 private:
     std::map<uint32_t, std::map<size_t, TimeRange>> times_;  ///< By run, and by part.
     std::vector<Sample> new_;
-};
-
-/// Remembers a verdict for each row of a table, since matching patterns is slow.
-template <typename Id>
-class Verdicts {
-public:
-    template <typename Judge>
-    bool operator()(Id id, Judge judge) {
-        const auto [entry, is_new] = verdicts_.try_emplace(id);
-        if (is_new) {
-            entry.value() = judge();
-        }
-        return entry->second;
-    }
-
-private:
-    tsl::robin_map<Id, bool, MixedHash> verdicts_;
-};
-
-/// The parts of a filter that are the same for all samples of a bucket.
-class BucketFilter {
-public:
-    explicit BucketFilter(Profile& profile)
-        : profile_(profile), catalog_(profile.catalog()), filter_(profile.filter()) {}
-
-    bool accepts(const BucketKey& key) {
-        return events_(key.event, [&] { return filter_.accepts(catalog_[key.event]); }) &&
-               tasks_(key.task, [&] { return accepts_task(catalog_[key.task]); }) &&
-               accepts_images(key) && accepts_function(key);
-    }
-
-private:
-    bool accepts_task(const Task& task) const {
-        return filter_.accepts(catalog_[task.labels]) && listed(filter_.pids, task.pid) &&
-               listed(filter_.tids, task.tid) &&
-               filter_.thread_names.accept(
-                   [&](const std::string& name) { return matches_text(name, task.name); }) &&
-               filter_.cgroups.accept(
-                   [&](const std::string& path) { return matches_cgroup(path, task.cgroup); });
-    }
-
-    bool accepts_images(const BucketKey& key) {
-        if (filter_.images.empty() && filter_.libraries.empty() && !filter_.exclude_dependent) {
-            return true;
-        }
-        const ImageId application = profile_.application_of(key);
-        // As it was recorded, so that "[jit:PID]" selects the code of one process.
-        const ImageId image = catalog_[profile_.leaf(key)].image;
-        const auto is_image = [&](const std::string& pattern) {
-            return matches_image(pattern, catalog_[image]);
-        };
-        const auto is_either = [&](const std::string& pattern) {
-            return is_image(pattern) || matches_image(pattern, catalog_[application]);
-        };
-        return images_(index_of(application) << 32 | index_of(image), [&] {
-            return (!filter_.exclude_dependent || application == profile_.image_of(key)) &&
-                   filter_.images.accept(is_either) && filter_.libraries.accept(is_image);
-        });
-    }
-
-    bool accepts_function(const BucketKey& key) {
-        if (filter_.symbols.empty()) {
-            return true;
-        }
-        const FunctionId id = profile_.functions().at(profile_.leaf(key));
-        return functions_(id, [&] {
-            return filter_.symbols.accept([&](const std::string& pattern) {
-                return matches_function(pattern, profile_.functions()[id]);
-            });
-        });
-    }
-
-    Profile& profile_;
-    const Catalog& catalog_;
-    const Filter& filter_;
-    Verdicts<EventId> events_;
-    Verdicts<TaskId> tasks_;
-    Verdicts<uint64_t> images_;
-    Verdicts<FunctionId> functions_;
 };
 
 }  // namespace
@@ -335,7 +255,19 @@ void Profile::unite_generated_code() {
     }
 }
 
+void Profile::find_waiters() {
+    for (const Bucket& bucket : buckets_) {
+        if (catalog_[bucket.event].off_cpu) {
+            waiters_.resize(catalog_.stacks().size());
+            waiters_[index_of(bucket.stack)] =
+                location_that_waits(catalog_, functions_, bucket.stack);
+        }
+    }
+}
+
 void Profile::drop_unwanted() {
+    allow_any_scope(*this, settings_.filter.symbols.include);
+    allow_any_scope(*this, settings_.filter.focus);
     BucketFilter filter(*this);
     IdleSamples idle(catalog_, functions_);
     const bool wants_idle = settings_.filter.wants_idle();
@@ -369,6 +301,7 @@ void Profile::finish() {
     merge_events();
     *index_ = {};
     unite_generated_code();
+    find_waiters();
     drop_unwanted();
     if (!std::ranges::is_sorted(samples_, {}, &Sample::time)) {
         std::ranges::stable_sort(samples_, {}, &Sample::time);

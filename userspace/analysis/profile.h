@@ -95,7 +95,12 @@ public:
     Span span() const { return timeline_.span(settings_.filter); }
     /// Makes the times of samples(), from whichever host and boot, Unix times; 0 if not known.
     Nanoseconds clock_offset() const { return timeline_.common_offset(); }
-    LocationId leaf(const BucketKey& bucket) const { return catalog_[bucket.stack].location; }
+    /// Where flat views put the samples: the sampled location, or the one that began a wait.
+    LocationId leaf(const BucketKey& bucket) const {
+        return !waiters_.empty() && catalog_[bucket.event].off_cpu
+                   ? waiters_[index_of(bucket.stack)]
+                   : catalog_[bucket.stack].location;
+    }
     /// The image that the sample was taken in.
     ImageId image_of(const BucketKey& bucket) const;
     /// The program that was running. For a kernel thread it is the sampled image.
@@ -111,6 +116,7 @@ private:
     void put_samples_on_one_clock();
     void merge_events();
     void unite_generated_code();
+    void find_waiters();
     void drop_unwanted();
 
     std::shared_ptr<images::ImageCache> images_;
@@ -125,6 +131,7 @@ private:
     std::vector<Weight> idle_;
     std::vector<Weight> recorded_;
     std::vector<EventId> merged_;
+    std::vector<LocationId> waiters_;  ///< By stack, if there are waits.
     uint64_t idle_samples_ = 0;
     uint64_t recorded_samples_ = 0;
 };

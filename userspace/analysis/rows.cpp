@@ -9,6 +9,7 @@
 #include <map>
 #include <tuple>
 
+#include "analysis/waits.h"
 #include "base/hash.h"
 
 namespace dcprof::analysis {
@@ -25,6 +26,9 @@ public:
             for (const Task& task : profile.catalog().tasks()) {
                 if (task.tid == task.pid) {
                     main_threads_[process_key(task)] = &task;
+                }
+                if (!task.arguments.empty()) {
+                    arguments_[process_key(task)] = task.arguments;
                 }
             }
         }
@@ -64,6 +68,8 @@ private:
         if (grouping_.thread || grouping_.process) {
             owner.pid = task.pid;
             owner.process = process_name(task);
+            const auto known = arguments_.find(process_key(task));
+            owner.arguments = known != arguments_.end() ? known->second : "";
         }
         if (grouping_.thread) {
             owner.tid = task.tid;
@@ -86,6 +92,7 @@ private:
     std::vector<std::shared_ptr<const Owner>> by_task_;
     std::map<Owner, std::shared_ptr<const Owner>> distinct_;
     std::map<ProcessKey, const Task*> main_threads_;
+    std::map<ProcessKey, std::string_view> arguments_;
 };
 
 struct RowKey {
@@ -150,7 +157,10 @@ private:
         }
         if (grouping_.line || (grouping_.symbol && grouping_.inlined)) {
             const std::span<const Place> places = profile_.functions().places_at(location);
-            const Place& place = grouping_.inlined ? places.front() : places.back();
+            const Place& place = !grouping_.inlined ? places.back()
+                                 : profile_.catalog()[bucket.event].off_cpu
+                                     ? place_that_waits(profile_.functions(), places)
+                                     : places.front();
             key.function = grouping_.symbol ? place.function : kNoFunction;
             key.file = grouping_.line ? place.file : kNoSourceFile;
             key.line = grouping_.line ? place.line : 0;

@@ -33,6 +33,7 @@ struct Owner {
     uint32_t pid = 0;
     uint32_t tid = 0;
     std::string process;
+    std::string arguments;  ///< Of the process; for the terminal alone.
     std::string thread;
     std::string cgroup;
     std::vector<std::string> labels;  ///< Their values, in the order of the grouping.
@@ -49,6 +50,7 @@ struct ReportRow {
     uint64_t address = 0;
     std::shared_ptr<const Owner> owner;  ///< Null if the grouping has none of its parts.
     Cells cells;
+    Cells total;  ///< With its callees' samples; only from add_totals().
     std::vector<ReportRow> children;
 };
 

@@ -125,6 +125,9 @@ std::string name_to_fit(std::string_view name, size_t columns) {
         return whole;
     }
     std::string shorter = printable(short_name(name));
+    if (characters_in(shorter) > columns) {
+        shorter = shorter.substr(0, shorter.find(" [clone "));
+    }
     const size_t length = characters_in(shorter);
     if (length <= columns || columns == 0) {
         return columns == 0 ? "" : shorter;

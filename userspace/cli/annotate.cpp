@@ -19,6 +19,9 @@
 namespace dcprof::cli {
 namespace {
 
+constexpr uint32_t kUsualContext = 3;
+constexpr double kUsualThreshold = 0.5;
+
 bool is_same_file(int fd, const std::string& path) {
     struct stat one {};
     struct stat other {};
@@ -59,7 +62,8 @@ public:
         : dialect_(dialect),
           console_(console),
           options_(dialect.program, "Show the samples of each line of source or each instruction.",
-                   fmt::format("  {0} -s                      all the sampled source files\n"
+                   fmt::format("  {0}                         the hottest lines, on a terminal\n"
+                               "  {0} -s                      all the sampled source files\n"
                                "  {0} -s -n -C 3 -i parse     the hot lines of one function\n"
                                "  {0} -s -a -t 5              code and source of what is over 5%\n"
                                "  {0} -s -o annotated app     a copy of each of app's files\n",
@@ -75,6 +79,7 @@ public:
         request_.inlined = !selection.no_inline;
         request_.style.every_image = selection.verbose;
         selection.words_may_be_symbols = true;
+        selection.symbols_may_be_inlined = !dialect_.is_oprofile;
         const auto profile = selection.read(console_);
         if (format_ == "json") {
             write_json(*profile);
@@ -89,15 +94,15 @@ private:
         options_.flag("-s,--source", request_.source, "Annotated source");
         options_.flag("-a,--assembly", request_.assembly, "Annotated disassembly; with -s, both");
         options_.value(
-            "-t,--threshold", "PERCENT",
-            [this](const std::string& text) { request_.threshold = parse_percent(text); },
-            "Leave out smaller files or, with -a, functions");
+            "-t,--threshold,--percent-limit", "PERCENT",
+            [this](const std::string& text) { threshold_ = parse_percent(text); },
+            "Leave out smaller files or, with -a, functions; on a terminal, lines (0.5)");
         options_.value(
             "-C,--context", "LINES",
             [this](const std::string& text) {
                 request_.context = std::min<uint64_t>(parse_count(text), UINT32_MAX);
             },
-            "Only so many lines of source around those with samples");
+            "Only so many lines or instructions around those with samples");
         options_.flag("-n,--line-numbers", request_.line_numbers, "Number the lines of source");
         options_.list("--include-file", "LIST", request_.files.include, "Only these source files");
         options_.list("--exclude-file", "LIST", request_.files.exclude, "Not these source files");
@@ -114,7 +119,7 @@ private:
         options_.choice("--format", {"text", "json"}, format_, "The format (text)");
         options_.value("-o,--output-dir", "DIR", folder_,
                        "Write each source file below this folder");
-        options_.flag("--no-pager", no_pager_, "Do not use a pager on a terminal");
+        options_.flag("--no-pager,--stdio", no_pager_, "Do not use a pager on a terminal");
     }
 
     void check_options() {
@@ -145,9 +150,16 @@ private:
         if (!objdump_words_.empty() && !request_.assembly) {
             fail_usage("--objdump-params needs --assembly");
         }
-        if (request_.assembly && (request_.context || request_.line_numbers)) {
-            fail_usage("--context and --line-numbers are for source alone; drop --assembly");
+        if (request_.assembly && request_.line_numbers) {
+            fail_usage("--line-numbers is for source alone; drop --assembly");
         }
+        if (folder_.empty() && format_ != "json" && !dialect_.is_oprofile) {
+            request_.style.columns = terminal_columns("");
+        }
+        if (request_.style.columns != 0 && is_source_a_guess_) {
+            request_.context = request_.context.value_or(kUsualContext);
+        }
+        request_.threshold = threshold_.value_or(request_.shows_hot_parts() ? kUsualThreshold : 0);
         const std::string objdump_line = join(objdump_words_, " ");
         for (const std::string_view word : split(objdump_line, ' ')) {
             if (word.ends_with("intel") || word.ends_with("att")) {
@@ -204,6 +216,8 @@ private:
         listing->write_heading(trust, results.output());
         if (request_.assembly) {
             listing->write_assembly(results.output());
+        } else if (request_.shows_hot_parts()) {
+            listing->write_hot_lines(results.output());
         } else {
             for (const analysis::AnnotatedFile& file : listing->files()) {
                 listing->write_total(file, results.output());
@@ -245,6 +259,7 @@ private:
     report::ListingRequest request_;
     std::vector<std::string> objdump_words_;
     std::vector<std::string> merge_;
+    std::optional<double> threshold_;
     std::string syntax_;
     std::string format_;
     std::string folder_;

@@ -68,13 +68,17 @@ void CountOptions::declare(Options& options, const Dialect& dialect) {
     options.flag("-t,--separate-thread", by_thread, "With -p or -r: a count for each thread");
     options.flag("-c,--separate-cpu", by_cpu, "With -s or -C: a count for each CPU");
     options.value(
-        "-i,--time-interval", "LENGTH[:TIMES]", [this](Text text) { set_interval(text); },
+        "-i,-I,--time-interval", "LENGTH[:TIMES]", [this](Text text) { set_interval(text); },
         "Print the counts of each interval; a bare number is milliseconds");
     add_duration_option(options, duration);
     options.flag("-b,--brief-format", brief, "CSV: [cpu or thread,]event,count,percent");
     options.value("-f,-o,--output-file", "FILE", output, "Write the counts to a file");
     options.flag("-V,--verbose", verbose, "Show how each event is encoded");
     options.flag("-v,--version", version, "Print the version");
+    options.explain_absent("-x,--field-separator", "write -b for CSV");
+    options.explain_absent(
+        "-d,--detailed", "name the events with -e, as in -e L1-dcache-load-misses,LLC-load-misses");
+    options.explain_absent("-D,--delay", "start the command, and later run dcprof count -p PID");
     options.command(command, "The command to run, and to count with its descendants");
 }
 

@@ -105,7 +105,7 @@ int run_diff(const Dialect& dialect, const Arguments& arguments, Console& consol
     options.flag("--absolute", how.steady_machine,
                  "The machine is equally fast in all runs: allow the whole only sampling noise");
     options.value(
-        "-t,--threshold", "PERCENT",
+        "-t,--threshold,--percent-limit", "PERCENT",
         [&](const std::string& text) { request.threshold = parse_percent(text); },
         "Do not show functions that are smaller in both");
     options.flag("-f,--long-filenames", request.style.long_filenames, "Show whole paths");
@@ -130,6 +130,7 @@ int run_diff(const Dialect& dialect, const Arguments& arguments, Console& consol
     selection.settings.by_thread = false;
     request.style.header = request.style.trust_in_header = !no_header;
     request.style.every_image = selection.verbose;
+    request.style.columns = terminal_columns(output_file);
 
     const auto before = selection.read_side(0, console);
     const auto after = selection.read_side(1, console);

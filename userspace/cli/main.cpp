@@ -73,6 +73,13 @@ int dispatch(std::string_view program, Arguments arguments, Console& console) {
     if (arguments.size() == 2 && arguments[0] == "help") {
         arguments = {arguments[1], "--help"};
     }
+    // perf's names for them.
+    if (arguments.front() == "stat") {
+        arguments.front() = "count";
+    } else if (arguments.front() == "script") {
+        arguments.front() = "--format=script";
+        arguments.insert(arguments.begin(), "export");
+    }
     const std::string name = arguments.front();
     arguments.erase(arguments.begin());
     if (name == "help" || name == "--help" || name == "-h") {

@@ -2,6 +2,7 @@
 // dcprof record
 #include "base/error.h"
 #include "cli/commands.h"
+#include "cli/first_answer.h"
 #include "cli/input.h"
 #include "cli/record_run.h"
 #include "cli/sampling_options.h"
@@ -106,6 +107,13 @@ int run_record(const Dialect& dialect, const Arguments& arguments, Console& cons
     RecordPlan plan;
     sampling.declare(options);
     add_duration_option(options, plan.duration);
+    options.value(
+        "-D,--delay", "TIME",
+        [&](const std::string& text) {
+            plan.delay = parse_duration(parse_unsigned(trim(text)) ? text + "ms" : text);
+        },
+        "Begin to sample after this long; a bare number is milliseconds");
+    options.flag("-q,--quiet", plan.is_quiet, "Print only warnings and errors");
     output.declare(options);
     Labels labels;
     options.value(
@@ -130,7 +138,12 @@ int run_record(const Dialect& dialect, const Arguments& arguments, Console& cons
     plan.writes_to_stdout = output.is_stdout();
     plan.hand_off = output.hand_off;
     plan.open_destination = [&](HandOff& next) { return output.open(next, console); };
-    return record(plan, console).exit_status;
+    const RecordResult result = record(plan, console);
+    if (result.is_complete && result.samples > 0 && !plan.is_quiet && output.rotate == 0 &&
+        !output.is_stdout()) {
+        show_first_answer(output.path);
+    }
+    return result.exit_status;
 }
 
 }  // namespace dcprof::cli

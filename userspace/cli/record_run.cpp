@@ -2,6 +2,8 @@
 // One run of the recorder: the loop that pumps samples, makes checkpoints and obeys signals.
 #include "cli/record_run.h"
 
+#include <unistd.h>
+
 #include "base/error.h"
 #include "cli/sampling_options.h"
 #include "cli/user_command.h"
@@ -13,12 +15,22 @@ namespace {
 /// With the fifth of a second that a source may hold back, a kill costs less than a second.
 constexpr Nanoseconds kCheckpointInterval = 500 * kMillisecond;
 
+class OnlyWarnings final : public Notices {
+public:
+    explicit OnlyWarnings(Notices& all) : all_(all) {}
+    void warning(std::string_view text) override { all_.warning(text); }
+
+private:
+    Notices& all_;
+};
+
 class RecordLoop {
 public:
     RecordLoop(const RecordPlan& plan, Notices& notices);
     RecordResult go();
 
 private:
+    bool start_after_delay();
     void begin();
     void sample_until_done();
     void obey_signals();
@@ -28,6 +40,8 @@ private:
 
     const RecordPlan& plan_;
     Notices& notices_;
+    OnlyWarnings only_warnings_{notices_};
+    Notices& chatter_ = plan_.is_quiet ? only_warnings_ : notices_;
     process::Signals signals_;
     HandOff hand_off_;
     std::unique_ptr<UserCommand> command_;
@@ -55,20 +69,52 @@ RecordLoop::RecordLoop(const RecordPlan& plan, Notices& notices)
         sampling.request.target = {Target::Kind::command, {command_->pid()}};
         sampling.time_of_children = [this] { return command_->cpu_time() + time_of_orphans_; };
     }
-    recorder_ = std::make_unique<record::Recorder>(sampling, images_, *destination_, notices);
+    if (plan.delay == 0) {
+        recorder_ = std::make_unique<record::Recorder>(sampling, images_, *destination_, chatter_);
+    }
+}
+
+/// Attaches to whatever the command has started by then, so that the time before costs nothing.
+bool RecordLoop::start_after_delay() {
+    const Nanoseconds end = monotonic_now() + plan_.delay;
+    for (Nanoseconds now = monotonic_now(); now < end; now = monotonic_now()) {
+        signals_.wait(static_cast<int>(std::min(end - now, kSecond) / kMillisecond) + 1);
+        obey_signals();
+        if (interrupted_ || (command_ && command_->has_ended())) {
+            notices_.warning("it ended within the delay, so nothing was recorded");
+            return false;
+        }
+    }
+    record::RecorderOptions sampling = plan_.sampling;
+    if (plan_.sample_command) {
+        sampling.request.target = {Target::Kind::processes, process::children_of(::getpid())};
+        std::ranges::sort(sampling.request.target.ids);
+    }
+    recorder_ = std::make_unique<record::Recorder>(sampling, images_, *destination_, chatter_);
+    recorder_->start();
+    if (command_) {
+        chatter_.notice("recording " + recorder_->description());
+    }
+    return true;
 }
 
 RecordResult RecordLoop::go() {
-    recorder_->start();
+    if (recorder_) {
+        recorder_->start();
+    }
+    if (command_ && recorder_) {
+        chatter_.notice("recording " + recorder_->description());
+    }
     if (command_) {
-        notices_.notice("recording " + recorder_->description());
         command_->release();
     }
     bool failed = false;
     try {
-        begin();
-        sample_until_done();
-        finish();
+        if (recorder_ || start_after_delay()) {
+            begin();
+            sample_until_done();
+            finish();
+        }
     } catch (const Error& error) {
         // The command is the user's work, and is not to suffer from a full disk.
         notices_.notice(error.what());
@@ -87,7 +133,7 @@ void RecordLoop::begin() {
     destination_->begin();
     // Scripts wait for this line, and then expect the file.
     if (!command_) {
-        notices_.notice("recording " + recorder_->description() +
+        chatter_.notice("recording " + recorder_->description() +
                         (plan_.duration == 0 ? "; Ctrl-C ends it" : ""));
     }
 }
@@ -155,7 +201,11 @@ void RecordLoop::finish() {
     const store::Log& log = recorder_->collector().log();
     result_.samples = log.traces() - destination_->unwritten();
     result_.lost = log.lost() + destination_->unwritten();
-    notices_.notice(summary());
+    if (plan_.is_quiet && result_.lost != 0) {
+        notices_.warning(summary());
+    }
+    chatter_.notice(summary());
+    result_.is_complete = true;
 }
 
 std::string RecordLoop::summary() const {

@@ -18,12 +18,15 @@ struct RecordPlan {
     bool sample_command = false;
     bool writes_to_stdout = false;
     Nanoseconds duration = 0;  ///< 0: no limit.
+    Nanoseconds delay = 0;     ///< Before sampling begins.
+    bool is_quiet = false;     ///< It tells only of warnings and errors.
     HandOffPlan hand_off;
     std::function<std::unique_ptr<store::Destination>(HandOff&)> open_destination;
 };
 
 struct RecordResult {
     int exit_status = 0;
+    bool is_complete = false;
     uint64_t samples = 0;
     uint64_t lost = 0;
 };

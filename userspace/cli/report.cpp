@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // dcprof report, and opreport.
+#include "analysis/function_search.h"
 #include "cli/commands.h"
 #include "cli/report_options.h"
 #include "cli/results.h"
@@ -14,6 +15,7 @@ int run_report(const Dialect& dialect, const Arguments& arguments, Console& cons
     Options options(name, "Show where the samples of a recording or a perf.data fell.",
                     fmt::format("  {0}                      by application and image\n"
                                 "  {0} -l                   by function\n"
+                                "  {0} -l --children        with the totals of their callees\n"
                                 "  {0} -c -i parse          the callers and callees of parse\n"
                                 "  {0} --top-down perf.data a tree of calls\n"
                                 "  {0} --group-by line app  the hottest lines of app\n"
@@ -21,6 +23,10 @@ int run_report(const Dialect& dialect, const Arguments& arguments, Console& cons
                                 name));
     ReportOptions asked(options, dialect);
     Selection selection(options, dialect);
+    options.value(
+        "-C", "LIST",
+        [&](const std::string& cpus) { selection.tagged_words.push_back("cpu:" + cpus); },
+        "The same as --cpu");
     if (!selection.parse(arguments)) {
         return 0;
     }
@@ -54,14 +60,20 @@ int run_report(const Dialect& dialect, const Arguments& arguments, Console& cons
 
     const auto profile = selection.read(console);
     asked.follow_recording(*profile, request);
+    allow_any_scope(*profile, request.entries.include);
     const report::Contents contents = make_contents(*profile, request);
+    if (const auto& names = request.entries.include;
+        !names.empty() && !names_a_function(*profile, names)) {
+        console.warning(no_such_function(*profile, names.front()));
+    }
     tell_unless_shown(trust_lines(*profile, contents.trust, request.style), request, console);
     const auto results = open_results(report::has_kernel_code(*profile));
     using enum report::Format;
-    const auto write = request.format == text   ? report::write_text
-                       : request.format == json ? report::write_json
-                       : request.format == csv  ? report::write_csv
-                                                : oprofile::write_xml;
+    const auto write = request.style.columns != 0 ? report::write_for_terminal
+                       : request.format == text   ? report::write_text
+                       : request.format == json   ? report::write_json
+                       : request.format == csv    ? report::write_csv
+                                                  : oprofile::write_xml;
     write(contents, results->output());
     results->output().flush();
     return 0;

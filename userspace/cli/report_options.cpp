@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "cli/results.h"
 #include "cli/values.h"
 
 namespace dcprof::cli {
@@ -68,6 +69,32 @@ void refuse_if(bool is_wrong, std::string_view complaint) {
     }
 }
 
+/// In perf, --sort chooses the rows. Returns false if all the keys are OProfile's.
+bool group_as_perf_sorts(const std::string& list, std::vector<std::string>& group_by) {
+    static constexpr auto kKeys = std::to_array<Choice<std::string_view>>({{"comm", "comm"},
+                                                                           {"dso", "image"},
+                                                                           {"sym", "symbol"},
+                                                                           {"symbol", "symbol"},
+                                                                           {"pid", "thread"},
+                                                                           {"tid", "thread"},
+                                                                           {"tgid", "process"},
+                                                                           {"cpu", "cpu"},
+                                                                           {"srcline", "line"},
+                                                                           {"cgroup", "cgroup"}});
+    const std::vector<std::string_view> words = split(list, ',');
+    if (std::ranges::none_of(words, [](std::string_view word) {
+            return word != "symbol" && has_word(names_in(kKeys), word);
+        })) {
+        return false;
+    }
+    for (const std::string_view word : words) {
+        if (word != "overhead") {
+            group_by.emplace_back(chosen(kKeys, parse_choice(std::string(word), names_in(kKeys))));
+        }
+    }
+    return true;
+}
+
 }  // namespace
 
 analysis::Separation separation_for(const analysis::Profile* recorded,
@@ -119,6 +146,9 @@ ReportOptions::ReportOptions(Options& options, const Dialect& dialect)
     options.flag("-c,--callgraph,--call-graph", call_graph_,
                  "Each function with its callers and callees");
     options.flag("-d,--details", request_.details, "Below each function, its sampled addresses");
+    options.flag("--children", request_.totals,
+                 "Add each function's total, which has its callees' samples too");
+    options.flag("--no-children", symbols_, "The same as -l");
     options.flag("--top-down", top_down_, "A tree from the entry points to their callees");
     options.flag("--bottom-up", bottom_up_, "A tree from each function to its callers");
     options.value(
@@ -143,16 +173,14 @@ ReportOptions::ReportOptions(Options& options, const Dialect& dialect)
                   list_of({"cpu", "lib", "library", "tid", "tgid", "unitmask", "all"}, merge_),
                   "Add up over cpu, lib (a library's applications), tid, tgid, unitmask or all");
     options.value(
-        "-t,--threshold", "PERCENT",
+        "-t,--threshold,--percent-limit", "PERCENT",
         [this](const std::string& text) { threshold_ = parse_percent(text); },
         "Leave out smaller rows (0; in trees 0.5)");
     options.value(
         "-s,--sort", "LIST",
         [this](const std::string& list) {
-            for (const std::string_view key : split(list, ',')) {
-                refuse_if(has_word({"comm", "dso", "sym", "pid", "tid", "cpu", "srcline"}, key),
-                          "this only orders the rows; for rows by comm, image, symbol, process, "
-                          "thread, cpu or line, write --group-by");
+            if (group_as_perf_sorts(list, group_by_)) {
+                return;
             }
             std::vector<std::string> names;
             list_of(names_in(kSortKeys), names)(list);
@@ -160,7 +188,7 @@ ReportOptions::ReportOptions(Options& options, const Dialect& dialect)
                 request_.sort.push_back(chosen(kSortKeys, name));
             }
         },
-        "Sort by " + join(names_in(kSortKeys), ", "));
+        "Sort by " + join(names_in(kSortKeys), ", ") + "; perf's keys choose the rows");
     options.flag("-r,--reverse-sort", request_.reverse, "Reverse the order");
     options.flag("-g,--debug-info", request_.debug_info, "Show each function's file and line");
     options.flag("-w,--show-address", request_.show_address, "Show each function's address");
@@ -168,22 +196,26 @@ ReportOptions::ReportOptions(Options& options, const Dialect& dialect)
     options.flag("-%,--global-percent", request_.global_percent,
                  "Give nested rows as shares of the whole profile");
     options.flag("-f,--long-filenames", request_.style.long_filenames, "Show whole paths");
-    options.flag("-n,--no-header", no_header_, "Leave out the headings");
+    options.flag("-n,-q,--no-header,--quiet", no_header_, "Leave out the headings");
     options.choice("--format", {"text", "json", "csv", "xml"}, format_,
                    "The format (what the name after -o ends in, or text)");
     options.flag("-X,--xml", xml_, "The same as --format xml");
     options.value("-o,--output-file,--output", "FILE", output_file, "Write to this file");
     options.flag("--no-pager", no_pager, "Do not use a pager on a terminal");
-    options.explain_absent("--children", "-c and --top-down show totals");
-    options.explain_absent("--no-children", "-l shows each function's own samples");
+    options.flag("--stdio", stdio_,
+                 "As in perf: functions unless another view is asked for, and no pager");
     options.explain_absent("-S", "write -i");
-    options.explain_absent("-C", "write --cpu");
+    options.explain_absent("--tui", "run dcprof view");
 }
 
 void ReportOptions::choose_format() {
     refuse_if(xml_ && !format_.empty() && format_ != "xml", "--xml and --format disagree");
     request_.format = xml_ ? Format::xml : format_for(format_, output_file);
     request_.style.header = !no_header_;
+    if (request_.format == Format::text && !is_opreport_) {
+        request_.style.columns = terminal_columns(output_file);
+    }
+    no_pager = no_pager || stdio_;
     request_.style.trust_in_header = !no_header_ && !is_opreport_;
 }
 
@@ -201,6 +233,8 @@ void ReportOptions::choose_view() {
     // In perf, --sort chooses the rows too.
     symbols_ =
         symbols_ || (!is_opreport_ && std::ranges::count(request_.sort, SortKey::symbol) > 0);
+    symbols_ = symbols_ || request_.totals ||
+               (group_by_.empty() && (stdio_ || request_.style.columns != 0));
     by.symbol = by.symbol || by.line || by.address || symbols_ || innermost_ || request_.details ||
                 call_graph_ || top_down_ || bottom_up_ || request_.format == Format::xml;
     by.image = by.image || by.symbol;
@@ -236,6 +270,14 @@ void ReportOptions::refuse_conflicts(const Selection& selection) const {
     refuse_if(
         (has_word(merge_, "lib") || has_word(merge_, "library")) && selection.exclude_dependent,
         "--merge lib has nothing to merge under --exclude-dependent; drop one of them");
+    refuse_if(asked.totals && asked.view == View::rows &&
+                  (asked.details || asked.accumulated || asked.format == Format::xml ||
+                   selection.is_comparison() ||
+                   std::ranges::any_of(
+                       group_by_,
+                       [](const std::string& key) { return key != "symbol" && key != "image"; })),
+              "--children is for a plain list of functions; select with --comm, --pid or the like, "
+              "and drop -d, -a, --xml, --group-by and braces");
     refuse_if(innermost_ && selection.no_inline, "--inline and --no-inline disagree");
     refuse_if(asked.is_tree() && (is_sorted || asked.accumulated || asked.show_address),
               "a tree has its own order and columns; drop --sort, -r, -a and -w");
@@ -262,10 +304,14 @@ report::Request ReportOptions::request(Selection& selection, Console& console) {
     if (request_.format == Format::xml && (!request_.sort.empty() || request_.reverse)) {
         console.warning("XML has its own order, so --sort and --reverse-sort are ignored");
     }
-    if (request_.view == View::call_graph) {
-        // A caller has few samples of its own, so the names choose blocks and not samples.
+    request_.totals = request_.totals && request_.view == View::rows;
+    // A caller has few samples of its own, so here the names choose blocks, rows or stacks.
+    if (request_.view == View::call_graph || request_.totals) {
         request_.entries = std::exchange(selection.symbols, {});
+    } else if (request_.is_tree() && selection.focus.empty()) {
+        selection.focus = std::exchange(selection.symbols.include, {});
     }
+    selection.symbols_may_be_inlined = request_.grouping.inlined;
     selection.settings.by_cpu = has_word(separate_, "cpu") || request_.grouping.cpu;
     selection.settings.by_thread = !separate_.empty() || request_.grouping.thread ||
                                    request_.grouping.process || request_.format == Format::xml;

@@ -41,6 +41,7 @@ private:
     bool xml_ = false;
     bool no_header_ = false;
     bool innermost_ = false;
+    bool stdio_ = false;
 };
 
 /// The columns that `separate` asks for, and those that operf was asked for if `recorded` is

@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/ioctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -31,13 +32,23 @@ std::string pager_command() {
 
 }  // namespace
 
+size_t terminal_columns(const std::string& path, int fd) {
+    constexpr size_t kUsual = 80;
+    winsize size{};
+    if ((!path.empty() && path != "-") || environment("TERM") == "dumb" ||
+        ::ioctl(fd, TIOCGWINSZ, &size) != 0) {
+        return 0;
+    }
+    return size.ws_col != 0 ? size.ws_col : kUsual;
+}
+
 Results::Results(const std::string& path, bool may_page, bool is_private) {
     if (!path.empty() && path != "-") {
         if (is_input_file(path)) {
             fail("{} is a recording, and would be overwritten; give another name", path);
         }
         file_.emplace(path, is_private);
-    } else if (::isatty(STDOUT_FILENO) != 0 && environment("TERM") != "dumb") {
+    } else if (terminal_columns(path) != 0) {
         colour_ = environment("NO_COLOR").empty();
         if (may_page) {
             start_pager();

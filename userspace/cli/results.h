@@ -3,6 +3,7 @@
 #pragma once
 
 #include <sys/types.h>
+#include <unistd.h>
 
 #include <optional>
 #include <string>
@@ -35,5 +36,8 @@ private:
     pid_t pager_ = 0;
     bool colour_ = false;
 };
+
+/// The width of the terminal on which results for this path would be read, or 0.
+size_t terminal_columns(const std::string& path, int fd = STDOUT_FILENO);
 
 }  // namespace dcprof::cli

@@ -38,7 +38,8 @@ void SampleOptions::declare(Options& options, Nanoseconds now) {
     for_tag("--event", "LIST", "event:", "Only these events");
     for_tag("--pid", "LIST", "tgid:", "Only these processes");
     for_tag("--tid", "LIST", "tid:", "Only these threads");
-    for_tag("--comm", "LIST", "comm:", "Only threads with these names");
+    for_tag("--dsos", "LIST", "lib-image:", "Only samples in these images");
+    for_tag("--comm,--comms", "LIST", "comm:", "Only threads with these names");
     for_tag("--cpu", "LIST", "cpu:", "Only these CPUs");
     for_tag("--cgroup", "LIST", "cgroup:", "Only these cgroups and those below them");
     for_tag("--time", "FROM-TO", "time:", "Only this time after the start, such as 1s-2.5s");
@@ -62,6 +63,9 @@ void SampleOptions::declare(Options& options, Nanoseconds now) {
         "-e,--exclude-symbols", "LIST",
         [this](const std::string& list) { append_names(symbols.exclude, list); },
         "Not these functions");
+    options.value(
+        "--focus", "FUNCTION", [this](const std::string& list) { append_names(focus, list); },
+        "Only samples that have this function anywhere on their stack");
     options.flag("-x,--exclude-dependent", exclude_dependent,
                  "Leave out an application's samples in libraries and the kernel");
     options.flag("--idle", idle, "Keep the samples of CPUs that had nothing to do");

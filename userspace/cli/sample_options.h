@@ -20,6 +20,7 @@ struct SampleOptions {
     std::vector<std::string> tagged_words;
     TimeRange wall_clock;
     analysis::Patterns symbols;
+    std::vector<std::string> focus;
     bool exclude_dependent = false;
     bool idle = false;
 };

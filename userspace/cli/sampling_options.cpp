@@ -2,6 +2,8 @@
 // The options that say what to sample and how.
 #include "cli/sampling_options.h"
 
+#include <unistd.h>
+
 #include "analysis/trust.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -26,6 +28,10 @@ uint64_t within(uint64_t value, uint64_t least, uint64_t most) {
 
 uint64_t parse_frequency(const std::string& text) {
     std::string number = lower_case(trim(text));
+    if (number == "max") {
+        const std::string allowed = read_first_line("/proc/sys/kernel/perf_event_max_sample_rate");
+        return std::min(parse_unsigned(allowed).value_or(kHighestFrequency), kHighestFrequency);
+    }
     if (number.ends_with("hz")) {
         number.resize(number.size() - 2);
     }
@@ -39,19 +45,38 @@ void SamplingOptions::declare(Options& options) {
     source::Request& request = chosen_.request;
     options.flag("-a,--all-cpus", all_, "Sample the whole system");
     tasks_.declare(options, {.processes = "-p,--pid", .threads = "-t,--tid", .user = "-u,--uid"});
+    options.value(
+        "-C,--cpu", "LIST", [&request](Text text) { request.cpus = parse_number_list(text); },
+        "Sample only these CPUs; all that runs there, unless -p, -t or -u is given");
     options.value("-G,--cgroup", "PATH", cgroup_, "Sample a control group and those below it");
     options.value(
         "-e,--event", "EVENT", [this](Text text) { events_.push_back(text); },
         "What to sample; may be repeated (default cycles, else cpu-clock)");
     options.value(
         "-F,--freq", "HZ", [this](Text text) { chosen_.frequency = parse_frequency(text); },
-        fmt::format("Samples a second on each CPU (default: about {})", record::kDefaultFrequency));
+        fmt::format("Samples a second on each CPU, or max (default: about {})",
+                    record::kDefaultFrequency));
     options.value(
         "-c,--count", "COUNT",
         [this](Text text) { chosen_.period = within(parse_count(text), 1, INT64_MAX); },
         "Events between samples, in place of -F");
-    options.choice("--call-graph", {"none", "fp", "dwarf"}, call_graph_,
-                   "How to walk stacks (default dwarf)");
+    const auto set_window = [&request](Text text) {
+        request.stack_window =
+            static_cast<uint32_t>(within(parse_size(text), kSmallestWindow, kLargestWindow));
+    };
+    options.value(
+        "--call-graph", "none|fp|dwarf",
+        [this, set_window](Text text) {
+            const size_t comma = text.find(',');
+            call_graph_ = parse_choice(text.substr(0, comma), {"none", "fp", "dwarf"});
+            if (comma != std::string::npos && call_graph_ != "dwarf") {
+                fail_usage("only dwarf takes a size; write {}", call_graph_);
+            }
+            if (comma != std::string::npos) {
+                set_window(text.substr(comma + 1));
+            }
+        },
+        "How to walk stacks (default dwarf); dwarf,SIZE sets --stack-size");
     options.flag("-g", wants_call_graph_, "Record call graphs, as is the default");
     options.choice("--backend", {"auto", "module", "perf"}, backend_,
                    "The module or perf events (default auto)");
@@ -61,12 +86,16 @@ void SamplingOptions::declare(Options& options) {
         [&request](Text text) { request.ring_bytes = within(parse_size(text), 1, kLargestRing); },
         "Size of each CPU's ring, rounded up to a power of two");
     options.value(
-        "--stack-size", "SIZE",
+        "-m,--mmap-pages", "PAGES",
         [&request](Text text) {
-            request.stack_window =
-                static_cast<uint32_t>(within(parse_size(text), kSmallestWindow, kLargestWindow));
+            const std::optional<uint64_t> pages = parse_unsigned(trim(text));
+            const auto page = static_cast<uint64_t>(::getpagesize());
+            request.ring_bytes = pages ? page * within(*pages, 1, kLargestRing / page)
+                                       : within(parse_size(text), 1, kLargestRing);
         },
-        "Most bytes of a stack to copy (default: all that the back end allows)");
+        "The same in pages, unless it has a unit");
+    options.value("--stack-size", "SIZE", set_window,
+                  "Most bytes of a stack to copy (default: all that the back end allows)");
 }
 
 record::RecorderOptions SamplingOptions::resolve() const {
@@ -78,6 +107,9 @@ record::RecorderOptions SamplingOptions::resolve() const {
     }
     if (wants_call_graph_ && call_graph_ == "none") {
         fail_usage("-g and --call-graph none exclude each other; give one of them");
+    }
+    if (chosen_.request.off_cpu && !chosen_.request.cpus.empty()) {
+        fail_usage("a thread may wake on any CPU, so --off-cpu does not go with -C");
     }
     record::RecorderOptions result = chosen_;
     if (!events_.empty()) {

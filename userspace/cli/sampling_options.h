@@ -14,7 +14,9 @@ public:
     void declare(Options& options);
 
     /// Whether -a, -p, -t, -u or --cgroup was given.
-    bool has_target() const { return all_ || tasks_.is_given() || !cgroup_.empty(); }
+    bool has_target() const {
+        return all_ || !chosen_.request.cpus.empty() || tasks_.is_given() || !cgroup_.empty();
+    }
 
     /// After parsing. Without -p, -t or -u the target is the whole system.
     record::RecorderOptions resolve() const;

@@ -11,6 +11,7 @@
 #include <climits>
 #include <cstdlib>
 
+#include "analysis/function_search.h"
 #include "base/calendar.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -103,6 +104,40 @@ void refuse_event_as_symbol(const Profile& profile) {
     }
 }
 
+/// OProfile's --verbose takes some of these.
+bool are_topics(const std::string& list) {
+    static constexpr std::array kTopics = {"all",   "debug", "bfd", "level1",
+                                           "sfile", "stats", "xml"};
+    return std::ranges::all_of(split(list, ','), [](std::string_view topic) {
+        return std::ranges::find(kTopics, topic) != kTopics.end();
+    });
+}
+
+Arguments give_verbose_a_topic(Arguments arguments) {
+    for (auto word = arguments.begin(); word != arguments.end() && *word != "--"; ++word) {
+        if ((*word == "--verbose" || *word == "-V") &&
+            (word + 1 == arguments.end() || !are_topics(word[1]))) {
+            *word = "--verbose=all";
+        }
+    }
+    return arguments;
+}
+
+void explain_missing_function(const Profile& profile) {
+    const analysis::Filter& filter = profile.filter();
+    for (const std::vector<std::string>* names : {&filter.focus, &filter.symbols.include}) {
+        if (!names->empty() && !names_a_function(profile, *names)) {
+            fail("{}", no_such_function(profile, names->front()));
+        }
+    }
+    if (!filter.symbols.include.empty() && filter.focus.empty()) {
+        fail(
+            "none of the {0} samples matches the selection; for those in the functions that {1} "
+            "calls, write --focus {1}",
+            profile.recorded_samples(), filter.symbols.include.front());
+    }
+}
+
 void require_samples(const Profile& profile) {
     if (profile.events().empty() && profile.catalog().events().size() > 0) {
         std::vector<std::string> names;
@@ -115,6 +150,7 @@ void require_samples(const Profile& profile) {
     }
     if (profile.buckets().empty() && profile.idle_samples() == 0 &&
         profile.recorded_samples() > 0) {
+        explain_missing_function(profile);
         const analysis::Span all = profile.timeline().span();
         const bool is_dated = profile.filter().selects_times() && all.begin != 0;
         fail("none of the {} samples{} matches the selection; leave it out to see what there is",
@@ -127,6 +163,16 @@ void require_samples(const Profile& profile) {
 
 }  // namespace
 
+std::string no_such_function(const Profile& profile, const std::string& name) {
+    const std::vector<std::string> near = nearest_functions(profile, name);
+    return fmt::format("none of the {} samples matches the selection: no function is named {}{}",
+                       profile.recorded_samples(), name,
+                       !near.empty() ? "; did you mean " + join(near, " or ") + "?"
+                       : profile.filter().focus.empty()
+                           ? "; if it is inlined, write --focus " + name
+                           : "");
+}
+
 Selection::Selection(Options& options, const Dialect& dialect)
     : options_(options), reads_session_(dialect.is_oprofile) {
     options.words("[FILE...] [SPEC...]", words_,
@@ -137,18 +183,14 @@ Selection::Selection(Options& options, const Dialect& dialect)
     options.value("--session-dir", "DIR", session_folder_,
                   "Read OProfile's sessions, DIR/samples/current and others");
     options.value(
-        "-V,--verbose", "all",
+        "-V,--verbose", dialect.is_oprofile ? "all" : "[all]",
         [this](const std::string& list) {
-            static constexpr std::array kTopics = {"all",   "debug", "bfd", "level1",
-                                                   "sfile", "stats", "xml"};
-            for (const std::string_view topic : split(list, ',')) {
-                if (std::ranges::find(kTopics, topic) == kTopics.end()) {
-                    fail_usage("'{}' is no topic; write --verbose all", topic);
-                }
+            if (!are_topics(list)) {
+                fail_usage("'{}' is no topic; write --verbose all", list);
             }
             verbose = true;
         },
-        "Name each input, and every image that lacks names or lines");
+        "The whole heading, each input, and every image that lacks names or lines");
     if (dialect.is_oprofile) {
         options.help_names("-?,-h,--help,--usage");
         options.version_flag("");
@@ -164,11 +206,9 @@ void Selection::add_name_options() {
             settings.demangling = how == "none" ? none : how == "smart" ? smart : normal;
         },
         "How to show C++ and Rust names; smart shortens the standard library's");
-    options_.explain_absent("--dsos", "write lib-image:NAME");
-    options_.explain_absent("--comms", "write --comm");
     options_.explain_absent("-k", "write --vmlinux");
     options_.explain_absent("--symfs", "write --root");
-    options_.explain_absent("--stdio", "text is the default, and --no-pager turns off the pager");
+    options_.explain_absent("--stdio", "this is the default, and --no-pager turns off the pager");
     options_.flag("--no-inline", no_inline, "Leave inlined functions out of stacks");
     options_.value(
         "-p,--image-path", "DIRS",
@@ -238,7 +278,8 @@ void Selection::add_options_of_side(size_t side, const Arguments& arguments) {
 
 bool Selection::parse(const Arguments& arguments) {
     std::vector<Arguments> in_braces;
-    if (!options_.parse(take_options_in_braces(arguments, in_braces))) {
+    if (!options_.parse(take_options_in_braces(
+            reads_session_ ? arguments : give_verbose_a_topic(arguments), in_braces))) {
         return false;
     }
     check();
@@ -344,6 +385,9 @@ std::unique_ptr<Profile> Selection::read_side(size_t side_number, Console& conso
     const SampleOptions& chosen =
         options_of_sides_.empty() ? *this : options_of_sides_[side_number];
     settings.filter.symbols = chosen.symbols;
+    settings.filter.symbols_may_be_inlined = symbols_may_be_inlined && !no_inline;
+    settings.filter.focus = chosen.focus;
+    settings.filter.focus_may_be_inlined = !no_inline;
     settings.filter.exclude_dependent = chosen.exclude_dependent;
     settings.filter.wall_clock = chosen.wall_clock;
     settings.filter.idle = chosen.idle;

@@ -35,6 +35,7 @@ public:
     analysis::Profile::Settings settings;
     /// A word that is neither a file nor a sampled image names a function.
     bool words_may_be_symbols = false;
+    bool symbols_may_be_inlined = false;
 
     // Set by parse().
     bool no_inline = false;
@@ -60,5 +61,8 @@ private:
     images::SearchPaths paths_;
     std::shared_ptr<images::ImageCache> images_;
 };
+
+/// A sentence that names the nearest functions.
+std::string no_such_function(const analysis::Profile& profile, const std::string& name);
 
 }  // namespace dcprof::cli

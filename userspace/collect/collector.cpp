@@ -38,7 +38,8 @@ struct Collector::Chunk {
         : definitions(owner.log_),
           files(owner.files_, definitions),
           kernel(owner.kernel_, definitions),
-          tasks(owner.log_, files, owner.cgroups_, owner.options_.cgroup, owner.options_.labels) {}
+          tasks(owner.log_, files, owner.cgroups_, owner.options_.cgroup, owner.options_.labels,
+                owner.options_.live) {}
 
     store::Definitions definitions;
     FileCode files;

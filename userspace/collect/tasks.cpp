@@ -2,6 +2,8 @@
 // Finds a thread among those of the chunk, or defines it.
 #include "collect/tasks.h"
 
+#include "process/process_list.h"
+
 namespace dcprof::collect {
 
 const Tasks::Known& Tasks::find(const ThreadState& thread) {
@@ -27,6 +29,9 @@ Tasks::Known Tasks::define(const ThreadState& thread) {
         task.executable =
             thread.executable == kNoFile ? kNoImage : files_.executable(thread.executable);
         task.labels = labels_id_ = labels_id_ != LabelsId{} ? labels_id_ : log_.define(labels_);
+        if (live_ && task.executable != kNoImage) {
+            task.arguments = process::arguments_of(static_cast<pid_t>(task.tid), task.name);
+        }
         known.id = log_.define(task);
         known.is_idle = task.is_idle();
     }

@@ -28,12 +28,13 @@ public:
 
     /// If `only_cgroup` is not empty, threads outside that group are left out.
     Tasks(store::Log& log, FileCode& files, process::Cgroups& cgroups, std::string only_cgroup,
-          const Labels& labels)
+          const Labels& labels, bool live)
         : log_(log),
           files_(files),
           cgroups_(cgroups),
           only_cgroup_(std::move(only_cgroup)),
-          labels_(labels) {}
+          labels_(labels),
+          live_(live) {}
 
     /// The result lasts as long as this does.
     const Known& find(const ThreadState& thread);
@@ -48,6 +49,7 @@ private:
     process::Cgroups& cgroups_;
     std::string only_cgroup_;
     const Labels& labels_;
+    bool live_;
     LabelsId labels_id_{};
     std::deque<Known> known_;
     HashIndex<const Known*> index_;

@@ -90,6 +90,7 @@ RedactedProfile redact(const analysis::Profile& profile, Disclosure disclosure) 
     copy_rows(from.tasks(), tasks, [&](TaskId, Task task) {
         task.executable = images[index_of(task.executable)];
         task.labels = to.intern(from[task.labels]);
+        task.arguments = disclosure.command_line ? task.arguments : "";
         return to.intern(task);
     });
     for (Sample& sample : result.samples) {

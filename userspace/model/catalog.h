@@ -56,6 +56,8 @@ struct Task {
     uint64_t cgroup_id = 0;
     std::string cgroup;  ///< Its path; empty if not known.
     LabelsId labels{};
+    /// The start of its process's command line, if known. It may hold secrets: no export has it.
+    std::string arguments;
 
     bool operator==(const Task&) const = default;
     /// What a CPU runs when it has no work. Tasks outside the recorder's pid namespace have pid 0

@@ -2,7 +2,9 @@
 // Reads the folders of /proc.
 #include "process/process_list.h"
 
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <array>
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -75,6 +77,17 @@ std::optional<uint32_t> effective_user(pid_t pid) {
         return std::nullopt;
     }
     return status.st_uid;
+}
+
+std::string arguments_of(pid_t tid, std::string_view name) {
+    std::array<char, 256> words{};
+    const Fd file(::open(fmt::format("/proc/{}/cmdline", tid).c_str(), O_RDONLY | O_CLOEXEC));
+    const ssize_t size = file ? ::read(file.get(), words.data(), words.size()) : 0;
+    if (size <= 0 || read_first_line(fmt::format("/proc/{}/comm", tid)) != trim(name)) {
+        return "";
+    }
+    std::ranges::replace(words, '\0', ' ');
+    return std::string(trim({words.data(), words.size()}));
 }
 
 std::vector<pid_t> processes_of_user(uint32_t uid) {

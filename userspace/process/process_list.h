@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "base/units.h"
@@ -29,6 +30,9 @@ struct ProcessStat {
 
 std::optional<ProcessStat> read_stat(pid_t pid);
 std::optional<uint32_t> effective_user(pid_t pid);
+/// The first 256 bytes of a thread's command line, with spaces between the words. Empty if it has
+/// gone, or has another name by now, as after an exec.
+std::string arguments_of(pid_t tid, std::string_view name);
 /// Those whose effective user it is, without the caller.
 std::vector<pid_t> processes_of_user(uint32_t uid);
 

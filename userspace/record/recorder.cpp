@@ -11,6 +11,7 @@
 #include "record/this_machine.h"
 #include "source/module/device.h"
 #include "source/module/module_source.h"
+#include "source/perf/abilities.h"
 #include "source/perf/perf_source.h"
 
 namespace dcprof::record {
@@ -29,6 +30,23 @@ bool could_panic(const source::Request& request) {
            read_first_line("/proc/sys/kernel/panic_on_warn") == "1";
 }
 
+void keep_to_chosen_cpus(source::Request& request) {
+    const std::vector<uint32_t> online =
+        request.cpus.empty() ? request.cpus : source::live::online_cpus();
+    for (const uint32_t cpu : request.cpus) {
+        if (!std::ranges::binary_search(online, cpu)) {
+            fail("CPU {} is not online; lscpu lists those that are", cpu);
+        }
+    }
+    for (size_t index = 0; !request.cpus.empty() && index < request.events.size(); ++index) {
+        Event& event = request.events[index];
+        if (event.cpus = source::live::cpus_of(event, request.cpus); event.cpus.empty()) {
+            fail("none of the chosen CPUs has the event {}; name another with -e", event.name);
+        }
+    }
+    request.timer.cpus = request.cpus;
+}
+
 }  // namespace
 
 Recorder::Recorder(RecorderOptions options, images::ImageCache& images, store::BlockSink& sink,
@@ -42,6 +60,7 @@ Recorder::Recorder(RecorderOptions options, images::ImageCache& images, store::B
         request.events_are_default = true;
     }
     set_rates(request, options_.period, options_.frequency, notices);
+    keep_to_chosen_cpus(request);
     options_.backend = open_backend();
 
     Session& session = options_.session;
@@ -144,7 +163,7 @@ void Recorder::stop() {
 
 std::optional<Nanoseconds> Recorder::read_cpu_time() {
     const Nanoseconds began = monotonic_now();
-    const std::optional<Nanoseconds> time = cpu_clock_.read();
+    const auto time = options_.request.cpus.empty() ? cpu_clock_.read() : std::nullopt;
     next_reading_ = began + (monotonic_now() - began) * kPauseAfterReading;
     return time && options_.time_of_children ? *time + options_.time_of_children() : time;
 }

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <tuple>
 
+#include "analysis/short_name.h"
 #include "base/text.h"
 #include "report/record.h"
 #include "report/text_line.h"
@@ -18,6 +19,8 @@ using analysis::Difference;
 using analysis::SortKey;
 
 constexpr size_t kFigureWidth = 10;
+/// A narrower one has no room for the image beside the function.
+constexpr size_t kWideTerminal = 120;
 
 std::string name_with_file(const Change& change) {
     return change.file.empty() ? change.symbol : fmt::format("{} ({})", change.symbol, change.file);
@@ -29,15 +32,22 @@ std::string_view verdict_on(const Change& change) {
 
 void add_change_names(TextLine& line, const Compared& compared, const Change& change) {
     const Style& style = compared.request.style;
-    line.name(image_label(*change.profile, change.row.image, style), kNameWidth);
+    if (style.columns == 0 || style.columns >= kWideTerminal) {
+        line.name(image_label(*change.profile, change.row.image, style), kNameWidth);
+    }
     if (compared.how.by_application) {
         line.name(image_label(*change.profile, change.row.application, style), kNameWidth);
     }
-    line.name(name_with_file(change));
+    const size_t room = std::max(style.columns, line.width() + kNameWidth / 2) - line.width();
+    line.name(style.columns != 0 ? analysis::name_to_fit(name_with_file(change), room)
+                                 : name_with_file(change));
 }
 
 void add_name_titles(TextLine& line, const Compared& compared) {
-    line.field("image name", kNameWidth, Colour::bold);
+    if (const size_t columns = compared.request.style.columns;
+        columns == 0 || columns >= kWideTerminal) {
+        line.field("image name", kNameWidth, Colour::bold);
+    }
     if (compared.how.by_application) {
         line.field("app name", kNameWidth, Colour::bold);
     }
@@ -295,6 +305,13 @@ std::vector<analysis::TrustLine> Compared::trust_lines() const {
                     {(side == 0 ? "Before: " : "After:  ") + line.text, line.is_warning});
             }
         }
+    }
+    if (request.style.columns != 0 && !request.style.every_image && lines.size() > 3) {
+        const size_t remarks = std::erase_if(lines, [](const auto& line) {
+            return line.text.find("Samples: ") != std::string_view("Before: ").size();
+        });
+        lines.push_back(
+            {fmt::format("--verbose shows {} more remarks on these profiles", remarks), true});
     }
     return lines;
 }

@@ -22,7 +22,8 @@ Grouping grouping_for(const analysis::Profile& profile, const Request& request) 
     const bool has_owner = grouping.process || grouping.thread || grouping.thread_name;
     // As in OProfile, a library's function has a row for each application that uses it.
     if (request.view == View::rows && request.format == Format::text && grouping.symbol &&
-        !has_owner && !request.merge_applications && has_several_applications(profile)) {
+        !request.totals && request.style.columns == 0 && !has_owner &&
+        !request.merge_applications && has_several_applications(profile)) {
         grouping.application = true;
     }
     return grouping;
@@ -61,7 +62,10 @@ private:
     }
 
     void cut_and_sort(std::vector<ReportRow>& rows, const Cells& whole) const {
-        std::erase_if(rows, [&](const ReportRow& row) { return is_too_small(row.cells, whole); });
+        std::erase_if(rows, [&](const ReportRow& row) {
+            return request_.totals ? is_too_small(row.total, whole) || !is_entry(row)
+                                   : is_too_small(row.cells, whole);
+        });
         const bool sorts_by_line = std::ranges::count(request_.sort, analysis::SortKey::line) > 0;
         if (grouping_.symbol && !grouping_.line && (request_.debug_info || sorts_by_line)) {
             add_first_lines(profile_, rows);
@@ -84,9 +88,16 @@ private:
     }
 
     void make_rows() {
-        const std::array levels = {grouping_, detail_grouping()};
+        std::array levels = {grouping_, detail_grouping()};
+        section_.shows_waiting_lines = request_.style.columns != 0 && grouping_.symbol &&
+                                       !request_.totals &&
+                                       profile_.catalog()[section_.columns.front().event].off_cpu;
+        levels[0].line = levels[0].line || section_.shows_waiting_lines;
         section_.rows = analysis::make_rows(profile_, section_.columns,
                                             std::span(levels).first(request_.details ? 2 : 1));
+        if (request_.totals) {
+            add_totals(profile_, section_.columns, grouping_.inlined, section_.rows);
+        }
         cut_and_sort(section_.rows, section_.totals);
         for (ReportRow& row : section_.rows) {
             std::ranges::sort(row.children, {}, &ReportRow::address);
@@ -191,7 +202,12 @@ Contents make_contents(analysis::Profile& profile, const Request& request) {
         separation.process = separation.thread = false;  // They are elements there.
     }
     analysis::Columns columns = make_columns(profile, separation);
-    if (request.format == Format::xml || (request.format == Format::text && !request.is_tree())) {
+    // Waits and work have few functions in common.
+    const bool has_waits = std::ranges::any_of(columns, [&](const analysis::Column& column) {
+        return profile.catalog()[column.event].off_cpu;
+    });
+    if (request.format == Format::xml || (request.format == Format::text && !request.is_tree() &&
+                                          !(has_waits && request.style.columns != 0))) {
         contents.sections.push_back(SectionMaker(contents, std::move(columns)).make());
     } else {
         for (analysis::Column& column : columns) {

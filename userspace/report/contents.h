@@ -27,6 +27,7 @@ struct Style {
     bool every_image = false;  ///< Of those that lack names, not only the first few.
     bool long_filenames = false;
     bool colour = false;
+    size_t columns = 0;  ///< Of the terminal that it is for; 0 gives opreport's layouts.
 };
 
 struct Request {
@@ -36,6 +37,7 @@ struct Request {
     analysis::Separation separation;
     bool merge_applications = false;
     bool inline_frames = true;
+    bool totals = false;   ///< Rows of functions have them, and go by them.
     bool details = false;  ///< A row for each address below each symbol.
     bool debug_info = false;
     bool show_address = false;
@@ -44,7 +46,7 @@ struct Request {
     std::vector<analysis::SortKey> sort;
     bool reverse = false;
     double threshold = 0;
-    analysis::Patterns entries;  ///< The functions that get a block in a call graph.
+    analysis::Patterns entries;  ///< The functions that get a block in a call graph, or a total.
     Style style;
 
     bool is_tree() const { return view == View::top_down || view == View::bottom_up; }
@@ -55,6 +57,7 @@ struct Request {
 struct Section {
     analysis::Columns columns;
     analysis::Cells totals;
+    bool shows_waiting_lines = false;
     /// With their images. For XML also processes with threads, and down to the symbols.
     std::vector<analysis::ReportRow> applications;
     std::vector<analysis::ReportRow> rows;

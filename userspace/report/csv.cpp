@@ -64,6 +64,9 @@ private:
     Record flat(const analysis::ReportRow& row) {
         Record record = begin(row);
         record.weight(row.cells[0], column_.total);
+        if (contents_.request.totals) {
+            record.weight(row.total[0], column_.total, "total_");
+        }
         if (contents_.request.accumulated) {
             record.weight(so_far_ += row.cells[0], column_.total, "cumulative_");
         }

@@ -10,6 +10,8 @@ namespace dcprof::report {
 
 /// In opreport's layouts.
 void write_text(const Contents& contents, Output& out);
+/// Fitted to Style::columns, with times.
+void write_for_terminal(const Contents& contents, Output& out);
 void write_json(const Contents& contents, Output& out);
 void write_csv(const Contents& contents, Output& out);
 

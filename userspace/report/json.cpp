@@ -62,6 +62,9 @@ private:
 
     void add(const analysis::ReportRow& row) {
         named(row, contents_.grouping).weight(row.cells[0], total_);
+        if (contents_.request.totals) {
+            record_.weight(row.total[0], total_, "total_");
+        }
         if (contents_.request.details) {
             add_children(row, "details", {.address = true});
         }

@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "analysis/short_name.h"
 #include "base/text.h"
 #include "report/record.h"
 
@@ -81,15 +82,19 @@ Listing::Listing(analysis::Profile& profile, analysis::Columns columns,
     const auto is_too_small = [&](const Cells& cells) {
         return cells.highest_percent(section_.totals) < request.threshold;
     };
+    // In a flat profile, the hottest is shown though it is below the usual threshold.
+    const Cells hottest =
+        request.shows_hot_parts() && !section_.rows.empty() ? section_.rows[0].cells : Cells();
     if (request.assembly) {
         std::erase_if(section_.rows, [&](const ReportRow& row) {
-            return is_too_small(row.cells) || !is_selected(row.place.file);
+            return (is_too_small(row.cells) && (hottest.empty() || row.cells < hottest)) ||
+                   !is_selected(row.place.file);
         });
     }
     files_ = annotate_files(profile, section_.rows);
     std::erase_if(files_, [&](const AnnotatedFile& file) {
         return !request.source || file.file == analysis::kNoSourceFile || !is_selected(file.file) ||
-               (!request.assembly && is_too_small(file.total));
+               (!request.assembly && !request.shows_hot_parts() && is_too_small(file.total));
     });
     read_sources(notices);
 }
@@ -112,6 +117,10 @@ void Listing::read_sources(Notices& notices) {
     constexpr size_t kFewFiles = 3;
     size_t missing = 0;
     for (const AnnotatedFile& file : files_) {
+        if (request_.shows_hot_parts() && &file != files_.data() &&
+            file.total.highest_percent(section_.totals) < request_.threshold) {
+            continue;
+        }
         const SourceText& source = text_of(file.file);
         if (source.is_newer_than(file.built)) {
             notices.warning(fmt::format(
@@ -135,18 +144,29 @@ bool Listing::has_source() {
 std::string Listing::figures(const Cells& cells) const {
     TextLine line(request_.style);
     for (size_t column = 0; column < section_.columns.size(); ++column) {
-        line.field(fmt::format("{:>6}", cells[column].samples));
-        line.share(percent(cells[column], section_.totals[column]), 0);
+        const double share = percent(cells[column], section_.totals[column]);
+        if (request_.style.columns == 0) {
+            line.field(fmt::format("{:>6}", cells[column].samples)).share(share, 0);
+            continue;
+        }
+        const Event& event = profile_.catalog()[section_.columns[column].event];
+        line.field(fmt::format("{:>6.2f}%", share), 0, colour_of_share(share));
+        line.field(fmt::format("{:>9}", format_weight(event, cells[column])));
     }
     return line.text() + ' ';
 }
 
 std::string Listing::margin(const Cells& cells) const {
-    constexpr size_t kWidth = 15;
-    return cells.empty() ? std::string(kWidth * section_.columns.size(), ' ') : figures(cells);
+    const size_t width = request_.style.columns == 0 ? 15 : 18;
+    return cells.empty() ? std::string(width * section_.columns.size(), ' ') : figures(cells);
 }
 
 void Listing::write_heading(const analysis::Trust& trust, Output& out) const {
+    if (request_.style.columns != 0) {
+        report::write_lines(heading_lines(profile_, {&section_, 1}, trust, request_.style),
+                            request_.style, out);
+        return;
+    }
     out.write("/*\n");
     for (const analysis::TrustLine& line :
          heading_lines(profile_, {&section_, 1}, trust, request_.style)) {
@@ -188,21 +208,121 @@ void Listing::write_lines(const AnnotatedFile& file, Output& out) {
         for (auto [entry, end] = file.functions.equal_range(line); entry != end; ++entry) {
             const ReportRow& function = *entry->second;
             out.print(" /* {} total: {}*/",
-                      comment(profile_.functions()[function.place.function].name),
+                      shown_name(function.place.function, request_.style.columns / 2),
                       figures(function.cells));
         }
         out.write("\n");
     }
 }
 
+void Listing::write_hot_lines(Output& out) {
+    struct Stretch {
+        const AnnotatedFile* file;
+        uint64_t first;
+        uint64_t last;
+        Cells cells;
+    };
+    double least = 0;
+    for (const AnnotatedFile& file : files_) {
+        for (const auto& [line, cells] : file.lines) {
+            least = std::clamp(cells.highest_percent(section_.totals), least, request_.threshold);
+        }
+    }
+    const uint64_t reach = request_.context.value_or(0);
+    std::vector<Stretch> stretches;
+    for (const AnnotatedFile& file : files_) {
+        for (const auto& [line, cells] : file.lines) {
+            if (cells.highest_percent(section_.totals) < least) {
+                continue;
+            }
+            if (stretches.empty() || stretches.back().file != &file ||
+                stretches.back().last + reach + 1 < line) {
+                stretches.push_back({&file, line > reach ? line - reach : 1, 0});
+            }
+            stretches.back().last = line + reach;
+            stretches.back().cells = std::max(stretches.back().cells, cells);
+        }
+    }
+    std::ranges::stable_sort(stretches, std::greater(), &Stretch::cells);
+    Cells shown;
+    for (const auto& [file, first, last, hottest] : stretches) {
+        const SourceText& source = text_of(file->file);
+        const auto begin = file->lines.lower_bound(static_cast<uint32_t>(first));
+        const auto peak =
+            std::find_if(begin, file->lines.end(),
+                         [&most = hottest](const auto& entry) { return entry.second >= most; });
+        out.write("\n");
+        TextLine(request_.style)
+            .field(analysis::name_to_fit(
+                       fmt::format("{}:{}", profile_.functions()[file->file], peak->first),
+                       request_.style.columns),
+                   0, Colour::bold)
+            .end(out);
+        const uint64_t end = std::min<uint64_t>(
+            last, std::max<uint64_t>(source.lines.size(), file->lines.rbegin()->first));
+        for (auto line = static_cast<uint32_t>(first); line <= end && line != 0; ++line) {
+            const auto sampled = file->lines.find(line);
+            const Cells cells = sampled == file->lines.end() ? Cells{} : sampled->second;
+            shown += cells;
+            if (line <= source.lines.size() || !cells.empty()) {
+                out.print("{}{:>5}  {}\n", margin(cells), line,
+                          printable_code(line_in(source, line)));
+            }
+        }
+    }
+    out.print("\nThese lines have {:.1f}% of the samples{}\n",
+              percent(shown[0], section_.totals[0]),
+              request_.threshold > 0 ? "; -t 0 shows the cooler ones too" : "");
+}
+
+/// `used` is how much of a terminal's line goes to other text.
+std::string Listing::shown_name(analysis::FunctionId function, size_t used) const {
+    const std::string& name = profile_.functions()[function].name;
+    const size_t columns = request_.style.columns;
+    return comment(columns == 0
+                       ? name
+                       : analysis::name_to_fit(name, std::max(columns, used + kNameWidth) - used));
+}
+
+std::vector<bool> Listing::near_samples(const std::vector<Instruction>& code) const {
+    std::vector<bool> near(code.size(), !request_.context);
+    double least = 0;
+    for (const Instruction& instruction : code) {
+        least = std::clamp(instruction.cells.highest_percent(section_.totals), least,
+                           request_.shows_hot_parts() ? request_.threshold : 0);
+    }
+    for (size_t at = 0, done = 0; request_.context && at < code.size(); ++at) {
+        if (!code[at].cells.empty() && code[at].cells.highest_percent(section_.totals) >= least) {
+            done = std::max(done, at - std::min<size_t>(at, *request_.context));
+            for (; done < std::min(code.size(), at + *request_.context + 1); ++done) {
+                near[done] = true;
+            }
+        }
+    }
+    return near;
+}
+
 void Listing::write_function(const ReportRow& function, Output& out) {
     const analysis::Functions& functions = profile_.functions();
-    const std::string name = comment(functions[function.place.function].name);
-    out.print("\n{:016x} <{}>: /* {} total: {}*/\n", function.address, name, name,
-              figures(function.cells));
+    const std::string name = shown_name(function.place.function, margin({}).size());
+    if (request_.style.columns != 0) {
+        out.write("\n" + figures(function.cells));
+        TextLine(request_.style).field(name, 0, Colour::bold).end(out);
+    } else {
+        out.print("\n{:016x} <{}>: /* {} total: {}*/\n", function.address, name, name,
+                  figures(function.cells));
+    }
     analysis::Place last;
-    for (const Instruction& instruction :
-         annotate_code(profile_, function, request_.syntax, request_.inlined)) {
+    const std::vector<Instruction> code = annotate_code(
+        profile_, function, request_.syntax, request_.inlined, request_.style.columns != 0);
+    const std::vector<bool> near = near_samples(code);
+    for (size_t at = 0; at < code.size(); ++at) {
+        const Instruction& instruction = code[at];
+        if (!near[at]) {
+            out.write(at == 0 || near[at - 1] ? margin({}) + ":\t...\n" : "");
+            last = {};
+            continue;
+        }
         const analysis::Place& place = instruction.place;
         if (request_.source && place.line != 0 &&
             (place.file != last.file || place.line != last.line)) {

@@ -25,6 +25,9 @@ struct ListingRequest {
     analysis::Patterns files;
     analysis::SourceSearch search;
     Style style;
+
+    /// On a terminal, only what reaches the threshold gets a context.
+    bool shows_hot_parts() const { return style.columns != 0 && context; }
 };
 
 class Listing {
@@ -42,6 +45,8 @@ public:
     void write_heading(const analysis::Trust& trust, Output& out) const;
     void write_total(const analysis::AnnotatedFile& file, Output& out);
     void write_lines(const analysis::AnnotatedFile& file, Output& out);
+    /// Of all files, the stretches around hot lines, hottest first.
+    void write_hot_lines(Output& out);
     void write_assembly(Output& out);
     /// Needs a listing of one column.
     void add_fields(Json& json);
@@ -49,6 +54,8 @@ public:
 private:
     void read_sources(Notices& notices);
     bool is_selected(analysis::SourceFileId file) const;
+    std::string shown_name(analysis::FunctionId function, size_t used) const;
+    std::vector<bool> near_samples(const std::vector<analysis::Instruction>& code) const;
     std::string figures(const analysis::Cells& cells) const;
     std::string margin(const analysis::Cells& cells) const;
     void write_source_line(const analysis::SourceText& source, uint32_t line, Output& out) const;

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // opreport's layouts: the summary, the symbol table with its details, the call graph; and trees.
 #include <algorithm>
-#include <functional>
 
 #include "base/text.h"
 #include "report/formats.h"
+#include "report/name_columns.h"
 #include "report/text_line.h"
 
 namespace dcprof::report {
@@ -77,7 +77,6 @@ public:
     TableLayout(const Contents& contents, const Section& section, Output& out)
         : contents_(contents),
           request_(contents.request),
-          grouping_(contents.grouping),
           functions_(contents.profile.functions()),
           section_(section),
           out_(out),
@@ -88,6 +87,10 @@ public:
         write_heading();
         Cells so_far;
         for (const ReportRow& row : section_.rows) {
+            for (size_t column = 0; request_.totals && column < section_.columns.size(); ++column) {
+                line_.count(row.total[column].samples)
+                    .share(percent(row.total[column], section_.totals[column]));
+            }
             add_figures(row.address, row.cells, section_.totals, so_far);
             line_.field(names(row)).end(out_);
             Cells details_so_far;
@@ -139,7 +142,7 @@ public:
             if (row.depth > kDeepestIndent) {
                 line_.field(fmt::format("({})", row.depth), 0, Colour::faint);
             }
-            line_.name(symbol_name(row.function));
+            line_.name(symbol_label(functions_[row.function]));
             if (row.function != analysis::kTruncated) {
                 const ReportRow named = function_row(contents_, row.function);
                 const std::string where =
@@ -152,51 +155,6 @@ public:
     }
 
 private:
-    static constexpr size_t kThreadWidth = 17;
-
-    struct NameColumn {
-        bool shown;
-        std::string_view title;
-        size_t width;
-        std::function<std::string(const ReportRow& row)> text;
-    };
-
-    std::vector<NameColumn> name_columns() const {
-        const analysis::Grouping& by = grouping_;
-        // clang-format off
-        std::vector<NameColumn> columns = {
-            {by.cpu, "cpu", 5,
-             [](const ReportRow& row) { return std::to_string(row.cpu); }},
-            {by.cgroup, "cgroup", 2 * kNameWidth,
-             [](const ReportRow& row) { return row.owner->cgroup; }},
-            {by.process || by.thread, "pid", kCountWidth,
-             [](const ReportRow& row) { return std::to_string(row.owner->pid); }},
-            {by.process, "process name", kThreadWidth,
-             [](const ReportRow& row) { return row.owner->process; }},
-            {by.thread, "tid", kCountWidth,
-             [](const ReportRow& row) { return std::to_string(row.owner->tid); }},
-            {by.thread || by.thread_name, "thread name", kThreadWidth,
-             [](const ReportRow& row) { return row.owner->thread; }},
-            {request_.shows_lines(), "linenr info", kSourceWidth,
-             [this](const ReportRow& row) { return source_line(row.place); }},
-            {by.image, "image name", kNameWidth,
-             [this](const ReportRow& row) { return image(row.image); }},
-            {by.application, "app name", kNameWidth,
-             [this](const ReportRow& row) { return image(row.application); }},
-            {by.symbol, "symbol name", 0,
-             [this](const ReportRow& row) { return symbol_name(row.place.function); }},
-        };
-        // clang-format on
-        for (size_t i = by.labels.size(); i-- > 0;) {
-            const auto value = [i](const ReportRow& row) {
-                return row.owner->labels[i].empty() ? "-" : row.owner->labels[i];
-            };
-            columns.insert(columns.begin(), {true, by.labels[i], kNameWidth, value});
-        }
-        std::erase_if(columns, [](const NameColumn& column) { return !column.shown; });
-        return columns;
-    }
-
     TableLayout& title(std::string_view text, size_t width) {
         line_.field(text, width, Colour::bold);
         return *this;
@@ -205,6 +163,9 @@ private:
     void write_heading() {
         if (!request_.style.header) {
             return;
+        }
+        for (size_t column = 0; request_.totals && column < section_.columns.size(); ++column) {
+            title("total", kCountWidth).title("%", kPercentWidth);
         }
         add_figure_titles(line_, request_, section_.columns.size());
         for (const NameColumn& column : name_columns_) {
@@ -258,10 +219,6 @@ private:
         return std::string(image_label(contents_.profile, id, request_.style));
     }
 
-    std::string symbol_name(FunctionId id) const {
-        return functions_[id].inlined ? functions_[id].name + " (inlined)" : functions_[id].name;
-    }
-
     std::string source_line(const analysis::Place& place) const {
         return source_label(contents_.profile, place, request_.style);
     }
@@ -284,12 +241,11 @@ private:
 
     const Contents& contents_;
     const Request& request_;
-    const analysis::Grouping& grouping_;
     const analysis::Functions& functions_;
     const Section& section_;
     Output& out_;
     TextLine line_;
-    std::vector<NameColumn> name_columns_ = name_columns();
+    std::vector<NameColumn> name_columns_ = name_columns(contents_, request_.shows_lines());
     std::vector<std::string> names_of_functions_;
 };
 

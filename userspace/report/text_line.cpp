@@ -30,11 +30,57 @@ std::string describe_column(const analysis::Column& column) {
     return join(parts, ", ");
 }
 
+/// The events, the losses, and the first warning.
+std::vector<analysis::TrustLine> short_heading(const analysis::Profile& profile,
+                                               const analysis::Trust& trust, const Style& style) {
+    std::vector<std::string> events;
+    for (const EventId id : profile.events()) {
+        const Event& event = profile.catalog()[id];
+        const analysis::Weight total = profile.total(id);
+        events.push_back(fmt::format("{}: {}", event.name,
+                                     event.counts_nanoseconds() || event.off_cpu
+                                         ? format_duration(total.period)
+                                         : fmt::format("{} events", total.period)));
+        if (const analysis::Weight all = profile.recorded(id); total.period < all.period) {
+            events.back() += fmt::format(" selected ({:.1f}%)", percent(total, all));
+        }
+    }
+    const std::vector<analysis::TrustLine> all = trust_lines(profile, trust, style);
+    std::vector<analysis::TrustLine> lines{{join(events, ", ")}, all.front()};
+    auto first = std::ranges::find(all, true, &analysis::TrustLine::is_warning);
+    first =
+        first != all.end() ? first : std::ranges::find(all, true, &analysis::TrustLine::is_notice);
+    if (first != all.end()) {
+        constexpr std::string_view kMore = "… (--verbose has all)";
+        const size_t room = std::max(style.columns, 2 * kMore.size()) - width_of(kMore);
+        const auto remarks = std::ranges::count_if(
+            all, [](const auto& line) { return line.is_warning || line.is_notice; });
+        lines.push_back(*first);
+        if (remarks > 1 || first->text.size() > style.columns) {
+            lines.back().text =
+                first->text
+                    .substr(0, first->text.size() > room ? first->text.rfind(' ', room) : room)
+                    .append(kMore);
+        }
+    }
+    return lines;
+}
+
+}  // namespace
+
 Colour colour_of_share(double percent) {
     return percent >= 5 ? Colour::red : percent >= 0.5 ? Colour::green : Colour::plain;
 }
 
-}  // namespace
+std::string format_weight(const Event& event, const analysis::Weight& weight) {
+    return event.counts_nanoseconds() || event.off_cpu ? format_duration(weight.period)
+                                                       : std::to_string(weight.samples);
+}
+
+size_t width_of(std::string_view text) {
+    return static_cast<size_t>(
+        std::ranges::count_if(text, [](char c) { return (c & 0xc0) != 0x80; }));
+}
 
 std::string format_percent(double percent) {
     if (percent == 0) {
@@ -59,6 +105,7 @@ std::string format_percent(double percent) {
 TextLine& TextLine::field(std::string_view text, size_t width, Colour colour) {
     constexpr std::array kEscapes = {"", "\033[1m", "\033[2m", "\033[31m", "\033[32m", "\033[33m"};
     text_.append(padding_, ' ');
+    width_ += padding_ + text.size();
     if (colour_ && colour != Colour::plain) {
         text_.append(kEscapes[static_cast<size_t>(colour)]).append(text).append("\033[m");
     } else {
@@ -70,9 +117,7 @@ TextLine& TextLine::field(std::string_view text, size_t width, Colour colour) {
 
 TextLine& TextLine::name(std::string_view text, size_t width, Colour colour) {
     const std::string shown = printable(text);
-    const auto continuations =
-        std::ranges::count_if(shown, [](char c) { return (c & 0xc0) == 0x80; });
-    return field(shown, width + static_cast<size_t>(continuations), colour);
+    return field(shown, width + shown.size() - width_of(shown), colour);
 }
 
 TextLine& TextLine::count(uint64_t count, size_t width) {
@@ -96,7 +141,7 @@ void TextLine::end(Output& out) {
     text_ += '\n';
     out.write(text_);
     text_.clear();
-    padding_ = 0;
+    width_ = padding_ = 0;
 }
 
 void add_figure_titles(TextLine& line, const Request& request, size_t columns) {
@@ -128,6 +173,9 @@ std::vector<analysis::TrustLine> heading_lines(const analysis::Profile& profile,
                                                const analysis::Trust& trust, const Style& style) {
     if (!style.header) {
         return {};
+    }
+    if (style.columns != 0 && !style.every_image) {
+        return short_heading(profile, trust, style);
     }
     const Catalog& catalog = profile.catalog();
     const Session& session = catalog.first_session();

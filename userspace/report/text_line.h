@@ -24,6 +24,12 @@ constexpr size_t kNameWidth = 25;
 /// Seven characters: " 5.0000", "100.000", "      0", "1.0e-04".
 std::string format_percent(double percent);
 
+/// The time, for a clock or a wait; else the number of samples.
+std::string format_weight(const Event& event, const analysis::Weight& weight);
+Colour colour_of_share(double percent);
+/// How many characters printable text has.
+size_t width_of(std::string_view text);
+
 /// A field is never cut, at least one space follows it, and nothing follows the last.
 class TextLine {
 public:
@@ -38,6 +44,8 @@ public:
     TextLine& address(uint64_t address);
     TextLine& indent(size_t spaces);
 
+    /// The characters before the next field.
+    size_t width() const { return width_ + padding_; }
     const std::string& text() const { return text_; }
     /// Writes the line and begins the next.
     void end(Output& out);
@@ -45,6 +53,7 @@ public:
 private:
     bool colour_;
     std::string text_;
+    size_t width_ = 0;
     size_t padding_ = 0;
 };
 
@@ -55,7 +64,8 @@ void add_figure_titles(TextLine& line, const Request& request, size_t columns);
 std::string source_label(const analysis::Profile& profile, const analysis::Place& place,
                          const Style& style);
 
-/// The processor, the events, what each column holds, and how far to trust the report.
+/// The processor, the events, what each column holds, and how far to trust the report. On a
+/// terminal at most three lines, unless it is to be verbose.
 std::vector<analysis::TrustLine> heading_lines(const analysis::Profile& profile,
                                                std::span<const Section> sections,
                                                const analysis::Trust& trust, const Style& style);

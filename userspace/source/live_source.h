@@ -16,6 +16,7 @@ struct Request {
     bool events_are_default = false;
     Event timer;
     Target target;
+    std::vector<uint32_t> cpus;  ///< Sorted; empty for all. The events are then for these alone.
     CallGraph call_graph = CallGraph::none;
     uint64_t ring_bytes = 0;    ///< For each CPU; 0 leaves it to the back end.
     uint32_t stack_window = 0;  ///< Bytes of stack to copy; 0 leaves it to the back end.

@@ -44,7 +44,7 @@ void fields(RowOf<ImageInfo> auto& row, auto& visit) {
 
 void fields(RowOf<Task> auto& row, auto& visit) {
     visit(row.pid, row.tid, row.namespace_pid, row.generation, row.name, row.executable,
-          row.cgroup_id, row.cgroup, row.labels);
+          row.cgroup_id, row.cgroup, row.labels, row.arguments);
 }
 
 void fields(RowOf<Tally> auto& row, auto& visit) {

@@ -178,6 +178,9 @@ int try_events(const Device& device, const Request& request, Configuration& resu
 }  // namespace
 
 Configuration configure_device(const Device& device, const Request& request, Notices& notices) {
+    if (!request.cpus.empty()) {
+        fail_and_advise("use --backend perf", "the module cannot keep to some CPUs");
+    }
     if (request.off_cpu) {
         fail_and_advise("use --backend perf", "the module does not record off-CPU time");
     }

@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Tells a program's own code from the system's, by the names of images and functions.
+#include "analysis/waits.h"
+
+#include <algorithm>
+
+#include "analysis/short_name.h"
+
+namespace dcprof::analysis {
+namespace {
+
+bool belongs_to_system(const Functions& functions, FunctionId id) {
+    const std::string_view image = functions.image_name(functions[id].image);
+    for (const std::string_view start : {"libc.so", "libc-2.", "libpthread", "ld-linux", "ld-musl",
+                                         "libstdc++.so", "libc++.so", "[vdso"}) {
+        if (image.starts_with(start)) {
+            return true;
+        }
+    }
+    // Templates and static libraries put such code into the program's own file.
+    const std::string name = short_name(functions[id].name);
+    return name.starts_with("std::") || name.starts_with("__");
+}
+
+}  // namespace
+
+LocationId location_that_waits(const Catalog& catalog, Functions& functions, StackId stack) {
+    LocationId first_in_user = kNoLocation;
+    for (StackId at = stack; at != kEmptyStack; at = catalog[at].caller) {
+        const LocationId location = catalog[at].location;
+        const FunctionId function = functions.at(location);
+        if (functions[function].kernel || functions[function].image == kNoImage) {
+            continue;
+        }
+        if (!belongs_to_system(functions, function)) {
+            return location;
+        }
+        first_in_user = first_in_user != kNoLocation ? first_in_user : location;
+    }
+    return first_in_user != kNoLocation ? first_in_user : catalog[stack].location;
+}
+
+const Place& place_that_waits(const Functions& functions, std::span<const Place> places) {
+    const auto own = std::ranges::find_if(
+        places, [&](const Place& place) { return !belongs_to_system(functions, place.function); });
+    return own != places.end() ? *own : places.back();
+}
+
+}  // namespace dcprof::analysis

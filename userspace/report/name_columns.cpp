@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// A column for each part of a grouping.
+#include "report/name_columns.h"
+
+#include "report/text_line.h"
+
+namespace dcprof::report {
+
+std::string symbol_label(const analysis::Function& function) {
+    return function.inlined ? function.name + " (inlined)" : function.name;
+}
+
+std::vector<NameColumn> name_columns(const Contents& contents, bool with_lines) {
+    using analysis::ReportRow;
+    constexpr size_t kThreadWidth = 17;
+    const analysis::Grouping& by = contents.grouping;
+    const analysis::Profile& profile = contents.profile;
+    const Style& style = contents.request.style;
+    // clang-format off
+    std::vector<NameColumn> columns = {
+        {by.cpu, "cpu", 5,
+         [](const ReportRow& row) { return std::to_string(row.cpu); }},
+        {by.cgroup, "cgroup", 2 * kNameWidth,
+         [](const ReportRow& row) { return row.owner->cgroup; }},
+        {by.process || by.thread, "pid", kCountWidth,
+         [](const ReportRow& row) { return std::to_string(row.owner->pid); }},
+        {by.process, "process name", kThreadWidth,
+         [](const ReportRow& row) { return row.owner->process; }},
+        {by.thread, "tid", kCountWidth,
+         [](const ReportRow& row) { return std::to_string(row.owner->tid); }},
+        {by.thread || by.thread_name, "thread name", kThreadWidth,
+         [](const ReportRow& row) { return row.owner->thread; }},
+        {with_lines, "linenr info", kSourceWidth,
+         [&](const ReportRow& row) { return source_label(profile, row.place, style); }},
+        {by.image, "image name", kNameWidth,
+         [&](const ReportRow& row) { return std::string(image_label(profile, row.image, style)); }},
+        {by.application, "app name", kNameWidth,
+         [&](const ReportRow& row) {
+             return std::string(image_label(profile, row.application, style));
+         }},
+        {by.symbol, "symbol name", 0,
+         [&](const ReportRow& row) { return symbol_label(profile.functions()[row.place.function]); }},
+    };
+    // clang-format on
+    for (size_t i = by.labels.size(); i-- > 0;) {
+        const auto value = [i](const ReportRow& row) {
+            return row.owner->labels[i].empty() ? "-" : row.owner->labels[i];
+        };
+        columns.insert(columns.begin(), {true, by.labels[i], kNameWidth, value});
+    }
+    std::erase_if(columns, [](const NameColumn& column) { return !column.shown; });
+    return columns;
+}
+
+}  // namespace dcprof::report
