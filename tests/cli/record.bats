@@ -114,7 +114,7 @@ trace_bytes() {
 	total=$(dcprof report --format json "it's here" | jq .samples)
 	assert grep -q "dcprof: $total samples" log
 	local middle
-	middle=@$(stat -c %.9Y "${files[1]}")
+	middle=$(dcprof report --format json "it's here" | jq -r '"@\((.start_unix_ns + .end_unix_ns) / 2e9)"')
 	assert_equal "$(($(dcprof report --format json "it's here" --until "$middle" | jq .samples) +
 		$(dcprof report --format json "it's here" --since "$middle" | jq .samples)))" "$total"
 	run dcprof export --format script "it's here"

@@ -26,9 +26,11 @@ std::string describe_target(Profile& profile, ImageId image, uint64_t address, b
 
 }  // namespace
 
-std::vector<ReportRow> sampled_functions(Profile& profile, const Columns& columns, bool inlined) {
-    const std::array levels = {Grouping{.image = true, .symbol = true},
-                               Grouping{.line = true, .address = true, .inlined = inlined}};
+std::vector<ReportRow> sampled_functions(Profile& profile, const Columns& columns, bool inlined,
+                                         bool own_code) {
+    const std::array levels = {
+        Grouping{.image = true, .symbol = true},
+        Grouping{.line = true, .address = true, .inlined = inlined, .own_code = own_code}};
     std::vector<ReportRow> rows = make_rows(profile, columns, levels);
     add_first_lines(profile, rows);
     for (ReportRow& row : rows) {

@@ -14,9 +14,9 @@ namespace dcprof::analysis {
 
 /// A row for each symbol, heaviest first, at its first line. Its children are the sampled
 /// addresses, rising, each with its line: that in the innermost inlined function if `inlined`, else
-/// that in the symbol's own source.
+/// that in the symbol's own source. `own_code` is as in Grouping.
 std::vector<ReportRow> sampled_functions(Profile& profile, const Columns& columns,
-                                         bool inlined = true);
+                                         bool inlined = true, bool own_code = false);
 
 struct AnnotatedFile {
     SourceFileId file = kNoSourceFile;

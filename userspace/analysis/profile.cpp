@@ -11,7 +11,7 @@
 #include "analysis/bucket_filter.h"
 #include "analysis/function_search.h"
 #include "analysis/idle.h"
-#include "analysis/waits.h"
+#include "analysis/own_code.h"
 #include "base/error.h"
 #include "base/hash.h"
 
@@ -259,8 +259,7 @@ void Profile::find_waiters() {
     for (const Bucket& bucket : buckets_) {
         if (catalog_[bucket.event].off_cpu) {
             waiters_.resize(catalog_.stacks().size());
-            waiters_[index_of(bucket.stack)] =
-                location_that_waits(catalog_, functions_, bucket.stack);
+            waiters_[index_of(bucket.stack)] = own_location(catalog_, functions_, bucket.stack);
         }
     }
 }

@@ -9,7 +9,7 @@
 #include <map>
 #include <tuple>
 
-#include "analysis/waits.h"
+#include "analysis/own_code.h"
 #include "base/hash.h"
 
 namespace dcprof::analysis {
@@ -158,8 +158,8 @@ private:
         if (grouping_.line || (grouping_.symbol && grouping_.inlined)) {
             const std::span<const Place> places = profile_.functions().places_at(location);
             const Place& place = !grouping_.inlined ? places.back()
-                                 : profile_.catalog()[bucket.event].off_cpu
-                                     ? place_that_waits(profile_.functions(), places)
+                                 : grouping_.own_code || profile_.catalog()[bucket.event].off_cpu
+                                     ? own_place(profile_.functions(), places)
                                      : places.front();
             key.function = grouping_.symbol ? place.function : kNoFunction;
             key.file = grouping_.line ? place.file : kNoSourceFile;

@@ -25,6 +25,7 @@ struct Grouping {
     bool cpu = false;  ///< Needs Profile::Settings::by_cpu.
     /// Function and line are those of the innermost inlined function, not of the symbol.
     bool inlined = false;
+    bool own_code = false;  ///< With `inlined`: but not of one from the system's libraries.
     std::vector<std::string> labels;  ///< Their keys.
 };
 

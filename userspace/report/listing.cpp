@@ -78,7 +78,8 @@ Listing::Listing(analysis::Profile& profile, analysis::Columns columns,
     : profile_(profile), request_(request) {
     section_.totals = analysis::totals_of(columns);
     section_.columns = std::move(columns);
-    section_.rows = sampled_functions(profile, section_.columns, request.inlined);
+    section_.rows =
+        sampled_functions(profile, section_.columns, request.inlined, request.shows_hot_parts());
     const auto is_too_small = [&](const Cells& cells) {
         return cells.highest_percent(section_.totals) < request.threshold;
     };

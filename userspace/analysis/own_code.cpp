@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Tells a program's own code from the system's, by the names of images and functions.
-#include "analysis/waits.h"
+#include "analysis/own_code.h"
 
 #include <algorithm>
 
@@ -24,7 +24,7 @@ bool belongs_to_system(const Functions& functions, FunctionId id) {
 
 }  // namespace
 
-LocationId location_that_waits(const Catalog& catalog, Functions& functions, StackId stack) {
+LocationId own_location(const Catalog& catalog, Functions& functions, StackId stack) {
     LocationId first_in_user = kNoLocation;
     for (StackId at = stack; at != kEmptyStack; at = catalog[at].caller) {
         const LocationId location = catalog[at].location;
@@ -40,9 +40,11 @@ LocationId location_that_waits(const Catalog& catalog, Functions& functions, Sta
     return first_in_user != kNoLocation ? first_in_user : catalog[stack].location;
 }
 
-const Place& place_that_waits(const Functions& functions, std::span<const Place> places) {
-    const auto own = std::ranges::find_if(
-        places, [&](const Place& place) { return !belongs_to_system(functions, place.function); });
+const Place& own_place(const Functions& functions, std::span<const Place> places) {
+    const auto own = std::ranges::find_if(places, [&](const Place& place) {
+        return !functions[place.file].starts_with("/usr/include/") &&
+               !belongs_to_system(functions, place.function);
+    });
     return own != places.end() ? *own : places.back();
 }
 

@@ -1,0 +1,17 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The part of a stack that a program's author can change. Flat views list a wait there, since every
+// wait ends in the kernel's scheduler.
+#pragma once
+
+#include "analysis/functions.h"
+
+namespace dcprof::analysis {
+
+/// The innermost location that is neither in the kernel nor in the C or C++ library. If there is
+/// none, the innermost in user code, or else the innermost of all.
+LocationId own_location(const Catalog& catalog, Functions& functions, StackId stack);
+
+/// Of a location's places, the innermost that is not inlined from those or from a system header.
+const Place& own_place(const Functions& functions, std::span<const Place> places);
+
+}  // namespace dcprof::analysis
