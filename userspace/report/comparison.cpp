@@ -19,7 +19,7 @@ using analysis::Difference;
 using analysis::SortKey;
 
 constexpr size_t kFigureWidth = 10;
-/// A narrower one has no room for the image beside the function.
+/// A narrower one has no room for images and shares beside the function.
 constexpr size_t kWideTerminal = 120;
 
 std::string name_with_file(const Change& change) {
@@ -91,12 +91,15 @@ std::string describe_totals(const Compared& compared, const Difference& differen
 void write_change_table(const Compared& compared, const Difference& difference, Output& out) {
     const Style& style = compared.request.style;
     const bool shares = compared.how.shares;
+    const bool has_percents = shares || style.columns == 0 || style.columns >= kWideTerminal;
     TextLine line(style);
     if (style.header) {
         line.name(describe_totals(compared, difference)).end(out);
         for (const char* title :
              {"before", "%", "after", "%", shares ? "change" : "ratio", "verdict"}) {
-            line.field(title, kFigureWidth, Colour::bold);
+            if (has_percents || *title != '%') {
+                line.field(title, kFigureWidth, Colour::bold);
+            }
         }
         add_name_titles(line, compared);
         line.end(out);
@@ -105,7 +108,9 @@ void write_change_table(const Compared& compared, const Difference& difference, 
         line.field(shares ? std::to_string(part.samples)
                           : format_amount(compared.event_of(difference), part.amount),
                    kFigureWidth);
-        line.field(format_percent(percent(part, whole)), kFigureWidth);
+        if (has_percents) {
+            line.field(format_percent(percent(part, whole)), kFigureWidth);
+        }
     };
     for (const Change& change : difference.changes) {
         const Colour colour = !change.significant ? Colour::plain
