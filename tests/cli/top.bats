@@ -4,52 +4,36 @@
 
 load ../common
 load ../backend
+load ../screen
 
-terminal() {
-	tmux -S "$BATS_TEST_TMPDIR/tmux" -f /dev/null "$@" 3>&-
-}
-
-on_screen() {
-	terminal capture-pane -p | grep -qE "$1"
-}
-
-# expect PATTERN [KEY...]: presses the keys, and waits for the pattern.
-expect() {
-	(($# == 1)) || terminal send-keys "${@:2}"
-	wait_until on_screen "$1" || fail "$(terminal capture-pane -p)"
-}
+FIGURES='[0-9.]+ +[0-9.]+ m?s'
 
 start_top() {
 	cp "$WORKLOADS/split-nofp" "$1"
 	in_background "./$1" 1000000
-	terminal new-session -d -x 100 -y 30 "stty -g >before; sh -c 'echo \$\$ >pid
-		exec dcprof top --backend $BACKEND -e cpu-clock -F 499 -d 200ms -p $PID'
-		echo ended with \$?; stty -g >after; sleep 1000"
-	expect '^ *[0-9.]+ +[0-9]+ .* seventy$'
+	open_terminal 100 30 "dcprof top --backend $BACKEND -e cpu-clock -F 499 -d 200ms -p $PID"
+	expect "^ *[0-9]+ +$FIGURES +$FIGURES .* seventy\$"
 }
 
-assert_restored() {
-	expect '^ended with 0'
-	wait_until test -s after
-	cmp before after
-	assert_equal "$(terminal display -p '#{alternate_on} #{cursor_flag} #{keypad_cursor_flag}')" '0 1 0'
+has_left() {
+	! on_screen "^$1\$"
 }
 
 teardown() {
-	terminal kill-server 2>/dev/null || true
+	close_terminal
 	((${#BACKGROUND[@]} == 0)) || { kill "${BACKGROUND[@]}" && wait "${BACKGROUND[@]}"; } 2>/dev/null || true
 }
 
 @test "views, callers, annotation, a filter and a resize" {
 	start_top app
-	expect '^cpu-clock: [0-9]+ samples in the last .* 0 lost'
-	expect '^ 100.00 +[0-9]+ +app +main$' c
-	expect 'symbol$' Left
-	expect '[0-9] +[0-9a-f]+  (sub|jnz|dec|add|cmp) .*burn.h:[0-9]+' a
+	expect '^cpu-clock: [0-9.]+ m?s, [0-9]+ samples in the last .* 0 lost'
+	expect "^ +$FIGURES +100.0% +app +main\$" c
+	expect '^Functions by self' Left
+	expect "$FIGURES +[0-9a-f]+  (sub|jne|dec|add|cmp) .*burn.h:[0-9]+" a
 	expect "  $(pwd -P)/app\$" i
-	expect "$PID app\$" p
+	expect "$PID app +./app 1000000\$" p
 	expect ' seventy$' Enter
-	expect 'filter: nothing$' / nothing Enter
+	expect '^search: nothing +Esc' / nothing Enter
 	refute on_screen seventy
 	expect ' seventy$' Left
 	expect 'paused' Space
@@ -59,6 +43,19 @@ teardown() {
 	expect ' seventy$'
 	terminal send-keys q
 	assert_restored
+}
+
+@test "the trees and the flame graph are live too, and the cursor stays where it was put" {
+	start_top app
+	expect '^Tree from the top down' d
+	expect '[ +]seventy$'
+	expect '^Flame graph' g
+	expect 'self .*: seventy in app' / seventy Enter n
+	local count
+	count=$(terminal capture-pane -p | head -1)
+	wait_until has_left "$count"
+	expect 'self .*: seventy in app'
+	expect 'only a recording in a file' w
 }
 
 @test "a signal restores the terminal too, and a hostile name stays text" {

@@ -15,18 +15,7 @@ namespace {
 using Node = StackTree::Node;
 constexpr Node kRoot = StackTree::kRoot;
 
-/// Weights that have been followed up the tree as far as `node`.
-struct Climber {
-    Node node = kRoot;
-    Weight self;
-    Weight total;
-};
-
-/// A row of the bottom-up tree whose callers have yet to be worked out.
-struct Branch {
-    TreeRow row;
-    std::vector<Climber> climbers;
-};
+}  // namespace
 
 /// A sample counts for a recursive function once, at the innermost call. So each node keeps its
 /// total less those of the nearest nodes below it that have the same function.
@@ -52,7 +41,6 @@ std::vector<Climber> starting_climbers(const CallTree& tree) {
     return climbers;
 }
 
-/// Groups the climbers by the function that they have reached, and moves each one step up.
 std::vector<Branch> branch_out(const CallTree& tree, const std::vector<Climber>& climbers,
                                uint32_t depth) {
     std::vector<Branch> branches;
@@ -73,8 +61,6 @@ std::vector<Branch> branch_out(const CallTree& tree, const std::vector<Climber>&
     }
     return branches;
 }
-
-}  // namespace
 
 CallTree::CallTree(Profile& profile, const Column& column, bool inline_frames) : self(1) {
     StackPlanter planter(*this, profile, {inline_frames}, [](const Site& site) {

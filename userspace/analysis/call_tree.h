@@ -34,4 +34,24 @@ std::vector<TreeRow> top_down(const CallTree& tree, double threshold);
 /// total weights that came by this path.
 std::vector<TreeRow> bottom_up(const CallTree& tree, double threshold);
 
+// The same a step at a time, for a reader who opens only some of its branches.
+
+/// Weights that have been followed up the tree as far as `node`.
+struct Climber {
+    StackTree::Node node = StackTree::kRoot;
+    Weight self;
+    Weight total;
+};
+
+/// A row of the bottom-up tree whose callers have yet to be worked out.
+struct Branch {
+    TreeRow row;
+    std::vector<Climber> climbers;
+};
+
+std::vector<Climber> starting_climbers(const CallTree& tree);
+/// Groups the climbers by the function that they have reached, and moves each one step up.
+std::vector<Branch> branch_out(const CallTree& tree, const std::vector<Climber>& climbers,
+                               uint32_t depth);
+
 }  // namespace dcprof::analysis

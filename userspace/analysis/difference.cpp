@@ -17,18 +17,6 @@
 namespace dcprof::analysis {
 namespace {
 
-/// Which copies and parts of a function the compiler makes, and their numbers, vary by build.
-std::string without_clone_suffix(const std::string& name) {
-    size_t end = name.find(" [clone .");
-    for (const char* suffix : {".constprop.", ".isra.", ".part.", ".cold", ".lto_priv."}) {
-        end = std::min(end, name.find(suffix, 1));
-    }
-    // A JIT's names have spaces or colons, and may have such words in them by chance.
-    const bool is_suffix = end != std::string::npos &&
-                           (name[end] == ' ' || name.find_first_of(" :/") == std::string::npos);
-    return is_suffix ? name.substr(0, end) : name;
-}
-
 /// What would have been counted, over what was: samples are lost, and counters are shared.
 double scale_for_gaps(Profile& profile, EventId event) {
     const Trust trust = assess(profile);
@@ -55,10 +43,10 @@ struct Side {
     /// The amount of samples that are all equal, and as precise as these.
     double per_sample = 0;
 
-    Side(Profile& of, EventId event, const Comparison& how)
-        : profile(of), total(of.total(event)), scale(scale_for_gaps(of, event)) {
+    Side(Profile& of, const Column& column, const Comparison& how)
+        : profile(of), total(column.total), scale(scale_for_gaps(of, column.event)) {
         std::map<uint32_t, Column> by_run;
-        for (const Bucket* bucket : make_column(profile, event).buckets) {
+        for (const Bucket* bucket : column.buckets) {
             Column& run = by_run[bucket->run];
             run.buckets.push_back(bucket);
             run.total += bucket->weight;
@@ -259,7 +247,19 @@ std::string list_events(const Profile& profile) {
     return names.empty() ? "no samples" : join(names, ", ");
 }
 
-/// By its name, or else by that without modifiers, which perf adds of its own accord.
+}  // namespace
+
+std::string without_clone_suffix(const std::string& name) {
+    size_t end = name.find(" [clone .");
+    for (const char* suffix : {".constprop.", ".isra.", ".part.", ".cold", ".lto_priv."}) {
+        end = std::min(end, name.find(suffix, 1));
+    }
+    // A JIT's names have spaces or colons, and may have such words in them by chance.
+    const bool is_suffix = end != std::string::npos &&
+                           (name[end] == ' ' || name.find_first_of(" :/") == std::string::npos);
+    return is_suffix ? name.substr(0, end) : name;
+}
+
 std::optional<EventId> same_event_in(const Profile& profile, const Event& wanted) {
     const auto stem = [](const Event& event) {
         return std::tuple(lower_case(event.name.substr(0, event.name.find(':'))), event.unit_mask);
@@ -274,18 +274,23 @@ std::optional<EventId> same_event_in(const Profile& profile, const Event& wanted
     return found;
 }
 
-}  // namespace
+Difference compare(Profile& before, const Column& earlier, Profile& after, const Column& later,
+                   const Comparison& how) {
+    const Event& was = before.catalog()[earlier.event];
+    const Event& is = after.catalog()[later.event];
+    Difference difference =
+        compare_sides(Side(before, earlier, how), Side(after, later, how), is, how);
+    difference.event = later.event;
+    difference.modes_differ = was.user != is.user || was.kernel != is.kernel;
+    return difference;
+}
 
 std::vector<Difference> compare(Profile& before, Profile& after, const Comparison& how) {
     std::vector<Difference> differences;
     for (const EventId event : sampled_events(after)) {
         if (const std::optional<EventId> earlier = same_event_in(before, after.catalog()[event])) {
-            const Event& was = before.catalog()[*earlier];
-            const Event& is = after.catalog()[event];
-            differences.push_back(
-                compare_sides(Side(before, *earlier, how), Side(after, event, how), is, how));
-            differences.back().event = event;
-            differences.back().modes_differ = was.user != is.user || was.kernel != is.kernel;
+            differences.push_back(compare(before, make_column(before, *earlier), after,
+                                          make_column(after, event), how));
         }
     }
     if (differences.empty()) {

@@ -62,5 +62,13 @@ struct Difference {
 
 /// One for each event that both have; it is an Error if there is none.
 std::vector<Difference> compare(Profile& before, Profile& after, const Comparison& how);
+/// Of some samples of each. Neither column is empty.
+Difference compare(Profile& before, const Column& earlier, Profile& after, const Column& later,
+                   const Comparison& how);
+
+/// By its name, or else by that without modifiers, which perf adds of its own accord.
+std::optional<EventId> same_event_in(const Profile& profile, const Event& wanted);
+/// Which copies and parts of a function the compiler makes, and their numbers, vary by build.
+std::string without_clone_suffix(const std::string& name);
 
 }  // namespace dcprof::analysis

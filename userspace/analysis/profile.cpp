@@ -184,7 +184,7 @@ void Profile::add_selected(std::span<const Sample> samples, const Timeline::Part
         bucket_for(key).weight += {.period = counted.end - counted.begin, .samples = 1};
         if (settings_.keep_samples) {
             Sample& kept = samples_.emplace_back(sample);
-            kept.time = counted.begin;
+            kept.time = settings_.elapsed_times ? part.elapsed_at(counted.begin) : counted.begin;
             kept.period = counted.end - counted.begin;
         }
     }
@@ -215,7 +215,7 @@ void Profile::on_samples(std::span<const Sample> samples) {
 }
 
 void Profile::put_samples_on_one_clock() {
-    const Nanoseconds common = timeline_.common_offset();
+    const Nanoseconds common = settings_.elapsed_times ? 0 : timeline_.common_offset();
     size_t end = samples_.size();
     for (auto clock = index_->clocks.rbegin(); common != 0 && clock != index_->clocks.rend();
          ++clock) {

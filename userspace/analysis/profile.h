@@ -43,6 +43,8 @@ public:
         bool by_cpu = false;  ///< A session that was recorded with CPUs apart turns it on.
         bool by_run = false;
         bool keep_samples = false;
+        /// The times of those count from the start of each recording, as Filter::elapsed does.
+        bool elapsed_times = false;
         /// If false, tasks that differ in their ids alone may share buckets, under the first one's.
         bool by_thread = true;
         std::function<void(const AuxData&)> on_aux = [](const AuxData& /*data*/) {};

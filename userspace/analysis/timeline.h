@@ -36,6 +36,10 @@ public:
         Nanoseconds end = 0;
         /// Where elapsed time counts from, with `offset` added: its run's start in its input.
         Nanoseconds input_start = 0;
+
+        Nanoseconds elapsed_at(Nanoseconds time) const {
+            return std::max(time + offset, input_start) - input_start;
+        }
     };
 
     explicit Timeline(const Catalog& catalog) : catalog_(catalog) {}

@@ -27,6 +27,7 @@ struct Command {
 
 int run_record(const Dialect& dialect, const Arguments& arguments, Console& console);
 int run_report(const Dialect& dialect, const Arguments& arguments, Console& console);
+int run_view(const Dialect& dialect, const Arguments& arguments, Console& console);
 int run_annotate(const Dialect& dialect, const Arguments& arguments, Console& console);
 int run_diff(const Dialect& dialect, const Arguments& arguments, Console& console);
 int run_export(const Dialect& dialect, const Arguments& arguments, Console& console);

@@ -26,6 +26,9 @@ Console::~Console() {
 }
 
 void Console::notice(std::string_view text) {
+    if (diverted_ != nullptr) {
+        return diverted_->notice(text);
+    }
     end_progress();
     say("dcprof: " + printable(text) + "\n");
 }
@@ -36,6 +39,9 @@ void Console::warning(std::string_view text) {
 
 void Console::progress(uint64_t done, uint64_t total) {
     constexpr size_t kBarWidth = 30;
+    if (diverted_ != nullptr) {
+        return diverted_->progress(done, total);
+    }
     if (total != 0 && done >= total) {
         end_progress();
         return;

@@ -18,8 +18,11 @@ public:
     void progress(uint64_t done, uint64_t total) override;
     /// Takes the bar away. Reaching the total does so too.
     void end_progress();
+    /// While another has the terminal, it gets all of these. Null ends that.
+    void divert_to(Notices* other) { diverted_ = other; }
 
 private:
+    Notices* diverted_ = nullptr;
     bool is_terminal_;
     bool bar_shown_ = false;
     Nanoseconds next_draw_;

@@ -20,6 +20,7 @@ namespace {
 // clang-format off
 constexpr auto kCommands = std::to_array<Command>({
     {"record", "Sample a command, a process or the whole system", run_record},
+    {"view", "Browse a profile, or a comparison, in the terminal", run_view},
     {"report", "Show where the samples fell", run_report},
     {"annotate", "Show the samples of each line of source or each instruction", run_annotate},
     {"diff", "Compare two profiles", run_diff},

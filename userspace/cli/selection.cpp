@@ -382,6 +382,8 @@ std::unique_ptr<Profile> Selection::read_side(size_t side_number, Console& conso
     Specification side = sides_.at(side_number);
     const std::vector<std::string> inputs = take_inputs(side, console);
     settings.filter = side.filter;
+    settings.filter.elapsed = {std::max(side.filter.elapsed.begin, within.begin),
+                               std::min(side.filter.elapsed.end, within.end)};
     const SampleOptions& chosen =
         options_of_sides_.empty() ? *this : options_of_sides_[side_number];
     settings.filter.symbols = chosen.symbols;

@@ -36,6 +36,8 @@ public:
     /// A word that is neither a file nor a sampled image names a function.
     bool words_may_be_symbols = false;
     bool symbols_may_be_inlined = false;
+    /// Narrows what --time selects.
+    TimeRange within;
 
     // Set by parse().
     bool no_inline = false;

@@ -11,6 +11,7 @@
 #include "record/recorder.h"
 #include "store/recent_blocks.h"
 #include "tui/browser.h"
+#include "tui/terminal.h"
 
 namespace dcprof::cli {
 namespace {
@@ -21,7 +22,7 @@ constexpr Nanoseconds kTopPoll = 100 * kMillisecond;
 
 struct TopPlan {
     record::RecorderOptions sampling;
-    tui::View view = tui::View::symbols;
+    tui::Kind view = tui::Kind::functions;
     analysis::Profile::Settings settings;
     Nanoseconds delay = kSecond;
     Nanoseconds window = 10 * kSecond;
@@ -34,7 +35,7 @@ public:
         : plan_(plan),
           images_(std::make_shared<images::ImageCache>(images::SearchPaths{}, *this)),
           recorder_(plan.sampling, *images_, *this, *this),
-          browser_(plan.view) {}
+          browser_({.kind = plan.view}, {.is_live = true, .inline_in_stacks = false}) {}
 
     void notice(std::string_view text) override {
         const std::lock_guard lock(mutex_);
@@ -68,8 +69,8 @@ public:
                 }
             }
             if (changed) {
-                const std::lock_guard lock(mutex_);
-                terminal.show(browser_.draw(terminal.height(), notice_));
+                browser_.notice(take_notice());
+                terminal.show(browser_.draw(terminal.size()));
             }
             recorder_.pump(kTopPoll, STDIN_FILENO);
             if (const auto signal = signals_.next(); signal && signal->asks_to_stop()) {
@@ -79,6 +80,11 @@ public:
     }
 
 private:
+    std::string take_notice() {
+        const std::lock_guard lock(mutex_);
+        return std::exchange(notice_, {});
+    }
+
     void update() {
         recorder_.flush();
         // A block goes when most of it lies before the window.
@@ -91,12 +97,12 @@ private:
         if (browser_.is_paused()) {
             return;
         }
-        auto profile = std::make_unique<analysis::Profile>(images_, plan_.settings);
+        auto profile = std::make_shared<analysis::Profile>(images_, plan_.settings);
         window_.read_into(profile->catalog(), *profile);
         profile->finish();
         const store::Log& log = recorder_.collector().log();
-        browser_.set_profile(
-            std::move(profile),
+        browser_.show(
+            tui::Profiles({std::move(profile)}),
             fmt::format("in the last {}; {}", format_duration(now - std::min(now, oldest().begin)),
                         describe_lost(log.lost(), log.total(Counter::losses_of_anyone))));
     }
@@ -139,9 +145,9 @@ int run_top(const Dialect& dialect, const Arguments& arguments, Console& /*conso
         return 0;
     }
     plan.sampling = sampling.resolve();
-    plan.view = view == "image"     ? tui::View::images
-                : view == "process" ? tui::View::processes
-                                    : tui::View::symbols;
+    plan.view = view == "image"     ? tui::Kind::images
+                : view == "process" ? tui::Kind::processes
+                                    : tui::Kind::functions;
     Top(plan).run();
     return 0;
 }

@@ -2,8 +2,10 @@
 // The only file that knows ncurses.
 #include "tui/terminal.h"
 
+#include <poll.h>
 #include <unistd.h>
 
+#include <array>
 #include <clocale>
 
 #include "base/error.h"
@@ -18,11 +20,35 @@ namespace {
 constexpr int kEscape = 27;
 constexpr int kDelete = 127;
 constexpr int kEscapeMilliseconds = 25;
-constexpr short kWarmPair = 1;
-constexpr short kHotPair = 2;
+constexpr short kUsualColour = -1;
+
+struct Look {
+    Emphasis emphasis;
+    attr_t plain;     ///< Without colour.
+    attr_t coloured;  ///< Beside its colours.
+    short text = kUsualColour;
+    short ground = kUsualColour;
+    short ground_of_256 = kUsualColour;
+};
+
+// clang-format off
+constexpr auto kLooks = std::to_array<Look>({
+    {Emphasis::heading,           A_BOLD,               A_BOLD},
+    {Emphasis::faint,             A_DIM,                A_DIM},
+    {Emphasis::selected,          A_REVERSE,            A_REVERSE},
+    {Emphasis::related,           A_BOLD,               A_BOLD,   COLOR_CYAN},
+    {Emphasis::found,             A_BOLD | A_UNDERLINE, A_BOLD,   COLOR_WHITE, COLOR_MAGENTA, 127},
+    {Emphasis::warm,              A_NORMAL,             A_NORMAL, COLOR_GREEN},
+    {Emphasis::hot,               A_NORMAL,             A_NORMAL, COLOR_RED},
+    {Emphasis::program_box,       A_NORMAL,             A_NORMAL, COLOR_BLACK, COLOR_YELLOW, 222},
+    {Emphasis::other_program_box, A_NORMAL,             A_NORMAL, COLOR_BLACK, COLOR_YELLOW, 215},
+    {Emphasis::inlined_box,       A_NORMAL,             A_NORMAL, COLOR_BLACK, COLOR_GREEN, 151},
+    {Emphasis::kernel_box,        A_NORMAL,             A_NORMAL, COLOR_BLACK, COLOR_CYAN, 117},
+});
+// clang-format on
 
 screen* open_screen() {
-    if (::isatty(STDIN_FILENO) == 0 || ::isatty(STDOUT_FILENO) == 0) {
+    if (!has_terminal()) {
         fail("a live view needs a terminal; for a script, use dcprof record and dcprof report");
     }
     std::setlocale(LC_CTYPE, "");
@@ -34,18 +60,12 @@ screen* open_screen() {
 }
 
 int attributes(Emphasis emphasis, bool colour) {
-    switch (emphasis) {
-    case Emphasis::heading:
-        return A_BOLD;
-    case Emphasis::selected:
-        return A_REVERSE;
-    case Emphasis::warm:
-        return colour ? COLOR_PAIR(kWarmPair) : 0;
-    case Emphasis::hot:
-        return colour ? COLOR_PAIR(kHotPair) : 0;
-    default:
-        return 0;
+    const auto* look = std::ranges::find(kLooks, emphasis, &Look::emphasis);
+    if (look == kLooks.end()) {
+        return A_NORMAL;
     }
+    return static_cast<int>(colour ? look->coloured | COLOR_PAIR(static_cast<int>(emphasis))
+                                   : look->plain);
 }
 
 int key_of(int code) {
@@ -54,6 +74,10 @@ int key_of(int code) {
         return keys::kUp;
     case KEY_DOWN:
         return keys::kDown;
+    case KEY_LEFT:
+        return keys::kLeft;
+    case KEY_RIGHT:
+        return keys::kRight;
     case KEY_PPAGE:
         return keys::kPageUp;
     case KEY_NPAGE:
@@ -63,17 +87,17 @@ int key_of(int code) {
     case KEY_END:
         return keys::kEnd;
     case KEY_ENTER:
-    case KEY_RIGHT:
     case '\n':
     case '\r':
         return keys::kEnter;
-    case KEY_LEFT:
     case kEscape:
         return keys::kBack;
     case KEY_BACKSPACE:
     case kDelete:
     case '\b':
         return keys::kErase;
+    case '\t':
+        return keys::kTab;
     default:
         return code >= ' ' && code <= UINT8_MAX ? code : keys::kOther;
     }
@@ -81,7 +105,12 @@ int key_of(int code) {
 
 }  // namespace
 
+bool has_terminal() {
+    return ::isatty(STDIN_FILENO) != 0 && ::isatty(STDOUT_FILENO) != 0;
+}
+
 Terminal::Terminal() : screen_(open_screen()) {
+    constexpr int kManyColours = 256;
     ::cbreak();
     ::noecho();
     ::curs_set(0);
@@ -91,8 +120,10 @@ Terminal::Terminal() : screen_(open_screen()) {
     colour_ = environment("NO_COLOR").empty() && ::has_colors() && ::start_color() == OK &&
               ::use_default_colors() == OK;
     if (colour_) {
-        ::init_pair(kWarmPair, COLOR_GREEN, -1);
-        ::init_pair(kHotPair, COLOR_RED, -1);
+        for (const Look& look : kLooks) {
+            ::init_pair(static_cast<short>(look.emphasis), look.text,
+                        COLORS == kManyColours ? look.ground_of_256 : look.ground);
+        }
     }
 }
 
@@ -101,26 +132,48 @@ Terminal::~Terminal() {
     ::delscreen(screen_);
 }
 
-size_t Terminal::height() const {
-    return static_cast<size_t>(std::max(LINES, 0));
+Size Terminal::size() const {
+    return {static_cast<size_t>(std::max(COLS, 1)), static_cast<size_t>(std::max(LINES, 1))};
+}
+
+void Terminal::draw(int row, ScreenLine line) const {
+    ::wmove(stdscr, row, 0);
+    for (const ScreenLine::Span& span : line.resize(size().width).spans()) {
+        ::wattrset(stdscr, attributes(span.emphasis, colour_));
+        ::waddstr(stdscr, in_locale(span.text).c_str());
+    }
 }
 
 void Terminal::show(const std::vector<ScreenLine>& lines) const {
     ::werase(stdscr);
     for (int row = 0; row < std::min<int>(LINES, static_cast<int>(lines.size())); ++row) {
-        // A window of one line cuts the text, however wide its characters are.
-        WINDOW* window = ::derwin(stdscr, 1, COLS, row, 0);
-        const ScreenLine& line = lines[static_cast<size_t>(row)];
-        ::wattrset(window, attributes(line.emphasis, colour_));
-        ::waddstr(window, (printable(line.text) + std::string(COLS, ' ')).c_str());
-        ::delwin(window);
+        draw(row, lines[static_cast<size_t>(row)]);
     }
+    ::wrefresh(stdscr);
+}
+
+void Terminal::show_last_line(const ScreenLine& line) const {
+    draw(LINES - 1, line);
     ::wrefresh(stdscr);
 }
 
 std::optional<int> Terminal::next_key() const {
     const int code = ::wgetch(stdscr);
     return code == ERR ? std::nullopt : std::optional(key_of(code));
+}
+
+std::optional<int> Terminal::wait_for_key() const {
+    // The signal of a resize may come just before the wait, and then would not end it.
+    constexpr int kLongestWaitMilliseconds = 250;
+    for (;;) {
+        if (const std::optional<int> key = next_key()) {
+            return key;
+        }
+        pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
+        if (::poll(&input, 1, kLongestWaitMilliseconds) > 0 && input.revents != POLLIN) {
+            return std::nullopt;
+        }
+    }
 }
 
 }  // namespace dcprof::tui

@@ -1,28 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The terminal, while a live view has it.
+// The terminal, while a browser has it.
 #pragma once
 
-#include <cstdint>
 #include <optional>
-#include <string>
 #include <vector>
+
+#include "tui/keys.h"
+#include "tui/screen_line.h"
 
 struct screen;
 
 namespace dcprof::tui {
 
-enum class Emphasis : uint8_t { none, heading, selected, warm, hot };
-
-/// Its text may hold untrusted names.
-struct ScreenLine {
-    std::string text;
-    Emphasis emphasis = Emphasis::none;
-};
-
-/// A key is the byte that was typed, or one of these.
-namespace keys {
-enum : int { kUp = 256, kDown, kPageUp, kPageDown, kHome, kEnd, kEnter, kBack, kErase, kOther };
-}
+/// Whether both standard input and standard output are one.
+bool has_terminal();
 
 /// Puts the terminal back as it was when it goes.
 class Terminal {
@@ -32,13 +23,19 @@ public:
     Terminal& operator=(const Terminal&) = delete;
     ~Terminal();
 
-    size_t height() const;
+    Size size() const;
     /// Lines are cut at the edge.
     void show(const std::vector<ScreenLine>& lines) const;
+    /// In place of the last line, until the next show().
+    void show_last_line(const ScreenLine& line) const;
     /// Does not wait. A change of size counts as a key.
     std::optional<int> next_key() const;
+    /// Nothing if the terminal has gone.
+    std::optional<int> wait_for_key() const;
 
 private:
+    void draw(int row, ScreenLine line) const;
+
     screen* screen_;
     bool colour_ = false;
 };
