@@ -27,6 +27,8 @@ constexpr Nanoseconds kWaitWhileCompiling = 10 * kMillisecond;
 /// However far behind it is, a pump returns after this long, for checkpoints and signals.
 constexpr Nanoseconds kLongestPump = 100 * kMillisecond;
 
+constexpr size_t kMostHeld = 32 * kMiB;
+
 /// The module tells more ends apart than a user needs to. A chain of frame pointers ends wherever
 /// code keeps none, so its end proves nothing.
 StackEnd end_for_user(uint16_t end, bool by_frame_pointer) {
@@ -95,8 +97,10 @@ private:
         ThreadState state;
     };
 
-    void look_ahead();
     bool pass_next_piece();
+    void pass_records(Bytes records, bool may_hold);
+    void hold(const std::byte* record);
+    void pass_held();
     void pass_sample(const dcprof_sample& sample);
     void read_thread(const dcprof_task& task);
     void announce(uint64_t cookie);
@@ -113,7 +117,7 @@ private:
     std::deque<DrainQueue::Piece> pieces_;
     LastThread thread_;
     std::deque<Announced> announced_;
-    size_t announced_ahead_ = 0;  ///< Notices in `pieces_` that are dealt with.
+    std::vector<std::byte> held_;  ///< Records that wait for the kernel's symbols.
     dcprof_stats counted_{};
     uint64_t arrived_ = 0;
     Nanoseconds drained_at_ = 0;
@@ -141,24 +145,18 @@ void ModuleSource::pump(Nanoseconds timeout, int wake_fd) {
     const bool compiling = rows_ && rows_->is_compiling();
     const bool has_new_cookie =
         !announced_.empty() && announced_.back().time + kWaitAfterNewCookie > monotonic_now();
-    const bool lacks_names = collector_->kernel().is_being_read();
-    timeout = std::min(timeout, lacks_names        ? kWaitAfterNewCookie
-                                : !pieces_.empty() ? 0
-                                : has_new_cookie   ? kWaitAfterNewCookie
-                                : compiling        ? kWaitWhileCompiling
-                                                   : kDrainInterval);
+    timeout = std::min(timeout, !pieces_.empty() ? 0
+                                : has_new_cookie ? kWaitAfterNewCookie
+                                : compiling      ? kWaitWhileCompiling
+                                                 : kDrainInterval);
     std::array<pollfd, 2> waited{{{drain_.ready_fd(), POLLIN, 0}, {wake_fd, POLLIN, 0}}};
     const timespec time{0, static_cast<long>(timeout)};
     ::ppoll(waited.data(), waited.size(), &time, nullptr);
 
     const Nanoseconds begun = monotonic_now();
-    if (lacks_names) {
-        look_ahead();
+    while (pass_next_piece() && !pieces_.empty() && monotonic_now() - begun < kLongestPump) {
     }
-    while (!lacks_names && pass_next_piece() && !pieces_.empty() &&
-           monotonic_now() - begun < kLongestPump) {
-    }
-    if (pieces_.empty()) {
+    if (pieces_.empty() && held_.empty()) {
         acknowledge_unneeded(drained_at_);
     }
     if (compiling) {
@@ -174,6 +172,7 @@ void ModuleSource::stop() {
     device_.stop();
     while (pass_next_piece()) {
     }
+    pass_held();
     pass_counts();
     // The counts are exact only now. `kept` is not consulted: it is among what is being checked.
     const uint64_t accounted =
@@ -186,31 +185,12 @@ void ModuleSource::stop() {
     }
 }
 
-/// A sample in the kernel would wait for the kernel's symbols, while copies of stacks pile up. So
-/// until those are read, samples stay queued. Their files are opened, which uploads the rows.
-void ModuleSource::look_ahead() {
-    for (DrainQueue::Piece& piece : drain_.take()) {
-        const Bytes records = pieces_.emplace_back(std::move(piece)).records;
-        for (const std::byte* at = records.data(); at < records.data() + records.size();
-             at += load<dcprof_record>(at).size) {
-            const uint16_t type = load<dcprof_record>(at).type;
-            if (type == DCPROF_RECORD_COOKIE_NEW) {
-                announce(load<dcprof_notice>(at).cookie);
-                ++announced_ahead_;
-            } else if (type == DCPROF_RECORD_SAMPLE) {
-                for (const Frame& frame :
-                     user_frames(*reinterpret_cast<const dcprof_sample*>(at))) {
-                    if (frame.kind() == CodeKind::file) {
-                        collector_->files().open(frame.file);
-                    }
-                }
-            }
-        }
-    }
-}
-
 /// Returns false if there is none, not even in the rings.
 bool ModuleSource::pass_next_piece() {
+    const bool may_hold = held_.size() < kMostHeld && collector_->kernel().is_being_read();
+    if (!may_hold) {
+        pass_held();
+    }
     if (pieces_.empty()) {
         drained_at_ = monotonic_now();
         std::ranges::move(drain_.take(), std::back_inserter(pieces_));
@@ -218,13 +198,21 @@ bool ModuleSource::pass_next_piece() {
     if (pieces_.empty()) {
         return false;
     }
-    const Bytes records = pieces_.front().records;
+    pass_records(pieces_.front().records, may_hold);
+    pieces_.pop_front();
+    return true;
+}
+
+void ModuleSource::pass_records(Bytes records, bool may_hold) {
     for (const std::byte* at = records.data(); at < records.data() + records.size();) {
         const auto record = load<dcprof_record>(at);
-        if (record.type == DCPROF_RECORD_SAMPLE) [[likely]] {
-            pass_sample(*reinterpret_cast<const dcprof_sample*>(at));
-        } else if (record.type == DCPROF_RECORD_COOKIE_NEW && announced_ahead_ > 0) {
-            --announced_ahead_;
+        const auto* sample = reinterpret_cast<const dcprof_sample*>(at);
+        if (may_hold && (record.type == DCPROF_RECORD_SAMPLE
+                             ? sample->nr_kernel > 0
+                             : record.type == DCPROF_RECORD_COOKIE_RETIRED)) [[unlikely]] {
+            hold(at);
+        } else if (record.type == DCPROF_RECORD_SAMPLE) [[likely]] {
+            pass_sample(*sample);
         } else if (record.type == DCPROF_RECORD_COOKIE_NEW) {
             announce(load<dcprof_notice>(at).cookie);
         } else if (record.type == DCPROF_RECORD_COOKIE_RETIRED) {
@@ -234,8 +222,26 @@ bool ModuleSource::pass_next_piece() {
         }
         at += record.size;
     }
-    pieces_.pop_front();
-    return true;
+}
+
+/// While the kernel's symbols are being read, a sample in the kernel would keep all others waiting:
+/// copies of stacks would pile up, and short processes end unseen. So it is put aside, with the
+/// notices that must follow it. Its files are opened now, which uploads their rows.
+void ModuleSource::hold(const std::byte* record) {
+    held_.insert(held_.end(), record, record + load<dcprof_record>(record).size);
+    if (load<dcprof_record>(record).type != DCPROF_RECORD_SAMPLE) {
+        return;
+    }
+    for (const Frame& frame : user_frames(*reinterpret_cast<const dcprof_sample*>(record))) {
+        if (frame.kind() == CodeKind::file) {
+            collector_->files().open(frame.file);
+        }
+    }
+}
+
+void ModuleSource::pass_held() {
+    const std::vector<std::byte> records = std::exchange(held_, {});
+    pass_records(records, false);
 }
 
 [[gnu::always_inline]] inline void ModuleSource::pass_sample(const dcprof_sample& sample) {
