@@ -4,6 +4,7 @@
 
 load ../common
 load ../shape
+load ../large
 
 # Leaves no binary, no debug file and no cache.
 forget_everything() {
@@ -42,6 +43,16 @@ assert_annotates() {
 	dcprof archive perf.data -o kept
 	forget_everything
 	assert_annotates kept
+}
+
+@test "an archive has every selected sample, also of more than it holds in memory" {
+	large_recording --samples 300000 --stacks 7 --processes 3 perf.data
+	dcprof export perf.data --pid 1000,1002 -f script | cksum >expected
+	run -0 dcprof archive perf.data --pid 1000,1002 -o kept
+	assert_output --partial 'packed 200000 samples'
+	dcprof export kept -f script | cksum | cmp - expected
+	TMPDIR=/nonexistent dcprof archive - --pid 1000,1002 -o piped <perf.data
+	dcprof export piped -f script | cksum | cmp - expected
 }
 
 @test "oparchive: --output-directory, --list-files and --exclude-dependent" {

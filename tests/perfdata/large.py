@@ -15,8 +15,9 @@ CPUS = 4
 
 
 def records(form: Format, options: argparse.Namespace) -> Iterator[bytes]:
+    tower = [START + 1] * options.depth
     # Format.sample() takes 30 microseconds, so one sample is patched over and over.
-    model = bytearray(form.sample(Where(0, 0), START, [pf.USER_CHAIN, START, 0, 0, 0, 0],
+    model = bytearray(form.sample(Where(0, 0), START, [pf.USER_CHAIN, START, *tower, 0, 0, 0, 0],
                                   stack_room=options.padding))
     set_who = struct.Struct("<IIQQI").pack_into  # The pid, tid, time, id and CPU.
     set_callers = struct.Struct("<4Q").pack_into
@@ -27,7 +28,8 @@ def records(form: Format, options: argparse.Namespace) -> Iterator[bytes]:
         if options.stacks > 1:
             # The digits of a stack's number, to base 32, choose its four callers.
             stack = number * 7919 % options.stacks
-            set_callers(model, 80, callers[stack & 31], callers[32 + (stack >> 5 & 31)],
+            set_callers(model, 80 + 8 * options.depth,
+                        callers[stack & 31], callers[32 + (stack >> 5 & 31)],
                         callers[64 + (stack >> 10 & 31)], callers[96 + (stack >> 15 & 31)])
         return bytes(model)
 
@@ -55,6 +57,7 @@ def main() -> None:
     parser.add_argument("--samples", type=int, required=True)
     parser.add_argument("--processes", type=int, default=1)
     parser.add_argument("--stacks", type=int, default=1, help="distinct ones; at most 2**20")
+    parser.add_argument("--depth", type=int, default=0, help="more frames on top of each stack")
     parser.add_argument("--padding", type=int, default=0, help="bytes of unused stack in a sample")
     parser.add_argument("--image", default="/nowhere/large", help="its code begins at 0x1000")
     parser.add_argument("--no-rounds", action="store_true")

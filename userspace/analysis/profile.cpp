@@ -183,9 +183,10 @@ void Profile::add_selected(std::span<const Sample> samples, const Timeline::Part
         key.run = run;
         bucket_for(key).weight += {.period = counted.end - counted.begin, .samples = 1};
         if (settings_.keep_samples) {
-            Sample& kept = samples_.emplace_back(sample);
+            Sample kept = sample;
             kept.time = settings_.elapsed_times ? part.elapsed_at(counted.begin) : counted.begin;
             kept.period = counted.end - counted.begin;
+            settings_.on_kept ? settings_.on_kept(kept, part) : samples_.push_back(kept);
         }
     }
     recorded_samples_ += records;

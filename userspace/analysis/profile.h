@@ -45,6 +45,9 @@ public:
         bool keep_samples = false;
         /// The times of those count from the start of each recording, as Filter::elapsed does.
         bool elapsed_times = false;
+        /// With `keep_samples`, takes them in place of samples(). They have passed only the
+        /// filter's times and CPUs, and are not yet on one clock.
+        std::function<void(const Sample&, const Timeline::Part&)> on_kept;
         /// If false, tasks that differ in their ids alone may share buckets, under the first one's.
         bool by_thread = true;
         std::function<void(const AuxData&)> on_aux = [](const AuxData& /*data*/) {};

@@ -16,6 +16,7 @@
 #include "cli/results.h"
 #include "cli/selection.h"
 #include "export/redaction.h"
+#include "export/sample_spool.h"
 #include "images/image_cache.h"
 #include "store/catalog_log.h"
 #include "store/recording_file.h"
@@ -48,7 +49,7 @@ class Packer {
 public:
     Packer(Selection& selection, exports::Disclosure disclosure, Console& console)
         : disclosure_(disclosure), console_(console) {
-        selection.settings.keep_samples = true;
+        samples_.collect(selection.settings);
         selection.settings.on_aux = [this](const AuxData& data) { list_.on_aux(data); };
         profile_ = selection.read(console);
         for (const ImageId id : images_in_use(*profile_, selection.exclude_dependent)) {
@@ -75,7 +76,11 @@ public:
     }
 
     std::string summary() const {
-        return fmt::format("{} samples and {} images", profile_->samples().size(), images_.size());
+        uint64_t samples = 0;
+        for (const analysis::Bucket& bucket : profile_->buckets()) {
+            samples += bucket.weight.samples;
+        }
+        return fmt::format("{} samples and {} images", samples, images_.size());
     }
 
 private:
@@ -92,12 +97,14 @@ private:
 
     void pack_recording(const AddMember& add) const {
         const Fd file(::memfd_create("dcprof-recording", MFD_CLOEXEC));
-        exports::RedactedProfile redacted = exports::redact(*profile_, disclosure_);
-        SampleList list;
-        list.samples = std::move(redacted.samples);
-        list.aux = list_.aux;
+        const exports::RedactedProfile redacted = exports::redact(*profile_, disclosure_);
+        const auto samples = [&](const auto& take) {
+            samples_.replay(
+                *profile_, exports::SampleSpool::Clock::common,
+                [&](const Sample& sample, uint32_t) { take(redacted.translated(sample)); });
+        };
         store::BlockFile writer(file.get(), "the archive's recording");
-        store::log_samples(redacted.catalog, list, writer);
+        store::log_samples(redacted.catalog, samples, list_.aux, writer);
         writer.finish();
         const MemoryMap bytes(file.get(), 0, writer.bytes_written(), PROT_READ, MAP_SHARED);
         if (!bytes) {
@@ -109,6 +116,7 @@ private:
     exports::Disclosure disclosure_;
     Console& console_;
     std::unique_ptr<analysis::Profile> profile_;
+    exports::SampleSpool samples_;
     SampleList list_;  ///< For its hardware traces.
     std::vector<std::pair<std::string, std::shared_ptr<images::Image>>> images_;
 };

@@ -30,7 +30,7 @@ void copy_rows(const Table<Id, Item>& rows, std::vector<Id>& ids, Copy copy) {
 
 RedactedProfile redact(const analysis::Profile& profile, Disclosure disclosure) {
     const Catalog& from = profile.catalog();
-    RedactedProfile result{.samples = profile.samples()};
+    RedactedProfile result;
     Catalog& to = result.catalog;
     // A reader dates the samples by a session's start and the elapsed time. Those of a rotated file
     // or of a selection are not the recorder's.
@@ -49,7 +49,7 @@ RedactedProfile redact(const analysis::Profile& profile, Disclosure disclosure) 
     for (const std::string& note : from.notes()) {
         to.add_note(note);
     }
-    std::vector<EventId> events;
+    std::vector<EventId>& events = result.events;
     for (const Event& event : from.events()) {
         events.push_back(to.intern(event));
     }
@@ -70,8 +70,8 @@ RedactedProfile redact(const analysis::Profile& profile, Disclosure disclosure) 
     std::vector<ImageId> images;
     std::vector<SymbolId> symbols;
     std::vector<LocationId> locations;
-    std::vector<StackId> stacks;
-    std::vector<TaskId> tasks;
+    std::vector<StackId>& stacks = result.stacks;
+    std::vector<TaskId>& tasks = result.tasks;
     copy_rows(from.images(), images,
               [&](ImageId id, const ImageInfo&) { return to.intern(addresses.image(id)); });
     copy_rows(from.symbols(), symbols, [&](SymbolId, ImageSymbol symbol) {
@@ -93,11 +93,6 @@ RedactedProfile redact(const analysis::Profile& profile, Disclosure disclosure) 
         task.arguments = disclosure.command_line ? task.arguments : "";
         return to.intern(task);
     });
-    for (Sample& sample : result.samples) {
-        sample.event = events[index_of(sample.event)];
-        sample.task = tasks[index_of(sample.task)];
-        sample.stack = stacks[index_of(sample.stack)];
-    }
     return result;
 }
 

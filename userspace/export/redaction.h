@@ -11,10 +11,20 @@ namespace dcprof::exports {
 
 struct RedactedProfile {
     Catalog catalog;
-    std::vector<Sample> samples;
+    // The ids in `catalog`, by those in the profile's.
+    std::vector<EventId> events;
+    std::vector<TaskId> tasks;
+    std::vector<StackId> stacks;
+
+    /// A sample of the profile, as it refers to `catalog`.
+    Sample translated(Sample sample) const {
+        sample.event = events[index_of(sample.event)];
+        sample.task = tasks[index_of(sample.task)];
+        sample.stack = stacks[index_of(sample.stack)];
+        return sample;
+    }
 };
 
-/// Needs Profile::Settings::keep_samples.
 RedactedProfile redact(const analysis::Profile& profile, Disclosure disclosure);
 
 }  // namespace dcprof::exports

@@ -79,6 +79,13 @@ private:
 }  // namespace
 
 void log_samples(const Catalog& catalog, const SampleList& list, BlockSink& sink) {
+    log_samples(
+        catalog, [&](const auto& take) { std::ranges::for_each(list.samples, take); }, list.aux,
+        sink);
+}
+
+void log_samples(const Catalog& catalog, const SampleSource& samples, std::span<const AuxData> aux,
+                 BlockSink& sink) {
     Log log(sink);
     std::ranges::for_each(catalog.sessions(), [&](const Session& row) { log.add_session(row); });
     std::ranges::for_each(catalog.events(), [&](const Event& row) { log.add_event(row); });
@@ -94,14 +101,14 @@ void log_samples(const Catalog& catalog, const SampleList& list, BlockSink& sink
         }
     }
     SampleLogger logger(catalog, log);
-    for (const Sample& sample : list.samples) {
+    samples([&](const Sample& sample) {
         logger.add(sample);
         if (log.is_block_full()) {
             log.flush();
         }
-    }
+    });
     log.flush();
-    std::ranges::for_each(list.aux, [&](const AuxData& data) { log.add_aux(data); });
+    std::ranges::for_each(aux, [&](const AuxData& data) { log.add_aux(data); });
 }
 
 }  // namespace dcprof::store

@@ -2,6 +2,8 @@
 // Defines each image, function and caller once in a chunk of the log.
 #pragma once
 
+#include <tsl/robin_map.h>
+
 #include <bit>
 #include <map>
 #include <tuple>
