@@ -31,6 +31,10 @@ double scale_for_gaps(Profile& profile, EventId event) {
     return scale;
 }
 
+const std::string& content_of(const ImageInfo& image) {
+    return image.build_id.empty() ? image.content_key : image.build_id;
+}
+
 /// One event of one profile.
 struct Side {
     Profile& profile;
@@ -59,7 +63,7 @@ struct Side {
                          {.application = how.by_application, .image = true, .symbol = true});
         for (const ReportRow& row : rows) {
             image_names.insert(name_of(row.image));
-            contents.insert(content_of(row));
+            contents.insert(content_of(profile.catalog()[row.image]));
         }
     }
 
@@ -68,10 +72,6 @@ struct Side {
     }
     const Function& function_of(const ReportRow& row) const {
         return profile.functions()[row.place.function];
-    }
-    std::string content_of(const ReportRow& row) const {
-        const ImageInfo& image = profile.catalog()[row.image];
-        return image.build_id.empty() ? image.content_key : image.build_id;
     }
     double amount(const Weight& weight) const {
         return scale * static_cast<double>(total.period > 0 ? weight.period : weight.samples);
@@ -138,31 +138,21 @@ Renames find_renamed_images(const Side& before, const Side& after) {
 /// By application, image, symbol and file.
 using Matches = std::map<std::array<std::string, 4>, Match>;
 
-Matches match_functions(const Side& before, const Side& after) {
-    const Renames renames = find_renamed_images(before, after);
+Matches match_functions(const Side& before, const Side& after, const Matching& matching) {
     Matches matches;
     for (const Side* side : {&after, &before}) {
-        const auto later_name = [&](ImageId image) {
-            const std::string name = side->name_of(image);
-            const auto renamed = renames.find(name);
-            return side == &before && renamed != renames.end() ? renamed->second : name;
-        };
+        const size_t index = side == &after ? 1 : 0;
         for (const ReportRow& row : side->rows) {
-            // Stripped functions are known by address, which holds only within one build.
-            const Function& function = side->function_of(row);
-            const bool is_known =
-                function.unnamed == Unnamed::named ||
-                (side == &after ? before : after).contents.contains(side->content_of(row));
-            const std::string symbol = is_known ? without_clone_suffix(function.name) : "[unknown]";
-            const std::string file(base_name(side->profile.functions()[function.file]));
-            Match& match =
-                matches[{later_name(row.application), later_name(row.image), symbol, file}];
+            const auto [image, symbol, file] =
+                matching.key_of(index, side->profile, row.place.function);
+            Match& match = matches[{matching.later_name(index, side->profile, row.application),
+                                    image, symbol, file}];
             if (match.change.profile == nullptr) {
                 match.change = {
                     symbol, file, &side->profile, {row.application, row.image, row.place}};
                 match.change.row.address = row.address;
             }
-            match.cells[side == &after ? 1 : 0] += row.cells;
+            match.cells[index] += row.cells;
         }
     }
     return matches;
@@ -204,19 +194,23 @@ void add_up_costs(Difference& difference, bool shares) {
 
 Difference compare_sides(const Side& before, const Side& after, const Event& event,
                          const Comparison& how) {
-    Difference difference{.before = before.measured(before.total),
-                          .after = after.measured(after.total),
-                          .runs = {before.runs.size(), after.runs.size()}};
+    Difference difference{
+        .before = before.measured(before.total),
+        .after = after.measured(after.total),
+        .runs = {before.runs.size(), after.runs.size()},
+        .matching = {find_renamed_images(before, after), {before.contents, after.contents}}};
     std::vector<Amounts> functions;
-    for (auto& [key, match] : match_functions(before, after)) {
+    for (auto& [key, match] : match_functions(before, after, difference.matching)) {
         functions.push_back(amounts_of(match.cells, {&before, &after}, how.shares));
         match.change.before = before.measured(sum_of_runs(match.cells[0]));
         match.change.after = after.measured(sum_of_runs(match.cells[1]));
         difference.changes.push_back(std::move(match.change));
     }
+    const Amounts whole =
+        amounts_of({totals_of(before.runs), totals_of(after.runs)}, {&before, &after}, how.shares);
     const Noise noise(
-        amounts_of({totals_of(before.runs), totals_of(after.runs)}, {&before, &after}, how.shares),
-        functions, event.counts_nanoseconds() || event.off_cpu || matches_event("*cycles*", event),
+        whole, functions,
+        event.counts_nanoseconds() || event.off_cpu || matches_event("*cycles*", event),
         how.steady_machine);
     for (size_t index = 0; index < functions.size(); ++index) {
         const Verdict verdict = noise.judge(functions[index]);
@@ -226,6 +220,8 @@ Difference compare_sides(const Side& before, const Side& after, const Event& eve
     difference.significant = noise.judge_whole().significant;
     difference.resolution = 100 * noise.resolution();
     difference.has_spread = noise.spread_of_whole() > 0;
+    difference.limits = noise.limits();
+    difference.per_sample = whole.per_sample;
     add_up_costs(difference, how.shares);
     std::ranges::stable_sort(difference.changes, std::greater{}, [&](const Change& change) {
         return std::abs(how.shares ? difference.shift(change) : change.growth());
@@ -281,8 +277,27 @@ Difference compare(Profile& before, const Column& earlier, Profile& after, const
     Difference difference =
         compare_sides(Side(before, earlier, how), Side(after, later, how), is, how);
     difference.event = later.event;
+    difference.earlier_event = earlier.event;
     difference.modes_differ = was.user != is.user || was.kernel != is.kernel;
     return difference;
+}
+
+std::string Matching::later_name(size_t side, const Profile& profile, ImageId image) const {
+    const std::string name(profile.functions().image_name(image));
+    const auto renamed = renamed_images.find(name);
+    return side == 0 && renamed != renamed_images.end() ? renamed->second : name;
+}
+
+Matching::Key Matching::key_of(size_t side, const Profile& profile, FunctionId id) const {
+    const Functions& functions = profile.functions();
+    const Function& function = functions[id];
+    const ImageId image = functions.canonical(function.image);
+    // Stripped functions are known by address, which holds only within one build.
+    const bool is_known = function.unnamed == Unnamed::named ||
+                          contents[1 - side].contains(content_of(profile.catalog()[image]));
+    return {later_name(side, profile, image),
+            is_known ? without_clone_suffix(function.name) : "[unknown]",
+            std::string(base_name(functions[function.file]))};
 }
 
 std::vector<Difference> compare(Profile& before, Profile& after, const Comparison& how) {

@@ -3,9 +3,12 @@
 #pragma once
 
 #include <array>
+#include <map>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "analysis/noise.h"
 #include "analysis/rows.h"
 
 namespace dcprof::analysis {
@@ -38,8 +41,21 @@ struct Change {
     double growth() const { return after.amount - before.amount; }
 };
 
+/// Finds a function of one side again on the other. Side 0 is the earlier one.
+struct Matching {
+    /// The later name of its image, its symbol, and its file as in Change.
+    using Key = std::array<std::string, 3>;
+
+    std::map<std::string, std::string> renamed_images;
+    std::array<std::set<std::string>, 2> contents;  ///< Of each side's sampled images.
+
+    std::string later_name(size_t side, const Profile& profile, ImageId image) const;
+    Key key_of(size_t side, const Profile& profile, FunctionId id) const;
+};
+
 struct Difference {
     EventId event{};  ///< In the later profile.
+    EventId earlier_event{};
     Measured before;
     Measured after;
     std::array<size_t, 2> runs{};  ///< More than one needs Profile::Settings::by_run.
@@ -52,6 +68,9 @@ struct Difference {
     /// The rise of the whole, in percent, from which on it is significant.
     double resolution = 0;
     bool has_spread = false;  ///< That allows for runs that differ by more than their sampling.
+    Matching matching;
+    NoiseLimits limits;
+    double per_sample = 1;  ///< As Amounts::per_sample, of the whole.
 
     double percent_change() const { return 100 * (after.amount / before.amount - 1); }
     /// In percentage points.

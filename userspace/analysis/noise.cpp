@@ -183,6 +183,17 @@ Noise::Noise(const Amounts& whole, std::span<const Amounts> functions, bool depe
     }
 }
 
+NoiseLimits Noise::limits() const {
+    const double spread =
+        typical_spread_ * widening(critical_sigma_, kWeightForFunction + freedom_);
+    return {.spread = std::max(spread, kLeastFunctionSpread),
+            .sigma = critical_sigma_,
+            .change = kLeastChange * typical_spread_ *
+                      std::midpoint(whole_.mean(0), whole_.mean(1)) * error_of_means(whole_) /
+                      std::sqrt(2),
+            .samples = kFewestSamples};
+}
+
 Verdict Noise::judge(const Amounts& function) const {
     const double typical = typical_spread_ * typical_spread_;
     const double weight = kWeightForFunction + freedom_;
@@ -190,11 +201,8 @@ Verdict Noise::judge(const Amounts& function) const {
         (kWeightForFunction * typical + freedom_ * own_variance(function, freedom_)) / weight;
     const double spread = std::sqrt(std::max(typical, blended)) * widening(critical_sigma_, weight);
     const double sigma = sigma_of(function, std::max(spread, kLeastFunctionSpread));
-    const double least_change = kLeastChange * typical_spread_ *
-                                std::midpoint(whole_.mean(0), whole_.mean(1)) *
-                                error_of_means(whole_) / std::sqrt(2);
     return {sigma, has_enough_samples(function) && std::abs(sigma) > critical_sigma_ &&
-                       std::abs(function.mean(1) - function.mean(0)) > least_change};
+                       std::abs(function.mean(1) - function.mean(0)) > limits().change};
 }
 
 Verdict Noise::judge_whole() const {

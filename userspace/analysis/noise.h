@@ -26,6 +26,14 @@ struct Verdict {
     bool significant = false;
 };
 
+/// What the change of a function with the typical spread must exceed to be significant.
+struct NoiseLimits {
+    double spread = 0;
+    double sigma = 0;
+    double change = 0;   ///< In the event's unit.
+    double samples = 0;  ///< Of all runs on both sides.
+};
+
 class Noise {
 public:
     /// `depends_on_machine`: the event is time or cycles, not something that the program fixes.
@@ -37,6 +45,8 @@ public:
     Verdict judge(const Amounts& function) const;
     /// At a level at which one in a hundred rises significantly by chance.
     Verdict judge_whole() const;
+    /// For the HTML page, which repeats the test of judge() on sums that it makes itself.
+    NoiseLimits limits() const;
 
     /// The least rise of the whole that would be significant, as a fraction of it.
     double resolution() const;

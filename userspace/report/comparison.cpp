@@ -70,24 +70,6 @@ std::string format_ratio(const Change& change) {
                : fmt::format("{:.2f}x", change.after.amount / change.before.amount);
 }
 
-std::string describe_totals(const Compared& compared, const Difference& difference) {
-    const Event& event = compared.event_of(difference);
-    const auto amount = [&](const analysis::Measured& total, size_t runs) {
-        return (event.counts_nanoseconds() || event.off_cpu
-                    ? format_duration(static_cast<Nanoseconds>(total.amount))
-                    : fmt::format("{:.0f} events", total.amount)) +
-               (runs > 1 ? fmt::format(" (mean of {})", runs) : "");
-    };
-    const std::string verdict =
-        compared.how.shares ? fmt::format("marked shares rose by {:.1f} points", difference.cost)
-        : difference.significant ? "that is beyond noise"
-                                 : fmt::format("noise reaches {:.1f}%", difference.resolution);
-    return fmt::format("{}: {} before, {} after ({:+.1f}%); {}", event.name,
-                       amount(difference.before, difference.runs[0]),
-                       amount(difference.after, difference.runs[1]), difference.percent_change(),
-                       verdict);
-}
-
 void write_change_table(const Compared& compared, const Difference& difference, Output& out) {
     const Style& style = compared.request.style;
     const bool shares = compared.how.shares;
@@ -319,6 +301,24 @@ std::vector<analysis::TrustLine> Compared::trust_lines() const {
             {fmt::format("--verbose shows {} more remarks on these profiles", remarks), true});
     }
     return lines;
+}
+
+std::string describe_totals(const Compared& compared, const Difference& difference) {
+    const Event& event = compared.event_of(difference);
+    const auto amount = [&](const analysis::Measured& total, size_t runs) {
+        return (event.counts_nanoseconds() || event.off_cpu
+                    ? format_duration(static_cast<Nanoseconds>(total.amount))
+                    : fmt::format("{:.0f} events", total.amount)) +
+               (runs > 1 ? fmt::format(" (mean of {})", runs) : "");
+    };
+    const std::string verdict =
+        compared.how.shares ? fmt::format("marked shares rose by {:.1f} points", difference.cost)
+        : difference.significant ? "that is beyond noise"
+                                 : fmt::format("noise reaches {:.1f}%", difference.resolution);
+    return fmt::format("{}: {} before, {} after ({:+.1f}%); {}", event.name,
+                       amount(difference.before, difference.runs[0]),
+                       amount(difference.after, difference.runs[1]), difference.percent_change(),
+                       verdict);
 }
 
 std::string describe_change(const Compared& compared, const Difference& difference,

@@ -28,6 +28,9 @@ struct Compared {
     std::vector<analysis::TrustLine> trust_lines() const;
 };
 
+/// "cpu-clock: 1.20 s before, 1.50 s after (+25.0%); that is beyond noise".
+std::string describe_totals(const Compared& compared, const analysis::Difference& difference);
+
 /// "parse: 10.0ms before, 25.0ms after (2.50x)".
 std::string describe_change(const Compared& compared, const analysis::Difference& difference,
                             const analysis::Change& change);
