@@ -4,6 +4,7 @@
 
 load ../common
 load ../shape
+load ../large
 
 @test "folded: the thread, then the stack from its root, and --weight" {
 	dcprof record -e page-faults:u -c 10 --stack-size 2k -- "$SHAPE" 300 'two words'
@@ -30,6 +31,33 @@ load ../shape
 	assert grep -qF '>A &amp; B<' out.svg
 	dcprof export --diff before.data dcprof.data -i hot,cold -o out.svg
 	assert grep -qF '<title>cold (600 samples, 50.00%; 33.33% before)</title>' out.svg
+}
+
+@test "svg draws a tower of equal boxes as one where there are very many" {
+	large_recording --samples 4000 --stacks 4000 --depth 100 deep.data
+	dcprof export deep.data -o out.svg
+	xmllint --noout out.svg
+	assert_between "$(stat -c %s out.svg)" 1 2000000
+	# Each stack has its tower, as high as the frames that it stands for.
+	assert_equal "$(grep -c '(1 samples, 0.03%), and 10[1-4] more above it</title>.* height="16[0-9][0-9]"' out.svg)" 4000
+	large_recording --samples 40 --stacks 40 --depth 100 few.data
+	assert_equal "$(dcprof export few.data -f svg | grep -c '<title>function0 ')" $((40 * 101 + 2))
+}
+
+@test "the memory for a page or an archive does not grow with the samples" {
+	[[ ! ${DCPROF_SANITIZER:-} ]] || skip "a sanitizer has memory of its own"
+	local command
+	large_recording --samples 300000 --stacks 100 small.data
+	large_recording --samples 1500000 --stacks 100 large.data
+	for command in 'export -f html' archive; do
+		# shellcheck disable=SC2086 # They are words.
+		/usr/bin/time -f %M -o little dcprof $command small.data -o "small.${command%% *}"
+		# shellcheck disable=SC2086
+		/usr/bin/time -f %M -o much dcprof $command large.data -o "large.${command%% *}"
+		# In KiB. Holding the further samples would take 37,500.
+		assert_between $(($(<much) - $(<little))) -12000 12000
+	done
+	assert_between "$(stat -c %s large.export)" 1 2000000
 }
 
 @test "html refers to nothing outside" {

@@ -15,7 +15,9 @@
 #include "export/aux_trace.h"
 #include "export/counts.h"
 #include "export/formats.h"
+#include "export/sample_spool.h"
 #include "oprofile/gmon.h"
+#include "report/comparison.h"
 #include "report/contents.h"
 
 namespace dcprof::cli {
@@ -58,7 +60,7 @@ struct ExportFormat {
 
 // clang-format off
 constexpr std::array<ExportFormat, 10> kExportFormats = {{
-    {"html", "*.html *.htm", kPicture | kSingleSamples | kWeighable | kTitled, exports::write_html},
+    {"html", "*.html *.htm", kPicture | kWeighable | kTitled, exports::write_html},
     {"svg", "*.svg", kPicture | kOneCount | kWeighable | kTitled, exports::write_svg},
     {"folded", "*.folded *.collapsed", kOneCount | kWeighable, exports::write_folded},
     {"pprof", "*.pb.gz *.pprof", kBinary | kAddresses, exports::write_pprof},
@@ -177,6 +179,22 @@ void compare_with(analysis::Profile& baseline, const analysis::Profile& profile,
     }
 }
 
+/// The page shows the figures and verdicts of `dcprof diff`.
+void judge_changes(analysis::Profile& baseline, analysis::Profile& profile,
+                   exports::Settings& settings) {
+    const report::Request everything;
+    report::Compared compared(baseline, profile, {}, everything);
+    exports::Verdicts& verdicts = settings.verdicts;
+    verdicts.trust = compared.trust_lines();
+    settings.baseline = &baseline;
+    settings.events.clear();
+    for (const analysis::Difference& difference : compared.differences) {
+        settings.events.push_back(difference.event);
+        verdicts.headlines.push_back(describe_totals(compared, difference));
+    }
+    verdicts.differences = std::move(compared.differences);
+}
+
 void export_gmon(const ExportRequest& request, analysis::Profile& profile, Console& console) {
     std::vector<std::string> images = profile.filter().libraries.include;
     const oprofile::Gmon gmon(profile, request.settings,
@@ -248,11 +266,19 @@ int carry_out(ExportRequest& request, Selection& selection, Console& console) {
     }
     selection.settings.keep_samples = format.is(kSingleSamples);
     exports::Settings& settings = request.settings;
+    const bool is_page = format.name == "html";
+    exports::SampleSpool spool;
+    if (is_page && !selection.is_comparison()) {
+        spool.collect(selection.settings);
+        settings.spool = &spool;
+    }
     std::unique_ptr<analysis::Profile> baseline;
     if (selection.is_comparison()) {
         if (!format.is(kPicture)) {
             fail_usage("the {} format cannot show a comparison; html and svg can", format.name);
         }
+        selection.settings.by_run = true;
+        selection.settings.by_thread = false;
         baseline = selection.read_side(0, console);
     }
     const auto profile = selection.read_side(baseline ? 1 : 0, console);
@@ -264,7 +290,9 @@ int carry_out(ExportRequest& request, Selection& selection, Console& console) {
         settings.title = exports::program_title(*profile);
     }
     choose_counts(request, format, *profile, !profile->filter().events.empty(), console);
-    if (baseline) {
+    if (baseline && is_page) {
+        judge_changes(*baseline, *profile, settings);
+    } else if (baseline) {
         compare_with(*baseline, *profile, settings);
     }
     if (format.name == "gmon") {

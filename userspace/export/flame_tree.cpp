@@ -5,8 +5,8 @@
 #include <fmt/format.h>
 
 #include <array>
-#include <cmath>
 
+#include "analysis/short_name.h"
 #include "base/text.h"
 
 namespace dcprof::exports {
@@ -38,16 +38,44 @@ std::string_view name_of(FlameKind kind) {
     return kNames[index_of(kind)];
 }
 
-bool differ_beyond_noise(SampledShare a, SampledShare b) {
-    constexpr double kRounding = 1e-9;
-    if (a.samples == 0 || b.samples == 0) {
-        return false;
+FlameFrames::Source::Source(const analysis::Profile& of)
+    : profile(of), is_program(of.catalog().images().size()) {
+    for (const Task& task : profile.catalog().tasks()) {
+        is_program[index_of(task.executable)] = true;
     }
-    const auto of_a = static_cast<double>(a.samples);
-    const auto of_b = static_cast<double>(b.samples);
-    const double pooled = (a.share * of_a + b.share * of_b) / (of_a + of_b);
-    const double error = std::sqrt(pooled * (1 - pooled) * (1 / of_a + 1 / of_b));
-    return std::abs(a.share - b.share) > kNoiseErrors * error + kRounding;
+}
+
+uint32_t FlameFrames::thread(const Task& task) {
+    std::string name = thread_name(task);
+    const uint32_t number = keys_("thread " + name);
+    if (number == frames_.size()) {
+        names_.push_back(std::move(name));
+        frames_.emplace_back();
+    }
+    return number;
+}
+
+uint32_t FlameFrames::function(const Source& source, analysis::FunctionId id) {
+    const analysis::Functions& functions = source.profile.functions();
+    const uint32_t number =
+        matched(source, id, std::to_string(index_of(id)), functions.frame_name(id));
+    frames_[number].inlined = functions[id].inlined;
+    return number;
+}
+
+uint32_t FlameFrames::matched(const Source& source, analysis::FunctionId id, const std::string& key,
+                              const std::string& name) {
+    const uint32_t number = keys_(key);
+    if (number == frames_.size()) {
+        const analysis::Functions& functions = source.profile.functions();
+        const ImageId image = functions[id].image;
+        const std::string shortened = analysis::short_name(name);
+        names_.push_back(printable(name));
+        frames_.push_back({.kind = kind_of(source.profile, id, source.is_program),
+                           .image = image == kNoImage ? "" : printable(functions.image_name(image)),
+                           .short_name = shortened == name ? "" : printable(shortened)});
+    }
+    return number;
 }
 
 FlameTree::FlameTree(analysis::Profile& profile, analysis::Profile* baseline, bool inline_frames)
@@ -57,39 +85,22 @@ FlameTree::FlameTree(analysis::Profile& profile, analysis::Profile* baseline, bo
         return;
     }
     for (const Task& task : profile.catalog().tasks()) {
-        const std::string name = thread_name(task);
-        frame_of_task_.push_back(intern("thread " + name, name, {}));
+        frame_of_task_.push_back(frames_.thread(task));
     }
 }
 
 StackPlanter FlameTree::make_planter(analysis::Profile& profile, bool inline_frames) {
-    std::vector<bool> is_program(profile.catalog().images().size());
-    for (const Task& task : profile.catalog().tasks()) {
-        is_program[index_of(task.executable)] = true;
-    }
-    const auto frame_of = [this, &profile, is_program](const Site& site) {
+    const auto frame_of = [this, source = FlameFrames::Source(profile)](const Site& site) {
         const analysis::FunctionId id = site.place.function;
-        const analysis::Function& function = profile.functions()[id];
-        const std::string name = printable(profile.functions().frame_name(id));
-        const bool is_compared = baseline_ != nullptr;
-        return intern(is_compared ? fmt::format("{:d} {}", function.kernel, name)
-                                  : std::to_string(index_of(id)),
-                      name,
-                      {kind_of(profile, id, is_program), function.inlined && !is_compared,
-                       function.image == kNoImage
-                           ? ""
-                           : printable(profile.functions().image_name(function.image))});
+        if (baseline_ == nullptr) {
+            return frames_.function(source, id);
+        }
+        const analysis::Functions& functions = source.profile.functions();
+        const std::string name = functions.frame_name(id);
+        return frames_.matched(source, id, fmt::format("{:d} {}", functions[id].kernel, name),
+                               name);
     };
     return {tree_, profile, {inline_frames}, frame_of};
-}
-
-uint32_t FlameTree::intern(const std::string& key, std::string name, FlameFrame frame) {
-    const uint32_t number = keys_(key);
-    if (number == frames_.size()) {
-        names_.push_back(std::move(name));
-        frames_.push_back(std::move(frame));
-    }
-    return number;
 }
 
 StackTree::Node FlameTree::leaf(const analysis::Profile& profile, TaskId task, StackId stack,

@@ -20,17 +20,36 @@ struct FlameFrame {
     FlameKind kind = FlameKind::thread;
     bool inlined = false;
     std::string image;
+    std::string short_name;  ///< Empty if it is the same as the name.
 };
 
-/// Two shares differ if they are so many standard errors apart.
-constexpr double kNoiseErrors = 3;
+/// Numbers the frames of flame graphs.
+class FlameFrames {
+public:
+    /// What the frames of one profile are made from.
+    struct Source {
+        explicit Source(const analysis::Profile& of);
 
-struct SampledShare {
-    double share = 0;
-    uint64_t samples = 0;  ///< Of the whole profile.
+        const analysis::Profile& profile;
+        std::vector<bool> is_program;  ///< By image.
+    };
+
+    uint32_t thread(const Task& task);
+    uint32_t function(const Source& source, analysis::FunctionId id);
+    /// For two profiles: functions with the same key are one frame, inlined or not.
+    uint32_t matched(const Source& source, analysis::FunctionId id, const std::string& key,
+                     const std::string& name);
+
+    const FlameFrame& operator[](uint32_t number) const { return frames_[number]; }
+    const std::vector<FlameFrame>& all() const { return frames_; }
+    /// By the numbers of frames, and printable.
+    const std::vector<std::string>& names() const { return names_; }
+
+private:
+    Numbering<std::string> keys_;
+    std::vector<std::string> names_;
+    std::vector<FlameFrame> frames_;
 };
-
-bool differ_beyond_noise(SampledShare a, SampledShare b);
 
 /// Each stack of one profile stands below its thread's name. Two profiles may be of different
 /// builds under different names, so their frames go by name alone, and threads are left out.
@@ -44,19 +63,14 @@ public:
                          StackEnd end);
 
     const StackTree& tree() const { return tree_; }
-    // These two go by the numbers of frames. Names are printable.
-    const std::vector<std::string>& names() const { return names_; }
-    const std::vector<FlameFrame>& frames() const { return frames_; }
+    const FlameFrames& frames() const { return frames_; }
 
 private:
     StackPlanter make_planter(analysis::Profile& profile, bool inline_frames);
-    uint32_t intern(const std::string& key, std::string name, FlameFrame frame);
 
     const analysis::Profile* baseline_;
     StackTree tree_;
-    Numbering<std::string> keys_;
-    std::vector<std::string> names_;
-    std::vector<FlameFrame> frames_;
+    FlameFrames frames_;
     std::vector<uint32_t> frame_of_task_;
     StackPlanter planter_;
     std::optional<StackPlanter> baseline_planter_;

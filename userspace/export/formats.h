@@ -9,12 +9,12 @@ namespace dcprof::exports {
 
 void write_folded(analysis::Profile& profile, const Settings& settings, Output& out);
 void write_callgrind(analysis::Profile& profile, const Settings& settings, Output& out);
+void write_html(analysis::Profile& profile, const Settings& settings, Output& out);
 void write_pprof(analysis::Profile& profile, const Settings& settings, Output& out);
 void write_svg(analysis::Profile& profile, const Settings& settings, Output& out);
 
 // These need Profile::Settings::keep_samples.
 void write_firefox(analysis::Profile& profile, const Settings& settings, Output& out);
-void write_html(analysis::Profile& profile, const Settings& settings, Output& out);
 void write_script(analysis::Profile& profile, const Settings& settings, Output& out);
 void write_speedscope(analysis::Profile& profile, const Settings& settings, Output& out);
 

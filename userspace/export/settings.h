@@ -6,7 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "analysis/difference.h"
 #include "analysis/stack_tree.h"
+#include "analysis/trust.h"
 
 namespace dcprof::exports {
 
@@ -24,6 +26,15 @@ struct Disclosure {
     bool kernel_addresses = false;
 };
 
+class SampleSpool;
+
+/// What `dcprof diff` says of two profiles.
+struct Verdicts {
+    std::vector<analysis::Difference> differences;
+    std::vector<std::string> headlines;  ///< One for each difference.
+    std::vector<analysis::TrustLine> trust;
+};
+
 struct Settings {
     /// A format with room for one count adds these up; the others keep them apart.
     std::vector<EventId> events;
@@ -35,6 +46,9 @@ struct Settings {
     /// For a differential picture: the earlier profile, and its counterparts of `events`.
     analysis::Profile* baseline = nullptr;
     std::vector<EventId> baseline_events;
+    // The page needs the first of these with a baseline, and the second without.
+    Verdicts verdicts;
+    const SampleSpool* spool = nullptr;
 
     bool has(EventId event) const { return std::ranges::find(events, event) != events.end(); }
     /// These two are in periods for Measure::mean_periods too.

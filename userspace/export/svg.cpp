@@ -18,6 +18,11 @@ constexpr double kRowHeight = 16;
 constexpr double kNarrowestBox = 0.2;
 constexpr double kLetterWidth = 6.7;  ///< Of a monospace font of 11 pixels.
 constexpr double kTextMargin = 3;
+/// With more boxes, towers are drawn as one box, the narrowest first.
+constexpr size_t kMostBoxes = 20'000;
+constexpr size_t kLongestTooltipName = 300;
+/// Two shares differ if they are so many standard errors apart.
+constexpr double kNoiseErrors = 3;
 
 // As in page/page.css. The first are in the order of FlameKind.
 constexpr std::array<uint32_t, 7> kKindColours = {0xdde1e8, 0xf7b964, 0x93d3a8, 0x94bdf2,
@@ -27,6 +32,23 @@ constexpr uint32_t kMoreColour = 0xf2766b;
 constexpr uint32_t kLessColour = 0x62a0f2;
 constexpr uint32_t kWhite = 0xffffff;
 
+struct SampledShare {
+    double share = 0;
+    uint64_t samples = 0;  ///< Of the whole profile.
+};
+
+bool differ_beyond_noise(SampledShare a, SampledShare b) {
+    constexpr double kRounding = 1e-9;
+    if (a.samples == 0 || b.samples == 0) {
+        return false;
+    }
+    const auto of_a = static_cast<double>(a.samples);
+    const auto of_b = static_cast<double>(b.samples);
+    const double pooled = (a.share * of_a + b.share * of_b) / (of_a + of_b);
+    const double error = std::sqrt(pooled * (1 - pooled) * (1 / of_a + 1 / of_b));
+    return std::abs(a.share - b.share) > kNoiseErrors * error + kRounding;
+}
+
 uint32_t mix_colours(uint32_t from, uint32_t to, double part) {
     uint32_t mixed = 0;
     for (const int shift : {0, 8, 16}) {
@@ -35,13 +57,16 @@ uint32_t mix_colours(uint32_t from, uint32_t to, double part) {
     return mixed;
 }
 
-/// As many characters as fit, without cutting one in two.
-std::string fitted_text(std::string_view text, double width) {
-    const auto room = static_cast<int>((width - 2 * kTextMargin) / kLetterWidth);
+size_t letters_in(double width) {
+    return static_cast<size_t>(std::max(0.0, (width - 2 * kTextMargin) / kLetterWidth));
+}
+
+/// At most `room` characters, without cutting one in two.
+std::string fitted_text(std::string_view text, size_t room) {
     if (room < 3) {
         return "";
     }
-    int characters = 0;
+    size_t characters = 0;
     size_t last_start = 0;
     for (size_t at = 0; at < text.size(); ++at) {
         if ((text[at] & 0xc0) != 0x80) {
@@ -73,7 +98,24 @@ struct FlameBox {
     uint32_t row = 0;
     double x = kPictureMargin;
     double width = kPictureWidth - 2 * kPictureMargin;
+    uint32_t rows = 1;  ///< More if it stands for the tower above it too.
 };
+
+/// A tower is boxes on top of each other that look equally wide. `boxes` are depth first.
+void merge_towers(std::vector<FlameBox>& boxes, double widest) {
+    size_t last = 0;
+    for (size_t index = 1; index < boxes.size(); ++index) {
+        const FlameBox box = boxes[index];
+        FlameBox& below = boxes[last];
+        if (below.width <= widest && box.row == below.row + below.rows &&
+            below.width - box.width < kNarrowestBox / 2) {
+            below.rows += box.rows;
+        } else {
+            boxes[++last] = box;
+        }
+    }
+    boxes.resize(last + 1);
+}
 
 class SvgWriter {
 public:
@@ -112,7 +154,7 @@ private:
 std::vector<FlameBox> SvgWriter::lay_out() const {
     std::vector<FlameBox> boxes(1);
     std::vector<double> next_x{kPictureMargin};  // By depth.
-    for (const auto [node, depth] : flames_.tree().preorder(flames_.names())) {
+    for (const auto [node, depth] : flames_.tree().preorder(flames_.frames().names())) {
         const FlameBox box{node, depth + 1, next_x[depth],
                            share(now_, node).share * boxes.front().width};
         next_x.resize(depth + 1);
@@ -121,6 +163,9 @@ std::vector<FlameBox> SvgWriter::lay_out() const {
         if (box.width >= kNarrowestBox) {
             boxes.push_back(box);
         }
+    }
+    for (int widest = 4; boxes.size() > kMostBoxes && widest < 2 * kPictureWidth; widest *= 2) {
+        merge_towers(boxes, widest);
     }
     return boxes;
 }
@@ -147,17 +192,28 @@ uint32_t SvgWriter::colour(StackTree::Node node) const {
 }
 
 void SvgWriter::write_box(const FlameBox& box, double y) {
-    const std::string name =
-        box.node == StackTree::kRoot ? "all" : flames_.names()[flames_.tree().frame(box.node)];
+    const auto name_in = [&](size_t room) {
+        if (box.node == StackTree::kRoot) {
+            return std::string("all");
+        }
+        const uint32_t frame = flames_.tree().frame(box.node);
+        const std::string& name = flames_.frames().names()[frame];
+        const std::string& shorter = flames_.frames()[frame].short_name;
+        return fitted_text(name.size() <= room || shorter.empty() ? name : shorter, room);
+    };
+    const std::string above =
+        box.rows == 1 ? "" : fmt::format(", and {} more above it", box.rows - 1);
     const std::string before =
         settings_.baseline == nullptr
             ? ""
             : fmt::format("; {:.2f}% before", 100 * share(before_, box.node).share);
-    out_.print("<g><title>{} ({} samples, {:.2f}%{})</title>", xml_text(name),
-               now_[box.node].samples, 100 * share(now_, box.node).share, before);
-    out_.print(R"(<rect x="{:.1f}" y="{}" width="{:.1f}" height="{}" fill="#{:06x}"/>)", box.x, y,
-               box.width - (box.width > 3 ? 0.7 : 0), kRowHeight - 1, colour(box.node));
-    if (const std::string text = fitted_text(name, box.width); !text.empty()) {
+    out_.print("<g><title>{} ({} samples, {:.2f}%{}){}</title>",
+               xml_text(name_in(kLongestTooltipName)), now_[box.node].samples,
+               100 * share(now_, box.node).share, before, above);
+    out_.print(R"(<rect x="{:.1f}" y="{}" width="{:.1f}" height="{}" fill="#{:06x}"/>)", box.x,
+               y - (box.rows - 1) * kRowHeight, box.width - (box.width > 3 ? 0.7 : 0),
+               box.rows * kRowHeight - 1, colour(box.node));
+    if (const std::string text = name_in(letters_in(box.width)); !text.empty()) {
         out_.print(R"(<text x="{:.1f}" y="{}">{}</text>)", box.x + kTextMargin, y + kRowHeight - 5,
                    xml_text(text));
     }
@@ -166,7 +222,10 @@ void SvgWriter::write_box(const FlameBox& box, double y) {
 
 void SvgWriter::write() {
     const std::vector<FlameBox> boxes = lay_out();
-    const uint32_t rows = std::ranges::max(boxes, {}, &FlameBox::row).row + 1;
+    uint32_t rows = 0;
+    for (const FlameBox& box : boxes) {
+        rows = std::max(rows, box.row + box.rows);
+    }
     const double floor = kHeadingHeight + rows * kRowHeight;
     out_.print(
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
@@ -177,14 +236,15 @@ void SvgWriter::write() {
 
     constexpr double kTitleScale = 15.0 / 11;
     const std::string counts = describe(analysis::assess(profile_), profile_, 0).front().text;
-    out_.print("<text x=\"{}\" y=\"22\" font-size=\"15\" font-weight=\"bold\">{}</text>\n",
-               kPictureMargin,
-               xml_text(fitted_text(settings_.title, boxes.front().width / kTitleScale)));
     out_.print(
-        "<text x=\"{}\" y=\"40\" fill=\"#5d6672\">{}, {}. {}.{}</text>\n", kPictureMargin,
-        xml_text(event_names(profile_.catalog(), settings_.events)), time_of(profile_),
-        xml_text(counts),
-        settings_.baseline == nullptr ? "" : " Red grew, blue shrank, grey is within noise.");
+        "<text x=\"{}\" y=\"22\" font-size=\"15\" font-weight=\"bold\">{}</text>\n", kPictureMargin,
+        xml_text(fitted_text(settings_.title, letters_in(boxes.front().width / kTitleScale))));
+    out_.print("<text x=\"{}\" y=\"40\" fill=\"#5d6672\">{}, {}. {}.{}</text>\n", kPictureMargin,
+               xml_text(event_names(profile_.catalog(), settings_.events)), time_of(profile_),
+               xml_text(counts),
+               settings_.baseline == nullptr
+                   ? ""
+                   : " Red grew in share, blue shrank, grey is within noise.");
     for (const FlameBox& box : boxes) {
         write_box(box, floor - (box.row + 1) * kRowHeight);
     }

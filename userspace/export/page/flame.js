@@ -3,62 +3,52 @@
 
 const ROW = 18;
 const NARROWEST = 0.7;
+// A box that the page leads to is made at least this wide.
+const READABLE = 80;
 
-const themeColour = name => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
-
-// Sizes a canvas for the screen's pixels, which also clears it.
-function contextOf(canvas, width, height) {
-  canvas.width = width * devicePixelRatio;
-  canvas.height = height * devicePixelRatio;
-  const context = canvas.getContext('2d');
-  context.scale(devicePixelRatio, devicePixelRatio);
-  return context;
-}
-
-// A name in at most `room` letters. A C++ name first loses its parameters and template arguments,
-// and then its outer scopes.
+// A short name in at most `room` letters. It first loses its outer scopes.
 function fitted(name, room) {
-  if (name.length > room && name.includes('::')) {
-    name = name.replaceAll('(anonymous namespace)::', '');
-    for (let longer; name !== longer;) [longer, name] = [name, name.replace(/(?<!operator)(<[^<>]*>|\([^()]*\))/g, '')];
-    name = name.replace(/( const| &+| \[clone .*)+$/, '').replace(/^[^{]*(?<!operator) /, '');
-    while (name.length > room && name.includes('::')) name = name.slice(name.indexOf('::') + 2);
-  }
+  while (name.length > room && name.includes('::')) name = name.slice(name.indexOf('::') + 2);
   return name.length > room ? `${name.slice(0, room - 1)}…` : name;
 }
 
 class Flame {
   matches = null;
+  picked = -1;
 
-  constructor(model, view, status, onPick) {
-    Object.assign(this, {model, view, status, onPick, canvas: view.querySelector('canvas')});
+  // onZoom(box) asks for a zoom, which then comes through zoomTo().
+  constructor(view, status, onZoom) {
+    Object.assign(this, {view, status, onZoom, canvas: view.querySelector('canvas')});
     view.onscroll = () => this.draw();
     view.onmousemove = event => this.describe(this.boxAt(event) ?? this.cursor);
     view.onmouseleave = () => this.describe(this.cursor);
-    view.onclick = event => this.zoomTo(this.boxAt(event));
+    view.onclick = event => this.boxAt(event) && onZoom(this.boxAt(event));
     view.onkeydown = event => this.press(event);
   }
 
-  // Stays zoomed on the same path, as far as that still exists.
-  show(isInverted) {
-    const path = [];
-    for (let box = this.zoom; isInverted === this.isInverted && box?.parent; box = box.parent) path.unshift(box.frame);
-    this.isInverted = isInverted;
-    this.zoom = this.root = isInverted ? LeafFirstBox.root(this.model) : new CallerFirstBox(this.model);
-    for (const frame of path) {
-      const child = this.zoom.children.find(box => box.frame === frame);
-      if (!child) break;
-      this.zoom = child;
-    }
-    this.cursor = this.zoom;
+  // Call zoomTo() next.
+  show(sums, isInverted) {
+    this.sums = sums;
+    this.root = isInverted ? LeafFirstBox.root(sums) : new CallerFirstBox(sums);
+  }
+
+  zoomTo(path) {
+    this.cursor = this.zoom = this.root.find(path);
     this.layOut();
+    this.moveTo(this.cursor);
+  }
+
+  // The zoom at which a box can be read: the present one if that will do, or else the least.
+  zoomFor(box) {
+    const fitting = box.line.filter(above => box.weight / above.weight * this.view.clientWidth >= READABLE);
+    return fitting.includes(this.zoom) ? this.zoom : fitting[0] ?? box;
   }
 
   layOut() {
     const width = this.view.clientWidth, scale = width / this.zoom.weight;
     this.rows = [];
     const place = (box, x, size) => (this.rows[box.depth] ??= []).push({box, x, size});
-    for (let box = this.zoom; box; box = box.parent) place(box, 0, width);
+    for (const box of this.zoom.line) place(box, 0, width);
     for (let depth = this.zoom.depth; depth < this.rows.length; depth++) {
       for (let {box, x} of this.rows[depth]) {
         for (const child of box.children) {
@@ -68,30 +58,27 @@ class Flame {
       }
     }
     this.canvas.parentNode.style.height = `${this.rows.length * ROW}px`;
-    if (this.view.clientWidth < width) return this.layOut();  // A scroll bar has come.
-    this.draw();
-    this.describe(this.cursor);
+    if (this.view.clientWidth < width) this.layOut();  // A scroll bar has come.
   }
 
   // The name of a colour, and how strongly to lay it on.
   paint(box) {
-    const {model} = this;
+    const {recording, comparison} = this.sums;
     if (this.matches?.[box.frame]) return ['match', 1];
-    if (!model.before) {
-      return [model.kind(box.frame), (model.isInlined(box.frame) ? 0.6 : 1) - 0.2 * (Math.abs(box.frame) * 0.618 % 1)];
+    if (!comparison) {
+      const {kind, isInlined} = recording.frame(box.frame);
+      return [kind, (isInlined ? 0.6 : 1) - 0.2 * (Math.abs(box.frame) * 0.618 % 1)];
     }
-    const now = model.now.share(box.weight), before = model.before.share(box.before);
-    if (!model.isBeyondNoise(now, before)) return ['same', 1];
-    return [now > before ? 'grew' : 'shrank', 0.35 + 0.65 * Math.abs(now - before) / Math.max(now, before)];
+    const verdict = comparison.verdict(box.cost), [before, after] = comparison.amounts(box.cost);
+    return [verdict, verdict === 'same' ? 1 : 0.35 + 0.65 * Math.abs(after - before) / Math.max(after, before)];
   }
 
   draw() {
     const {clientWidth, clientHeight, scrollTop} = this.view;
-    this.canvas.style.height = `${clientHeight}px`;
-    const context = contextOf(this.canvas, clientWidth, clientHeight);
+    this.canvas.style.height = `${Math.min(clientHeight, this.rows.length * ROW)}px`;
+    const context = contextOf(this.canvas, clientWidth, this.canvas.clientHeight);
     const colours = {}, colour = name => colours[name] ??= themeColour(name);
     context.font = '11px ui-monospace, "DejaVu Sans Mono", Menlo, monospace';
-    context.strokeStyle = colour('text');
     const letter = context.measureText('m').width;
     const first = Math.floor(scrollTop / ROW);
     for (const {box, x, size} of this.rows.slice(first, first + clientHeight / ROW + 2).flat()) {
@@ -100,20 +87,23 @@ class Flame {
       context.fillStyle = colour(name);
       context.fillRect(x, y, size > 3 ? size - 1 : size, ROW - 1);
       context.globalAlpha = 1;
-      if (box === this.cursor && box.parent) context.strokeRect(x + 0.5, y + 0.5, size - 2, ROW - 2);
+      if (box.parent && (box === this.cursor || box.frame === this.picked)) {
+        context.strokeStyle = colour(box === this.cursor ? 'text' : 'accent');
+        context.lineWidth = box === this.cursor ? 2 : 1;
+        context.strokeRect(x + 0.5, y + 0.5, Math.max(size - 2, 0.1), ROW - 2);
+      }
       const room = Math.floor((size - 7) / letter);
       if (room < 3) continue;
       context.fillStyle = colour('text');
-      context.fillText(fitted(this.model.name(box.frame), room), x + 3, y + 12.5, size - 5);
+      context.fillText(fitted(this.sums.recording.frame(box.frame).short, room), x + 3, y + 12.5, size - 5);
     }
   }
 
   describe(box) {
-    const {model} = this;
-    const before = model.before ? ` (before: ${percent(model.before.share(box.before))})` : '';
-    this.status.textContent = this.status.title = box.weight === 0 ? 'No samples match.' :
-        [percent(model.now.share(box.weight)) + before, model.image(box.frame), model.label(box.frame)]
-            .filter(Boolean).join(' · ');
+    const {image, name, label} = this.sums.recording.frame(box.frame);
+    this.status.title = name;
+    this.status.textContent = box.cost.isEmpty ? 'No samples match.' :
+        [this.sums.describe(box.cost), image, label].filter(Boolean).join(' · ');
   }
 
   boxAt(event) {
@@ -122,18 +112,12 @@ class Flame {
     return row?.find(({x, size}) => at >= x && at < x + size)?.box;
   }
 
-  zoomTo(box) {
-    if (!box) return;
-    this.zoom = this.cursor = box;
-    this.layOut();
-    if (this.model.kind(box.frame) !== 'thread') this.onPick(box.frame);
-  }
-
+  // Scrolls so that the box shows, with a few rows around it.
   moveTo(box) {
     if (!box) return;
     this.cursor = box;
-    const {view} = this, y = box.depth * ROW;
-    view.scrollTop = Math.min(y, Math.max(view.scrollTop, y + ROW - view.clientHeight));
+    const {view} = this, y = box.depth * ROW, margin = Math.min(3 * ROW, (view.clientHeight - ROW) / 2);
+    view.scrollTop = Math.min(y - margin, Math.max(view.scrollTop, y + ROW + margin - view.clientHeight));
     this.draw();
     this.describe(box);
   }
@@ -147,10 +131,10 @@ class Flame {
           .sort((a, b) => b.weight - a.weight)[0]),
       ArrowLeft: () => this.moveTo(row[row.indexOf(cursor) - 1]),
       ArrowRight: () => this.moveTo(row[row.indexOf(cursor) + 1]),
-      Enter: () => this.zoomTo(cursor),
-      Escape: () => this.zoomTo(this.root),
+      Enter: () => this.onZoom(cursor),
+      Escape: () => this.onZoom(this.root),
     }[event.key];
-    if (!action) return;
+    if (!action || event.altKey) return;
     event.preventDefault();
     action();
   }

@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Planting the buckets of one or two profiles in the page's trees.
+#include "export/page_stacks.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "analysis/own_code.h"
+#include "export/digits.h"
+
+namespace dcprof::exports {
+namespace {
+
+constexpr uint32_t kNoSeries = UINT32_MAX;
+constexpr size_t kBefore = 0;
+constexpr size_t kAfter = 1;
+
+/// The part of a bucket's stack that ends in Profile::leaf().
+StackId own_stack(const analysis::Profile& profile, const analysis::Bucket& bucket) {
+    StackId stack = bucket.stack;
+    while (profile.catalog()[stack].location != profile.leaf(bucket)) {
+        stack = profile.catalog()[stack].caller;
+    }
+    return stack;
+}
+
+}  // namespace
+
+const analysis::Place& counted_place(const analysis::Profile& profile,
+                                     const analysis::Bucket& bucket,
+                                     std::span<const analysis::Place> places) {
+    return profile.catalog()[bucket.event].off_cpu
+               ? analysis::own_place(profile.functions(), places)
+               : places.front();
+}
+
+PageStacks::PageStacks(analysis::Profile& profile, const Settings& settings)
+    : settings_(settings),
+      profiles_{settings.baseline, &profile},
+      sources_{FlameFrames::Source(settings.baseline != nullptr ? *settings.baseline : profile),
+               FlameFrames::Source(profile)},
+      series_of_bucket_(profile.buckets().size(), kNoSeries) {
+    std::vector<Planted> planted;
+    for (uint32_t event = 0; event < settings.events.size(); ++event) {
+        plant(kAfter, event, planted);
+        if (settings.baseline != nullptr) {
+            plant(kBefore, event, planted);
+        }
+    }
+    std::ranges::sort(planted, {}, &Planted::series);
+    for (const auto& [series, bucket] : planted) {
+        if (series_.empty() || series_.back() != series) {
+            series_.push_back(series);
+            weights_.emplace_back();
+        }
+        weights_.back() +=
+            profiles_[series.is_baseline ? kBefore : kAfter]->buckets()[bucket].weight;
+        if (!series.is_baseline) {
+            series_of_bucket_[bucket] = static_cast<uint32_t>(series_.size() - 1);
+        }
+    }
+}
+
+/// One profile's stacks stand below the names of their threads. Those of two do not, since the
+/// programs may have different names.
+void PageStacks::plant(size_t side, uint32_t event, std::vector<Planted>& planted) {
+    analysis::Profile& profile = *profiles_[side];
+    const bool is_compared = settings_.baseline != nullptr;
+    const EventId wanted = side == kBefore ? settings_.verdicts.differences[event].earlier_event
+                                           : settings_.events[event];
+    const StackPlanter::FrameOf number =
+        is_compared ? matcher(side, settings_.verdicts.differences[event]) : [&](const Site& site) {
+            return frames_.function(sources_[side], site.place.function);
+        };
+    const auto frame_of = [&](const Site& site) {
+        has_inlined_ = has_inlined_ || site.inline_depth > 0;
+        return number(site);
+    };
+    std::array planters = {
+        StackPlanter(trees_[kPlain], profile, {}, frame_of),
+        StackPlanter(trees_[kInlined], profile, {settings_.inline_frames}, frame_of)};
+
+    for (uint32_t position = 0; position < profile.buckets().size(); ++position) {
+        const analysis::Bucket& bucket = profile.buckets()[position];
+        if (bucket.event != wanted) {
+            continue;
+        }
+        Series series{.task = is_compared ? kNoTask : bucket.task,
+                      .event = event,
+                      .is_baseline = side == kBefore};
+        const uint32_t thread = is_compared ? 0 : frames_.thread(profile.catalog()[bucket.task]);
+        for (const size_t tree : {kPlain, kInlined}) {
+            const auto root =
+                is_compared ? StackTree::kRoot : trees_[tree].child(StackTree::kRoot, thread);
+            series.leaves[tree] = planters[tree].plant(root, bucket.stack, bucket.end);
+            series.owners[tree] =
+                planters[tree].plant(root, own_stack(profile, bucket), bucket.end);
+        }
+        if (settings_.inline_frames) {
+            const auto places = profile.functions().places_at(profile.leaf(bucket));
+            for (auto steps = &counted_place(profile, bucket, places) - places.data(); steps > 0;
+                 --steps) {
+                series.owners[kInlined] = trees_[kInlined].parent(series.owners[kInlined]);
+            }
+        }
+        planted.push_back({series, position});
+    }
+}
+
+/// A function that has a row in `dcprof diff` is matched as it is there. A mere caller goes by its
+/// name alone, since `diff` finds out that an image was renamed only from the samples in it.
+StackPlanter::FrameOf PageStacks::matcher(size_t side, const analysis::Difference& difference) {
+    std::set<analysis::Matching::Key> rows;
+    for (const analysis::Change& change : difference.changes) {
+        rows.insert(
+            difference.matching.key_of(change.profile == profiles_[kAfter] ? kAfter : kBefore,
+                                       *change.profile, change.row.place.function));
+    }
+    return [this, side, &difference, rows = std::move(rows)](const Site& site) {
+        const analysis::FunctionId id = site.place.function;
+        const bool has_row = rows.contains(difference.matching.key_of(side, *profiles_[side], id));
+        return matched_frame(side, difference, id, !has_row);
+    };
+}
+
+uint32_t PageStacks::matched_frame(size_t side, const analysis::Difference& difference,
+                                   analysis::FunctionId id, bool by_name_alone) {
+    const analysis::Functions& functions = profiles_[side]->functions();
+    const auto [image, symbol, file] = difference.matching.key_of(side, *profiles_[side], id);
+    // A stack shows no image, so code without a name is called after its image.
+    const std::string name = symbol == "[unknown]" && !image.starts_with('[') ? "[" + image + "]"
+                             : symbol == "[unknown]"                          ? image
+                                                                              : symbol;
+    const std::string key = by_name_alone ? fmt::format("{:d}\n{}", functions[id].kernel, name)
+                                          : fmt::format("in {}\n{}\n{}", image, symbol, file);
+    return frames_.matched(sources_[side], id, key, name);
+}
+
+uint32_t PageStacks::frame_of(const analysis::Difference& difference,
+                              const analysis::Change& change) {
+    return matched_frame(change.profile == profiles_[kAfter] ? kAfter : kBefore, difference,
+                         change.row.place.function, false);
+}
+
+std::optional<uint32_t> PageStacks::series_of(size_t bucket) const {
+    const uint32_t series = series_of_bucket_[bucket];
+    return series == kNoSeries ? std::nullopt : std::optional(series);
+}
+
+/// The nodes depth first: for each how many levels it lies above the next one down, and its frame.
+/// Then for each series its leaf in that order, and how far before that its owner comes.
+void PageStacks::write_tree(Json& json, size_t tree) const {
+    const StackTree& nodes = trees_[tree];
+    std::vector<uint32_t> places(nodes.size());
+    json.field("size", nodes.size());
+    Digits::write(json.key("nodes"), [&](Digits& digits) {
+        uint32_t place = 0;
+        uint32_t next_depth = 0;
+        for (const auto [node, depth] : nodes.preorder(frames_.names())) {
+            places[node] = ++place;
+            digits << next_depth - depth << nodes.frame(node);
+            next_depth = depth + 1;
+        }
+    });
+    Digits::write(json.key("leaves"), [&](Digits& digits) {
+        uint64_t previous = 0;
+        for (const Series& series : series_) {
+            const uint32_t leaf = places[series.leaves[tree]];
+            digits.difference(leaf, std::exchange(previous, leaf))
+                << leaf - places[series.owners[tree]];
+        }
+    });
+}
+
+void PageStacks::write(Json& json) const {
+    json.field("seriesCount", series_.size()).field("names", frames_.names());
+    json.key("frames").array(frames_.all(), [&](const FlameFrame& frame) {
+        json.tuple(name_of(frame.kind), int{frame.inlined}, frame.image, frame.short_name);
+    });
+    Digits::write(json.key("series"), [&](Digits& digits) {
+        uint64_t mean_period = 0;  // Of the series before.
+        for (size_t number = 0; number < series_.size(); ++number) {
+            const Series& series = series_[number];
+            const auto [period, samples] = weights_[number];
+            digits << index_of(series.task) << 2 * series.event + (series.is_baseline ? 1 : 0)
+                   << samples;
+            digits.difference(period, std::exchange(mean_period, period / samples) * samples);
+        }
+    });
+    json.key("trees").tuple([&] {
+        for (size_t tree = 0; tree < trees(); ++tree) {
+            json.object([&] { write_tree(json, tree); });
+        }
+    });
+}
+
+}  // namespace dcprof::exports
