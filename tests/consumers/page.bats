@@ -94,6 +94,7 @@ record_ledger() {
 @test "the functions are those of report -l, and of --inline with the switch" {
 	record_ledger
 	same_figures report dcprof.data
+	same_figures report dcprof.data --focus 'books::*'
 	dcprof record -e cpu-clock -o clock.data -- sh -c 'for i in 1 2 3 4 5 6 7 8; do ./worker; done'
 	same_figures report clock.data --comm worker
 }
