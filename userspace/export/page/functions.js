@@ -2,7 +2,7 @@
 // The table of all functions. A column has a key for the address, a title, value(item) to sort by,
 // and cell(item). An item is a row of Sums.functions().
 
-const FUNCTIONS_AT_FIRST = 300;
+const FUNCTIONS_AT_FIRST = 100;
 
 function profileColumns(sums) {
   const {event} = sums;

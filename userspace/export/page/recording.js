@@ -14,7 +14,7 @@ class Recording {
     const digits = new Digits(data.series), size = this.size = data.seriesCount;
     this.taskOf = new Int32Array(size);
     this.eventOf = new Int32Array(size);
-    this.whole = new Costs(size);
+    this.whole = new Costs(size, this.isCompared);
     this.meanPeriods = new Float64Array(size);
     this.taskSamples = new Float64Array(data.tasks.length);
     for (let series = 0, meanPeriod = 0; series < size; series++) {
@@ -22,7 +22,7 @@ class Recording {
       const period = samples * meanPeriod + digits.nextDifference();
       this.taskOf[series] = task;
       this.eventOf[series] = eventAndSide >> 1;
-      this.whole.count(series, samples, period, eventAndSide % 2 === 1);
+      (eventAndSide % 2 === 1 ? this.whole.before : this.whole).count(series, samples, period);
       this.meanPeriods[series] = meanPeriod = Math.floor(period / samples);
       this.taskSamples[task] += samples;
     }

@@ -8,11 +8,10 @@ class Cost {
   before = {samples: 0, period: 0};
 
   add(costs, index) {
-    const {values} = costs, at = 4 * index;
-    this.samples += values[at];
-    this.period += values[at + 1];
-    this.before.samples += values[at + 2];
-    this.before.period += values[at + 3];
+    this.samples += costs.samples(index);
+    this.period += costs.period(index);
+    this.before.samples += costs.before?.samples(index) ?? 0;
+    this.before.period += costs.before?.period(index) ?? 0;
     return this;
   }
 
@@ -22,50 +21,49 @@ class Cost {
   isAllOf(other) { return this.samples === other.samples && this.before.samples === other.before.samples; }
 }
 
-// A Cost for each index, in one array, since there may be millions.
+// A Cost for each index, in one array, since there may be millions. Only a comparison has `before`.
 class Costs {
-  constructor(size) {
-    this.values = new Float64Array(4 * size);
+  constructor(size, isCompared = false) {
+    this.values = new Float64Array(2 * size);
+    this.before = isCompared ? new Costs(size) : null;
   }
 
-  count(index, samples, period, isBefore = false) {
-    const at = 4 * index + (isBefore ? 2 : 0);
-    this.values[at] += samples;
-    this.values[at + 1] += period;
+  count(index, samples, period) {
+    this.values[2 * index] += samples;
+    this.values[2 * index + 1] += period;
   }
 
   add(index, costs, from) {
-    const {values} = this, others = costs.values, at = 4 * index, other = 4 * from;
-    values[at] += others[other];
-    values[at + 1] += others[other + 1];
-    values[at + 2] += others[other + 2];
-    values[at + 3] += others[other + 3];
+    this.count(index, costs.samples(from), costs.period(from));
+    this.before?.count(index, costs.before.samples(from), costs.before.period(from));
   }
 
   at(index) { return new Cost().add(this, index); }
-  samples(index) { return this.values[4 * index]; }
-  period(index) { return this.values[4 * index + 1]; }
-  has(index) { return this.values[4 * index] + this.values[4 * index + 2] > 0; }
+  samples(index) { return this.values[2 * index]; }
+  period(index) { return this.values[2 * index + 1]; }
+  has(index) { return this.samples(index) > 0 || this.before?.samples(index) > 0; }
 }
 
 class Sums {
   // `bySeries` has the costs in the selected time, and `tasks` a 1 for each selected task.
   constructor(recording, treeNumber, eventNumber, bySeries, tasks) {
-    const {data} = recording, tree = recording.tree(treeNumber);
+    const {data, isCompared} = recording, tree = recording.tree(treeNumber);
     Object.assign(this, {recording, tree, treeNumber, eventNumber, event: data.events[eventNumber]});
-    const self = this.self = new Costs(tree.size), total = this.total = new Costs(tree.size);
-    const own = this.own = new Costs(recording.frames.length);  // By frame; the others are by node.
+    const self = this.self = new Costs(tree.size, isCompared), total = this.total = new Costs(tree.size, isCompared);
+    const own = this.own = new Costs(recording.frames.length, isCompared);  // By frame; the others are by node.
     for (let series = 0; series < recording.size; series++) {
       if (recording.eventOf[series] === eventNumber && tasks[recording.taskOf[series]]) {
         self.add(tree.leaves[series], bySeries, series);
         own.add(tree.frame[tree.owners[series]], bySeries, series);
       }
     }
-    total.values.set(self.values);
-    for (let node = tree.size - 1; node > 0; node--) total.add(tree.parent[node], total, node);
+    for (let node = tree.size - 1; node > 0; node--) {
+      total.add(node, self, node);
+      total.add(tree.parent[node], total, node);
+    }
     this.whole = total.at(0);
     this.measure = data.byPeriod && this.whole.period > 0 ? 'period' : 'samples';
-    this.comparison = recording.isCompared ? new Comparison(data.differences[eventNumber], this.whole) : null;
+    this.comparison = isCompared ? new Comparison(data.differences[eventNumber], this.whole) : null;
   }
 
   // What widths, shares and order go by.
@@ -76,7 +74,7 @@ class Sums {
   // {frame, self, total} for each function. One that recurs in a stack counts once.
   functions() {
     const {tree, recording} = this, frames = recording.frames.length;
-    const total = new Costs(frames), countedUntil = new Int32Array(frames);
+    const total = new Costs(frames, recording.isCompared), countedUntil = new Int32Array(frames);
     for (let node = 1; node < tree.size; node++) {
       const frame = tree.frame[node];
       if (node >= countedUntil[frame]) {
