@@ -42,16 +42,6 @@ dcprof_unwind_row with_landing_pad(const images::Image& image, Elf* elf, uint64_
     constexpr uint32_t kFirstSave = 0xa9b327e8;  // stp x8, x9, [sp, #-208]!
     // The code of images that are too large to be the dynamic linker is better left unread.
     constexpr uint64_t kLargestLinker = 4 * kMiB;
-    // __startcontext, to which a coroutine returns: "nop; mov x0, x19; cbnz x0, setcontext; b
-    // exit".
-    constexpr uint64_t kStartOfCoroutine = 0xaa1303e0'd503201f;
-    if (const auto first = row.rule == DCPROF_RULE_LINK && end - start == 4 * sizeof(uint32_t)
-                               ? image.info().offset_of(start)
-                               : std::nullopt;
-        first &&
-        ByteReader(image.bytes(*first, sizeof(uint64_t))).read<uint64_t>() == kStartOfCoroutine) {
-        return {.rule = DCPROF_RULE_OUTERMOST};
-    }
     if (row.rule != DCPROF_RULE_LINK || row.cfa_offset != 0 || end - start != sizeof(uint32_t)) {
         return row;
     }

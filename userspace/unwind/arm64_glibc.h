@@ -15,7 +15,7 @@ bool omits_plt_frame(const FrameRules& rules);
 dcprof_unwind_row with_plt_frame(dcprof_unwind_row row);
 
 /// A function is described only from its second instruction on. This corrects the row of a run at
-/// the entry point, at that of a coroutine and for lazy binding, and leaves any other as it is.
+/// the entry point and for lazy binding, and leaves any other as it is.
 dcprof_unwind_row with_landing_pad(const images::Image& image, Elf* elf, uint64_t start,
                                    uint64_t end, dcprof_unwind_row row);
 

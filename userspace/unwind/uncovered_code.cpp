@@ -81,10 +81,15 @@ std::vector<Run> UncoveredCode::derive(uint64_t start, uint64_t end) {
     if (!is_padding(arch_, code)) {
         return Derivation(arch_, code, entries_in(image_, start, end)).runs(start);
     }
-    // makecontext() has a coroutine return to glibc's __start_context, which begins with
-    // "mov %rbx, %rsp". So that frame's row is the one of the byte before.
-    const bool precedes_start = arch_ == DCPROF_UNWIND_X86_64 && !code.empty() &&
-                                as_text(code_in(image_, end, end + 3)) == "\x48\x89\xdc";
+    // makecontext() has a coroutine return to the first byte of glibc's __start_context, so that
+    // frame's row is the one of the byte before. It begins with "mov %rbx, %rsp", or on arm64 with
+    // a landing pad and "mov x0, x19; cbnz x0".
+    const std::string_view next = as_text(code_in(image_, end, end + 12));
+    const bool precedes_start =
+        !code.empty() && !next.empty() &&
+        (arch_ == DCPROF_UNWIND_ARM64
+             ? next.substr(4).starts_with("\xe0\x03\x13\xaa") && next.ends_with("\xb5")
+             : next.starts_with("\x48\x89\xdc"));
     return precedes_start ? std::vector<Run>{{start, end, row_with_rule(DCPROF_RULE_OUTERMOST)}}
                           : std::vector<Run>();
 }
