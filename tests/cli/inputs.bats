@@ -179,8 +179,7 @@ report() {
 	run -1 dcprof report -l -i missing.data
 	assert_output --partial 'cannot open missing.data'
 	local habit
-	for habit in '-l -e page-faults=--event' '-p 1234=--pid' '--sort comm,dso=--group-by' '-g=-c' \
-		'--no-children=-l' '--dsos libc=lib-image:'; do
+	for habit in '-l -e page-faults=--event' '-p 1234=--pid' '-g=-c' '--tui=view'; do
 		# shellcheck disable=SC2086 # They are words.
 		run -2 dcprof report ${habit%=*}
 		assert_output --partial " ${habit#*=}"
