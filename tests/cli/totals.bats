@@ -43,7 +43,7 @@ rows() {
 @test "--children lists by total, also the functions that only call" {
 	assert_equal "$(rows '.symbol, .samples, .total_samples' -l --children -i left,hot,cold)" \
 		'hot 600 600 left 0 450 cold 300 300'
-	assert_equal "$(rows '.total_percent' --children --focus hot -i right)" 25
+	assert_equal "$(rows '.total_percent + 0' --children --focus hot -i right)" 25
 	assert_equal "$(rows '.samples, .total_samples' --children --inline -i touch_often)" '0 600'
 	shows report --children --focus hot -t 70 -i left,right
 	assert_line 'total % samples % image name symbol name'

@@ -147,7 +147,7 @@ assert_beyond_copy() {
 @test "where Go switches stacks, the walk reaches the goroutine" {
 	local backend root
 	for backend in $BACKENDS; do
-		root='runtime.goexit[^;]*;runtime.gcBgMarkWorker'
+		root='runtime.goexit[^;]*(;[^;]*gowrap1)?;runtime.gcBgMarkWorker'
 		# Before 1.21, Go leaves perf events no way back on arm64.
 		[[ $backend:${DCPROF_GUEST:-} != perf:arm64-* ]] || root='\[truncated\]'
 		assert_stacks go-garbage ';runtime.systemstack[^;]*;runtime.gcBgMarkWorker' \
