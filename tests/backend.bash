@@ -39,6 +39,12 @@ start_recorder() {
 	wait_until grep -q '^dcprof: recording' log
 }
 
+# An emulated recorder takes seconds to read a library for the first time, and would not get to see a
+# short process while it runs.
+warm_cache_in_guest() {
+	[[ ! ${DCPROF_GUEST:-} ]] || "${RECORD[@]}" -o warm.data -- "$@"
+}
+
 # wait_until CMD...
 wait_until() {
 	local deadline=$((SECONDS + 30))

@@ -7,9 +7,12 @@ load ../backend
 
 # assert_dumped [INPUT]: the shares, lines and stacks of workloads/jitdump.c.
 assert_dumped() {
-	assert_between "$(symbol_total percent first "$@")" 14 26
-	assert_between "$(symbol_total percent second "$@")" 33 47
-	assert_between "$(symbol_total percent third "$@")" 33 47
+	# In a guest, much of the time goes to starting the program and to interrupts.
+	local among=("$@")
+	[[ ! ${DCPROF_GUEST:-} ]] || among+=('lib-image:[jit]')
+	assert_between "$(symbol_total percent first "${among[@]}")" 14 26
+	assert_between "$(symbol_total percent second "${among[@]}")" 33 47
+	assert_between "$(symbol_total percent third "${among[@]}")" 33 47
 	run -0 dcprof export --format folded --no-inline "$@"
 	assert_line --regexp '^jitdump[^;]*;_start;.*;main;run;second[^;]* [0-9]+$'
 	assert_line --regexp '^jitdump[^;]*;_start;.*;main;run;third[^;]* [0-9]+$'
@@ -18,6 +21,7 @@ assert_dumped() {
 }
 
 @test "each function has its own time at an address, and keeps its name when it moves" {
+	warm_cache_in_guest "$WORKLOADS/jitdump-nofp"
 	"${RECORD[@]}" -- "$WORKLOADS/jitdump-nofp"
 	rm jit-*.dump
 	assert_dumped

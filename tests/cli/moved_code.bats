@@ -7,6 +7,7 @@ load ../backend
 load ../unwind/programs
 
 @test "text that has moved to anonymous memory has its names and stacks" {
+	warm_cache_in_guest "$WORKLOADS/moved-nofp" text
 	"${RECORD[@]}" -- "$WORKLOADS/moved-nofp" text ${DCPROF_GUEST:+3000}
 	assert_between "$(share_of_stacks ';_start;.*;main;outer;inner' 'inner|\[jit')" 97 100
 }
