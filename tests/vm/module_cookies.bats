@@ -23,6 +23,7 @@ load module/common
 }
 
 @test "a file that is renamed right after its first sample is not taken for changed" {
+	[[ $DCPROF_GUEST != *-rt ]] || skip "it starves the worker, from which PREEMPT_RT gets every cookie"
 	drive renamed_before_watched
 }
 
