@@ -14,6 +14,7 @@ setup_file() {
 }
 
 @test "NMIs: processes that ping-pong over pipes keep their program and whole stack" {
+	[[ $DCPROF_GUEST != *-rt ]] || skip "PREEMPT_RT lets no interrupt read the stack of a task that has left the CPU"
 	drive ping_pong deep_ping_pong
 }
 
@@ -22,6 +23,7 @@ setup_file() {
 }
 
 @test "NMIs: whoever waits for the mmap lock is woken" {
+	[[ $DCPROF_GUEST != *-rt ]] || skip "with PREEMPT_RT the module never takes that lock in an interrupt"
 	drive writers_are_woken:0,4
 }
 
