@@ -39,13 +39,13 @@ TARGET_FLAGS := $(if $(SYSROOT),--sysroot=$(SYSROOT)) \
 	$(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
 TOOL_FLAGS := -std=c++20 -pthread -Iuserspace -Iinclude -DFMT_SHARED -DZLIB_CONST $(WARNINGS) $(TARGET_FLAGS)
 LIBS := -Wl,--as-needed -ldw -lelf -lzstd -lz -lisal -llzma -lxxhash -lfmt -liberty -lZydis \
-	-lncursesw -ltinfo
+	-lncursesw -ltinfo -lbpf
 
 # The C++ runtime is linked statically, which saves its relocations at every start.
 LINK_FLAGS := -pthread $(if $(SANITIZE),,-static-libstdc++ -static-libgcc) $(TARGET_FLAGS) $(LDFLAGS)
 
 # Files with flags of their own stay out of their folder's unit.
-APART := userspace/cli/options.cpp
+APART := userspace/cli/options.cpp userspace/source/bpf/embedded.cpp
 unit_sources = $(filter-out $(APART),$(sort $(wildcard $(1)/*.cpp)))
 file_objects = $(1:%.cpp=$(BUILD)/obj/%.o)
 unit_objects = $(call file_objects,$(filter $(APART),$(1))) \
@@ -73,7 +73,7 @@ all: tool $(if $(wildcard $(KERNEL_DIR)/Makefile),module-if-possible)
 tool: $(TOOL)
 
 # The linker keeps the first copy that it meets of an inline function, so the unoptimised go last.
-UNOPTIMISED := $(call file_objects,$(APART))
+UNOPTIMISED := $(call file_objects,userspace/cli/options.cpp)
 TOOL_OBJECTS := $(filter-out $(UNOPTIMISED),$(CLI_OBJECTS)) $(LIBRARY) $(UNOPTIMISED) $(LIBRARY)
 
 $(TOOL): $(TOOL_OBJECTS)
@@ -108,6 +108,27 @@ $(UNOPTIMISED): override CXXFLAGS += -O0
 
 $(call objects,userspace/export/html.cpp): $(wildcard userspace/export/page/*)
 
+# The BPF programs are part of the tool. Without clang they are left out.
+CLANG ?= $(shell command -v clang)
+BPF_OBJECT := $(BUILD)/obj/programs$(if $(CLANG),,-none).bpf.o
+BPF_FLAGS = -target bpf -mcpu=v3 -O2 -g -Wall -Wextra $(WERROR) -Wno-unused-parameter \
+	-Wno-missing-field-initializers -D__KERNEL__ -Iinclude -fdebug-compilation-dir=. \
+	-DDCPROF_BPF_$(firstword $(subst -, ,$(shell $(CXX) -dumpmachine))) \
+	-idirafter /usr/include/$(shell $(CLANG) -print-multiarch 2>/dev/null)
+BPF_USER := $(call file_objects,userspace/source/bpf/embedded.cpp)
+
+$(BPF_USER): $(BPF_OBJECT)
+$(BPF_USER): TOOL_FLAGS += -DDCPROF_BPF_OBJECT='"$(BPF_OBJECT)"'
+
+$(BUILD)/obj/programs.bpf.o: userspace/source/bpf/kernel/programs.c
+	$(call say,BPF)
+	@mkdir -p $(@D)
+	$(Q)$(CLANG) $(BPF_FLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/obj/programs-none.bpf.o:
+	@echo 'There is no clang, so dcprof is built without its BPF back end.'
+	@mkdir -p $(@D) && touch $@
+
 # Kbuild writes beside its sources, so it gets a tree of links to them.
 module:
 	@mkdir -p $(BUILD)/module
@@ -124,5 +145,5 @@ module-if-possible:
 clean:
 	rm -rf $(BUILD)
 
--include $(OBJECTS:.o=.d)
+-include $(OBJECTS:.o=.d) $(BPF_OBJECT:.o=.d)
 include $(wildcard tests/*/*.mk scripts/*.mk)

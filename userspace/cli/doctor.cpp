@@ -11,6 +11,7 @@
 #include "cli/commands.h"
 #include "pmu/events.h"
 #include "record/recorder.h"
+#include "source/bpf/bpf_source.h"
 #include "source/module/device.h"
 #include "source/perf/refusals.h"
 #include "source/perf/samplers.h"
@@ -34,16 +35,29 @@ std::string lockdown_mode() {
     return open == std::string::npos ? "" : modes.substr(open + 1, modes.find(']') - open - 1);
 }
 
+Finding lack_of(std::string_view topic, const Error& error) {
+    const std::string_view text = error.what();
+    const size_t advice = error.cause() != text ? error.cause().size() : text.rfind("; ");
+    return {topic, false, std::string(text.substr(0, advice)),
+            std::string(text.substr(advice + 2))};
+}
+
+Finding examine_bpf() {
+    try {
+        source::try_bpf();
+        return {"BPF", true, "the kernel takes the programs that walk stacks"};
+    } catch (const Error& error) {
+        return lack_of("BPF", error);
+    }
+}
+
 Finding examine_module() {
     if (source::Device::is_present()) {
         try {
             const source::Device device;
             return {"module", true, "loaded, and dcprof record uses it"};
         } catch (const Error& error) {
-            const std::string_view text = error.what();
-            const size_t advice = text.rfind("; ");
-            return {"module", false, std::string(text.substr(0, advice)),
-                    std::string(text.substr(advice + 2))};
+            return lack_of("module", error);
         }
     }
     utsname kernel{};
@@ -55,14 +69,14 @@ Finding examine_module() {
     }
     if (::access("/proc/modules", F_OK) != 0 ||
         read_first_line("/proc/sys/kernel/modules_disabled") == "1") {
-        return {"module", false, "this kernel loads no modules; perf events do the same work"};
+        return {"module", false, "this kernel loads no modules; BPF or perf events stand in"};
     }
     if (read_text_file(folder + "/modules.dep").value_or("").find("/dcprof.ko") !=
         std::string::npos) {
         return {"module", false, "installed, but not loaded", "sudo modprobe dcprof"};
     }
     const bool has_headers = ::access((folder + "/build/Makefile").c_str(), F_OK) == 0;
-    return {"module", false, "not installed for this kernel; perf events do the same work",
+    return {"module", false, "not installed for this kernel; BPF or perf events stand in",
             fmt::format("sudo apt install {}./dcprof-dkms_*.deb, which make deb builds",
                         has_headers ? "" : fmt::format("linux-headers-{} ", kernel.release))};
 }
@@ -188,9 +202,9 @@ int run_doctor(const Dialect& dialect, const Arguments& arguments, Console& /*co
         return run_self_test(out) ? 0 : Error::kFailed;
     }
     const live::Abilities can = live::Abilities::probe();
-    std::vector<Finding> findings = {examine_module(),         examine_rights(can),
-                                     examine_pmu(can),         examine_lockdown(),
-                                     examine_kernel_symbols(), examine_tracing()};
+    std::vector<Finding> findings = {examine_module(), examine_bpf(),      examine_rights(can),
+                                     examine_pmu(can), examine_lockdown(), examine_kernel_symbols(),
+                                     examine_tracing()};
     if (can.refusal == 0) {
         findings.push_back(examine_locked_memory(can));
         findings.push_back(examine_sample_rate());
@@ -202,7 +216,8 @@ int run_doctor(const Dialect& dialect, const Arguments& arguments, Console& /*co
         }
     }
     const bool has_module = findings.front().is_fine;
-    out.print("\n{}\n", has_module         ? "dcprof record works, with the module."
+    out.print("\n{}\n", has_module ? "dcprof record works, with the module."
+                        : findings[1].is_fine && can.whole_cpus ? "dcprof record works, with BPF."
                         : can.refusal == 0 ? "dcprof record works, with perf events."
                                            : "dcprof record cannot work until a lack is mended.");
     out.flush();

@@ -78,8 +78,8 @@ void SamplingOptions::declare(Options& options) {
         },
         "How to walk stacks (default dwarf); dwarf,SIZE sets --stack-size");
     options.flag("-g", wants_call_graph_, "Record call graphs, as is the default");
-    options.choice("--backend", {"auto", "module", "perf"}, backend_,
-                   "The module or perf events (default auto)");
+    options.choice("--backend", {"auto", "module", "bpf", "perf"}, backend_,
+                   "What takes the samples (default auto: the first of these that can)");
     options.flag("--off-cpu", request.off_cpu, "Record blocked time too, as an event of its own");
     options.value(
         "--ring-size", "SIZE",
@@ -119,6 +119,7 @@ record::RecorderOptions SamplingOptions::resolve() const {
                                 : call_graph_ == "fp" ? CallGraph::frame_pointers
                                                       : CallGraph::dwarf;
     result.backend = backend_ == "module" ? record::Backend::module
+                     : backend_ == "bpf"  ? record::Backend::bpf
                      : backend_ == "perf" ? record::Backend::perf
                                           : record::Backend::automatic;
     result.request.target = tasks_.target();

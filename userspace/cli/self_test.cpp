@@ -136,11 +136,12 @@ bool Trial::judge(const std::string& title, Output& out) const {
 bool run_self_test(Output& out) {
     unsigned tried = 0;
     unsigned wrong = 0;
-    for (const record::Backend backend : {record::Backend::module, record::Backend::perf}) {
+    for (const record::Backend backend :
+         {record::Backend::module, record::Backend::bpf, record::Backend::perf}) {
         for (const bool on_timer : {true, false}) {
-            const std::string title =
-                fmt::format("{}, {}", backend == record::Backend::module ? "module" : "perf events",
-                            on_timer ? "cpu-clock" : "cycles");
+            const std::string title = fmt::format(
+                "{}, {}", backend == record::Backend::module ? "module" : record::name_of(backend),
+                on_timer ? "cpu-clock" : "cycles");
             try {
                 const Trial trial(
                     backend, on_timer ? std::vector{pmu::timer_event()} : pmu::default_events());
@@ -154,7 +155,7 @@ bool run_self_test(Output& out) {
     }
     out.print("\n{}\n", tried == 0 ? "Nothing could be tested; dcprof doctor tells why."
                         : wrong == 0
-                            ? fmt::format("All is right in the {} of 4 that can run here.", tried)
+                            ? fmt::format("All is right in the {} of 6 that can run here.", tried)
                             : "Do not trust the results marked WRONG. Please report them, with "
                               "this output, uname -a and lscpu.");
     out.flush();

@@ -9,6 +9,7 @@
 #include "perf_event/clocks.h"
 #include "pmu/events.h"
 #include "record/this_machine.h"
+#include "source/bpf/bpf_source.h"
 #include "source/module/device.h"
 #include "source/module/module_source.h"
 #include "source/perf/abilities.h"
@@ -49,6 +50,12 @@ void keep_to_chosen_cpus(source::Request& request) {
 
 }  // namespace
 
+std::string_view name_of(Backend backend) {
+    return backend == Backend::module ? "the module"
+           : backend == Backend::bpf  ? "BPF"
+                                      : "perf events";
+}
+
 Recorder::Recorder(RecorderOptions options, images::ImageCache& images, store::BlockSink& sink,
                    Notices& notices)
     : options_(std::move(options)),
@@ -65,7 +72,9 @@ Recorder::Recorder(RecorderOptions options, images::ImageCache& images, store::B
 
     Session& session = options_.session;
     describe_this_machine(session);
-    session.backend = options_.backend == Backend::module ? "module" : "perf";
+    session.backend = options_.backend == Backend::module ? "module"
+                      : options_.backend == Backend::bpf  ? "bpf"
+                                                          : "perf";
     session.call_graph = request.call_graph;
     collector_.emplace(
         collect::CollectorOptions{
@@ -78,7 +87,13 @@ Recorder::Recorder(RecorderOptions options, images::ImageCache& images, store::B
 
 Backend Recorder::open_backend() {
     const bool automatic = options_.backend == Backend::automatic;
-    std::string refusal;
+    std::vector<std::string> refusals;
+    const auto opened = [&](Backend backend) {
+        for (const std::string& refusal : refusals) {
+            notices_.notice(refusal);
+        }
+        return backend;
+    };
     if (options_.backend == Backend::module || (automatic && source::Device::is_present())) {
         try {
             source_ = source::open_module(options_.request, notices_);
@@ -87,7 +102,18 @@ Backend Recorder::open_backend() {
             if (!automatic) {
                 throw;
             }
-            refusal = error.cause();
+            refusals.push_back(fmt::format("not using the module: {}", error.cause()));
+        }
+    }
+    if (options_.backend == Backend::bpf || automatic) {
+        try {
+            source_ = source::open_bpf(options_.request, notices_);
+            return opened(Backend::bpf);
+        } catch (const Error& error) {
+            if (!automatic) {
+                throw Error(fmt::format("cannot use BPF: {}", error.what()), error.exit_status());
+            }
+            refusals.push_back(fmt::format("not using BPF: {}", error.cause()));
         }
     }
     if (source::Request& request = options_.request; could_panic(request)) {
@@ -97,10 +123,7 @@ Backend Recorder::open_backend() {
         request.call_graph = CallGraph::frame_pointers;
     }
     source_ = source::open_perf_events(options_.request, notices_);
-    if (!refusal.empty()) {
-        notices_.notice("not using the module: " + refusal);
-    }
-    return Backend::perf;
+    return opened(Backend::perf);
 }
 
 std::string Recorder::description() const {
@@ -112,8 +135,7 @@ std::string Recorder::description() const {
                          : event.period != 0 ? fmt::format("{} every {}", event.name, event.period)
                                              : event.name);
     }
-    return fmt::format("{} with {}", join(events, ", "),
-                       options_.backend == Backend::module ? "the module" : "perf events");
+    return fmt::format("{} with {}", join(events, ", "), name_of(options_.backend));
 }
 
 void Recorder::start() {

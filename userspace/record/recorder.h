@@ -12,7 +12,10 @@
 
 namespace dcprof::record {
 
-enum class Backend : uint8_t { automatic, module, perf };
+enum class Backend : uint8_t { automatic, module, bpf, perf };
+
+/// As it reads in a sentence: "the module", "BPF" or "perf events".
+std::string_view name_of(Backend backend);
 
 struct RecorderOptions {
     /// Without events it gets the default one.

@@ -30,6 +30,7 @@ struct RawSample {
     std::span<const uint64_t> user_chain;
     const UserState* user_state = nullptr;  ///< In place of `user_chain`.
     std::span<const GroupValue> group;
+    Bytes raw;
 };
 
 class Resolver {
@@ -52,8 +53,8 @@ public:
 protected:
     /// Sets the trace's user frames, which last until the next call, and its end.
     /// `in_system_call` may be a guess, as the code is looked at too.
-    void resolve_user(const RawSample& sample, const process::AddressSpace& space,
-                      bool in_system_call, Trace& trace);
+    virtual void resolve_user(const RawSample& sample, const process::AddressSpace& space,
+                              bool in_system_call, Trace& trace);
 
 private:
     /// A trace with copies of what it refers to.

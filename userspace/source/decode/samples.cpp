@@ -17,8 +17,8 @@ constexpr size_t kDefaultDepthLimit = 127;
 /// Bounds the memory of samples that wait for their user chains.
 constexpr size_t kMaxDeferredBytes = 32 * kMiB;
 
-constexpr uint64_t kFieldsAfterFixed =
-    field::kRead | field::kCallchain | field::kBranchStack | field::kUserStack | field::kCgroup;
+constexpr uint64_t kFieldsAfterFixed = field::kRead | field::kCallchain | field::kBranchStack |
+                                       field::kUserStack | field::kCgroup | field::kRaw;
 
 CpuMode mode_of(RawRecord record, uint64_t ip) {
     switch (record.mode()) {
@@ -116,6 +116,7 @@ bool SampleDecoder::decode_parts(const EventLayout& event, RawRecord record, uin
         return false;
     }
     sample.cgroup_id = parts.cgroup_id;
+    sample.raw = parts.raw;
     if (!parts.read.empty()) {
         take_readings(event, parts.read, sample);
     }
@@ -315,6 +316,7 @@ void SampleDecoder::release(uint32_t tid, uint64_t cookie, Words user_chain) {
     }
     for (const Deferred& waiting : node.mapped()) {
         RawSample sample = waiting.sample;
+        sample.raw = {};
         const bool in_kernel = sample.mode == CpuMode::kernel;
         const bool has_chain = waiting.cookie == cookie && !user_chain.empty();
         sample.kernel_chain = in_kernel ? Words(waiting.chain) : Words{};

@@ -129,7 +129,7 @@ void Device::forget(uint64_t cookie) const {
     call(DCPROF_IOC_FORGET, operation);
 }
 
-std::optional<uint64_t> Device::add_rows(std::span<const dcprof_unwind_row> rows) const {
+std::optional<uint64_t> Device::add_rows(std::span<const dcprof_unwind_row> rows) {
     dcprof_rows_add request{.rows = reinterpret_cast<uintptr_t>(rows.data()),
                             .nr_rows = static_cast<uint32_t>(rows.size()),
                             .row_size = sizeof(dcprof_unwind_row)};
@@ -137,14 +137,21 @@ std::optional<uint64_t> Device::add_rows(std::span<const dcprof_unwind_row> rows
                                                   : std::optional<uint64_t>(request.handle);
 }
 
-void Device::bind_rows(uint64_t handle, FileKey file) const {
+void Device::bind_rows(uint64_t handle, FileKey file) {
     dcprof_rows_op operation{.handle = handle, .cookie = static_cast<uint64_t>(file)};
     call(DCPROF_IOC_ROWS_BIND, operation);
 }
 
-void Device::release_rows(uint64_t handle) const {
+void Device::release_rows(uint64_t handle) {
     dcprof_rows_op operation{.handle = handle};
     call(DCPROF_IOC_ROWS_RELEASE, operation);
+}
+
+std::string Device::explain_refusal(int cause) const {
+    return fmt::format("the module refused unwind rows ({})",
+                       cause == ENOSPC   ? "its parameter rows_mb is too low"
+                       : cause == EINVAL ? "it is older than this tool; load the new one"
+                                         : error_text(cause));
 }
 
 }  // namespace dcprof::source

@@ -7,11 +7,11 @@
 
 #include "dcprof.h"
 #include "model/code_records.h"
-#include "unwind/rows.h"
+#include "source/row_tables.h"
 
 namespace dcprof::source {
 
-class Device {
+class Device final : public RowTables {
 public:
     /// No module, no rights and another ABI version are each an Error.
     Device();
@@ -36,10 +36,10 @@ public:
     void acknowledge(uint64_t cookie) const;
     void forget(uint64_t cookie) const;
 
-    /// The handle of the rows; nothing, with errno set, if they were refused.
-    std::optional<uint64_t> add_rows(std::span<const dcprof_unwind_row> rows) const;
-    void bind_rows(uint64_t handle, FileKey file) const;
-    void release_rows(uint64_t handle) const;
+    std::optional<uint64_t> add_rows(std::span<const dcprof_unwind_row> rows) override;
+    void bind_rows(uint64_t handle, FileKey file) override;
+    void release_rows(uint64_t handle) override;
+    std::string explain_refusal(int cause) const override;
 
 private:
     template <typename Argument>

@@ -8,10 +8,11 @@
 #include <deque>
 #include <numeric>
 
+#include "source/kernel_walk.h"
 #include "source/module/configure.h"
 #include "source/module/drain.h"
-#include "source/module/rows_uploader.h"
 #include "source/module/stack_copies.h"
+#include "source/rows_uploader.h"
 
 namespace dcprof::source {
 namespace {
@@ -28,28 +29,6 @@ constexpr Nanoseconds kWaitWhileCompiling = 10 * kMillisecond;
 constexpr Nanoseconds kLongestPump = 100 * kMillisecond;
 
 constexpr size_t kMostHeld = 32 * kMiB;
-
-/// The module tells more ends apart than a user needs to. A chain of frame pointers ends wherever
-/// code keeps none, so its end proves nothing.
-StackEnd end_for_user(uint16_t end, bool by_frame_pointer) {
-    switch (end) {
-    case DCPROF_END_OUTERMOST:
-    case DCPROF_END_UNREADABLE:
-    case DCPROF_END_BAD_FRAME:
-        return by_frame_pointer ? DCPROF_END_CHAIN : static_cast<StackEnd>(end);
-    case DCPROF_END_IN_EXEC:
-        return DCPROF_END_NO_USER;
-    case DCPROF_END_TRAMPOLINE:
-        return DCPROF_END_UNRESOLVED;
-    case DCPROF_END_NO_ROWS:
-    case DCPROF_END_COMPLEX_RULE:
-        return DCPROF_END_TRIMMED;  // These count only if the copy to go on from was left out.
-    case DCPROF_END_SWITCHED:
-        return DCPROF_END_TIME;
-    default:
-        return end < DCPROF_NR_ENDS ? static_cast<StackEnd>(end) : DCPROF_END_OTHER;
-    }
-}
 
 /// As memcmp(), without the call.
 bool is_same(const dcprof_task& one, const dcprof_task& other) {

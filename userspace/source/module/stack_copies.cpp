@@ -2,7 +2,7 @@
 // The copy comes with the registers of the last frame, and the mappings that its words point into.
 #include "source/module/stack_copies.h"
 
-#include <algorithm>
+#include "source/kernel_walk.h"
 
 namespace dcprof::source {
 namespace {
@@ -19,22 +19,12 @@ void add_mapping(uint64_t start, uint64_t end, Frame first, process::AddressSpac
 void StackCopies::finish_walk(const dcprof_stack& stack, collect::Collector& collector,
                               Trace& trace) {
     const Frame last = trace.user.back();
-    const std::byte* bytes = reinterpret_cast<const std::byte*>(&stack) + stack.size;
-    UserState state{.architecture = kNativeArchitecture,
-                    .pc = last.address,
-                    .pc_is_return_address = last.is_return_address(),
-                    .known = static_cast<uint32_t>(stack.regs_known),
-                    .stack_address = stack.base,
-                    .stack = {bytes, stack.nr_bytes},
-                    .holes = stack.holes,
-                    .beyond = (stack.flags & DCPROF_STACK_TRIMMED) != 0 ? DCPROF_END_TRIMMED
-                              : (stack.flags & DCPROF_STACK_CUT) != 0   ? DCPROF_END_COPY
-                                                                        : DCPROF_END_UNREADABLE};
-    std::copy_n(stack.regs, state.registers.size(), state.registers.begin());
+    const UserState state = state_in_copy(stack, last);
 
     space_.clear();
     add_mapping(last.address - last.back_step(), last.address + 1, last, space_);
-    const auto* mappings = reinterpret_cast<const dcprof_mapping*>(bytes + stack.nr_bytes);
+    const auto* mappings =
+        reinterpret_cast<const dcprof_mapping*>(state.stack.data() + stack.nr_bytes);
     for (const dcprof_mapping& raw : std::span(mappings, stack.nr_mappings)) {
         add_mapping(raw.start, raw.end, {raw.start, FileKey{raw.cookie}, raw.place}, space_);
     }

@@ -25,6 +25,7 @@ namespace live {
 namespace {
 
 constexpr Nanoseconds kUsualWait = 100 * kMillisecond;
+constexpr Nanoseconds kWaitInHurry = 10 * kMillisecond;
 /// At a low rate, samples are left to gather for so long, or until they take so much room.
 constexpr Nanoseconds kWaitAtLowRate = 500 * kMillisecond;
 constexpr size_t kBytesAtLowRate = 4 * kMiB;
@@ -35,7 +36,7 @@ constexpr int kAttachRounds = 4;
 
 class PerfSource final : public LiveSource {
 public:
-    PerfSource(const Request& request, Notices& notices);
+    PerfSource(const Request& request, Notices& notices, std::unique_ptr<Programs> programs);
 
     const std::vector<Event>& events() const override { return plan_.events(); }
     void start(collect::Collector& collector) override;
@@ -54,6 +55,7 @@ private:
     void forget_unmapped_files();
 
     Notices& notices_;
+    std::unique_ptr<Programs> programs_;
     Plan plan_;
     ProcessTree tree_;
     SampleFilter filter_;
@@ -65,12 +67,14 @@ private:
     std::optional<Drainer> switches_;
     Weights weights_;
     Losses losses_{plan_, *samplers_, samples_, weights_};
-    std::optional<perf::Resolver> resolver_;
+    std::optional<perf::Resolver> own_resolver_;
+    perf::Resolver* resolver_ = nullptr;
     std::optional<Waits> waits_;
     bool seeks_blocked_ = false;
     std::unique_ptr<Feed> feed_;
 
     Nanoseconds longest_wait_ = plan_.is_rate_low() ? kWaitAtLowRate : kUsualWait;
+    bool is_in_hurry_ = programs_ != nullptr;
     size_t rings_handed_out_ = 0;
     std::vector<uint32_t> online_;
     std::set<uint32_t> given_up_;  ///< CPUs that came online and could not be sampled.
@@ -81,11 +85,13 @@ private:
     Nanoseconds last_sweep_ = 0;
 };
 
-PerfSource::PerfSource(const Request& request, Notices& notices)
+PerfSource::PerfSource(const Request& request, Notices& notices, std::unique_ptr<Programs> programs)
     : notices_(notices),
-      plan_(request, Abilities::probe(), notices),
+      programs_(std::move(programs)),
+      plan_(request, Abilities::probe(), notices, programs_.get()),
       tree_(request.target, plan_.abilities().whole_cpus),
-      filter_(plan_.target(), tree_, plan_.needs_filter()),
+      filter_(plan_.target(), tree_, plan_.needs_filter(),
+              programs_ ? programs_->strangers() : std::span<uint64_t>()),
       samplers_(open_samplers()),
       samples_(samplers_->layout(), {.ready_bytes = plan_.is_rate_low() ? kBytesAtLowRate : 0,
                                      .strangers = &filter_.strangers()}),
@@ -155,7 +161,7 @@ void PerfSource::hand_out_rings() {
 }
 
 void PerfSource::start(collect::Collector& collector) {
-    resolver_.emplace(collector);
+    resolver_ = programs_ ? &programs_->start(collector) : &own_resolver_.emplace(collector);
     const bool is_command = plan_.target().kind == Target::Kind::command;
     if (switches_) {
         waits_.emplace(Waits::Options{.event = static_cast<uint32_t>(events().size() - 1),
@@ -224,12 +230,13 @@ void PerfSource::pump(Nanoseconds timeout, int wake_fd) {
         return;
     }
     std::array<pollfd, 2> waiting = {{{samples_.ready_fd(), POLLIN, 0}, {wake_fd, POLLIN, 0}}};
-    timeout = std::min(timeout, longest_wait_);
+    timeout = std::min(timeout, is_in_hurry_ ? kWaitInHurry : longest_wait_);
     ::poll(waiting.data(), waiting.size(),
            static_cast<int>((timeout + kMillisecond - 1) / kMillisecond));
 
     const Nanoseconds now = monotonic_now();
-    const Nanoseconds complete = take_batches(now - kUsualWait / 2) - kTimeInFlight;
+    const Nanoseconds complete =
+        take_batches(is_in_hurry_ ? now : now - kUsualWait / 2) - kTimeInFlight;
     const bool is_check_due = now - last_check_ >= kCheckInterval;
     if (is_check_due || now - last_cpu_list_ >= kUsualWait / 2) {
         follow_hotplug(is_check_due);
@@ -238,6 +245,7 @@ void PerfSource::pump(Nanoseconds timeout, int wake_fd) {
     feed_->flush(perf::on_record_clock(complete));
     passed_ = std::max(passed_, complete);
     files_->release_idle(passed_, resolver_->collector());
+    is_in_hurry_ = programs_ && programs_->catch_up() && !plan_.is_rate_low();
     if (!is_check_due) {
         return;
     }
@@ -357,14 +365,18 @@ void PerfSource::stop() {
     pass_open_waits();
     losses_.count_rest(resolver_->log());
     count_times();
+    if (programs_) {
+        programs_->stop();
+    }
 }
 
 }  // namespace
 }  // namespace live
 
-std::unique_ptr<LiveSource> open_perf_events(const Request& request, Notices& notices) {
+std::unique_ptr<LiveSource> open_perf_events(const Request& request, Notices& notices,
+                                             std::unique_ptr<live::Programs> programs) {
     live::raise_limits();
-    return std::make_unique<live::PerfSource>(request, notices);
+    return std::make_unique<live::PerfSource>(request, notices, std::move(programs));
 }
 
 }  // namespace dcprof::source

@@ -23,6 +23,7 @@ namespace field = perf::field;
 namespace flag = perf::flag;
 
 constexpr uint64_t kUsualFrequency = 4000;
+constexpr uint64_t kProgramOutput = 10;  ///< A software event.
 
 /// The kernel's limit. A sample takes that much of its ring however short its stack is.
 constexpr uint32_t kLargestWindow = 65528;
@@ -70,8 +71,8 @@ std::optional<size_t> first_refused(const Group& group, perf::Scope place) {
 
 }  // namespace
 
-Plan::Plan(const Request& request, const Abilities& abilities, Notices& notices)
-    : request_(request), can_(abilities), events_(request.events) {
+Plan::Plan(const Request& request, const Abilities& abilities, Notices& notices, Programs* programs)
+    : request_(request), can_(abilities), programs_(programs), events_(request.events) {
     if (can_.refusal != 0 || !can_.monotonic_clock) {
         fail("cannot use perf events: {}",
              explain_refusal(can_.refusal != 0 ? can_.refusal : EINVAL));
@@ -168,7 +169,9 @@ void Plan::choose_sizes() {
     const size_t sample_size = kPlainSampleSize + sizes_.stack_window;
     const size_t share = static_cast<size_t>(::sysconf(_SC_PHYS_PAGES)) * perf::page_size() /
                          kShareOfMemory / online_cpus().size();
-    const size_t wanted = samples_per_second() * sample_size / (kSecond / kWantedRingTime);
+    // Programs copy only as much as there is of a stack, and only until they have its rows.
+    const size_t wanted = samples_per_second() * sample_size / (kSecond / kWantedRingTime) /
+                          (programs_ != nullptr ? 4 : 1);
     const size_t usual = std::clamp(
         std::min(std::bit_ceil(std::max(wanted, 32 * sample_size)), std::bit_floor(share)),
         kSmallestUsualRing, kLargestUsualRing);
@@ -280,7 +283,6 @@ bool Plan::give_way(const Group& group, size_t refused, Notices& notices) {
 
 perf::Attr Plan::sampling_attr(const Event& event) const {
     perf::Attr attr = perf::attr_of(event);
-    attr.sample_type = can_.cgroups ? field::kCgroup : 0;
     attr.period_or_frequency = event.period;
     // With a fixed period, a software event that is asked for its period samples every occurrence.
     if (event.period == 0) {
@@ -288,19 +290,37 @@ perf::Attr Plan::sampling_attr(const Event& event) const {
         attr.flags |= flag::kFrequency;
         attr.sample_type |= field::kPeriod;
     }
+    if (programs_ == nullptr) {
+        ask_for_fields(event, attr);
+    }
+    return attr;
+}
+
+perf::Attr Plan::output_attr(const Event& event) const {
+    perf::Attr attr = perf::attr_of({.type = event_type::kSoftware, .config = kProgramOutput});
+    attr.period_or_frequency = Programs::kOutputPeriod;
+    attr.sample_type = field::kRaw;
+    ask_for_fields(event, attr);
+    attr.max_stack = std::min(attr.max_stack, Programs::kMostKernelFrames);
+    return attr;
+}
+
+void Plan::ask_for_fields(const Event& event, perf::Attr& attr) const {
+    attr.sample_type |= can_.cgroups ? field::kCgroup : 0;
     if (event.has_aux || request_.call_graph == CallGraph::none) {
-        return attr;
+        return;
     }
     attr.sample_type |= field::kCallchain;
     // Newer kernels take a request for kernel frames as one for kernel mode.
     attr.flags |= event.kernel ? 0 : flag::kExcludeKernelChain;
     attr.max_stack = static_cast<uint16_t>(std::min<int64_t>(perf_setting("max_stack", 0), 4096));
-    if (request_.call_graph == CallGraph::dwarf) {
+    if (request_.call_graph == CallGraph::dwarf && programs_ != nullptr) {
+        attr.flags |= flag::kExcludeUserChain;
+    } else if (request_.call_graph == CallGraph::dwarf) {
         attr.sample_type |= field::kUserRegisters | field::kUserStack;
         attr.user_registers = perf::registers_for_unwinding(kNativeArchitecture);
         attr.user_stack_size = sizes_.stack_window;
     }
-    return attr;
 }
 
 Group Plan::dummy_group(Group::Output output, bool follows_threads, uint64_t flags) const {
@@ -311,11 +331,13 @@ Group Plan::dummy_group(Group::Output output, bool follows_threads, uint64_t fla
 
 /// A thread's own counter starts a new period, so a short process would never be sampled. That
 /// cannot happen with a period of 1, or to threads that are already running, and then others'
-/// records are better left out. But no counter follows a process to a new user.
+/// records are better left out. But no counter follows a process to a new user, and programs
+/// could not tell which event an inherited one is.
 bool Plan::follows_threads(uint64_t period) const {
     const Target::Kind kind = target().kind;
     return !can_.whole_cpus || kind == Target::Kind::threads ||
-           (period == 1 && kind != Target::Kind::system && kind != Target::Kind::user);
+           (period == 1 && kind != Target::Kind::system && kind != Target::Kind::user &&
+            programs_ == nullptr);
 }
 
 void Plan::make_groups() {
@@ -329,6 +351,9 @@ void Plan::make_groups() {
     }
     for (uint32_t index = 0; index < events_.size(); index++) {
         const Event& event = events_[index];
+        if (programs_ != nullptr) {
+            groups_.push_back({.members = {{output_attr(event), index}}, .is_for_programs = true});
+        }
         const auto joined = std::find_if(groups_.begin(), groups_.end(), [&](const Group& group) {
             const uint32_t leader = group.members.front().event;
             return event.group != 0 && !event.has_aux && leader != perf::kNoEvent &&
@@ -378,7 +403,7 @@ void Plan::complete(Group& group) const {
     if (read_together) {
         leader.sample_type |= field::kRead;
         leader.read_format |= perf::read_format::kGroup | perf::read_format::kId;
-    } else if (needs_filter() && leader.type == event_type::kSoftware) {
+    } else if (needs_filter() && leader.type == event_type::kSoftware && !group.is_for_programs) {
         leader.flags |= flag::kExcludeIdle;
     }
 }

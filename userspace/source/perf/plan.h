@@ -7,6 +7,7 @@
 
 #include "source/live_source.h"
 #include "source/perf/abilities.h"
+#include "source/perf/programs.h"
 
 namespace dcprof::source::live {
 
@@ -27,6 +28,8 @@ struct Group {
     Output output = Output::samples;
     /// It is attached to the target's threads. Else it takes in whole CPUs.
     bool follows_threads = false;
+    /// It counts nothing, and carries the samples that programs make for the next group.
+    bool is_for_programs = false;
 };
 
 /// The sizes for each CPU.
@@ -39,8 +42,11 @@ struct RingSizes {
 
 class Plan {
 public:
-    Plan(const Request& request, const Abilities& abilities, Notices& notices);
+    /// With `programs`, which must outlive it, they make the samples.
+    Plan(const Request& request, const Abilities& abilities, Notices& notices,
+         Programs* programs = nullptr);
 
+    Programs* programs() const { return programs_; }
     const Target& target() const { return request_.target; }
     CallGraph call_graph() const { return request_.call_graph; }
     const Abilities& abilities() const { return can_; }
@@ -68,12 +74,15 @@ private:
     void make_groups();
     Group dummy_group(Group::Output output, bool follows_threads, uint64_t flags) const;
     perf::Attr sampling_attr(const Event& event) const;
+    void ask_for_fields(const Event& event, perf::Attr& attr) const;
+    perf::Attr output_attr(const Event& event) const;
     bool follows_threads(uint64_t period) const;
     void complete(Group& group) const;
     uint64_t samples_per_second() const;
 
     Request request_;
     Abilities can_;
+    Programs* programs_;
     std::vector<Event> events_;
     std::vector<Group> groups_;
     RingSizes sizes_;

@@ -30,12 +30,14 @@ void note_user(std::span<std::byte> record, uint32_t uid) {
     }
 }
 
-SampleFilter::SampleFilter(const Target& target, const ProcessTree& tree, bool sees_strangers)
+SampleFilter::SampleFilter(const Target& target, const ProcessTree& tree, bool sees_strangers,
+                           std::span<uint64_t> strangers)
     : target_(target),
       tree_(tree),
       sees_strangers_(sees_strangers),
       by_user_(sees_strangers && target.kind == Target::Kind::user),
-      waits_for_exec_(sees_strangers && target.kind == Target::Kind::command) {}
+      waits_for_exec_(sees_strangers && target.kind == Target::Kind::command),
+      strangers_(strangers) {}
 
 bool SampleFilter::is_of_user(uint32_t pid, Nanoseconds time) {
     Owner& owner = owners_[pid];

@@ -17,7 +17,8 @@ void note_user(std::span<std::byte> record, uint32_t uid);
 class SampleFilter {
 public:
     /// With `sees_strangers`, the rings also hold other processes' records.
-    SampleFilter(const Target& target, const ProcessTree& tree, bool sees_strangers);
+    SampleFilter(const Target& target, const ProcessTree& tree, bool sees_strangers,
+                 std::span<uint64_t> strangers = {});
 
     /// A thread may have been given events of its own although it had inherited some. From now on
     /// only the first that is heard from counts.

@@ -106,6 +106,11 @@ bool Samplers::open_group(size_t index, perf::Scope scope) {
         } else if (!add_ring(group.output, cpu, next.fd(), {})) {
             return false;
         }
+        if (group.is_for_programs) {
+            plan_.programs()->set_output(member.event, next.fd(), cpu);
+        } else if (plan_.programs() != nullptr && group.output == Group::Output::samples) {
+            plan_.programs()->attach(member.event, next.fd(), cpu, group.follows_threads);
+        }
         layout_.add_id(next.id(), first_attr_[index] + static_cast<uint32_t>(members.size()));
         members.push_back(std::move(next));
     }
@@ -213,11 +218,13 @@ void Samplers::resume_traces() const {
 
 void Samplers::disable() {
     is_enabled_ = false;
-    // The side band goes last, so that no sample is taken without it.
-    for (const bool side_band : {false, true}) {
+    // The side band and the programs' outputs go last, so that no sample is taken without them.
+    for (const bool is_last : {false, true}) {
         for (const auto& [number, cpu] : cpus_) {
             for (const auto& [index, members] : cpu.opened) {
-                if (side_band == (plan_.groups()[index].output == Group::Output::side_band)) {
+                const Group& group = plan_.groups()[index];
+                if (is_last ==
+                    (group.output == Group::Output::side_band || group.is_for_programs)) {
                     members.front().disable();
                 }
             }

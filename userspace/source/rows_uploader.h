@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Gives the module the unwind rows of each image that is sampled, so that it can walk live stacks.
+// Gives the kernel the unwind rows of each image that is sampled, so that it can walk live stacks.
 #pragma once
 
 #include <condition_variable>
@@ -9,19 +9,20 @@
 #include <thread>
 #include <unordered_map>
 
+#include "base/notices.h"
 #include "images/files.h"
-#include "source/module/device.h"
+#include "source/row_tables.h"
 #include "unwind/image_cfi.h"
 
 namespace dcprof::source {
 
-/// An image's rows are uploaded once, however many cookies it has, and stay for a while after the
+/// An image's rows are uploaded once, however many files have it, and stay for a while after the
 /// last has gone. A large image is compiled on a thread of its own; stack copies cover the wait.
 class RowsUploader final : public images::FileObserver {
 public:
-    RowsUploader(const Device& device, images::ImageCache& images, unwind::CfiCache& cfi,
+    RowsUploader(RowTables& kernel, images::ImageCache& images, unwind::CfiCache& cfi,
                  Notices& notices)
-        : device_(device), images_(images), cfi_(cfi), notices_(notices) {}
+        : kernel_(kernel), images_(images), cfi_(cfi), notices_(notices) {}
     ~RowsUploader() override;
 
     void on_opened(FileKey key, const images::FoundImage& found) override;
@@ -55,7 +56,7 @@ private:
     void compile_jobs();
     void end_thread();
 
-    const Device& device_;
+    RowTables& kernel_;
     images::ImageCache& images_;
     unwind::CfiCache& cfi_;
     Notices& notices_;

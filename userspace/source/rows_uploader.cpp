@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Gives the module the unwind rows of each image that is sampled.
-#include "source/module/rows_uploader.h"
+// Gives the kernel the unwind rows of each image that is sampled.
+#include "source/rows_uploader.h"
 
 #include <cerrno>
 
@@ -32,7 +32,7 @@ void RowsUploader::on_opened(FileKey key, const images::FoundImage& found) {
     table.files.push_back(key);
     table_of_[key] = &table;
     if (table.handle) {
-        device_.bind_rows(*table.handle, key);
+        kernel_.bind_rows(*table.handle, key);
     } else if (is_new && found.image) {
         obtain_rows({content, cfi_.get(found.image)}, table);
     } else if (is_new) {
@@ -45,6 +45,7 @@ void RowsUploader::on_forgotten(FileKey key) {
     if (entry == table_of_.end()) {
         return;
     }
+    kernel_.unbind_rows(key);
     std::erase(entry->second->files, key);
     entry->second->last_use = ++clock_;
     table_of_.erase(entry);
@@ -79,20 +80,17 @@ void RowsUploader::obtain_rows(Job job, Table& table) {
 void RowsUploader::upload(Table& table, std::span<const unwind::Row> rows) {
     int cause = 0;
     do {
-        table.handle = device_.add_rows(rows);
+        table.handle = kernel_.add_rows(rows);
         cause = errno;
     } while (!table.handle && cause == ENOSPC && release_oldest_unused());
 
     if (table.handle) {
         for (const FileKey file : table.files) {
-            device_.bind_rows(*table.handle, file);
+            kernel_.bind_rows(*table.handle, file);
         }
     } else if (!std::exchange(warned_, true)) {
-        notices_.notice(fmt::format(
-            "the module refused unwind rows ({}), so some stacks are copied, at a higher cost",
-            cause == ENOSPC   ? "its parameter rows_mb is too low"
-            : cause == EINVAL ? "it is older than this tool; load the new one"
-                              : error_text(cause)));
+        notices_.notice(kernel_.explain_refusal(cause) +
+                        ", so some stacks are copied, at a higher cost");
     }
 }
 
@@ -109,7 +107,7 @@ bool RowsUploader::release_oldest_unused() {
         return false;
     }
     if (oldest->second.handle) {
-        device_.release_rows(*oldest->second.handle);
+        kernel_.release_rows(*oldest->second.handle);
     }
     tables_.erase(oldest);
     return true;

@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Joins the programs to the perf events.
+#include "source/bpf/bpf_source.h"
+
+#include <bpf/bpf.h>
+#include <sys/stat.h>
+
+#include <bit>
+#include <cerrno>
+
+#include "base/error.h"
+#include "perf_event/ring.h"
+#include "source/bpf/walks.h"
+#include "source/perf/abilities.h"
+#include "source/perf/perf_source.h"
+#include "source/rows_uploader.h"
+
+namespace dcprof::source {
+namespace bpf {
+namespace {
+
+static_assert(live::Programs::kMostKernelFrames == DCPROF_BPF_MAX_KERNEL_FRAMES);
+
+/// 0 for the first namespace, whose number is the same on every machine.
+uint32_t own_pid_namespace() {
+    constexpr ino_t kFirstNamespace = 0xeffffffc;
+    struct stat status {};
+    return ::stat("/proc/self/ns/pid", &status) == 0 && status.st_ino != kFirstNamespace
+               ? status.st_ino
+               : 0;
+}
+
+/// A program gets nothing but the registers and the period of an overflow.
+void check_events(const Request& request) {
+    for (const Event& event : request.events) {
+        const char* lack = event.has_aux                           ? "a hardware trace"
+                           : event.group != 0                      ? "a group of events"
+                           : event.precise != 0                    ? "a precise event"
+                           : event.type == event_type::kTracepoint ? "a tracepoint"
+                                                                   : nullptr;
+        if (lack != nullptr) {
+            fail_and_advise("use --backend perf", "it cannot sample {}, as {} is", lack,
+                            event.name);
+        }
+    }
+    if (request.off_cpu) {
+        fail_and_advise("use --backend perf", "it cannot record waits");
+    }
+}
+
+class Sampling final : public live::Programs {
+public:
+    Sampling(const Request& request, Notices& notices);
+
+    void attach(uint32_t event, int fd, uint32_t cpu, bool is_for_thread) override;
+    void set_output(uint32_t event, int fd, uint32_t cpu) override;
+    std::span<uint64_t> strangers() override {
+        return {reinterpret_cast<uint64_t*>(globals_.strangers), std::size(globals_.strangers)};
+    }
+    perf::Resolver& start(collect::Collector& collector) override;
+    bool catch_up() override;
+    void stop() override;
+
+private:
+    void count_undelivered();
+
+    Notices& notices_;
+    Object object_;
+    dcprof_bpf_globals& globals_ = object_.globals();
+    Tables tables_{object_};
+    std::optional<RowsUploader> rows_;
+    std::optional<Walks> walks_;
+    /// By event and CPU. The event of a CPU that comes back takes the place of its old one.
+    std::multimap<std::pair<uint32_t, uint32_t>, Fd> links_;
+    uint64_t undelivered_ = 0;
+};
+
+Sampling::Sampling(const Request& request, Notices& notices)
+    : notices_(notices), object_(request.events.size()) {
+    globals_.page_shift = std::countr_zero(perf::page_size());
+    // The stack is at the top of the addresses that a process gets without asking.
+    globals_.code_mask = std::bit_ceil(reinterpret_cast<uintptr_t>(__builtin_frame_address(0))) - 1;
+    globals_.walks = request.call_graph == CallGraph::dwarf ? 1 : 0;
+    globals_.stack_bytes = request.stack_window != 0 ? request.stack_window : DCPROF_BPF_MAX_RECORD;
+    globals_.pid_namespace = own_pid_namespace();
+    globals_.has_user = request.target.kind == Target::Kind::user ? 1 : 0;
+    globals_.only_user = request.target.uid;
+}
+
+void Sampling::attach(uint32_t event, int fd, uint32_t cpu, bool is_for_thread) {
+    bpf_link_create_opts options{.sz = sizeof options};
+    options.perf_event.bpf_cookie = event;
+    Fd link(::bpf_link_create(object_.program("on_overflow"), fd, BPF_PERF_EVENT, &options));
+    if (!link) {
+        fail_and_advise("use --backend perf", "cannot attach to an event: {}", error_text(errno));
+    }
+    if (!is_for_thread) {
+        links_.erase({event, cpu});
+    }
+    links_.emplace(std::pair(event, cpu), std::move(link));
+}
+
+void Sampling::set_output(uint32_t event, int fd, uint32_t cpu) {
+    const uint32_t key = event * globals_.cpus + cpu;
+    if (::bpf_map_update_elem(object_.map("outputs"), &key, &fd, BPF_ANY) != 0) {
+        fail_and_advise("use --backend perf", "cannot write to a ring: {}", error_text(errno));
+    }
+}
+
+perf::Resolver& Sampling::start(collect::Collector& collector) {
+    if (globals_.walks != 0) {
+        images::Files& files = collector.files();
+        files.observe(&rows_.emplace(tables_, files.images(), collector.cfi(), notices_));
+    }
+    return walks_.emplace(collector, tables_);
+}
+
+bool Sampling::catch_up() {
+    count_undelivered();
+    const bool is_compiling = rows_ && rows_->is_compiling();
+    if (is_compiling) {
+        rows_->upload_compiled();
+    }
+    // Until a table is in use its stacks are copied, which costs more than looking again soon.
+    const bool is_changing = tables_.catch_up();
+    return walks_->has_found_tables() || is_changing || is_compiling;
+}
+
+void Sampling::count_undelivered() {
+    if (const uint64_t more = globals_.undelivered - undelivered_; more != 0) {
+        walks_->log().count(Counter::lost_by_hardware, more);
+        undelivered_ += more;
+    }
+}
+
+void Sampling::stop() {
+    count_undelivered();
+    if (rows_) {
+        rows_->finish();
+    }
+}
+
+}  // namespace
+}  // namespace bpf
+
+std::unique_ptr<LiveSource> open_bpf(const Request& request, Notices& notices) {
+    bpf::check_events(request);
+    auto programs = std::make_unique<bpf::Sampling>(request, notices);
+    if (!live::Abilities::probe().whole_cpus) {
+        fail_and_advise("see dcprof doctor", "this user may not open perf events for whole CPUs");
+    }
+    return open_perf_events(request, notices, std::move(programs));
+}
+
+void try_bpf() {
+    const bpf::Object object(1);
+}
+
+}  // namespace dcprof::source

@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Loading, and why it may fail.
+#include "source/bpf/object.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+
+#include "base/error.h"
+
+// embedded.cpp has them.
+extern "C" const char dcprof_bpf_start[], dcprof_bpf_end[];
+
+namespace dcprof::source::bpf {
+namespace {
+
+constexpr std::string_view kOtherBackEnd = "use --backend perf";
+
+/// An empty program tells at once, where the real ones would first have the kernel's types read.
+void check_rights() {
+    constexpr std::array<bpf_insn, 2> kReturnZero{
+        {{.code = BPF_ALU64 | BPF_MOV | BPF_K}, {.code = BPF_JMP | BPF_EXIT}}};
+    if (Fd(::bpf_prog_load(BPF_PROG_TYPE_PERF_EVENT, nullptr, "GPL", kReturnZero.data(),
+                           kReturnZero.size(), nullptr))) {
+        return;
+    }
+    if (errno == EPERM || errno == EACCES) {
+        fail_and_advise("use sudo, or in a container add those capabilities",
+                        "it needs CAP_BPF and CAP_PERFMON");
+    }
+    fail_and_advise(kOtherBackEnd, "this kernel takes no BPF programs for perf events ({})",
+                    error_text(errno));
+}
+
+}  // namespace
+
+Object::Object(uint32_t events) : object_(nullptr, ::bpf_object__close) {
+    const auto size = static_cast<size_t>(dcprof_bpf_end - dcprof_bpf_start);
+    if (size == 0) {
+        fail_and_advise("install clang, and build it again", "this dcprof was built without clang");
+    }
+    if (std::getenv("DCPROF_BPF_LOG") == nullptr) {
+        ::libbpf_set_print(nullptr);
+    }
+    check_rights();
+    if (::access("/sys/kernel/btf/vmlinux", R_OK) != 0) {
+        fail_and_advise("it needs CONFIG_DEBUG_INFO_BTF, and /sys to be mounted",
+                        "/sys/kernel/btf/vmlinux cannot be read");
+    }
+    bpf_object_open_opts options{.sz = sizeof options, .object_name = "dcprof"};
+    object_.reset(::bpf_object__open_mem(dcprof_bpf_start, size, &options));
+    const int cpus = ::libbpf_num_possible_cpus();
+    if (!object_ || cpus < 0) {
+        fail_and_advise(kOtherBackEnd, "libbpf cannot open the programs: {}", error_text(errno));
+    }
+    const auto named = [&](const char* name) {
+        return ::bpf_object__find_map_by_name(object_.get(), name);
+    };
+    ::bpf_map__set_max_entries(named("threads"), cpus);
+    ::bpf_map__set_max_entries(named("outputs"), cpus * events);
+    if (::bpf_object__load(object_.get()) != 0) {
+        fail_and_advise(
+            "they need Linux 6.1 or later, with no lockdown=confidentiality; set DCPROF_BPF_LOG=1 "
+            "to see more",
+            "the kernel refused the programs ({})", error_text(errno));
+    }
+    globals_ = {map(".bss"), 0, sizeof(dcprof_bpf_globals), PROT_READ | PROT_WRITE, MAP_SHARED};
+    if (!globals_) {
+        fail_and_advise(kOtherBackEnd, "cannot map the programs' memory: {}", error_text(errno));
+    }
+    globals().cpus = cpus;
+}
+
+int Object::program(const char* name) const {
+    return ::bpf_program__fd(::bpf_object__find_program_by_name(object_.get(), name));
+}
+
+int Object::map(const char* name) const {
+    return ::bpf_object__find_map_fd_by_name(object_.get(), name);
+}
+
+}  // namespace dcprof::source::bpf

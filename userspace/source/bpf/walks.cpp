@@ -1,0 +1,136 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Checks each walk, and goes on with those that were handed over.
+#include "source/bpf/walks.h"
+
+#include "source/kernel_walk.h"
+#include "source/perf/programs.h"
+
+namespace dcprof::source::bpf {
+namespace {
+
+/// It begins with the raw data's own size. The kernel keeps it aligned, and so does the queue.
+const dcprof_bpf_sample& head_of(const perf::RawSample& sample) {
+    return *reinterpret_cast<const dcprof_bpf_sample*>(sample.raw.data() - sizeof(uint32_t));
+}
+
+uint32_t table_in(uint64_t word) {
+    return (word & DCPROF_BPF_WORD_VALUE) >> 32;
+}
+
+void narrow_to_32_bits(UserState& state) {
+    if (state.architecture == Architecture::arm64) {
+        state.architecture = Architecture::arm;
+        state.known &= 0x7fff;
+    } else {
+        const auto wide = state.registers;
+        state.architecture = Architecture::i386;
+        state.registers = {wide[0], wide[2], wide[1], wide[3], wide[7], wide[6], wide[4], wide[5]};
+        state.known = 0xff;
+    }
+    for (uint64_t& value : state.registers) {
+        value &= UINT32_MAX;
+    }
+}
+
+}  // namespace
+
+void Walks::on_sample(const perf::RawSample& sample) {
+    if (sample.raw.empty()) {
+        return Resolver::on_sample(sample);
+    }
+    constexpr uint64_t kOne = live::Programs::kOutputPeriod;
+    const uint64_t period = head_of(sample).period;
+    perf::RawSample weighed = sample;
+    weighed.period = period / kOne * sample.period + period % kOne * sample.period / kOne;
+    Resolver::on_sample(weighed);
+}
+
+void Walks::resolve_user(const perf::RawSample& sample, const process::AddressSpace& space,
+                         bool in_system_call, Trace& trace) {
+    if (sample.raw.empty() || head_of(sample).end == DCPROF_END_NOT_WALKED) {
+        return Resolver::resolve_user(sample, space, in_system_call, trace);
+    }
+    const dcprof_bpf_sample& head = head_of(sample);
+    const std::span words(reinterpret_cast<const uint64_t*>(&head + 1), head.words);
+    trace.end = place_frames(words, space);
+    if (trace.end == DCPROF_UNWIND_MORE) [[likely]] {
+        const auto* stack = reinterpret_cast<const dcprof_stack*>(words.data() + words.size());
+        trace.end = (head.flags & DCPROF_BPF_COPY) != 0 ? finish_walk(head, *stack, space, trace)
+                                                        : end_for_user(head.end, false);
+    }
+    trace.user = walked_;
+}
+
+uint32_t Walks::table_for(const Mapping& mapping) {
+    uint32_t table = tables_.table_for(mapping);
+    if (table == DCPROF_BPF_MISSING && has_image(mapping.kind)) {
+        collector().files().open(mapping.file);
+        table = tables_.table_for(mapping);
+    }
+    return table;
+}
+
+bool Walks::is_stepped_rightly(const Mapping& mapping, uint64_t table_word) {
+    const uint32_t table = table_in(table_word);
+    if (table == DCPROF_BPF_MISSING) {
+        return true;
+    }
+    if (table == table_for(mapping) && (table == DCPROF_BPF_GENERATED ||
+                                        static_cast<uint32_t>(table_word) ==
+                                            static_cast<uint32_t>(mapping.start - mapping.offset)))
+        [[likely]] {
+        return true;
+    }
+    tables_.withdraw(table);
+    return false;
+}
+
+StackEnd Walks::place_frames(std::span<const uint64_t> words, const process::AddressSpace& space) {
+    walked_.clear();
+    uint64_t table_word = 0;
+    Mapping mapping;
+    for (const uint64_t word : words) {
+        if ((word & DCPROF_BPF_WORD_TABLE) != 0) {
+            table_word = word;
+            mapping.end = mapping.start;
+            continue;
+        }
+        const uint64_t address = word & DCPROF_BPF_WORD_VALUE;
+        const bool is_return_address = (word & DCPROF_BPF_WORD_EXACT) == 0;
+        const uint64_t instruction = address - (is_return_address ? 1 : 0);
+        if (instruction - mapping.start >= mapping.end - mapping.start) {
+            const Mapping* found = space.find(instruction);
+            if (found == nullptr || !is_stepped_rightly(*found, table_word)) [[unlikely]] {
+                // A word that neither side has a mapping for was no return address.
+                if (walked_.empty() || table_in(table_word) != DCPROF_BPF_MISSING) {
+                    walked_.push_back(Frame::in(nullptr, address, is_return_address));
+                }
+                // A file that could not be read has a reason of its own, and no name anyway.
+                if (found != nullptr && has_image(found->kind) &&
+                    !collector().files().open(found->file).found.image) {
+                    walked_.back() = Frame::in(found, address, is_return_address);
+                }
+                return DCPROF_END_UNRESOLVED;
+            }
+            mapping = *found;
+        }
+        walked_.push_back(Frame::in(&mapping, address, is_return_address));
+    }
+    return DCPROF_UNWIND_MORE;
+}
+
+StackEnd Walks::finish_walk(const dcprof_bpf_sample& head, const dcprof_stack& stack,
+                            const process::AddressSpace& space, const Trace& trace) {
+    const Frame last = walked_.back();
+    walked_.pop_back();
+    UserState state = state_in_copy(stack, last);
+    if ((head.flags & DCPROF_BPF_32BIT) != 0) {
+        narrow_to_32_bits(state);
+    } else if (head.missing_file != 0) {
+        has_found_tables_ |= tables_.assign(
+            head.missing_file, table_for(*space.find(last.address - last.back_step())));
+    }
+    return collector().unwind(trace, state, space.mappings(), walked_);
+}
+
+}  // namespace dcprof::source::bpf

@@ -1,0 +1,36 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Programs in the kernel that make the samples of perf events: the BPF back end. All else is as
+// without them: the events, the rings, the records of mappings, and the counts of losses.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <span>
+
+#include "source/decode/resolver.h"
+
+namespace dcprof::source::live {
+
+class Programs {
+public:
+    /// What they write goes out through a second event, whose samples have this period. So the
+    /// weight that a sample gets for lost ones can be read off its period.
+    static constexpr uint64_t kOutputPeriod = 1 << 16;
+    static constexpr uint16_t kMostKernelFrames = 127;
+
+    virtual ~Programs() = default;
+
+    /// The descriptors of an event, and of its output, as each is opened on a CPU.
+    virtual void attach(uint32_t event, int fd, uint32_t cpu, bool is_for_thread) = 0;
+    virtual void set_output(uint32_t event, int fd, uint32_t cpu) = 0;
+    /// Memory for Strangers, which they consult too.
+    virtual std::span<uint64_t> strangers() = 0;
+
+    /// The result reads their samples, and lasts as long as this does.
+    virtual perf::Resolver& start(collect::Collector& collector) = 0;
+    /// After each batch of samples. Returns whether the next should come soon.
+    virtual bool catch_up() = 0;
+    virtual void stop() = 0;
+};
+
+}  // namespace dcprof::source::live
