@@ -30,6 +30,13 @@ struct Collector::LastTrace {
     /// The file and the place of each, as far as all lie in files.
     std::vector<std::pair<FileKey, uint64_t>> places;
     size_t in_files = 0;
+
+    void make_room(size_t frames) {
+        if (callers.size() < frames) [[unlikely]] {
+            callers.resize(2 * frames);
+            places.resize(callers.size());
+        }
+    }
 };
 
 /// All that holds numbers of the log, which last for one chunk.
@@ -56,6 +63,7 @@ Collector::Collector(CollectorOptions options, const Session& session, images::I
       files_(images, session.architecture, options_.keep_copies),
       kernel_(images, session, options_.live),
       jit_(files_, session, options_.live),
+      runtimes_(files_, log_),
       cgroups_(options_.live),
       unwinder_(cfi_,
                 [this](const Mapping& mapping) { return files_.open(mapping.file).found.image; }),
@@ -79,11 +87,11 @@ void Collector::add(const Trace& trace) {
         return;
     }
     first_event_period_ += trace.event == 0 && !last.task->is_idle ? trace.period : 0;
-
-    if (last.callers.size() < trace.user.size() + trace.kernel.size()) [[unlikely]] {
-        last.callers.resize(2 * (trace.user.size() + trace.kernel.size()));
-        last.places.resize(last.callers.size());
+    if (options_.live) {
+        runtimes_.watch(trace);
     }
+
+    last.make_room(trace.user.size() + trace.kernel.size());
 
     const bool is_in_user = trace.kernel.empty() && !trace.user.empty();
     const std::span<const Frame> callers = trace.user.subspan(is_in_user ? 1 : 0);
@@ -142,8 +150,11 @@ void Collector::add(const Trace& trace) {
         }
         leaf = frame;
     };
-    for (size_t left = trace.user.size() - depth; left > 0; --left) {
-        push(name(trace.user[left - 1], trace));
+    const std::span<const Frame> user =
+        options_.live ? runtimes_.name_addresses(trace) : trace.user;
+    last.make_room(user.size() + trace.kernel.size());
+    for (size_t left = user.size() - depth; left > 0; --left) {
+        push(name(user[left - 1], trace));
     }
     chunk.kernel_frames.resize(trace.kernel.size());
     chunk.kernel.name(trace.kernel, trace.time, chunk.kernel_frames.data());
@@ -154,6 +165,9 @@ void Collector::add(const Trace& trace) {
 }
 
 LogFrame Collector::name(const Frame& frame, const Trace& trace) {
+    if (frame.kind() == runtime::kNamedCode) {
+        return runtimes_.name(*trace.thread, frame, chunk_->definitions);
+    }
     const uint64_t address = frame.address - frame.back_step();
     if (!has_image(frame.kind()) && frame.kind() != CodeKind::anonymous) {
         return chunk_->definitions.unknown(frame.why_unknown(), address);
@@ -182,6 +196,12 @@ public:
     }
 
     std::optional<unwind::Row> row_at(uint64_t address) override { return code().row_at(address); }
+
+    std::optional<StackEnd> step(runtime::Cursor& cursor, std::vector<Frame>& frames) override {
+        cursor.time = trace_.time;
+        return owner_.options_.live ? owner_.runtimes_.of(*trace_.thread).step(cursor, frames)
+                                    : std::nullopt;
+    }
 
 private:
     ProcessCode& code() {
@@ -214,18 +234,21 @@ void Collector::announce(FileRecord record) {
     const FileKey key = record.key;
     if (files_.announce(std::move(record))) {
         unwinder_.forget(key);
+        runtimes_.forget(key);
         end_chunk();
     }
 }
 
 void Collector::forget(FileKey key) {
     unwinder_.forget(key);
+    runtimes_.forget(key);
     files_.forget(key);
 }
 
 void Collector::flush() {
     const bool may_rename = jit_.refresh(chunk_->definitions);
     kernel_.refresh();
+    runtimes_.refresh();
     log_.flush();
     const size_t remembered = log_.defined() + chunk_->files.size() + chunk_->kernel.size() +
                               jit_.size(log_) + kEntriesForTask * chunk_->tasks.size();

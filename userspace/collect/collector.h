@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "collect/jit_code.h"
+#include "collect/runtime_code.h"
 #include "images/files.h"
 #include "process/cgroups.h"
 #include "symbols/kernel_names.h"
@@ -41,6 +42,7 @@ public:
     process::Cgroups& cgroups() { return cgroups_; }
     unwind::CfiCache& cfi() { return cfi_; }
     JitCode& jit() { return jit_; }
+    RuntimeCode& runtimes() { return runtimes_; }
 
     /// Unwinder::unwind(), for the thread and the time of `trace`.
     StackEnd unwind(const Trace& trace, const UserState& state, std::span<const Mapping> mappings,
@@ -68,6 +70,7 @@ private:
     images::Files files_;
     symbols::KernelNames kernel_;
     JitCode jit_;
+    RuntimeCode runtimes_;
     process::Cgroups cgroups_;
     unwind::CfiCache cfi_;
     unwind::Unwinder unwinder_;

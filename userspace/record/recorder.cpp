@@ -147,7 +147,7 @@ void Recorder::start() {
 }
 
 void Recorder::pump(Nanoseconds timeout, int wake_fd) {
-    source_->pump(timeout, wake_fd);
+    source_->pump(std::min(timeout, collector_->runtimes().longest_delay()), wake_fd);
 }
 
 void Recorder::flush() {

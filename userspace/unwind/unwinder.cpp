@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/units.h"
+#include "runtime/runtime.h"
 #include "unwind/syscall.h"
 #include "unwind/walk.h"
 #include "unwind/walk_state.h"
@@ -58,12 +59,47 @@ namespace {
     return &walk.generated;
 }
 
+/// A runtime puts its own frames in place of the last one. It knows no register but sp and fp.
+[[gnu::noinline]] std::optional<StackEnd> step_by_runtime(dcprof_unwind_thread& walk,
+                                                          dcprof_unwind_frame& frame) {
+    const bool is_interrupted = (frame.flags & DCPROF_FRAME_INTERRUPTED) != 0;
+    const bool is_innermost = is_interrupted && frame.pc == walk.state.pc && frame.context == 0;
+    runtime::Cursor cursor{
+        .stack = walk.stack,
+        .pc = frame.pc,
+        .sp = frame.sp,
+        .fp = dcprof_unwind_load_fp(&walk, &frame) ? std::optional(frame.fp) : std::nullopt,
+        .is_interrupted = is_interrupted,
+        .registers = is_innermost ? &walk.state : nullptr};
+    const Frame unnamed = walk.frames.back();
+    walk.frames.pop_back();
+    const std::optional<StackEnd> end = walk.other->step(cursor, walk.frames);
+    if (!end) {
+        walk.frames.push_back(unnamed);
+        return end;
+    }
+    frame.pc = cursor.pc;
+    frame.sp = cursor.sp;
+    frame.fp = cursor.fp.value_or(0);
+    frame.fp_at = cursor.fp ? 0 : DCPROF_UNWIND_LOST;
+    frame.bx_at = DCPROF_UNWIND_LOST;
+    frame.flags = DCPROF_FRAME_GUESSED;  // In a file, a call must precede the return address.
+    return end;
+}
+
 [[gnu::always_inline]] inline StackEnd step_by_row(dcprof_unwind_arch arch,
                                                    dcprof_unwind_thread& walk,
                                                    dcprof_unwind_frame& frame) {
     // A file that cannot be had probably has CFI, and so no frame pointers.
     if (walk.rows == nullptr && walk.mapping.kind != CodeKind::anonymous) [[unlikely]] {
         return walk.mapping.kind == CodeKind::unknown ? DCPROF_END_UNRESOLVED : DCPROF_END_NO_RULE;
+    }
+    if (walk.rows == nullptr && walk.other != nullptr) [[unlikely]] {
+        dcprof_unwind_frame caller = frame;  // So that `frame` can stay in registers.
+        if (const std::optional<StackEnd> end = step_by_runtime(walk, caller)) {
+            frame = caller;
+            return *end;
+        }
     }
     const Row* row = walk.rows != nullptr
                          ? &walk.rows->at(walk.offset_of(dcprof_unwind_address(&frame)))
@@ -141,7 +177,7 @@ static inline bool dcprof_unwind_is_generated(const dcprof_unwind_thread* thread
 
 [[gnu::always_inline]] static inline bool dcprof_unwind_keep(dcprof_unwind_thread* thread,
                                                              const dcprof_unwind_frame* frame) {
-    if (thread->frames.size() == thread->limit) [[unlikely]] {
+    if (thread->frames.size() >= thread->limit) [[unlikely]] {
         return false;
     }
     const bool is_in_code = thread->mapping.kind != dcprof::CodeKind::unknown;

@@ -11,6 +11,10 @@
 #include "unwind/image_cfi.h"
 #include "unwind/machine.h"
 
+namespace dcprof::runtime {
+struct Cursor;
+}
+
 namespace dcprof::unwind {
 
 /// Gives the image of a mapping of a file or the vDSO, or null if it cannot be had. An unwinder
@@ -27,6 +31,11 @@ public:
     virtual Mapping identify(const Mapping& mapping, uint64_t address) = 0;
     /// For generated code, if its compiler has described it.
     virtual std::optional<Row> row_at(uint64_t address) = 0;
+    /// For generated code, as Runtime::step(). It sets the cursor's time.
+    virtual std::optional<StackEnd> step(runtime::Cursor& /*cursor*/,
+                                         std::vector<Frame>& /*frames*/) {
+        return std::nullopt;
+    }
 };
 
 /// Remembers the row of each place that it has met, in whatever process. It is for one thread at a
