@@ -57,6 +57,7 @@ struct Functions::State {
     tsl::robin_map<std::string, SourceFileId> file_ids;
     std::map<ImageId, Binary> binaries;
     std::map<std::pair<ImageId, Unnamed>, FunctionId> unknown_functions;
+    std::map<std::pair<ImageId, Offset>, std::vector<images::SourceFrame>> learnt_sources;
     ImageId generated_code = kNoImage;
 
     std::vector<FunctionId> by_symbol;
@@ -294,14 +295,7 @@ std::vector<Place> Functions::places_in(FunctionId function, Offset offset) {
                  has_lines && offset != 0 ? static_cast<uint32_t>(offset) : known.line}};
     }
     const ImageId image = (*this)[function].image;
-    Binary& binary = state.binary_of(image);
-    binary.source_wanted = true;
-    std::vector<images::SourceFrame> frames;
-    if (const std::optional<Offset> in_file = state.file_offset(image, offset)) {
-        frames = binary.found.image->source_at(*in_file);
-    }
-    binary.source_found = binary.source_found || !frames.empty();
-
+    const std::vector<images::SourceFrame> frames = source_at(image, offset);
     std::vector<Place> places;
     for (const images::SourceFrame& frame : frames) {
         const bool inlined = &frame != &frames.back();
@@ -315,6 +309,31 @@ std::vector<Place> Functions::places_in(FunctionId function, Offset offset) {
         places.push_back({function});
     }
     return places;
+}
+
+std::vector<images::SourceFrame> Functions::source_at(ImageId image, Offset offset) {
+    State& state = *state_;
+    const auto learnt = state.learnt_sources.find({image, offset});
+    const bool is_learnt = learnt != state.learnt_sources.end();
+    if (is_learnt && !learnt->second.empty()) {
+        return learnt->second;
+    }
+    Binary& binary = state.binary_of(image);
+    binary.source_wanted = binary.source_wanted || !is_learnt || binary.found.image;
+    std::vector<images::SourceFrame> frames;
+    if (const std::optional<Offset> in_file = state.file_offset(image, offset)) {
+        frames = binary.found.image->source_at(*in_file);
+    }
+    binary.source_found = binary.source_found || !frames.empty();
+    return frames;
+}
+
+void Functions::learn_source(ImageId image, Offset offset,
+                             std::vector<images::SourceFrame> frames) {
+    std::vector<images::SourceFrame>& known = state_->learnt_sources[{image, offset}];
+    if (frames.size() > known.size()) {
+        known = std::move(frames);
+    }
 }
 
 Place Functions::first_line(FunctionId function) {

@@ -73,6 +73,10 @@ public:
     std::span<const Place> places_at(LocationId location);
     /// The same for any offset in a symbol, looked up anew.
     std::vector<Place> places_in(FunctionId function, Offset offset);
+    /// What the debug information says of an offset, if the image's file is at hand.
+    std::vector<images::SourceFrame> source_at(ImageId image, Offset offset);
+    /// Takes what source_at() gave on another machine, so that the file is not needed here.
+    void learn_source(ImageId image, Offset offset, std::vector<images::SourceFrame> frames);
     /// The line where a symbol begins.
     Place first_line(FunctionId function);
 

@@ -24,7 +24,7 @@ struct BucketHash {
     size_t operator()(const BucketKey& key) const {
         return hash_pair(
             index_of(key.stack) << 32 | index_of(key.task),
-            uint64_t{key.cpu ^ key.run << 12} << 32 | index_of(key.event) << 8 | index_of(key.end));
+            uint64_t{key.cpu ^ key.run << 12 ^ key.step} << 32 | index_of(key.event) << 8 | index_of(key.end));
     }
 };
 
@@ -89,6 +89,8 @@ struct Profile::Index {
     /// For each task, the one that its buckets have.
     std::vector<TaskId> stand_ins;
     std::map<std::tuple<std::string, ImageId, std::string, LabelsId>, TaskId> first_of_kind;
+    std::vector<uint32_t> hosts;  ///< For each task, a number for its label "host".
+    std::map<std::string, uint32_t> host_numbers;
 
     /// Events of one name that were sampled side by side, and would count double if merged.
     std::set<std::pair<EventId, EventId>> sampled_together;
@@ -146,6 +148,9 @@ void Profile::find_stand_ins() {
     for (size_t index = index_->stand_ins.size(); index < catalog_.tasks().size(); ++index) {
         const auto id = static_cast<TaskId>(index);
         const Task& task = catalog_[id];
+        const std::string host(settings_.by_run ? catalog_[task.labels].value_of("host") : "");
+        index_->hosts.push_back(
+            index_->host_numbers.try_emplace(host, index_->host_numbers.size()).first->second);
         index_->stand_ins.push_back(
             by_thread ? id
                       : index_->first_of_kind
@@ -156,15 +161,17 @@ void Profile::find_stand_ins() {
 
 void Profile::add_selected(std::span<const Sample> samples, const Timeline::Part& part) {
     const Filter& filter = settings_.filter;
-    if (part.offset == 0 && filter.wall_clock != TimeRange{}) {
+    if (part.offset == 0 && (filter.wall_clock != TimeRange{} || settings_.step != 0)) {
         fail(
             "a perf.data tells the time of day only if perf record had -k mono; select by elapsed "
             "time, with --time");
     }
     const TimeRange times = Timeline::wanted_in(part, filter);
     const bool any_time = !filter.selects_times();
-    // A window of time is one run, also if the recorder was restarted in it.
-    const uint32_t run = settings_.by_run && filter.wall_clock == TimeRange{} ? part.run : 0;
+    // A window of time is one run on each host, also if the recorder was restarted in it.
+    const bool by_host = settings_.by_run && filter.wall_clock != TimeRange{};
+    const uint32_t run = settings_.by_run ? part.run : 0;
+    const Nanoseconds step = settings_.step;
     const bool any_cpu = filter.cpus.empty();
     const bool by_cpu = settings_.by_cpu;
     const TaskId* stand_ins = index_->stand_ins.data();
@@ -180,7 +187,8 @@ void Profile::add_selected(std::span<const Sample> samples, const Timeline::Part
         }
         BucketKey key = key_of(sample, by_cpu);
         key.task = stand_ins[index_of(key.task)];
-        key.run = run;
+        key.run = by_host ? index_->hosts[index_of(key.task)] : run;
+        key.step = step == 0 ? 0 : static_cast<uint32_t>((counted.begin + part.offset) / step);
         bucket_for(key).weight += {.period = counted.end - counted.begin, .samples = 1};
         if (settings_.keep_samples) {
             Sample kept = sample;
@@ -213,6 +221,24 @@ void Profile::on_samples(std::span<const Sample> samples) {
                            (std::max(first_of_stack[index_of(sample.stack)], 1U) - 1));
     }
     add_selected(index_->snapshots.new_ones(samples, catalog_, timeline_), part);
+}
+
+void Profile::add_sum(const Bucket& sum) {
+    index_->first_of_stack.resize(catalog_.stacks().size());
+    bucket_for(sum).weight += sum.weight;
+}
+
+void Profile::add_totals(const Totals& totals) {
+    has_sums_ = true;
+    recorded_.resize(catalog_.events().size());
+    for (const auto& [event, weight] : totals.recorded) {
+        recorded_[index_of(event)] += weight;
+    }
+    recorded_samples_ += totals.samples;
+    note_events_of_part();
+    for (const TimeRange& times : totals.covered) {
+        timeline_.add_covered(times);
+    }
 }
 
 void Profile::put_samples_on_one_clock() {
@@ -278,7 +304,7 @@ void Profile::drop_unwanted() {
     recorded_.resize(catalog_.events().size());
     const size_t dropped = std::erase_if(buckets_, [&](const Bucket& bucket) {
         if (is_idle(bucket)) {
-            recorded_[index_of(bucket.event)] -= bucket.weight;
+            recorded_[index_of(bucket.event)] -= has_sums_ ? Weight{} : bucket.weight;
             if (filter.accepts(bucket)) {
                 idle_[index_of(merged(bucket.event))] += bucket.weight;
                 idle_samples_ += bucket.from_group ? 0 : bucket.weight.samples;

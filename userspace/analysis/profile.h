@@ -26,13 +26,22 @@ struct BucketKey {
     EventId event{};
     StackEnd end : 8 = DCPROF_END_NOT_WALKED;
     bool from_group = false;
-    uint32_t run = 0;  ///< Timeline::Part::run; 0 unless Settings::by_run.
+    /// 0 unless Settings::by_run. It is Timeline::Part::run or, in a window of time, the host.
+    uint32_t run = 0;
+    uint32_t step = 0;  ///< Unix time over Settings::step; 0 without that.
 
     bool operator==(const BucketKey&) const = default;
 };
 
 struct Bucket : BucketKey {
     Weight weight;
+};
+
+/// What is known of a recording whose samples come as sums.
+struct Totals {
+    std::vector<TimeRange> covered;                    ///< Unix times.
+    std::vector<std::pair<EventId, Weight>> recorded;  ///< As Profile::recorded() is to give them.
+    uint64_t samples = 0;                              ///< Sample records.
 };
 
 class Profile final : public SampleSink {
@@ -42,6 +51,7 @@ public:
         binary::Demangling demangling = binary::Demangling::normal;
         bool by_cpu = false;  ///< A session that was recorded with CPUs apart turns it on.
         bool by_run = false;
+        Nanoseconds step = 0;  ///< Keeps apart stretches of this many whole seconds.
         bool keep_samples = false;
         /// The times of those count from the start of each recording, as Filter::elapsed does.
         bool elapsed_times = false;
@@ -64,11 +74,18 @@ public:
     void begin_part(Nanoseconds stated);
     void on_samples(std::span<const Sample> samples) override;
     void on_aux(const AuxData& data) override { settings_.on_aux(data); }
+    // In place of those streams: sums of samples that have passed the filter's times and CPUs,
+    // and the totals of the recordings that they are from.
+    void add_sum(const Bucket& sum);
+    void add_totals(const Totals& totals);
+    const Settings& settings() const { return settings_; }
     /// All but its times and CPUs may change until finish().
     Filter& filter() { return settings_.filter; }
     const Filter& filter() const { return settings_.filter; }
     /// Applies the rest of the filter. The profile takes no more samples.
     void finish();
+    /// After finish(): takes the same samples in other buckets, such as one for each host.
+    void replace_buckets(std::vector<Bucket> buckets) { buckets_ = std::move(buckets); }
 
     const Catalog& catalog() const { return catalog_; }
     Functions& functions() { return functions_; }
@@ -139,6 +156,7 @@ private:
     std::vector<LocationId> waiters_;  ///< By stack, if there are waits.
     uint64_t idle_samples_ = 0;
     uint64_t recorded_samples_ = 0;
+    bool has_sums_ = false;
 };
 
 }  // namespace dcprof::analysis

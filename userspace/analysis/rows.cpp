@@ -103,6 +103,7 @@ struct RowKey {
     uint32_t line = 0;
     uint32_t parent = 0;  ///< Its position in the level above.
     uint32_t cpu = 0;
+    uint32_t step = 0;
     Offset offset = 0;
     const Owner* owner = nullptr;
 
@@ -114,7 +115,7 @@ struct RowKeyHash {
         const uint64_t code = hash_pair(index_of(key.application) << 32 | index_of(key.image),
                                         index_of(key.function) << 32 | index_of(key.file));
         const uint64_t rest =
-            hash_pair(uint64_t{key.line} << 32 | key.parent, key.offset + key.cpu);
+            hash_pair(uint64_t{key.line} << 32 | key.parent, key.offset + key.cpu + (uint64_t{key.step} << 32));
         return hash_pair(code ^ std::hash<const Owner*>{}(key.owner), rest);
     }
 };
@@ -144,6 +145,7 @@ private:
     RowKey key_of(const Bucket& bucket, uint32_t parent) {
         RowKey key{.parent = parent,
                    .cpu = grouping_.cpu ? bucket.cpu : 0,
+                   .step = grouping_.time ? bucket.step : 0,
                    .owner = owners_.of(bucket.task).get()};
         const LocationId location = profile_.leaf(bucket);
         if (grouping_.application) {
@@ -176,6 +178,7 @@ private:
         row.image = key.image;
         row.place = {key.function, key.file, key.line};
         row.cpu = key.cpu;
+        row.step = key.step;
         row.owner = owners_.of(bucket.task);
         if (grouping_.address) {
             row.address = profile_.catalog()[key.image].address_of(key.offset);
@@ -273,6 +276,9 @@ std::weak_ordering RowOrder::compare(SortKey key, const ReportRow& a, const Repo
 }
 
 bool RowOrder::operator()(const ReportRow& a, const ReportRow& b) const {
+    if (a.step != b.step) {
+        return (a.step < b.step) != reverse_;
+    }
     for (const SortKey key : keys_) {
         if (const std::weak_ordering order = compare(key, a, b); std::is_neq(order)) {
             return std::is_lt(order) != reverse_;

@@ -105,6 +105,19 @@ void Timeline::end_part() {
     open_.reset();
 }
 
+void Timeline::add_covered(TimeRange times) {
+    if (!parts_.empty()) {
+        Part& last = parts_.back();
+        if (times.begin >= last.offset && times.begin <= last.offset + last.end) {
+            last.end = std::max(last.end, times.end - last.offset);
+            return;
+        }
+    }
+    parts_.push_back({.offset = times.begin,
+                      .end = times.end - times.begin,
+                      .input_start = parts_.empty() ? times.begin : parts_.front().offset});
+}
+
 TimeRange Timeline::wanted_in(const Part& part, const Filter& filter) {
     if (!filter.selects_times()) {
         return {};

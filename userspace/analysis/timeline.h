@@ -51,6 +51,8 @@ public:
     /// Takes at least one sample, and returns their part.
     const Part& add(std::span<const Sample> samples);
     void end_part();
+    /// In place of all those: something was recorded in these Unix times.
+    void add_covered(TimeRange times);
 
     const std::vector<Part>& parts() const { return parts_; }
     /// Both of a filter's ranges as one, on a part's clock.

@@ -59,6 +59,13 @@ int run_report(const Dialect& dialect, const Arguments& arguments, Console& cons
     }
 
     const auto profile = selection.read(console);
+    if (!request.unlike.empty()) {
+        tell_unless_shown(trust_lines(*profile, assess(*profile), request.style), request, console);
+        const auto results = open_results(false);
+        write_outliers(*profile, request, results->output());
+        results->output().flush();
+        return 0;
+    }
     asked.follow_recording(*profile, request);
     allow_any_scope(*profile, request.entries.include);
     const report::Contents contents = make_contents(*profile, request);

@@ -41,6 +41,7 @@ constexpr auto kGroupKeys = std::to_array<Choice<bool Grouping::*>>({
     {"comm", &Grouping::thread_name},
     {"cgroup", &Grouping::cgroup},
     {"cpu", &Grouping::cpu},
+    {"time", &Grouping::time},
 });
 
 constexpr std::string_view kLabelKey = "label:";
@@ -165,6 +166,21 @@ ReportOptions::ReportOptions(Options& options, const Dialect& dialect)
             refuse_if(group_by_.empty(), "--group-by needs a list, such as process,symbol");
         },
         "A row for each " + join(names_in(kGroupKeys), ", ") + " or label:KEY");
+    options.value(
+        "--step", "DURATION",
+        [this](const std::string& text) {
+            step_ = parse_duration(text);
+            refuse_if(step_ == 0 || step_ % kSecond != 0, "give whole seconds, such as 10s or 5m");
+        },
+        "The length of a row of --group-by time (1m)");
+    options.value(
+        "--unlike", "label:KEY",
+        [this](const std::string& word) {
+            refuse_if(!word.starts_with(kLabelKey) || word == kLabelKey,
+                      "name a label, as in --unlike label:host");
+            request_.unlike = word.substr(kLabelKey.size());
+        },
+        "Which values of the label, such as hosts, spend their time unlike the rest");
     options.flag("--inline", innermost_, "With -l, give inlined functions rows of their own");
     options.value("--separate", "LIST",
                   list_of({"cpu", "thread", "tid", "process", "tgid"}, separate_),
@@ -222,6 +238,12 @@ void ReportOptions::choose_format() {
 void ReportOptions::choose_view() {
     refuse_if(call_graph_ + top_down_ + bottom_up_ + (request_.details || !group_by_.empty()) > 1,
               "choose one of --callgraph, --top-down, --bottom-up, and --details or --group-by");
+    if (!request_.unlike.empty()) {
+        refuse_if(call_graph_ || top_down_ || bottom_up_ || request_.details || request_.totals ||
+                      innermost_ || !group_by_.empty() || !separate_.empty(),
+                  "--unlike is a view of its own; drop the other");
+        group_by_ = {std::string(kLabelKey) + request_.unlike, "symbol"};
+    }
     Grouping& by = request_.grouping;
     for (const std::string& name : group_by_) {
         if (name.starts_with(kLabelKey)) {
@@ -278,6 +300,7 @@ void ReportOptions::refuse_conflicts(const Selection& selection) const {
                        [](const std::string& key) { return key != "symbol" && key != "image"; })),
               "--children is for a plain list of functions; select with --comm, --pid or the like, "
               "and drop -d, -a, --xml, --group-by and braces");
+    refuse_if(step_ != 0 && !asked.grouping.time, "--step needs --group-by time");
     refuse_if(innermost_ && selection.no_inline, "--inline and --no-inline disagree");
     refuse_if(asked.is_tree() && (is_sorted || asked.accumulated || asked.show_address),
               "a tree has its own order and columns; drop --sort, -r, -a and -w");
@@ -312,6 +335,9 @@ report::Request ReportOptions::request(Selection& selection, Console& console) {
         selection.focus = std::exchange(selection.symbols.include, {});
     }
     selection.symbols_may_be_inlined = request_.grouping.inlined;
+    if (request_.grouping.time) {
+        selection.settings.step = step_ != 0 ? step_ : 60 * kSecond;
+    }
     selection.settings.by_cpu = has_word(separate_, "cpu") || request_.grouping.cpu;
     selection.settings.by_thread = !separate_.empty() || request_.grouping.thread ||
                                    request_.grouping.process || request_.format == Format::xml;

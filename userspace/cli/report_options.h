@@ -34,6 +34,7 @@ private:
     std::vector<std::string> separate_;
     std::vector<std::string> group_by_;
     std::optional<double> threshold_;
+    Nanoseconds step_ = 0;
     bool symbols_ = false;
     bool call_graph_ = false;
     bool top_down_ = false;

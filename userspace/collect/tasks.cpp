@@ -2,6 +2,7 @@
 // Finds a thread among those of the chunk, or defines it.
 #include "collect/tasks.h"
 
+#include "process/cgroup_labels.h"
 #include "process/process_list.h"
 
 namespace dcprof::collect {
@@ -13,6 +14,19 @@ const Tasks::Known& Tasks::find(const ThreadState& thread) {
     return *index_.intern(
         hash, [&](const Known* known) { return known->is(thread); },
         [&] { return &known_.emplace_back(define(thread)); });
+}
+
+/// The user's labels go before those that the group implies.
+LabelsId Tasks::labels_in(const std::string& cgroup) {
+    const auto [known, is_new] = labels_by_cgroup_.try_emplace(cgroup);
+    if (is_new) {
+        Labels labels = process::labels_of_cgroup(cgroup, live_);
+        for (const Label& label : labels_.all) {
+            labels.set(label);
+        }
+        known->second = log_.define(labels);
+    }
+    return known->second;
 }
 
 Tasks::Known Tasks::define(const ThreadState& thread) {
@@ -28,7 +42,7 @@ Tasks::Known Tasks::define(const ThreadState& thread) {
     if (only_cgroup_.empty() || process::is_within_cgroup(task.cgroup, only_cgroup_)) {
         task.executable =
             thread.executable == kNoFile ? kNoImage : files_.executable(thread.executable);
-        task.labels = labels_id_ = labels_id_ != LabelsId{} ? labels_id_ : log_.define(labels_);
+        task.labels = labels_in(task.cgroup);
         if (live_ && task.executable != kNoImage) {
             task.arguments = process::arguments_of(static_cast<pid_t>(task.tid), task.name);
         }

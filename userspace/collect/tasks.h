@@ -3,6 +3,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 
 #include "base/hash_index.h"
 #include "collect/file_code.h"
@@ -43,6 +44,7 @@ public:
 
 private:
     Known define(const ThreadState& thread);
+    LabelsId labels_in(const std::string& cgroup);
 
     store::Log& log_;
     FileCode& files_;
@@ -50,7 +52,7 @@ private:
     std::string only_cgroup_;
     const Labels& labels_;
     bool live_;
-    LabelsId labels_id_{};
+    std::map<std::string, LabelsId> labels_by_cgroup_;
     std::deque<Known> known_;
     HashIndex<const Known*> index_;
 };

@@ -175,11 +175,28 @@ void TimesWriter::end_step(Digits& digits) {
     waits_.clear();
 }
 
+/// Sums have no times, so all of them are in one step.
+void write_one_step(const analysis::Profile& profile, const PageStacks& stacks, Json& json) {
+    const Axis axis = axis_of(profile);
+    const auto write = [&](Digits& digits) {
+        digits << 0 << stacks.size();
+        for (uint32_t series = 0; series < stacks.size(); ++series) {
+            const analysis::Weight& all = stacks.weight(series);
+            digits << std::min(series, 1U) << all.samples;
+            digits.difference(all.period, all.period / all.samples * all.samples);
+        }
+        digits << 0;
+    };
+    Digits::write(json.field("step", std::max(axis.end, kFinestStep)).key("times"), write);
+    json.key("axis").tuple(axis.begin, axis.end);
+}
+
 }  // namespace
 
 void write_page_times(const analysis::Profile& profile, const Settings& settings,
                       const PageStacks& stacks, Json& json) {
-    TimesWriter(profile, settings, stacks).write(json);
+    settings.spool == nullptr ? write_one_step(profile, stacks, json)
+                              : TimesWriter(profile, settings, stacks).write(json);
 }
 
 }  // namespace dcprof::exports

@@ -134,7 +134,7 @@ StackId Catalog::intern_branch(Stack stack) {
 TaskId Catalog::intern(const Task& task) {
     return indexes_->tasks.intern(
         hash_pair(pack(task.tid, task.executable), task.generation ^ task.cgroup_id) ^
-            hash_text(task.name),
+            hash_pair(hash_text(task.name), hash_text(task.cgroup) + index_of(task.labels)),
         [&](TaskId id) { return tasks_[id] == task; }, [&] { return tasks_.add(task); });
 }
 

@@ -77,7 +77,7 @@ Reason describe(Counter counter) {
     case time_running_ns:    return {"time_running_ns", "time the event had a counter"};
     case aged_out:           return {"aged_out", "older samples that the flight recorder let go"};
     case lost_unaccounted:   return {"unaccounted", "the module took them, and they never arrived"};
-    case lost_unwritten:     return {"unwritten", "their file could not be written"};
+    case lost_unwritten:     return {"unwritten", "their file could not be written, or was removed before it was pushed"};
     case losses_of_anyone:   return {"losses_of_anyone", "lost samples that may be other processes'"};
     case samples_thinned:    return {"samples_thinned", "lost samples whose weight went to their neighbours"};
     case waits_cut:          return {"waits_cut", "waits whose end was lost, counted up to the loss"};

@@ -6,6 +6,7 @@
 
 #include "analysis/call_graph.h"
 #include "analysis/call_tree.h"
+#include "analysis/cpu_use.h"
 #include "analysis/trust.h"
 
 namespace dcprof::report {
@@ -47,6 +48,7 @@ struct Request {
     bool reverse = false;
     double threshold = 0;
     analysis::Patterns entries;  ///< The functions that get a block in a call graph, or a total.
+    std::string unlike;  ///< A label's key: the view is of the groups that are unlike the rest.
     Style style;
 
     bool is_tree() const { return view == View::top_down || view == View::bottom_up; }
@@ -72,6 +74,12 @@ struct Contents {
     /// One for text and XML. For JSON, CSV and trees, one for each column.
     std::vector<Section> sections;
     analysis::Trust trust;
+    analysis::CpuMeter meter{profile};
+
+    /// Groups by label or by time have their CPU seconds and cores, where the event tells those.
+    bool shows_cpu(EventId event) const {
+        return (!grouping.labels.empty() || grouping.time) && meter.can_measure(event);
+    }
 };
 
 /// Whether rows of functions need an "app name". The kernel's own threads do not count.

@@ -70,6 +70,11 @@ private:
         if (contents_.request.accumulated) {
             record.weight(so_far_ += row.cells[0], column_.total, "cumulative_");
         }
+        if (std::ranges::any_of(contents_.sections, [this](const Section& section) {
+                return contents_.shows_cpu(section.columns.front().event);
+            })) {
+            record.cpu(contents_.meter.of(column_.event, row.cells[0], row.step));
+        }
         return record;
     }
 

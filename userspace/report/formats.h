@@ -15,6 +15,9 @@ void write_for_terminal(const Contents& contents, Output& out);
 void write_json(const Contents& contents, Output& out);
 void write_csv(const Contents& contents, Output& out);
 
+/// For Request::unlike, as text, JSON or CSV.
+void write_outliers(analysis::Profile& profile, const Request& request, Output& out);
+
 void write_inventory_text(const analysis::Inventory& inventory, Output& out);
 void write_inventory_json(const analysis::Inventory& inventory, Output& out);
 

@@ -62,6 +62,9 @@ private:
 
     void add(const analysis::ReportRow& row) {
         named(row, contents_.grouping).weight(row.cells[0], total_);
+        if (const EventId event = section_.columns.front().event; contents_.shows_cpu(event)) {
+            record_.cpu(contents_.meter.of(event, row.cells[0], row.step));
+        }
         if (contents_.request.totals) {
             record_.weight(row.total[0], total_, "total_");
         }

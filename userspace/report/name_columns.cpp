@@ -2,6 +2,7 @@
 // A column for each part of a grouping.
 #include "report/name_columns.h"
 
+#include "base/calendar.h"
 #include "report/text_line.h"
 
 namespace dcprof::report {
@@ -48,6 +49,11 @@ std::vector<NameColumn> name_columns(const Contents& contents, bool with_lines) 
         };
         columns.insert(columns.begin(), {true, by.labels[i], kNameWidth, value});
     }
+    constexpr size_t kMomentWidth = 22;
+    const auto moment = [&](const ReportRow& row) {
+        return format_moment(row.step * profile.settings().step);
+    };
+    columns.insert(columns.begin(), {by.time, "from", kMomentWidth, moment});
     std::erase_if(columns, [](const NameColumn& column) { return !column.shown; });
     return columns;
 }

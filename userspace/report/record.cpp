@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include "base/calendar.h"
+
 namespace dcprof::report {
 namespace {
 
@@ -66,6 +68,9 @@ void add_names(Record& record, const Contents& contents, const analysis::Groupin
     const Request& request = contents.request;
     const analysis::Functions& functions = contents.profile.functions();
     const analysis::Function& function = functions[row.place.function];
+    if (grouping.time) {
+        record.field("time", format_moment(row.step * contents.profile.settings().step));
+    }
     add_owner(record, grouping, row);
     if (grouping.application) {
         record.field("application", image_label(contents.profile, row.application, request.style));

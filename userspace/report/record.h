@@ -45,6 +45,10 @@ public:
     Record& weight(const analysis::Weight& part, const analysis::Weight& whole,
                    const std::string& prefix = "");
 
+    Record& cpu(const analysis::CpuUse& use) {
+        return field("cpu_seconds", use.seconds).field("cores", use.cores);
+    }
+
     // The line of CSV, and the one that heads the table.
     const std::string& values() const { return values_; }
     const std::string& keys() const { return keys_; }

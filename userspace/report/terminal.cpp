@@ -39,6 +39,12 @@ public:
         if (request_.accumulated) {
             add_figure_titles("so far");
         }
+        for (const analysis::Column& column : section_.columns) {
+            if (contents_.shows_cpu(column.event)) {
+                table_.add_column("CPU seconds", true);
+                table_.add_column("cores", true);
+            }
+        }
         for (const NameColumn& column : std::span(names_).first(names_.size() - 1)) {
             table_.add_column(title_of(column), false);
         }
@@ -95,6 +101,13 @@ private:
         add_figures(cells);
         if (request_.accumulated) {
             add_figures(last.guide.empty() ? so_far_ += cells : Cells());
+        }
+        for (size_t column = 0; column < section_.columns.size(); ++column) {
+            if (const EventId event = section_.columns[column].event; contents_.shows_cpu(event)) {
+                const auto use = contents_.meter.of(event, cells[column], row.step);
+                cells_.push_back({format_figure(use.seconds)});
+                cells_.push_back({format_figure(use.cores)});
+            }
         }
         for (const NameColumn& column : std::span(names_).first(names_.size() - 1)) {
             const bool lacks_line = column.title == "linenr info" && row.place.line == 0;

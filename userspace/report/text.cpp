@@ -16,6 +16,7 @@ using analysis::FunctionId;
 using analysis::ReportRow;
 
 constexpr size_t kSummaryWidth = 17;
+constexpr size_t kSecondsWidth = 13;
 
 std::string summary_title(const analysis::Profile& profile, const Section& section,
                           const analysis::Column& column) {
@@ -92,6 +93,14 @@ public:
                     .share(percent(row.total[column], section_.totals[column]));
             }
             add_figures(row.address, row.cells, section_.totals, so_far);
+            for (size_t column = 0; column < section_.columns.size(); ++column) {
+                if (const EventId event = section_.columns[column].event;
+                    contents_.shows_cpu(event)) {
+                    const auto use = contents_.meter.of(event, row.cells[column], row.step);
+                    line_.field(format_figure(use.seconds), kSecondsWidth);
+                    line_.field(format_figure(use.cores), kCountWidth);
+                }
+            }
             line_.field(names(row)).end(out_);
             Cells details_so_far;
             for (const ReportRow& detail : row.children) {
@@ -168,6 +177,11 @@ private:
             title("total", kCountWidth).title("%", kPercentWidth);
         }
         add_figure_titles(line_, request_, section_.columns.size());
+        for (const analysis::Column& column : section_.columns) {
+            if (contents_.shows_cpu(column.event)) {
+                title("CPU seconds", kSecondsWidth).title("cores", kCountWidth);
+            }
+        }
         for (const NameColumn& column : name_columns_) {
             title(column.title, column.width);
         }

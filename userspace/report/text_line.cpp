@@ -160,6 +160,10 @@ void add_figure_titles(TextLine& line, const Request& request, size_t columns) {
     }
 }
 
+std::string format_figure(double figure) {
+    return std::isfinite(figure) ? fmt::format("{:.2f}", figure) : "-";
+}
+
 std::string source_label(const analysis::Profile& profile, const analysis::Place& place,
                          const Style& style) {
     const std::string_view path = profile.functions()[place.file];

@@ -24,6 +24,9 @@ constexpr size_t kNameWidth = 25;
 /// Seven characters: " 5.0000", "100.000", "      0", "1.0e-04".
 std::string format_percent(double percent);
 
+/// With two decimals; "-" for what is no finite number.
+std::string format_figure(double figure);
+
 /// The time, for a clock or a wait; else the number of samples.
 std::string format_weight(const Event& event, const analysis::Weight& weight);
 Colour colour_of_share(double percent);
