@@ -15,8 +15,8 @@ BEGIN {
 	may["source"] = may["collect"] " collect pmu"
 	may["record"] = may["source"] " source"
 	may["analysis"] = may["images"] " images store"
-	may["report"] = may["export"] = may["tui"] = may["analysis"] " analysis"
-	may["cli"] = may["record"] " record analysis report export tui"
+	may["report"] = may["export"] = may["tui"] = may["fleet"] = may["analysis"] " analysis"
+	may["cli"] = may["record"] " record analysis report export tui fleet"
 	may["oprofile"] = may["cli"] " cli"
 
 	count = split(ABI_HEADERS, headers, " ")

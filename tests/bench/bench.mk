@@ -19,3 +19,14 @@ $(BUILD)/bench/dcprof-simulated: $(SIMULATION) $(TOOL_OBJECTS)
 	$(Q)$(CXX) $(LINK_FLAGS) -Wl,--wrap=open,--wrap=ioctl,--wrap=read,--wrap=mmap -o $@ $+ $(LIBS)
 
 -include $(SIMULATION:.o=.d)
+
+FLEET_REPLAY := $(call file_objects,tests/bench/fleet/replay.cpp)
+
+bench: $(BUILD)/bench/fleet-replay
+
+$(BUILD)/bench/fleet-replay: $(FLEET_REPLAY) $(LIBRARY)
+	$(call say,LD)
+	@mkdir -p $(@D)
+	$(Q)$(CXX) $(LINK_FLAGS) -o $@ $^ $(LIBS)
+
+-include $(FLEET_REPLAY:.o=.d)

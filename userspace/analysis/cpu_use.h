@@ -25,7 +25,7 @@ public:
 
 private:
     const Profile& profile_;
-    std::map<EventId, Nanoseconds> sample_lengths_;  ///< 0 where the period is the time.
+    std::map<EventId, Nanoseconds> sample_lengths_;    ///< 0 where the period is the time.
     mutable std::map<uint32_t, Nanoseconds> covered_;  ///< By step.
 };
 

@@ -54,8 +54,9 @@ struct Side {
             Column& run = by_run[bucket->run];
             run.buckets.push_back(bucket);
             run.total += bucket->weight;
-            per_sample += amount(bucket->weight) * mean_of(bucket->weight) / amount(total);
+            per_sample += amount(bucket->weight) * mean_of(bucket->weight);
         }
+        per_sample /= amount(total);
         for (auto& entry : by_run) {
             runs.push_back(std::move(entry.second));
         }

@@ -58,6 +58,7 @@ struct Functions::State {
     std::map<ImageId, Binary> binaries;
     std::map<std::pair<ImageId, Unnamed>, FunctionId> unknown_functions;
     std::map<std::pair<ImageId, Offset>, std::vector<images::SourceFrame>> learnt_sources;
+    std::map<ImageId, bool> learnt_images;  ///< Whether any of those that were used had lines.
     ImageId generated_code = kNoImage;
 
     std::vector<FunctionId> by_symbol;
@@ -314,12 +315,15 @@ std::vector<Place> Functions::places_in(FunctionId function, Offset offset) {
 std::vector<images::SourceFrame> Functions::source_at(ImageId image, Offset offset) {
     State& state = *state_;
     const auto learnt = state.learnt_sources.find({image, offset});
-    const bool is_learnt = learnt != state.learnt_sources.end();
-    if (is_learnt && !learnt->second.empty()) {
-        return learnt->second;
+    if (learnt != state.learnt_sources.end()) {
+        bool& has_lines = state.learnt_images[image];
+        has_lines = has_lines || !learnt->second.empty();
+        if (!learnt->second.empty()) {
+            return learnt->second;
+        }
     }
     Binary& binary = state.binary_of(image);
-    binary.source_wanted = binary.source_wanted || !is_learnt || binary.found.image;
+    binary.source_wanted = true;
     std::vector<images::SourceFrame> frames;
     if (const std::optional<Offset> in_file = state.file_offset(image, offset)) {
         frames = binary.found.image->source_at(*in_file);
@@ -387,8 +391,11 @@ bool Functions::has_symbols(ImageId image) {
 std::vector<MissingSource> Functions::missing_sources() const {
     std::vector<MissingSource> missing;
     for (const auto& [image, binary] : state_->binaries) {
-        if (binary.source_wanted && !binary.source_found && canonical(image) != kNoImage) {
-            missing.push_back({image, binary.found.problem});
+        const auto learnt = state_->learnt_images.find(image);
+        const bool is_learnt = learnt != state_->learnt_images.end();
+        if (binary.source_wanted && !binary.source_found && canonical(image) != kNoImage &&
+            !(is_learnt && learnt->second)) {
+            missing.push_back({image, is_learnt ? Unnamed::named : binary.found.problem});
         }
     }
     return missing;

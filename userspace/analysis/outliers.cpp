@@ -71,9 +71,10 @@ std::vector<Outlier> find_outliers(Profile& profile, const Column& column, const
     const std::array levels = {Grouping{.labels = {key}}, Grouping{.image = true, .symbol = true}};
     const std::vector<ReportRow> rows = make_rows(profile, {column}, levels);
     if (rows.size() < kFewestGroups) {
-        fail("the label {} has {} values among the samples of {}, and --unlike needs {}; compare "
-             "two with dcprof diff",
-             key, rows.size(), profile.catalog()[column.event].name, kFewestGroups);
+        fail(
+            "the label {} has {} values among the samples of {}, and --unlike needs {}; compare "
+            "two with dcprof diff",
+            key, rows.size(), profile.catalog()[column.event].name, kFewestGroups);
     }
     std::vector<Outlier> groups;
     // By names, since the groups may run different builds.

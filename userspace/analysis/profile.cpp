@@ -22,9 +22,9 @@ constexpr size_t kMostPrefetched = 512;
 
 struct BucketHash {
     size_t operator()(const BucketKey& key) const {
-        return hash_pair(
-            index_of(key.stack) << 32 | index_of(key.task),
-            uint64_t{key.cpu ^ key.run << 12 ^ key.step} << 32 | index_of(key.event) << 8 | index_of(key.end));
+        return hash_pair(index_of(key.stack) << 32 | index_of(key.task),
+                         uint64_t{key.cpu ^ key.run << 12 ^ key.step} << 32 |
+                             index_of(key.event) << 8 | index_of(key.end));
     }
 };
 
@@ -162,9 +162,8 @@ void Profile::find_stand_ins() {
 void Profile::add_selected(std::span<const Sample> samples, const Timeline::Part& part) {
     const Filter& filter = settings_.filter;
     if (part.offset == 0 && (filter.wall_clock != TimeRange{} || settings_.step != 0)) {
-        fail(
-            "a perf.data tells the time of day only if perf record had -k mono; select by elapsed "
-            "time, with --time");
+        fail("a perf.data tells the time of day only if perf record had -k mono{}",
+             settings_.step != 0 ? "" : "; select by elapsed time, with --time");
     }
     const TimeRange times = Timeline::wanted_in(part, filter);
     const bool any_time = !filter.selects_times();

@@ -114,8 +114,8 @@ struct RowKeyHash {
     size_t operator()(const RowKey& key) const {
         const uint64_t code = hash_pair(index_of(key.application) << 32 | index_of(key.image),
                                         index_of(key.function) << 32 | index_of(key.file));
-        const uint64_t rest =
-            hash_pair(uint64_t{key.line} << 32 | key.parent, key.offset + key.cpu + (uint64_t{key.step} << 32));
+        const uint64_t rest = hash_pair(uint64_t{key.line} << 32 | key.parent,
+                                        key.offset + key.cpu + (uint64_t{key.step} << 32));
         return hash_pair(code ^ std::hash<const Owner*>{}(key.owner), rest);
     }
 };

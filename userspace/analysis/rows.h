@@ -27,7 +27,7 @@ struct Grouping {
     bool inlined = false;
     bool own_code = false;  ///< With `inlined`: but not of one from the system's libraries.
     std::vector<std::string> labels;  ///< Their keys.
-    bool time = false;  ///< Needs Profile::Settings::step.
+    bool time = false;                ///< Needs Profile::Settings::step.
 };
 
 /// Whose samples a row has. Only the parts that the grouping asks for are set.
@@ -71,7 +71,8 @@ void add_first_lines(Profile& profile, std::span<ReportRow> rows);
 
 enum class SortKey : uint8_t { sample, image, application, symbol, line, address };
 
-/// Steps of time come first. Weights fall and the rest rises. Keys that are not given decide ties, in the order above.
+/// Steps of time come first. Weights fall and the rest rises. Keys that are not given decide ties,
+/// in the order above.
 class RowOrder {
 public:
     explicit RowOrder(const Profile& profile, std::vector<SortKey> keys = {}, bool reverse = false);

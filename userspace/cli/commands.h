@@ -35,6 +35,7 @@ int run_opgprof(const Dialect& dialect, const Arguments& arguments, Console& con
 int run_top(const Dialect& dialect, const Arguments& arguments, Console& console);
 int run_stack(const Dialect& dialect, const Arguments& arguments, Console& console);
 int run_count(const Dialect& dialect, const Arguments& arguments, Console& console);
+int run_push(const Dialect& dialect, const Arguments& arguments, Console& console);
 int run_info(const Dialect& dialect, const Arguments& arguments, Console& console);
 int run_import(const Dialect& dialect, const Arguments& arguments, Console& console);
 int run_archive(const Dialect& dialect, const Arguments& arguments, Console& console);

@@ -128,6 +128,7 @@ int run_diff(const Dialect& dialect, const Arguments& arguments, Console& consol
     }
     selection.settings.by_run = true;
     selection.settings.by_thread = false;
+    selection.detail.code = fleet::Detail::Code::functions;
     request.style.header = request.style.trust_in_header = !no_header;
     request.style.every_image = selection.verbose;
     request.style.columns = terminal_columns(output_file);

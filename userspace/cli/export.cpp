@@ -59,11 +59,12 @@ struct ExportFormat {
 };
 
 // clang-format off
-constexpr std::array<ExportFormat, 10> kExportFormats = {{
+constexpr std::array<ExportFormat, 11> kExportFormats = {{
     {"html", "*.html *.htm", kPicture | kWeighable | kTitled, exports::write_html},
     {"svg", "*.svg", kPicture | kOneCount | kWeighable | kTitled, exports::write_svg},
     {"folded", "*.folded *.collapsed", kOneCount | kWeighable, exports::write_folded},
     {"pprof", "*.pb.gz *.pprof", kBinary | kAddresses, exports::write_pprof},
+    {"otlp", "*.otlp", kBinary | kWeighable | kAddresses, exports::write_otlp},
     {"speedscope", "*speedscope.json", kSingleSamples | kOneCount | kWeighable | kTitled, exports::write_speedscope},
     {"firefox", "*firefox.json", kSingleSamples | kOneCount | kWeighable | kTitled, exports::write_firefox},
     {"callgrind", "callgrind.out* *.callgrind", kWeighable | kTitled | kAddresses, exports::write_callgrind},
@@ -107,7 +108,8 @@ void check_request(const ExportRequest& request, const ExportFormat& format) {
     };
     refuse_if(!request.weight.empty() && !format.is(kWeighable), "--weight");
     refuse_if(!request.settings.title.empty() && !format.is(kTitled), "--title");
-    refuse_if(!request.settings.labels.empty() && format.name != "pprof", "--label");
+    refuse_if(!request.settings.labels.empty() && format.name != "pprof" && format.name != "otlp",
+              "--label");
     const exports::Disclosure& disclosure = request.settings.disclosure;
     refuse_if(disclosure.source && format.name != "html", "--source");
     refuse_if(disclosure.command_line && !format.is(kTitled), "--command-line");
@@ -133,7 +135,7 @@ exports::Measure choose_measure(const ExportRequest& request, const ExportFormat
     if (!request.weight.empty()) {
         return request.weight == "period" ? Measure::period : Measure::samples;
     }
-    if (format.is(kPicture)) {
+    if (format.is(kPicture) || format.name == "otlp") {
         return Measure::period;
     }
     if (format.is(kOneCount)) {
@@ -268,7 +270,7 @@ int carry_out(ExportRequest& request, Selection& selection, Console& console) {
     exports::Settings& settings = request.settings;
     const bool is_page = format.name == "html";
     exports::SampleSpool spool;
-    if (is_page && !selection.is_comparison()) {
+    if (is_page && !selection.is_comparison() && !selection.reads_store()) {
         spool.collect(selection.settings);
         settings.spool = &spool;
     }
@@ -341,7 +343,7 @@ int run_export(const Dialect& dialect, const Arguments& arguments, Console& cons
     options.value(
         "--label", "KEY=VALUE",
         [&](const std::string& text) { request.settings.labels.push_back(parse_label(text)); },
-        "pprof: one more label for every sample");
+        "pprof, otlp: one more label for every sample");
     options.value(
         "--stream", "NUMBER",
         [&](const std::string& text) {

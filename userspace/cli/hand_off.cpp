@@ -5,11 +5,14 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "fleet/spool.h"
 
 namespace dcprof::cli {
 namespace {
 
 constexpr size_t kMostWaitingFiles = 1024;
+/// How long the recorder's end waits for a store.
+constexpr Nanoseconds kLastPushTimeout = 30 * kSecond;
 
 /// The path is passed as an argument, so the shell never reads it as code.
 std::vector<std::string> shell_command(const std::string& script, const std::string& path) {
@@ -25,6 +28,10 @@ std::vector<std::string> shell_command(const std::string& script, const std::str
 void HandOff::add(const std::string& path) {
     Job job{path};
     std::string result = path.starts_with('-') ? "./" + path : path;
+    if (!plan_.push_to.empty()) {
+        folder_to_push_ = result.substr(0, result.rfind('/'));
+        advance_push();
+    }
     if (plan_.pprof) {
         const std::string recording = std::exchange(result, result + ".pb.gz");
         job.steps.push_back({"writing " + result,
@@ -47,7 +54,42 @@ bool HandOff::is_waiting(const std::string& path) const {
     return std::ranges::find(jobs_, path, &Job::recording) != jobs_.end();
 }
 
+void HandOff::before_removing(const std::string& path) {
+    if (!plan_.push_to.empty() && fleet::Spool::before_removing(path) > 0 &&
+        !std::exchange(has_warned_of_loss_, true)) {
+        notices_.warning(
+            fmt::format("--keep removes {} before it could be pushed; its samples count as lost, "
+                        "as will those of any others",
+                        path));
+    }
+}
+
+/// The push tells of its own failures.
+void HandOff::advance_push() {
+    if (pusher_ && pusher_->has_ended()) {
+        has_warned_of_loss_ = has_warned_of_loss_ && pusher_->status() != 0;
+        pusher_.reset();
+    }
+    if (pusher_ || folder_to_push_.empty()) {
+        return;
+    }
+    try {
+        const std::vector<std::string> command{"/proc/self/exe",
+                                               "push",
+                                               "--quiet",
+                                               "--spool",
+                                               "--to",
+                                               plan_.push_to,
+                                               std::exchange(folder_to_push_, {})};
+        pusher_.emplace(command, signals_).release();
+    } catch (const Error& error) {
+        notices_.warning(error.what());
+        pusher_.reset();
+    }
+}
+
 void HandOff::advance() {
+    advance_push();
     while (!jobs_.empty()) {
         if (!running_) {
             try {
@@ -77,13 +119,20 @@ void HandOff::end_step(bool worked) {
 }
 
 void HandOff::finish() {
-    for (advance(); !jobs_.empty(); advance()) {
-        signals_.wait(-1);
+    const Nanoseconds deadline = monotonic_now() + kLastPushTimeout;
+    for (advance(); !jobs_.empty() || (pusher_ && monotonic_now() < deadline); advance()) {
+        signals_.wait(static_cast<int>(kSecond / kMillisecond));
         if (const auto signal = signals_.next(); signal && signal->asks_to_stop()) {
-            notices_.warning(fmt::format("{} files were not handed on", jobs_.size()));
-            running_->send(SIGTERM);
-            return;
+            break;
         }
+    }
+    if (running_) {
+        notices_.warning(fmt::format("{} files were not handed on", jobs_.size()));
+        running_->send(SIGTERM);
+    }
+    if (pusher_) {
+        notices_.warning("the last push is cut short; the next one takes the files that are left");
+        pusher_->send(SIGKILL);
     }
 }
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// What is done with each finished file of a rotating recorder: pprof, and the user's command.
+// What is done with each finished file of a rotating recorder: pprof, the user's command, and
+// pushing.
 #pragma once
 
 #include <deque>
@@ -13,6 +14,7 @@ namespace dcprof::cli {
 struct HandOffPlan {
     bool pprof = false;
     std::string command;  ///< For the shell.
+    std::string push_to;  ///< A URL.
 };
 
 /// Works through processes, one at a time, so that neither the time nor the memory that they take
@@ -25,13 +27,16 @@ public:
     void add(const std::string& path);
     /// Whether a step for that recording is running or still to come.
     bool is_waiting(const std::string& path) const;
+    /// For a recording that --keep is about to remove.
+    void before_removing(const std::string& path);
     /// Starts the next step if the last has ended. Call it on SIGCHLD.
     void advance();
     /// Waits for all steps, unless a signal asks to stop.
     void finish();
 
-    /// Of the step that runs; 0 if none does.
+    // Of the step and of the push that run; 0 if none does.
     int pid() const { return running_ ? running_->pid() : 0; }
+    int pusher_pid() const { return pusher_ ? pusher_->pid() : 0; }
 
 private:
     struct Step {
@@ -44,12 +49,18 @@ private:
     };
 
     void end_step(bool worked);
+    void advance_push();
 
     HandOffPlan plan_;
     process::Signals& signals_;
     Notices& notices_;
     std::deque<Job> jobs_;
     std::optional<process::Child> running_;
+
+    // A push takes all files that wait. It runs beside the steps, and holds up nothing.
+    std::string folder_to_push_;  ///< Not empty while one is due.
+    std::optional<process::Child> pusher_;
+    bool has_warned_of_loss_ = false;
 };
 
 }  // namespace dcprof::cli

@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "collect/collector.h"
+#include "fleet/address.h"
 #include "images/archive.h"
 #include "images/file_finder.h"
 #include "source/perfdata/reader.h"
@@ -43,6 +44,9 @@ Fd open_input(const std::string& path) {
 /// Nothing if a recorder has just removed the file from its folder.
 std::optional<OpenInput> open_and_check(const InputFile& input, images::ImageCache& images) {
     const std::string& path = input.path;
+    if (fleet::is_url(path)) {
+        fail_usage("this command reads files; for what a store holds, use dcprof report");
+    }
     OpenInput opened{.name = path == "-" ? "standard input" : path};
     if (input.is_from_folder) {
         opened.file = open_regular_file(path);

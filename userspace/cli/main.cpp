@@ -25,6 +25,7 @@ constexpr auto kCommands = std::to_array<Command>({
     {"annotate", "Show the samples of each line of source or each instruction", run_annotate},
     {"diff", "Compare two profiles", run_diff},
     {"export", "Write a flame graph, or the format of another tool", run_export},
+    {"push", "Send recordings to ClickHouse or an OTLP receiver", run_push},
     {"top", "Show where the time goes now", run_top},
     {"stack", "Print the stack of each thread of a live process", run_stack},
     {"count", "Count events without sampling", run_count},

@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/first_answer.h"
 #include "cli/input.h"
+#include "cli/push.h"
 #include "cli/record_run.h"
 #include "cli/sampling_options.h"
 #include "cli/values.h"
@@ -66,6 +67,9 @@ void RecordOutput::declare(Options& options) {
     options.flag("--pprof", hand_off.pprof, "With --rotate: write each file as pprof too");
     options.value("--exec", "COMMAND", hand_off.command,
                   "With --rotate: run this shell command on each finished file, or on its pprof");
+    options.value(
+        "--push", "URL", [this](Text url) { hand_off.push_to = fleet::parse_address(url).url; },
+        "Send each finished file to ClickHouse or an OTLP receiver, as dcprof push does");
 }
 
 void RecordOutput::check() const {
@@ -74,6 +78,9 @@ void RecordOutput::check() const {
     }
     if (int{append} + int{rotate != 0} + int{flight_bytes != 0} > 1) {
         fail_usage("--append, --rotate and --flight-recorder exclude each other; give one of them");
+    }
+    if (!hand_off.push_to.empty() && (flight_bytes != 0 || is_stdout())) {
+        fail_usage("--push goes with neither --flight-recorder nor -o -; record with --rotate");
     }
     if (path.empty() || (rotate != 0 && is_stdout())) {
         fail_usage("-o needs the name of a {}", rotate != 0 ? "folder" : "file");
@@ -84,7 +91,8 @@ std::unique_ptr<store::Destination> RecordOutput::open(HandOff& next, Notices& n
     if (rotate != 0) {
         return store::rotating_folder(
             {path, rotate, keep_bytes, [&next](const auto& file) { next.add(file); },
-             [&next](const auto& file) { return next.is_waiting(file); }},
+             [&next](const auto& file) { return next.is_waiting(file); },
+             [&next](const auto& file) { next.before_removing(file); }},
             notices);
     }
     if (flight_bytes != 0) {
@@ -142,6 +150,13 @@ int run_record(const Dialect& dialect, const Arguments& arguments, Console& cons
     if (result.is_complete && result.samples > 0 && !plan.is_quiet && output.rotate == 0 &&
         !output.is_stdout()) {
         show_first_answer(output.path);
+    }
+    if (result.is_complete && output.rotate == 0 && !output.hand_off.push_to.empty() &&
+        !push({.to = fleet::parse_address(output.hand_off.push_to),
+               .inputs = {output.path},
+               .is_quiet = plan.is_quiet},
+              console)) {
+        return Error::kFailed;
     }
     return result.exit_status;
 }

@@ -176,8 +176,8 @@ void RecordLoop::obey_signals() {
         } else if (signal->number == SIGCHLD) {
             hand_off_.advance();
             const bool command_runs = command_ && !command_->has_ended();
-            time_of_orphans_ +=
-                process::bury_orphans({command_runs ? command_->pid() : 0, hand_off_.pid()});
+            time_of_orphans_ += process::bury_orphans(
+                {command_runs ? command_->pid() : 0, hand_off_.pid(), hand_off_.pusher_pid()});
         } else if (recorder_) {
             recorder_->pump(0, signals_.fd());
             recorder_->flush();

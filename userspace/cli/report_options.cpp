@@ -70,6 +70,18 @@ void refuse_if(bool is_wrong, std::string_view complaint) {
     }
 }
 
+fleet::Detail detail_for(const report::Request& request) {
+    using enum fleet::Detail::Code;
+    const Grouping& by = request.grouping;
+    const bool has_calls = request.view == View::call_graph || request.is_tree() || request.totals;
+    return {.code = has_calls                                                ? stacks
+                    : by.line || by.address || by.inlined || request.details ? addresses
+                    : by.symbol                                              ? functions
+                                                                             : images,
+            .labels = by.labels,
+            .cgroups = by.cgroup};
+}
+
 /// In perf, --sort chooses the rows. Returns false if all the keys are OProfile's.
 bool group_as_perf_sorts(const std::string& list, std::vector<std::string>& group_by) {
     static constexpr auto kKeys = std::to_array<Choice<std::string_view>>({{"comm", "comm"},
@@ -341,6 +353,9 @@ report::Request ReportOptions::request(Selection& selection, Console& console) {
     selection.settings.by_cpu = has_word(separate_, "cpu") || request_.grouping.cpu;
     selection.settings.by_thread = !separate_.empty() || request_.grouping.thread ||
                                    request_.grouping.process || request_.format == Format::xml;
+    selection.detail = detail_for(request_);
+    selection.detail.threads =
+        !separate_.empty() || request_.grouping.thread || request_.grouping.process;
     return request_;
 }
 

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "cli/input.h"
+#include "fleet/address.h"
 
 namespace dcprof::cli {
 namespace {
@@ -20,8 +21,8 @@ void append_names(std::vector<std::string>& patterns, const std::string& list) {
 /// After -i, OProfile takes functions and perf takes its input. A bare word may be a function even
 /// if a folder has its name.
 bool is_meant_as_input(const std::string& value) {
-    return value == "-" || value.ends_with(".data") || value.ends_with(".data.old") ||
-           is_input_file(value) ||
+    return value == "-" || fleet::is_url(value) || value.ends_with(".data") ||
+           value.ends_with(".data.old") || is_input_file(value) ||
            (value.find('/') != std::string::npos && !list_folder(value).empty());
 }
 

@@ -56,7 +56,8 @@ bool is_elf_file(const std::string& path) {
 /// Else the word names an image. A recording that is missing should be reported as that.
 bool names_an_input(const std::string& word) {
     return path_exists(word) ? !is_elf_file(word)
-                             : word == "-" || base_name(word).find(".data") != std::string::npos;
+                             : word == "-" || fleet::is_url(word) ||
+                                   base_name(word).find(".data") != std::string::npos;
 }
 
 /// Images are recorded under their real paths, and typed as relative ones or through links.
@@ -176,7 +177,8 @@ std::string no_such_function(const Profile& profile, const std::string& name) {
 Selection::Selection(Options& options, const Dialect& dialect)
     : options_(options), reads_session_(dialect.is_oprofile) {
     options.words("[FILE...] [SPEC...]", words_,
-                  "Recordings, folders of them or perf.data files, which are merged; and words "
+                  "Recordings, folders of them or perf.data files, which are merged, or the URL of "
+                  "a store; and words "
                   "such as an image's name, image-exclude:NAME, lib-image:NAME or session:NAME");
     declare(options, now_);
     add_name_options();
@@ -283,6 +285,11 @@ bool Selection::parse(const Arguments& arguments) {
         return false;
     }
     check();
+    for (const std::string& word : words_) {
+        if (fleet::is_url(word)) {
+            fleet::parse_address(word);  // Before any message can repeat a password.
+        }
+    }
     typed_words_ = words_.size();
     words_.insert(words_.end(), tagged_words.begin(), tagged_words.end());
     sides_ = analysis::parse_specifications(words_);
@@ -303,11 +310,17 @@ void Selection::compare_first_two_words() {
     if (std::ranges::count_if(all.untagged, names_an_input) + std::ssize(all.inputs) > 2) {
         fail_usage("more than two inputs need braces: {{ BEFORE... }} {{ AFTER... }}");
     }
+    // In "INPUT label:version=1 label:version=2", the input is that of both sides.
+    if (typed_words_ > 2 && names_an_input(words_[0]) && words_[1].starts_with("label:") &&
+        words_[2].starts_with("label:")) {
+        std::rotate(words_.begin(), words_.begin() + 1, words_.begin() + 3);
+    }
     std::vector<std::string> words{"{", words_[0], "}", "{", words_[1], "}"};
     words.insert(words.end(), words_.begin() + 2, words_.end());
     sides_ = analysis::parse_specifications(words);
     for (size_t side = 0; side < sides_.size(); ++side) {
-        if (std::ranges::count(sides_[side].untagged, words_[side]) > 0 && words_[side] != "-") {
+        if (std::ranges::count(sides_[side].untagged, words_[side]) > 0 && words_[side] != "-" &&
+            !fleet::is_url(words_[side])) {
             existing_path(words_[side]);
         }
     }
@@ -371,6 +384,43 @@ void Selection::place_untagged_words(const Specification& side, Profile& profile
     }
 }
 
+bool Selection::reads_store() const {
+    return std::ranges::any_of(sides_, [](const Specification& side) {
+        return std::ranges::any_of(side.untagged, fleet::is_url) ||
+               std::ranges::any_of(side.inputs, fleet::is_url);
+    });
+}
+
+void Selection::read_files(const std::vector<std::string>& inputs, Profile& profile,
+                           Console& console) {
+    // Elapsed time counts from the start, so that must be read.
+    const TimeRange times =
+        settings.filter.elapsed == TimeRange{} ? settings.filter.wall_clock : TimeRange{};
+    TimeRange skipped{UINT64_MAX, 0};
+    const store::ReadOptions reading{
+        .times = times,
+        .on_skipped = [&](TimeRange block) { skipped = skipped.joined(block); },
+        .on_stream = [&](Nanoseconds began) { profile.begin_part(began); }};
+    size_t input = 0;
+    for (const InputFile& file : list_inputs(inputs, console, settings.filter)) {
+        if (verbose) {
+            console.notice("reading " + file.path);
+        }
+        if (std::exchange(input, file.input) != file.input) {
+            profile.begin_input();
+        }
+        read_input(file, *images_, profile.catalog(), profile, console, reading);
+    }
+    console.end_progress();
+    if (settings.filter.wall_clock != TimeRange{} && profile.recorded_samples() == 0) {
+        fail("nothing was recorded between --since and --until{}",
+             skipped.end == 0
+                 ? ""
+                 : fmt::format("; the input is from {} to {}", format_moment(skipped.begin),
+                               format_moment(skipped.end)));
+    }
+}
+
 std::unique_ptr<Profile> Selection::read(Console& console) {
     if (is_comparison()) {
         fail_usage("this command cannot compare profiles; give the braces to dcprof diff");
@@ -403,34 +453,19 @@ std::unique_ptr<Profile> Selection::read_side(size_t side_number, Console& conso
         images_ = std::make_shared<images::ImageCache>(paths_, console);
     }
     auto profile = std::make_unique<Profile>(images_, settings);
-    // Elapsed time counts from the start, so that must be read.
-    const TimeRange times =
-        settings.filter.elapsed == TimeRange{} ? chosen.wall_clock : TimeRange{};
-    TimeRange skipped{UINT64_MAX, 0};
-    const store::ReadOptions reading{
-        .times = times,
-        .on_skipped = [&](TimeRange block) { skipped = skipped.joined(block); },
-        .on_stream = [&](Nanoseconds began) { profile->begin_part(began); }};
-    size_t input = 0;
-    for (const InputFile& file : list_inputs(inputs, console, settings.filter)) {
-        if (verbose) {
-            console.notice("reading " + file.path);
-        }
-        if (std::exchange(input, file.input) != file.input) {
-            profile->begin_input();
-        }
-        read_input(file, *images_, profile->catalog(), *profile, console, reading);
-    }
-    console.end_progress();
-    if (chosen.wall_clock != TimeRange{} && profile->recorded_samples() == 0) {
-        fail("nothing was recorded between --since and --until{}",
-             skipped.end == 0
-                 ? ""
-                 : fmt::format("; the input is from {} to {}", format_moment(skipped.begin),
-                               format_moment(skipped.end)));
+    std::optional<fleet::Query> query;
+    if (std::ranges::none_of(inputs, fleet::is_url)) {
+        read_files(inputs, *profile, console);
+    } else if (inputs.size() == 1) {
+        query.emplace(fleet::parse_address(inputs.front()), detail, *profile, console);
+    } else {
+        fail_usage("a store is read by itself, since other inputs may have the same samples");
     }
     place_untagged_words(side, *profile, console);
     profile->finish();
+    if (query) {
+        query->divide();
+    }
     refuse_event_as_symbol(*profile);
     require_samples(*profile);
     return profile;

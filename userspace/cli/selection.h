@@ -11,6 +11,7 @@
 #include "analysis/specification.h"
 #include "cli/commands.h"
 #include "cli/sample_options.h"
+#include "fleet/query.h"
 
 namespace dcprof::cli {
 
@@ -26,6 +27,8 @@ public:
 
     /// Whether the words have the form "{ FIRST } { SECOND }".
     bool is_comparison() const { return sides_.size() == 2; }
+    /// Whether an input is a URL.
+    bool reads_store() const;
     /// It is an Error if there are samples and none is selected, or if this is a comparison.
     std::unique_ptr<analysis::Profile> read(Console& console);
     /// One side of a comparison: 0 or 1.
@@ -33,6 +36,8 @@ public:
 
     /// For the command to set before reading. Its filter is replaced.
     analysis::Profile::Settings settings;
+    /// What a store must tell apart. Files always tell all.
+    fleet::Detail detail;
     /// A word that is neither a file nor a sampled image names a function.
     bool words_may_be_symbols = false;
     bool symbols_may_be_inlined = false;
@@ -49,6 +54,8 @@ private:
     void add_options_of_side(size_t side, const Arguments& arguments);
     void add_name_options();
     std::vector<std::string> take_inputs(analysis::Specification& side, Console& console) const;
+    void read_files(const std::vector<std::string>& inputs, analysis::Profile& profile,
+                    Console& console);
     void place_untagged_words(const analysis::Specification& side, analysis::Profile& profile,
                               Console& console) const;
 

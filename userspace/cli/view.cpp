@@ -116,7 +116,7 @@ int run_view(const Dialect& dialect, const Arguments& arguments, Console& consol
 
     const tui::Profiles::Reader read = [&](size_t side, const tui::Reading& reading) {
         selection.within = reading.time;
-        selection.settings.by_thread = reading.by_thread;
+        selection.settings.by_thread = selection.detail.threads = reading.by_thread;
         selection.settings.keep_samples = reading.keep_samples;
         return selection.read_side(side, console);
     };

@@ -10,6 +10,7 @@ namespace dcprof::exports {
 void write_folded(analysis::Profile& profile, const Settings& settings, Output& out);
 void write_callgrind(analysis::Profile& profile, const Settings& settings, Output& out);
 void write_html(analysis::Profile& profile, const Settings& settings, Output& out);
+void write_otlp(analysis::Profile& profile, const Settings& settings, Output& out);
 void write_pprof(analysis::Profile& profile, const Settings& settings, Output& out);
 void write_svg(analysis::Profile& profile, const Settings& settings, Output& out);
 

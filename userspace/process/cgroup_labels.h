@@ -10,7 +10,8 @@ namespace dcprof::process {
 
 /// Those of "service", "container", "pod" and "namespace" that apply. Where `live` says that the
 /// group is on this machine, names are read from the container runtime's files, under
-/// $DCPROF_HOST_ROOT if that is set. Without a name, a container has its short id and a pod its uid.
+/// $DCPROF_HOST_ROOT if that is set. Without a name, a container has its short id and a pod its
+/// uid.
 Labels labels_of_cgroup(const std::string& path, bool live);
 
 }  // namespace dcprof::process

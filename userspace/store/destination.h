@@ -51,6 +51,7 @@ struct Rotation {
     /// Whether what `on_finished` began with that recording is still to be done. Such a file, and
     /// those made from it, are not removed.
     std::function<bool(const std::string& path)> is_waiting;
+    std::function<void(const std::string& path)> before_removing;  ///< For `keep_bytes`.
 };
 
 /// Once it has begun, a file that cannot be written is a warning. Its samples are counted as lost

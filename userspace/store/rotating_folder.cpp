@@ -203,6 +203,9 @@ void RotatingFolder::remove_oldest(uint64_t room) {
         if (rotation_.is_waiting && rotation_.is_waiting(recording)) {
             is_held_up = true;
         } else if (!is_being_written(open_regular_file(path).get())) {
+            if (rotation_.before_removing) {
+                rotation_.before_removing(path);
+            }
             ::unlink(path.c_str());
         }
     }

@@ -1,0 +1,190 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# What a store keeps and answers, and whom it lets in.
+
+load ../common
+load ../shape
+load ../backend
+load ../screen
+load fleet
+
+setup_file() {
+	start_fleet --tls
+}
+
+teardown_file() {
+	stop_fleet
+}
+
+setup() {
+	enter_scratch
+	new_store
+}
+
+teardown() {
+	close_terminal
+	stop_server
+}
+
+@test "a real program keeps its kernel frames, inlined frames and waits, and no kernel address" {
+	mkdir all
+	dcprof record -e cpu-clock -o all/cpu -- g++ -O1 -c -o /dev/null "$TESTS/workloads/programs/ledger.cpp" -std=c++20 -E
+	dcprof record --off-cpu -o all/waits -- sh -c 'sleep 0.1; sleep 0.1'
+	dcprof push --to "$STORE" all
+	same_answer all export --format folded --weight period
+	same_answer all report --group-by label:host,symbol --format csv
+	same_answer all report --top-down --format csv
+	assert_equal "$(sql 'SELECT countIf(greatest(position, start) >= 0x800000000000) FROM frames')" 0
+}
+
+@test "generated code has one stack on all hosts, with its file and line" {
+	command -v node >/dev/null || skip "node is not installed"
+	mkdir all
+	echo 'function spin() { let s = 0; for (let i = 0; i < 3e8; i++) s ^= i; return s } spin()' >spin.js
+	dcprof record -e cpu-clock --label host=a -o all/a -- node --perf-basic-prof spin.js
+	dcprof record -e cpu-clock --label host=b -o all/b -- node --perf-basic-prof spin.js
+	dcprof push --to "$STORE" all
+	same_answer all export --format folded --weight period
+	same_answer all report --group-by line --format csv -i spin
+	assert grep -q 'spin.js,1,' from-store
+}
+
+@test "the same program on more hosts adds no stack" {
+	record_faults --label host=a -o a -- "$SHAPE"
+	record_faults --label host=b -o b -- "$SHAPE"
+	dcprof push --to "$STORE" a
+	XDG_CACHE_HOME=$PWD/other dcprof push --to "$STORE" b
+	assert_equal "$(sql "SELECT uniqExact(callers, leaf), uniqExact(source) FROM sums
+		WHERE leaf GLOBAL IN (SELECT hash FROM frames WHERE symbol = 'cold')")" $'1\t2'
+}
+
+@test "names and labels stay text" {
+	local label=$'k\'`"\\); DROP TABLE sums --=v\'); DROP TABLE sums; --\n\t\xff%00'
+	mkdir all
+	record_hostile --label "$label" -o all/hostile
+	record_faults -o all/plain -- "$SHAPE" 1
+	dcprof push --to "$STORE" all
+	same_answer all export --format folded "label:$label"
+	assert grep -qF 'onerror=alert(1)' from-store
+	same_answer all report --group-by "label:${label%%=*},comm,symbol" --format json
+}
+
+@test "no command line reaches the store" {
+	record_faults -- "$SHAPE" 1 worker hunter2
+	dcprof info | grep -q hunter2
+	dcprof push --to "$STORE" dcprof.data
+	local table
+	for table in pushes tasks sources images; do
+		run -0 sql "SELECT * FROM $table"
+		refute_output --partial hunter2
+	done
+}
+
+@test "a window of time is widened to whole intervals, and then equals that of the files" {
+	dcprof record -e cpu-clock -F 997 --rotate 3s --duration 11 -o spool -- \
+		bash -c 'while :; do for i in {1..2000}; do :; done; sleep 0.05; done'
+	dcprof push --to "$STORE" spool
+	local edge
+	edge=$(dcprof report spool --group-by time --step 10s --format json | jq -r '.events[0].rows[1].time | fromdate')
+	same_answer spool report -l --format csv --since "@$edge"
+	same_answer spool report --group-by label:host --format csv --until "@$edge"
+	same_answer spool diff --format csv '{' --until "@$edge" '}' '{' --since "@$edge" '}'
+	run -0 dcprof report "$STORE" --since "@$((edge + 9))"
+	assert_output --partial 'a store has sums for each 10 s, so this is from'
+}
+
+@test "in a window of time, too, diff takes each host for a run" {
+	record_hosts
+	dcprof push --to "$STORE" all
+	same_answer all diff --format csv --since 1h label:version=1 label:version=2
+	run -0 dcprof diff "$STORE" label:version=1 label:version=2 --since 1h --format json
+	assert_equal "$(jq -c '.events[0] | [.before_runs, .after_runs]' <<<"$output")" '[2,2]'
+}
+
+@test "the browser, the page and the other exports read a store, and what it lacks is refused" {
+	record_hosts
+	dcprof push --to "$STORE" all
+	open_terminal 100 30 "dcprof view $STORE"
+	expect ' 4060 .*cold'
+	local name
+	for name in page.html flame.svg cpu.pb.gz cpu.otlp; do
+		dcprof export "$STORE" -o $name
+		zgrep -aq touch_often $name
+	done
+	for name in 'export -f script' 'archive -o packed' 'report --pid 1' 'report --cpu 0' 'report --time 1s-'; do
+		# shellcheck disable=SC2086
+		run -1 dcprof $name "$STORE"
+		assert_output --partial 'a store '
+	done
+	run -2 dcprof report "$STORE" all
+}
+
+@test "--keep-for drops old days from every shard, and keeps the rest" {
+	record_hosts
+	dcprof push --to "$STORE" all
+	local shard
+	for shard in 1 2; do
+		sql 'INSERT INTO sums_local (day) SELECT today() - number - 1 FROM system.numbers LIMIT 5' $shard
+	done
+	dcprof push --to "$STORE" --keep-for 4d
+	assert_equal "$(sql 'SELECT max(today() - day) FROM sums')" 4
+	# The setting is the store's, so any later push applies it.
+	sql 'INSERT INTO sums_local (day) SELECT today() - 9' 2
+	dcprof push --to "$STORE" all/web1
+	assert_equal "$(sql 'SELECT max(today() - day) FROM sums')" 4
+	assert_equal "$(in_store cold)" 4060
+}
+
+@test "tables of a later version are left alone" {
+	record_faults -- "$SHAPE"
+	dcprof push --to "$STORE"
+	sql "INSERT INTO settings_local VALUES (9, 'version', '2')"
+	run -1 dcprof push --to "$STORE" dcprof.data
+	assert_output --partial 'use a newer dcprof'
+	run -1 dcprof report "$STORE"
+	assert_equal "$(sql 'SELECT count() FROM sums')" 0
+}
+
+@test "TLS is verified" {
+	record_faults -- "$SHAPE" 7
+	local secure=${DCPROF_STORE_TLS%/*}/${STORE##*/}
+	run -1 dcprof push --to "$secure" dcprof.data
+	assert_output --partial 'cannot trust'
+	export DCPROF_STORE_CA=$DCPROF_FLEET/ca.pem
+	run -1 dcprof push --to "${secure/127.0.0.1/localhost}" dcprof.data
+	assert_output --partial 'cannot trust'
+	dcprof push --to "$secure" dcprof.data
+	assert_equal "$(STORE=$secure in_store cold)" 7
+}
+
+@test "credentials come from a file or the environment, a reader cannot write, and no password shows" {
+	local agent
+	agent=$(<"$DCPROF_FLEET/agent")
+	DCPROF_STORE_CREDENTIALS=$DCPROF_FLEET/agent record_faults --label host=a --push "$STORE" -- "$SHAPE" 7
+	DCPROF_STORE_USER=agent DCPROF_STORE_PASSWORD=${agent#*:} dcprof export "$STORE" -o page.html
+	dcprof info >info.txt
+	run -1 grep "${agent#*:}" record.log page.html info.txt
+
+	DCPROF_STORE_USER=agent DCPROF_STORE_PASSWORD=hunter2 run -1 dcprof report "$STORE"
+	assert_output --partial 'refuses this user'
+	refute_output --partial hunter2
+
+	export DCPROF_STORE_CREDENTIALS=$DCPROF_FLEET/reader
+	assert_equal "$(in_store cold label:host=a --group-by label:host)" 7
+	run -1 dcprof push --to "$STORE" dcprof.data
+	assert_output --partial 'refuses this user'
+}
+
+@test "a current ClickHouse, as a single server, takes the same statements and gives the same answers" {
+	NODE_PATH=$(DCPROF_DEV_CACHE=$DEV_CACHE "$TESTS/../scripts/peer" chdb) start_server node "$TESTS/fleet/chdb_server.js"
+	STORE=clickhouse://127.0.0.1:$PORT/current
+	record_hosts
+	dcprof push --to "$STORE" all
+	dcprof push --to "$STORE" --keep-for 3d all/web1
+	assert_equal "$(in_store cold)" 4060
+	same_answers_to_all
+	local ask=(curl -sS --fail-with-body -G -X POST "http://127.0.0.1:$PORT/" --data-urlencode)
+	"${ask[@]}" 'query=INSERT INTO current.sums (day) SELECT today() - 9'
+	dcprof push --to "$STORE"
+	assert_equal "$("${ask[@]}" 'query=SELECT uniqExact(day) FROM current.sums')" 1
+}

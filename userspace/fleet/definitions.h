@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Fetches the definitions that an answer refers to, and enters them in a profile's catalog.
+#pragma once
+
+#include <tsl/robin_map.h>
+
+#include "analysis/profile.h"
+#include "fleet/schema.h"
+
+namespace dcprof::fleet {
+
+/// A row of `tasks`, as the catalog has it.
+struct StoredTask {
+    analysis::BucketKey key;  ///< Without a stack.
+    uint64_t period = 0;
+    bool is_idle_thread = false;
+};
+
+class Definitions {
+public:
+    /// `days` is a condition on the column "day".
+    Definitions(ClickHouse& store, std::string days, analysis::Profile& profile)
+        : store_(store), days_(std::move(days)), profile_(profile), catalog_(profile.catalog()) {}
+
+    // Name all that are needed and fetch them, first the tasks and then the code.
+    void want_task(uint64_t hash) { tasks_[hash]; }
+    void fetch_tasks();
+    void want_stack(uint64_t callers, uint64_t leaf);
+    void fetch_code();
+
+    const StoredTask& task(uint64_t hash) const { return tasks_.at(hash); }
+    StackId stack(uint64_t callers, uint64_t leaf);
+    /// How many stacks and frames the store did not have. They are unknown, with a reason.
+    size_t missing() const { return missing_; }
+
+private:
+    template <typename Map>
+    RowsIn fetch(const TableSchema& table, const Map& wanted, std::string_view order = "");
+    void fetch_images();
+    void enter_frame(FrameRow& row);
+
+    ClickHouse& store_;
+    std::string days_;
+    analysis::Profile& profile_;
+    Catalog& catalog_;
+    tsl::robin_map<uint64_t, ImageId> images_;
+    tsl::robin_map<uint64_t, StoredTask> tasks_;
+    tsl::robin_map<uint64_t, StackId> stacks_;
+    tsl::robin_map<uint64_t, uint32_t> frames_;  ///< Positions in `locations_`.
+    std::vector<LocationId> locations_;
+    size_t missing_ = 0;
+};
+
+}  // namespace dcprof::fleet
