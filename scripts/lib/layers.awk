@@ -6,7 +6,8 @@ BEGIN {
 	may["base"] = ""
 	may["model"] = "base abi"
 	all = "base model"
-	may["binary"] = may["perf_event"] = may["pmu"] = may["process"] = may["store"] = all
+	may["binary"] = all " abi"
+	may["perf_event"] = may["pmu"] = may["process"] = may["store"] = all
 	may["runtime"] = all " abi binary process"
 	may["images"] = all " binary runtime"
 	may["symbols"] = may["images"] " images perf_event process"

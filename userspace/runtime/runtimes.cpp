@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The table of runtimes.
 #include "binary/exports.h"
+#include "runtime/jvm/jvm.h"
 #include "runtime/runtime.h"
 
 namespace dcprof::runtime {
@@ -8,6 +9,7 @@ namespace dcprof::runtime {
 std::span<const Kind> kinds() {
     static const std::vector<Kind> table = {
         // One row to a line: the marker, the library, and the function that attaches.
+        {jvm::kMarker, "libjvm", jvm::attach},
     };
     return table;
 }

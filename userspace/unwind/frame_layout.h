@@ -5,10 +5,13 @@
 #include <array>
 #include <optional>
 
-#include "unwind/instruction.h"
+#include "binary/instruction.h"
 #include "unwind/run.h"
 
 namespace dcprof::unwind {
+
+using binary::decode;
+using binary::Instruction;
 
 /// Places and values are distances from the CFA.
 class FrameLayout {

@@ -9,10 +9,13 @@
 
 #include "base/bytes.h"
 #include "binary/elf_file.h"
+#include "binary/instruction.h"
 #include "unwind/cfi.h"
-#include "unwind/instruction.h"
 
 namespace dcprof::unwind {
+
+using binary::decode;
+using binary::Instruction;
 namespace {
 
 using namespace std::string_view_literals;

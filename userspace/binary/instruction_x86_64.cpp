@@ -5,9 +5,9 @@
 #include <span>
 #include <utility>
 
-#include "unwind/instruction.h"
+#include "binary/instruction.h"
 
-namespace dcprof::unwind {
+namespace dcprof::binary {
 namespace {
 
 using Operand = ZydisDecodedOperand;
@@ -141,4 +141,4 @@ Instruction decode_x86_64(Bytes code, size_t at) {
     return result;
 }
 
-}  // namespace dcprof::unwind
+}  // namespace dcprof::binary

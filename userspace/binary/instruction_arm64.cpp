@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // From the encodings of the Arm manual to an Instruction. Capstone is of no use here: it is
 // optional, and Debian's knows neither pointer authentication nor SVE.
-#include "unwind/instruction.h"
+#include "binary/instruction.h"
 
-namespace dcprof::unwind {
+namespace dcprof::binary {
 namespace {
 
 /// As an operand, number 31 is sp in some instructions and a zero in the others.
@@ -160,4 +160,4 @@ Instruction decode_arm64(Bytes code, size_t at) {
     return result;
 }
 
-}  // namespace dcprof::unwind
+}  // namespace dcprof::binary

@@ -8,7 +8,7 @@
 #include "base/bytes.h"
 #include "unwind/rows.h"
 
-namespace dcprof::unwind {
+namespace dcprof::binary {
 
 /// Registers go by their DWARF numbers. All operands are read before any is written.
 struct Instruction {
@@ -52,4 +52,4 @@ inline Instruction decode(dcprof_unwind_arch arch, Bytes code, size_t at) {
     return arch == DCPROF_UNWIND_ARM64 ? decode_arm64(code, at) : decode_x86_64(code, at);
 }
 
-}  // namespace dcprof::unwind
+}  // namespace dcprof::binary
