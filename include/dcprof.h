@@ -116,7 +116,7 @@ enum dcprof_call_graph {
  */
 struct dcprof_config {
 	__u32 size;
-	__u32 flags;		/* none yet */
+	__u32 flags;		/* DCPROF_CONFIG_*, of waits/abi.h */
 	__aligned_u64 events;	/* pointer to an array of struct dcprof_event */
 	__u32 nr_events;
 	__u32 event_size;	/* sizeof(struct dcprof_event) */

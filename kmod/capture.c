@@ -74,7 +74,7 @@ void dcprof_capture(struct perf_event *event, struct perf_sample_data *data, str
 		local64_inc(&cpu->counts.throttles);
 		overflow.flags = DCPROF_SAMPLE_THROTTLED;
 	}
-	if (!dcprof_target_has_current(&cpu->recording->target)) {
+	if (!dcprof_target_has(&cpu->recording->target, current)) {
 		local64_inc(&cpu->counts.filtered);
 		return;
 	}

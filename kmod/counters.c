@@ -14,6 +14,7 @@
 #include "capture.h"
 #include "counters.h"
 #include "params.h"
+#include "waits.h"
 
 #define EVENT_MODES	(DCPROF_EVENT_USER | DCPROF_EVENT_KERNEL)
 
@@ -185,6 +186,7 @@ static int cpu_start(unsigned int number, struct hlist_node *node)
 			start->cpu = number;
 		}
 	}
+	WRITE_ONCE(cpu->is_counting, !ring_err);
 	return 0;
 }
 
@@ -195,6 +197,7 @@ static int cpu_stop(unsigned int number, struct hlist_node *node)
 	struct dcprof_cpu *cpu = per_cpu_ptr(recording->cpus, number);
 	unsigned int i;
 
+	WRITE_ONCE(cpu->is_counting, false);
 	WRITE_ONCE(cpu->pmu, NULL);
 	for (i = 0; i < recording->config.nr_events; i++) {
 		struct perf_event *event = cpu->counters[i].event;
@@ -207,6 +210,8 @@ static int cpu_stop(unsigned int number, struct hlist_node *node)
 		perf_event_release_kernel(event);
 		cpu->counters[i].event = NULL;
 	}
+	if (recording->waiters)
+		irq_work_sync(&cpu->waits.work);
 	irq_work_sync(&cpu->staged_work);
 	irq_work_sync(&cpu->resolver.late_unlock.work);
 	return 0;
@@ -235,7 +240,10 @@ int dcprof_counters_start(struct dcprof_recording *recording, struct dcprof_star
 		start->failed_cpu = recording->starts[i].cpu;
 		return recording->starts[i].error;
 	}
-	return 0;
+	err = dcprof_waits_start(recording);
+	if (err)
+		dcprof_counters_stop(recording);
+	return err;
 }
 
 /* Returns once every sample is in a ring, or counted as lost. */
@@ -243,6 +251,7 @@ void dcprof_counters_stop(struct dcprof_recording *recording)
 {
 	if (!recording->running)
 		return;
+	dcprof_waits_stop(recording);
 	cpuhp_state_remove_instance(hotplug_state, &recording->hotplug);
 	flush_workqueue(dcprof_defer_wq);
 	recording->running = false;

@@ -15,6 +15,7 @@
 #include "capture.c"
 #include "finish.c"
 #include "stage.c"
+#include "waits.c"
 #include "target.c"
 #include "task.c"
 #include "resolve.c"

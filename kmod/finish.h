@@ -30,16 +30,17 @@ struct dcprof_overflow {
 	struct pt_regs *regs;
 	u64 time;
 	u64 period;
+	/* If this is set there are no @regs, and the sample is of the code that stages it. */
+	const struct dcprof_wait *wait;
 	u16 flags;
+	bool without_user;
 };
 
-/* All that the interrupt alone knows: the header but for the task, and the kernel chain. */
-static __always_inline void dcprof_sample_begin(struct dcprof_sample *sample,
-						const struct dcprof_overflow *overflow)
+/* The header but for the task, of a sample without frames. */
+static __always_inline void dcprof_sample_head(struct dcprof_sample *sample,
+					       const struct dcprof_overflow *overflow)
 {
 	const struct dcprof_counter *counter = overflow->counter;
-	const struct dcprof_config *config = &counter->cpu->recording->config;
-	struct pt_regs *regs = overflow->regs;
 
 	sample->record.type = DCPROF_RECORD_SAMPLE;
 	sample->time = overflow->time;
@@ -51,6 +52,16 @@ static __always_inline void dcprof_sample_begin(struct dcprof_sample *sample,
 	sample->nr_kernel = 0;
 	sample->nr_user = 0;
 	sample->end = DCPROF_END_NOT_WALKED;
+}
+
+/* All that the interrupt alone knows: that, and the kernel chain. */
+static __always_inline void dcprof_sample_begin(struct dcprof_sample *sample,
+						const struct dcprof_overflow *overflow)
+{
+	const struct dcprof_config *config = &overflow->counter->cpu->recording->config;
+	struct pt_regs *regs = overflow->regs;
+
+	dcprof_sample_head(sample, overflow);
 	if (user_mode(regs))
 		return;
 

@@ -12,12 +12,13 @@
 #include "recording.h"
 #include "sample.h"
 #include "stage.h"
+#include "waits.h"
 
 #define MIN_RING_BYTES	4096
 
 static bool config_is_valid(const struct dcprof_config *config)
 {
-	return !config->flags && !config->reserved &&
+	return !(config->flags & ~DCPROF_CONFIG_WAITS) && !config->reserved &&
 	       config->nr_events && config->nr_events <= DCPROF_MAX_EVENTS &&
 	       config->event_size >= sizeof(struct dcprof_event) &&
 	       config->event_size <= PAGE_SIZE &&
@@ -58,8 +59,9 @@ static void lay_out(struct dcprof_recording *recording, struct dcprof_config *co
 	const u32 max_frames = flat ? 1 : config->max_frames ?: DCPROF_MAX_FRAMES;
 	const u32 stack_bytes = config->call_graph == DCPROF_CALL_GRAPH_ROWS ?
 				round_up(config->stack_bytes, sizeof(u64)) : 0;
-	const u32 head = sizeof(struct dcprof_sample) +
-			 (flat ? 0 : DCPROF_MAX_KERNEL_FRAMES * sizeof(u64));
+	const bool waits = config->flags & DCPROF_CONFIG_WAITS;
+	const u32 head = sizeof(struct dcprof_sample) + (waits ? sizeof(struct dcprof_wait) : 0) +
+			 (flat && !waits ? 0 : DCPROF_MAX_KERNEL_FRAMES * sizeof(u64));
 
 	recording->min_room = head + sizeof(struct dcprof_frame);
 	recording->max_record = head + max_frames * sizeof(struct dcprof_frame);
@@ -121,6 +123,8 @@ struct dcprof_recording *dcprof_recording_create(struct dcprof_reader *reader,
 	recording->cpus = alloc_percpu(struct dcprof_cpu);
 	if (!recording->cpus)
 		goto err_cpus;
+	if (dcprof_waits_init(recording))
+		goto err_waits;
 
 	recording->ns = get_pid_ns(task_active_pid_ns(current));
 	dcprof_resolve_learn_vdso();
@@ -128,6 +132,8 @@ struct dcprof_recording *dcprof_recording_create(struct dcprof_reader *reader,
 		init_cpu(recording, cpu);
 	return recording;
 
+err_waits:
+	free_percpu(recording->cpus);
 err_cpus:
 	vfree(recording->control);
 err_control:
@@ -151,6 +157,7 @@ void dcprof_recording_destroy(struct dcprof_recording *recording)
 		dcprof_resolver_destroy(&cpu->resolver);
 		dcprof_ring_destroy(&cpu->ring);
 	}
+	dcprof_waits_destroy(recording);
 	free_percpu(recording->cpus);
 	vfree(recording->control);
 	dcprof_defer_destroy(recording);
@@ -163,17 +170,20 @@ static int mmap_ring(struct dcprof_recording *recording, struct vm_area_struct *
 {
 	const u32 map_bytes = recording->config.ring_map_bytes;
 	const u64 cpu = offset / map_bytes;
+	const bool is_table = cpu == nr_cpu_ids && recording->waiters;
 	struct dcprof_ring *ring;
 
 	if (offset % map_bytes)
 		return -EINVAL;
-	if (cpu >= nr_cpu_ids || !cpu_possible(cpu))
+	if (!is_table && (cpu >= nr_cpu_ids || !cpu_possible(cpu)))
 		return -ENXIO;
 
 	/* The module reads back what it has written there. */
 	if (vma->vm_flags & VM_WRITE)
 		return -EACCES;
 	dcprof_compat_vm_flags_mod(vma, 0, VM_MAYWRITE);
+	if (is_table)
+		return remap_vmalloc_range(vma, recording->waiters, 0);
 
 	ring = &per_cpu_ptr(recording->cpus, cpu)->ring;
 	return dcprof_ring_populate(ring, map_bytes) ?: remap_vmalloc_range(vma, ring->data, 0);

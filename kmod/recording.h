@@ -5,6 +5,8 @@
 
 #include <linux/percpu.h>
 
+#include <waits/track.h>
+
 #include "arch.h"
 #include "budget.h"
 #include "readers.h"
@@ -35,14 +37,27 @@ struct dcprof_counter {
 /* What an overflow leaves for the irq_work. */
 struct dcprof_staged {
 	struct dcprof_sample sample;
-	u64 chain[DCPROF_MAX_KERNEL_FRAMES];
+	/* What follows the header in the record: perhaps a wait, and the kernel chain. */
+	u64 rest[sizeof(struct dcprof_wait) / sizeof(u64) + DCPROF_MAX_KERNEL_FRAMES];
 	struct task_struct *task;	/* held; on PREEMPT_RT only compared */
 	struct mm_struct *mm;		/* held, or NULL */
 	u64 start_time;
 	u64 exec_id;
 	unsigned long switches;
 	bool has_regs;
+	bool without_user;
 	struct pt_regs regs;		/* of user mode */
+};
+
+/* waits.c */
+struct dcprof_cpu_waits {
+	struct dcprof_counter counters[2];	/* of waits and of wakers; they count nothing */
+	struct dcprof_pace pace;
+	/* The wait of the task that is being switched to, and where that was in user mode. */
+	struct irq_work work;
+	struct dcprof_wait due;
+	struct task_struct *task;		/* only compared */
+	unsigned long pc, sp;
 };
 
 /* Only its own CPU uses this, with interrupts off, unless a member says otherwise. */
@@ -50,6 +65,7 @@ struct dcprof_cpu {
 	struct dcprof_recording *recording;
 	u32 number;
 	bool producing;		/* see dcprof_producer_enter() */
+	bool is_counting;	/* it is online and has a ring, and the recording runs */
 	struct dcprof_ring ring;
 	struct dcprof_counts counts;
 	struct dcprof_task_cache task;
@@ -67,6 +83,7 @@ struct dcprof_cpu {
 	struct dcprof_staged staged[DCPROF_NR_STAGED];
 
 	struct dcprof_counter counters[DCPROF_MAX_EVENTS];
+	struct dcprof_cpu_waits waits;
 	struct dcprof_recent_rows recent_rows;
 };
 
@@ -81,6 +98,7 @@ struct dcprof_recording {
 	u32 max_record;
 	struct dcprof_cpu __percpu *cpus;
 	struct dcprof_ring_control *control;
+	struct dcprof_waiters *waiters;		/* NULL without waits */
 
 	struct dcprof_deferred *deferred;	/* defer.c */
 	unsigned long deferred_busy;

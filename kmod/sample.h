@@ -14,7 +14,7 @@
 
 static inline u64 *dcprof_sample_chain(struct dcprof_sample *sample)
 {
-	return (u64 *)(sample + 1);
+	return (void *)sample + sample->frames_at;
 }
 
 static inline struct dcprof_frame *dcprof_sample_frames(struct dcprof_sample *sample)

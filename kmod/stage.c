@@ -87,7 +87,8 @@ static void finish_switched(struct dcprof_cpu *cpu, struct dcprof_staged *staged
 static unsigned int finish_staged(struct dcprof_cpu *cpu, struct dcprof_staged *staged,
 				  unsigned int limits)
 {
-	const bool flat = cpu->recording->config.call_graph == DCPROF_CALL_GRAPH_NONE;
+	const bool flat = cpu->recording->config.call_graph == DCPROF_CALL_GRAPH_NONE ||
+			  staged->without_user;
 	const bool same_task = staged->task == current &&
 			       staged->exec_id == current->self_exec_id &&
 			       staged->start_time == current->start_time;
@@ -101,7 +102,7 @@ static unsigned int finish_staged(struct dcprof_cpu *cpu, struct dcprof_staged *
 		return 0;
 	}
 	*sample = staged->sample;
-	memcpy(dcprof_sample_chain(sample), staged->chain, sample->nr_kernel * sizeof(u64));
+	memcpy(sample + 1, staged->rest, (void *)dcprof_sample_frames(sample) - (void *)(sample + 1));
 
 	if (same_task && (sample->flags & DCPROF_SAMPLE_KERNEL)) {
 		dcprof_finish(cpu, sample, room, regs, flat, limits);
@@ -176,6 +177,18 @@ static void drain_staged(struct irq_work *work)
 	dcprof_pmu_resume(paused);
 }
 
+/* As dcprof_sample_begin(). The kernel chain begins with the module's own frames. */
+static void begin_wait(struct dcprof_sample *sample, const struct dcprof_overflow *overflow)
+{
+	dcprof_sample_head(sample, overflow);
+	sample->flags |= DCPROF_SAMPLE_KERNEL;
+	sample->frames_at += sizeof(*overflow->wait);
+	*(struct dcprof_wait *)(sample + 1) = *overflow->wait;
+	if (!(overflow->counter->cpu->recording->config.state & DCPROF_STATE_LOCKED_DOWN))
+		sample->nr_kernel = stack_trace_save((unsigned long *)dcprof_sample_chain(sample),
+						     DCPROF_MAX_KERNEL_FRAMES, 0);
+}
+
 static void fill_staged(struct dcprof_staged *staged, const struct dcprof_overflow *overflow,
 			const struct dcprof_sample *begun)
 {
@@ -184,7 +197,9 @@ static void fill_staged(struct dcprof_staged *staged, const struct dcprof_overfl
 
 	if (begun) {
 		staged->sample = *begun;
-		memcpy(staged->chain, begun + 1, begun->nr_kernel * sizeof(u64));
+		memcpy(staged->rest, begun + 1, begun->nr_kernel * sizeof(u64));
+	} else if (overflow->wait) {
+		begin_wait(&staged->sample, overflow);
 	} else {
 		dcprof_sample_begin(&staged->sample, overflow);
 	}
@@ -195,8 +210,9 @@ static void fill_staged(struct dcprof_staged *staged, const struct dcprof_overfl
 	staged->switches = switches_of(current);
 
 	/* Registers that are half saved are never used: the task is then far from the scheduler. */
-	if (!user_mode(regs))
-		regs = recording->config.call_graph == DCPROF_CALL_GRAPH_NONE ?
+	staged->without_user = overflow->without_user;
+	if (!regs || !user_mode(regs))
+		regs = recording->config.call_graph == DCPROF_CALL_GRAPH_NONE || staged->without_user ?
 		       NULL : dcprof_saved_user_regs(&staged->sample);
 	staged->has_regs = regs;
 	if (regs)
@@ -237,6 +253,6 @@ noinline void dcprof_stage(const struct dcprof_overflow *overflow,
 /* May sleep. */
 void dcprof_stage_init(struct dcprof_cpu *cpu)
 {
-	BUILD_BUG_ON(offsetof(struct dcprof_staged, chain) != sizeof(struct dcprof_sample));
+	BUILD_BUG_ON(offsetof(struct dcprof_staged, rest) != sizeof(struct dcprof_sample));
 	cpu->staged_work = IRQ_WORK_INIT_HARD(drain_staged);
 }

@@ -181,9 +181,8 @@ void dcprof_target_destroy(struct dcprof_target *target)
 }
 
 /* Any context with interrupts off. */
-bool dcprof_target_judge(const struct dcprof_target *target)
+bool dcprof_target_judge(const struct dcprof_target *target, const struct task_struct *task)
 {
-	const struct task_struct *task = current;
 	const struct pid *thread;
 
 	switch (target->kind) {
@@ -211,15 +210,30 @@ bool dcprof_target_judge(const struct dcprof_target *target)
 	}
 }
 
-static void match_fork_tracepoint(struct tracepoint *tracepoint, void *unused)
+struct tracepoint_search {
+	const char *name;
+	struct tracepoint *found;
+};
+
+static void match_tracepoint(struct tracepoint *tracepoint, void *data)
 {
-	if (!strcmp(tracepoint->name, "sched_process_fork"))
-		fork_tracepoint = tracepoint;
+	struct tracepoint_search *search = data;
+
+	if (!strcmp(tracepoint->name, search->name))
+		search->found = tracepoint;
+}
+
+struct tracepoint *dcprof_tracepoint(const char *name)
+{
+	struct tracepoint_search search = { name };
+
+	for_each_kernel_tracepoint(match_tracepoint, &search);
+	return search.found;
 }
 
 int __init dcprof_targets_init(void)
 {
-	for_each_kernel_tracepoint(match_fork_tracepoint, NULL);
+	fork_tracepoint = dcprof_tracepoint("sched_process_fork");
 	if (!fork_tracepoint)
 		return -ENOENT;
 	return tracepoint_probe_register(fork_tracepoint, on_fork, NULL);

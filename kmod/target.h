@@ -9,6 +9,8 @@
 
 #define DCPROF_MAX_IDS	4096
 
+struct tracepoint;
+
 struct dcprof_target {
 	enum dcprof_filter kind;
 	struct pid *process;	/* the one that @kind names, or the reader for a user's processes */
@@ -26,12 +28,16 @@ void dcprof_target_destroy(struct dcprof_target *target);
 int dcprof_targets_init(void);
 void dcprof_targets_exit(void);
 
-bool dcprof_target_judge(const struct dcprof_target *target);
+/* NULL if the kernel has none of that name. */
+struct tracepoint *dcprof_tracepoint(const char *name);
 
-/* Whether the current task is wanted. Any context with interrupts off. */
-static __always_inline bool dcprof_target_has_current(const struct dcprof_target *target)
+bool dcprof_target_judge(const struct dcprof_target *target, const struct task_struct *task);
+
+/* Whether @task is wanted. Any context with interrupts off. */
+static __always_inline bool dcprof_target_has(const struct dcprof_target *target,
+					      const struct task_struct *task)
 {
-	return target->kind == DCPROF_FILTER_ALL || dcprof_target_judge(target);
+	return target->kind == DCPROF_FILTER_ALL || dcprof_target_judge(target, task);
 }
 
 /* NULL once the process has been reaped. */

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash
 # For files that run on the host and in guests: they record through perf events on the host
-# and through the module in a guest, unless $DCPROF_TEST_BACKEND says otherwise.
+# and through the module in a guest, unless $DCPROF_TEST_BACKEND names another, such as bpf.
 
 BACKEND=${DCPROF_TEST_BACKEND:-${DCPROF_GUEST:+module}}
 BACKEND=${BACKEND:-perf}

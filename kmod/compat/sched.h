@@ -12,4 +12,13 @@
 #define DCPROF_COMPAT_PF_NO_USER	(PF_KTHREAD | PF_IO_WORKER)
 #endif
 
+static inline bool dcprof_compat_is_on_cpu(const struct task_struct *task)
+{
+#ifdef CONFIG_SMP
+	return READ_ONCE(task->on_cpu);
+#else
+	return task == current;
+#endif
+}
+
 #endif /* DCPROF_COMPAT_SCHED_H */

@@ -73,7 +73,7 @@ complete_zsh() {
 	touch my.data
 	assert_equal "$(complete_bash 'dcprof reco')" record
 	assert_equal "$(complete_bash 'dcprof record --call')" --call-graph
-	assert_equal "$(complete_bash 'dcprof record --backend ')" 'auto module perf'
+	assert_equal "$(complete_bash 'dcprof record --backend ')" 'auto bpf module perf'
 	assert_equal "$(complete_bash 'dcprof report my')" my.data
 	assert_equal "$(PATH=$ROOT/bin:$PATH complete_bash 'dcprof-stop --un')" --unload
 }

@@ -8,7 +8,7 @@ load ../backend
 @test "a command is sampled in its shape, and its exit status passed on" {
 	run --separate-stderr -7 "${RECORD[@]}" -- sh -c '"$1" 1000; echo done; exit 7' sh "$WORKLOADS/split"
 	assert_output 'done'
-	assert_regex "${stderr:?}" "recording cpu-clock at 999 Hz with (the )?$BACKEND"
+	assert_regex "${stderr:?}" "recording cpu-clock at 999 Hz with (the )?${BACKEND/bpf/BPF}"
 	assert_regex "$stderr" 'CPU time .* used, .* sampled'
 	local seventy thirty
 	seventy=$(symbol_total samples seventy) thirty=$(symbol_total samples thirty)

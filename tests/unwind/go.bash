@@ -11,7 +11,7 @@ assert_crosses() {
 	assert_between "$(share_of_stacks "$main;main.asksTheTime;time.Now" 'vdso')" "${LEAST_IN_VDSO:-90}" 100
 	# Each stack in C, or called back, is the true one or is marked as cut.
 	assert_between "$(share_of_stacks "$in_c|truncated" 'asmcgocall|cgocallback')" 99.5 100
-	if [[ $BACKEND == module ]]; then
+	if [[ $BACKEND != perf ]]; then
 		assert_between "$(share_of_stacks "$in_c" 'asmcgocall|cgocallback')" 97 100
 		assert_between "$(share_of_stacks "$in_c.*crosscall2;.*;main.calledBack;" 'calledBack')" 97 100
 	else

@@ -2,6 +2,8 @@
 // Matching the names that users type against those in a profile.
 #include "analysis/filter.h"
 
+#include "model/wait_marks.h"
+
 #include <fnmatch.h>
 
 #include <algorithm>
@@ -29,6 +31,9 @@ std::string without_parameters(const std::string& name) {
 
 bool Filter::accepts(const Event& event) const {
     const auto names_it = [&](const std::string& name) { return matches_event(name, event); };
+    if (wants_wall_clock()) {
+        return event.counts_nanoseconds() && event.name != kWakeUpEvent;
+    }
     return (events.empty() || std::ranges::any_of(events, names_it)) &&
            count.value_or(event.period) == event.period &&
            unit_mask.value_or(event.unit_mask) == event.unit_mask;

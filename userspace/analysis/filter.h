@@ -61,6 +61,8 @@ struct Filter {
     /// By `idle`, or by naming the idle task.
     bool wants_idle() const;
     bool accepts(const Event& event) const;
+    /// The event "wall" is running and waiting together.
+    bool wants_wall_clock() const { return events.size() == 1 && events.front() == "wall"; }
     bool accepts(const Labels& given) const;
 };
 

@@ -5,11 +5,11 @@
 #include <algorithm>
 
 #include "analysis/short_name.h"
+#include "model/wait_marks.h"
 
 namespace dcprof::analysis {
-namespace {
 
-bool belongs_to_system(const Functions& functions, FunctionId id) {
+bool is_system_code(const Functions& functions, FunctionId id) {
     const std::string_view image = functions.image_name(functions[id].image);
     for (const std::string_view start : {"libc.so", "libc-2.", "libpthread", "ld-linux", "ld-musl",
                                          "libstdc++.so", "libc++.so", "[vdso"}) {
@@ -22,17 +22,19 @@ bool belongs_to_system(const Functions& functions, FunctionId id) {
     return name.starts_with("std::") || name.starts_with("__");
 }
 
-}  // namespace
-
 LocationId own_location(const Catalog& catalog, Functions& functions, StackId stack) {
     LocationId first_in_user = kNoLocation;
     for (StackId at = stack; at != kEmptyStack; at = catalog[at].caller) {
         const LocationId location = catalog[at].location;
         const FunctionId function = functions.at(location);
+        // Below a waker's stack lies that of the thread that it woke.
+        if (functions.image_name(functions[function].image) == kWakerImage) {
+            return first_in_user != kNoLocation ? first_in_user : location;
+        }
         if (functions[function].kernel || functions[function].image == kNoImage) {
             continue;
         }
-        if (!belongs_to_system(functions, function)) {
+        if (!is_system_code(functions, function)) {
             return location;
         }
         first_in_user = first_in_user != kNoLocation ? first_in_user : location;
@@ -43,7 +45,7 @@ LocationId own_location(const Catalog& catalog, Functions& functions, StackId st
 const Place& own_place(const Functions& functions, std::span<const Place> places) {
     const auto own = std::ranges::find_if(places, [&](const Place& place) {
         return !functions[place.file].starts_with("/usr/include/") &&
-               !belongs_to_system(functions, place.function);
+               !is_system_code(functions, place.function);
     });
     return own != places.end() ? *own : places.back();
 }

@@ -7,6 +7,9 @@
 
 namespace dcprof::analysis {
 
+/// Whether it is the C or C++ library's.
+bool is_system_code(const Functions& functions, FunctionId id);
+
 /// The innermost location that is neither in the kernel nor in the C or C++ library. If there is
 /// none, the innermost in user code, or else the innermost of all.
 LocationId own_location(const Catalog& catalog, Functions& functions, StackId stack);

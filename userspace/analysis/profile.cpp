@@ -14,6 +14,7 @@
 #include "analysis/own_code.h"
 #include "base/error.h"
 #include "base/hash.h"
+#include "model/wait_marks.h"
 
 namespace dcprof::analysis {
 namespace {
@@ -274,6 +275,30 @@ void Profile::merge_events() {
     }
 }
 
+void Profile::merge_into_wall_clock() {
+    std::set<EventId> clocks;
+    for (const EventId event : merged_) {
+        if (catalog_[event].counts_nanoseconds() && !catalog_[event].off_cpu) {
+            clocks.insert(event);
+        }
+    }
+    if (clocks.size() != 1 ||
+        std::ranges::count(catalog_.events(), kRunnableEvent, &Event::name) == 0) {
+        fail(
+            "wall-clock time takes one clock and all waits; record with --wall, through the module "
+            "or BPF");
+    }
+    const EventId wall =
+        catalog_.intern(Event{.name = "wall",
+                              .description = "Nanoseconds of running and of waiting",
+                              .unit = Unit::nanoseconds,
+                              .off_cpu = true});
+    merged_.push_back(wall);
+    for (EventId& event : merged_) {
+        event = settings_.filter.accepts(catalog_[event]) ? wall : event;
+    }
+}
+
 void Profile::unite_generated_code() {
     if (std::ranges::count(catalog_.images(), ImageKind::anonymous, &ImageInfo::kind) > 0) {
         functions_.show_generated_code_as(catalog_.intern(
@@ -286,6 +311,9 @@ void Profile::find_waiters() {
         if (catalog_[bucket.event].off_cpu) {
             waiters_.resize(catalog_.stacks().size());
             waiters_[index_of(bucket.stack)] = own_location(catalog_, functions_, bucket.stack);
+        } else if (catalog_[merged(bucket.event)].off_cpu) {
+            waiters_.resize(catalog_.stacks().size());
+            waiters_[index_of(bucket.stack)] = catalog_[bucket.stack].location;
         }
     }
 }
@@ -323,7 +351,13 @@ void Profile::finish() {
     note_events_of_part();
     timeline_.end_part();
     put_samples_on_one_clock();
+    if (settings_.wall_clock) {
+        settings_.filter.events = {"wall"};
+    }
     merge_events();
+    if (settings_.filter.wants_wall_clock()) {
+        merge_into_wall_clock();
+    }
     *index_ = {};
     unite_generated_code();
     find_waiters();

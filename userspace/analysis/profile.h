@@ -52,6 +52,7 @@ public:
         bool by_cpu = false;  ///< A session that was recorded with CPUs apart turns it on.
         bool by_run = false;
         Nanoseconds step = 0;  ///< Keeps apart stretches of this many whole seconds.
+        bool wall_clock = false;  ///< Selects the event "wall", whatever the filter says.
         bool keep_samples = false;
         /// The times of those count from the start of each recording, as Filter::elapsed does.
         bool elapsed_times = false;
@@ -137,6 +138,7 @@ private:
     void note_events_of_part();
     void put_samples_on_one_clock();
     void merge_events();
+    void merge_into_wall_clock();
     void unite_generated_code();
     void find_waiters();
     void drop_unwanted();

@@ -2,6 +2,10 @@
 // Sorts an ELF file's code symbols, and chooses among those that share an address.
 #include "binary/symbol_table.h"
 
+#include <fmt/format.h>
+
+#include "binary/demangle.h"
+
 #include <gelf.h>
 
 #include <algorithm>
@@ -173,6 +177,26 @@ std::optional<uint64_t> symbol_value(const ElfFile& file, std::string_view name)
         });
     }
     return value;
+}
+
+std::string variable_at(const ElfFile& file, uint64_t address) {
+    std::string name;
+    for (const uint32_t type : {SHT_SYMTAB, SHT_DYNSYM}) {
+        const Section* table = file.section_of_type(type);
+        if (table == nullptr) {
+            continue;
+        }
+        for_each_symbol(file, *table, [&](const GElf_Sym& symbol) {
+            const uint64_t offset = address - symbol.st_value;
+            if (name.empty() && GELF_ST_TYPE(symbol.st_info) == STT_OBJECT &&
+                offset < symbol.st_size) {
+                name = demangle(std::string(text_at(names_of(file, *table), symbol.st_name)),
+                                Demangling::normal);
+                name += offset != 0 ? fmt::format("+{:#x}", offset) : "";
+            }
+        });
+    }
+    return name;
 }
 
 }  // namespace dcprof::binary

@@ -61,4 +61,7 @@ private:
 /// The value of a symbol of any kind in the file's symbol table, by a linear search.
 std::optional<uint64_t> symbol_value(const ElfFile& file, std::string_view name);
 
+/// The variable that has an ELF address, as "name" or "name+0xOFFSET"; else empty. As slow.
+std::string variable_at(const ElfFile& file, uint64_t address);
+
 }  // namespace dcprof::binary

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // dcprof report, and opreport.
 #include "analysis/function_search.h"
+#include "base/error.h"
 #include "cli/commands.h"
 #include "cli/report_options.h"
 #include "cli/results.h"
@@ -22,6 +23,10 @@ int run_report(const Dialect& dialect, const Arguments& arguments, Console& cons
                                 "  {0} -l --format json     for scripts\n",
                                 name));
     ReportOptions asked(options, dialect);
+    bool wall = false;
+    bool locks = false;
+    options.flag("--wall", wall, "Where each thread's time went, running and waiting");
+    options.flag("--locks", locks, "Each lock that was waited for, by whom, and who released it");
     Selection selection(options, dialect);
     options.value(
         "-C", "LIST",
@@ -40,6 +45,24 @@ int run_report(const Dialect& dialect, const Arguments& arguments, Console& cons
         return results;
     };
 
+    if (wall || locks) {
+        if (wall == locks || asked.has_view() ||
+            (request.format != report::Format::text && request.format != report::Format::json)) {
+            fail_usage(
+                "--wall and --locks are views of their own, as text or JSON; for other views "
+                "write --event wall or --event wake-up");
+        }
+        selection.settings.by_thread = selection.settings.wall_clock = wall;
+        const auto profile = selection.read(console);
+        if (const uint64_t lost = profile->catalog().lost(); lost != 0) {
+            console.warning(fmt::format("{} samples were lost, so some time is missing", lost));
+        }
+        const auto results = open_results(false);
+        (wall ? report::write_wall_clock : report::write_locks)(*profile, request,
+                                                                results->output());
+        results->output().flush();
+        return 0;
+    }
     if (selection.is_comparison()) {
         const auto before = selection.read_side(0, console);
         const auto after = selection.read_side(1, console);

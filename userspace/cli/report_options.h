@@ -22,6 +22,9 @@ public:
     std::string output_file;
     bool no_pager = false;
 
+    /// Whether an option has chosen rows, a call graph or a tree.
+    bool has_view() const { return call_graph_ || top_down_ || bottom_up_ || !group_by_.empty(); }
+
 private:
     void choose_view();
     void choose_format();

@@ -81,6 +81,7 @@ void SamplingOptions::declare(Options& options) {
     options.choice("--backend", {"auto", "module", "bpf", "perf"}, backend_,
                    "What takes the samples (default auto: the first of these that can)");
     options.flag("--off-cpu", request.off_cpu, "Record blocked time too, as an event of its own");
+    options.flag("--wall", wall_, "The same on cpu-clock, so that running and waiting add up");
     options.value(
         "--ring-size", "SIZE",
         [&request](Text text) { request.ring_bytes = within(parse_size(text), 1, kLargestRing); },
@@ -108,11 +109,17 @@ record::RecorderOptions SamplingOptions::resolve() const {
     if (wants_call_graph_ && call_graph_ == "none") {
         fail_usage("-g and --call-graph none exclude each other; give one of them");
     }
-    if (chosen_.request.off_cpu && !chosen_.request.cpus.empty()) {
+    if (wall_ && !events_.empty()) {
+        fail_usage("--wall chooses the event; drop -e, or write --off-cpu");
+    }
+    if ((chosen_.request.off_cpu || wall_) && !chosen_.request.cpus.empty()) {
         fail_usage("a thread may wake on any CPU, so --off-cpu does not go with -C");
     }
     record::RecorderOptions result = chosen_;
-    if (!events_.empty()) {
+    if (wall_) {
+        result.request.off_cpu = true;
+        result.request.events = {pmu::timer_event()};
+    } else if (!events_.empty()) {
         result.request.events = pmu::parse_events(events_);
     }
     result.request.call_graph = call_graph_ == "none" ? CallGraph::none

@@ -29,6 +29,7 @@ private:
     std::string cgroup_;
     TaskOptions tasks_;
     bool all_ = false;
+    bool wall_ = false;
     bool wants_call_graph_ = false;
 };
 

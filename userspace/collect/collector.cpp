@@ -3,6 +3,7 @@
 // names of its other frames, and then the log.
 #include "collect/collector.h"
 
+#include "model/wait_marks.h"
 #include "process/remote_memory.h"
 
 #include "collect/file_code.h"
@@ -99,7 +100,8 @@ void Collector::add(const Trace& trace) {
     const LogFrame leaf = is_in_user && has_image(trace.user[0].kind())
                               ? chunk_->files.name(trace.user[0])
                               : LogFrame{};
-    if (leaf.code != store::CodeId{} && last.in_files == callers.size()) [[likely]] {
+    if (leaf.code != store::CodeId{} && last.in_files == callers.size() && on_top_.empty())
+        [[likely]] {
         last.depth = callers.size();
         log_.add(trace, last.task->id, {last.callers.data(), callers.size()}, shared, leaf);
     } else {
@@ -136,6 +138,37 @@ void Collector::add(const Trace& trace) {
     return shared;
 }
 
+/// Outermost first, but for the `skipped` outermost, which lie in files.
+template <typename Push>
+void Collector::name_frames(const Trace& trace, size_t skipped, Push push) {
+    const std::span<const Frame> user =
+        options_.live ? runtimes_.name_addresses(trace) : trace.user;
+    for (size_t left = user.size() - skipped; left > 0; --left) {
+        push(name(user[left - 1], trace));
+    }
+    std::vector<LogFrame>& kernel = chunk_->kernel_frames;
+    kernel.resize(trace.kernel.size());
+    chunk_->kernel.name(trace.kernel, trace.time, kernel.data());
+    std::ranges::for_each(kernel, push);
+}
+
+void Collector::add_wait(const Trace& trace, const Symbol& kind, const Trace* waker,
+                         const Symbol* who) {
+    // Like a BPF program, a mark belongs to the kernel and has no file.
+    const auto push_mark = [&](std::string_view path, const Symbol& mark) {
+        const ImageId image =
+            chunk_->definitions.image({.kind = ImageKind::bpf, .path = std::string(path)});
+        on_top_.push_back(chunk_->definitions.frame(image, mark.start, &mark));
+    };
+    push_mark(kWaitImage, kind);
+    if (waker != nullptr) {
+        push_mark(kWakerImage, *who);
+        name_frames(*waker, 0, [&](LogFrame frame) { on_top_.push_back(frame); });
+    }
+    add(trace);
+    on_top_.clear();
+}
+
 /// For a trace with frames that lie in no file. What such a frame is can change with time, so these
 /// are compared with the last trace by their names.
 [[gnu::noinline]] void Collector::add_mixed(const Trace& trace, LastTrace& last, size_t shared) {
@@ -144,21 +177,15 @@ void Collector::add(const Trace& trace) {
     std::optional<LogFrame> leaf;
     const auto push = [&](LogFrame frame) {
         if (leaf) {
+            last.make_room(depth + 1);
             const CallerId id = chunk.definitions.caller(*leaf);
             shared += depth == shared && depth < last.depth && last.callers[depth] == id ? 1 : 0;
             last.callers[depth++] = id;
         }
         leaf = frame;
     };
-    const std::span<const Frame> user =
-        options_.live ? runtimes_.name_addresses(trace) : trace.user;
-    last.make_room(user.size() + trace.kernel.size());
-    for (size_t left = user.size() - depth; left > 0; --left) {
-        push(name(user[left - 1], trace));
-    }
-    chunk.kernel_frames.resize(trace.kernel.size());
-    chunk.kernel.name(trace.kernel, trace.time, chunk.kernel_frames.data());
-    std::ranges::for_each(chunk.kernel_frames, push);
+    name_frames(trace, last.in_files, push);
+    std::ranges::for_each(on_top_, push);
     last.depth = depth;
     log_.add(trace, last.task->id, {last.callers.data(), depth}, shared,
              leaf ? *leaf : chunk.definitions.unknown(Unnamed::no_address, 0));

@@ -28,6 +28,9 @@ public:
     ~Collector();
 
     void add(const Trace& trace);
+    /// With the frames of model/wait_marks.h on top: its kind, and perhaps a waker and its stack.
+    void add_wait(const Trace& trace, const Symbol& kind, const Trace* waker = nullptr,
+                  const Symbol* who = nullptr);
 
     /// A file may be announced again, as another image.
     void announce(FileRecord record);
@@ -63,6 +66,8 @@ private:
 
     size_t name_callers(std::span<const Frame> callers, LastTrace& last);
     void add_mixed(const Trace& trace, LastTrace& last, size_t shared);
+    template <typename Push>
+    void name_frames(const Trace& trace, size_t skipped, Push push);
     store::LogFrame name(const Frame& frame, const Trace& trace);
 
     CollectorOptions options_;
@@ -75,6 +80,7 @@ private:
     unwind::CfiCache cfi_;
     unwind::Unwinder unwinder_;
     std::unique_ptr<Chunk> chunk_;
+    std::vector<store::LogFrame> on_top_;  ///< Of the trace that is being added, outermost first.
     uint64_t first_event_period_ = 0;
     std::pair<uint32_t, uint64_t> last_hole_;  ///< In a stack: the pid and the address.
 };

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "model/wait_marks.h"
 #include "perf_event/clocks.h"
 #include "pmu/events.h"
 #include "record/this_machine.h"
@@ -129,6 +130,9 @@ Backend Recorder::open_backend() {
 std::string Recorder::description() const {
     std::vector<std::string> events;
     for (const Event& event : source_->events()) {
+        if (event.name == kWakeUpEvent || event.name == kRunnableEvent) {
+            continue;
+        }
         events.push_back(event.off_cpu ? event.name
                          : event.frequency != 0
                              ? fmt::format("{} at {} Hz", event.name, event.frequency)

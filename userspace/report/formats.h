@@ -17,6 +17,9 @@ void write_csv(const Contents& contents, Output& out);
 
 /// For Request::unlike, as text, JSON or CSV.
 void write_outliers(analysis::Profile& profile, const Request& request, Output& out);
+// As text or JSON.
+void write_wall_clock(analysis::Profile& profile, const Request& request, Output& out);
+void write_locks(analysis::Profile& profile, const Request& request, Output& out);
 
 void write_inventory_text(const analysis::Inventory& inventory, Output& out);
 void write_inventory_json(const analysis::Inventory& inventory, Output& out);

@@ -142,6 +142,15 @@ bool KernelNames::begins_with_exception(std::span<const uint64_t> chain) {
     return false;
 }
 
+std::span<const uint64_t> KernelNames::within_interrupt(std::span<const uint64_t> chain) {
+    for (size_t i = 0; i < chain.size(); ++i) {
+        if (role_of(chain, i) == Role::exception) {
+            return chain.first(i + 1);
+        }
+    }
+    return chain;
+}
+
 bool KernelNames::is_in_exec(std::span<const uint64_t> chain) {
     for (size_t i = 0; i < chain.size(); ++i) {
         if (role_of(chain, i) == Role::exec) {

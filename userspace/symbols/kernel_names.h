@@ -43,6 +43,8 @@ public:
     /// Whether an interrupt or a fault led from user code into the kernel.
     bool begins_with_exception(std::span<const uint64_t> chain);
     bool is_in_exec(std::span<const uint64_t> chain);
+    /// Without the frames of what the innermost interrupt has interrupted.
+    std::span<const uint64_t> within_interrupt(std::span<const uint64_t> chain);
 
 private:
     enum class Role : uint8_t { none, system_call, exception, exec };

@@ -50,7 +50,6 @@ one_line() {
 @test "what only perf events can do is refused with that advice" {
 	one_line 'precisely; use --backend perf' dcprof record --backend module -e cycles:pp -- true
 	one_line 'precisely; use --backend perf' dcprof record --backend module -e cycles:P -- true
-	one_line 'off-CPU time; use --backend perf' dcprof record --backend module --off-cpu -- true
 	one_line 'groups.*use --backend perf' dcprof record --backend module -e '{cpu-clock,task-clock}' -- true
 }
 

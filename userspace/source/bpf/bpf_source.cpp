@@ -3,13 +3,15 @@
 #include "source/bpf/bpf_source.h"
 
 #include <bpf/bpf.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
+#include <atomic>
 #include <bit>
 #include <cerrno>
 
 #include "base/error.h"
-#include "perf_event/ring.h"
+#include "perf_event/clocks.h"
 #include "source/bpf/walks.h"
 #include "source/perf/abilities.h"
 #include "source/perf/perf_source.h"
@@ -43,9 +45,6 @@ void check_events(const Request& request) {
                             event.name);
         }
     }
-    if (request.off_cpu) {
-        fail_and_advise("use --backend perf", "it cannot record waits");
-    }
 }
 
 class Sampling final : public live::Programs {
@@ -57,13 +56,20 @@ public:
     std::span<uint64_t> strangers() override {
         return {reinterpret_cast<uint64_t*>(globals_.strangers), std::size(globals_.strangers)};
     }
-    perf::Resolver& start(collect::Collector& collector) override;
+    perf::Resolver& start(collect::Collector& collector,
+                          std::function<bool(uint32_t, uint32_t)> is_target) override;
+    void enable() override;
+    void disable() override;
+    void pass_open_waits() override;
     bool catch_up() override;
     void stop() override;
 
 private:
     void count_undelivered();
 
+    dcprof_waiters& waiters() const { return *reinterpret_cast<dcprof_waiters*>(waiters_.data()); }
+
+    Request request_;
     Notices& notices_;
     Object object_;
     dcprof_bpf_globals& globals_ = object_.globals();
@@ -73,10 +79,17 @@ private:
     /// By event and CPU. The event of a CPU that comes back takes the place of its old one.
     std::multimap<std::pair<uint32_t, uint32_t>, Fd> links_;
     uint64_t undelivered_ = 0;
+
+    MemoryMap waiters_;
+    std::vector<std::shared_ptr<void>> scheduler_links_;
+    std::function<bool(uint32_t, uint32_t)> is_target_;
+    std::optional<waits::WaitLog> waits_;
 };
 
 Sampling::Sampling(const Request& request, Notices& notices)
-    : notices_(notices), object_(request.events.size()) {
+    : request_(request),
+      notices_(notices),
+      object_(request.events.size() + waits::events().size(), request.off_cpu) {
     globals_.page_shift = std::countr_zero(perf::page_size());
     // The stack is at the top of the addresses that a process gets without asking.
     globals_.code_mask = std::bit_ceil(reinterpret_cast<uintptr_t>(__builtin_frame_address(0))) - 1;
@@ -85,6 +98,15 @@ Sampling::Sampling(const Request& request, Notices& notices)
     globals_.pid_namespace = own_pid_namespace();
     globals_.has_user = request.target.kind == Target::Kind::user ? 1 : 0;
     globals_.only_user = request.target.uid;
+    if (request.off_cpu) {
+        waiters_ = {object_.map("waiters"), 0, sizeof(dcprof_waiters), PROT_READ | PROT_WRITE,
+                    MAP_SHARED};
+        if (!waiters_) {
+            fail_and_advise("use --backend perf", "cannot map the table of waits: {}",
+                            error_text(errno));
+        }
+        scheduler_links_ = object_.watch_scheduler();
+    }
 }
 
 void Sampling::attach(uint32_t event, int fd, uint32_t cpu, bool is_for_thread) {
@@ -107,12 +129,44 @@ void Sampling::set_output(uint32_t event, int fd, uint32_t cpu) {
     }
 }
 
-perf::Resolver& Sampling::start(collect::Collector& collector) {
+perf::Resolver& Sampling::start(collect::Collector& collector,
+                                std::function<bool(uint32_t, uint32_t)> is_target) {
+    is_target_ = std::move(is_target);
     if (globals_.walks != 0) {
         images::Files& files = collector.files();
         files.observe(&rows_.emplace(tables_, files.images(), collector.cfi(), notices_));
+        files.open(kOwnVdso);
+        tables_.catch_up();
     }
     return walks_.emplace(collector, tables_);
+}
+
+void Sampling::enable() {
+    if (!waiters_) {
+        return;
+    }
+    globals_.wait_event = walks_->log().events().size() - waits::events().size();
+    std::atomic_ref(waiters().started).store(perf::record_clock_now());
+    const auto identify = [this](uint32_t pid, uint32_t tid) -> std::optional<uint64_t> {
+        if (!is_target_(pid, tid)) {
+            return std::nullopt;
+        }
+        return walks_->processes().thread(pid, tid).process->generation;
+    };
+    walks_->log_waits_in(waits_.emplace(walks_->collector(), request_, waiters(), identify));
+}
+
+void Sampling::disable() {
+    if (waits_) {
+        waits_->before_stop();
+        std::atomic_ref(waiters().started).store(0);
+    }
+}
+
+void Sampling::pass_open_waits() {
+    if (waits_) {
+        waits_->pass_open();
+    }
 }
 
 bool Sampling::catch_up() {
@@ -134,6 +188,9 @@ void Sampling::count_undelivered() {
 }
 
 void Sampling::stop() {
+    if (waits_) {
+        waits_->after_stop();
+    }
     count_undelivered();
     if (rows_) {
         rows_->finish();
@@ -153,7 +210,7 @@ std::unique_ptr<LiveSource> open_bpf(const Request& request, Notices& notices) {
 }
 
 void try_bpf() {
-    const bpf::Object object(1);
+    const bpf::Object object(1, false);
 }
 
 }  // namespace dcprof::source

@@ -3,6 +3,7 @@
 #include "source/bpf/object.h"
 
 #include <bpf/bpf.h>
+#include <bpf/btf.h>
 #include <bpf/libbpf.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -36,9 +37,21 @@ void check_rights() {
                     error_text(errno));
 }
 
+bool has_tracepoint(const std::string& name) {
+    const std::unique_ptr<btf, void (*)(btf*)> types(::btf__load_vmlinux_btf(), ::btf__free);
+    return types && ::btf__find_by_name(types.get(), ("btf_trace_" + name).c_str()) > 0;
+}
+
+/// The compiler may have made a version of the function for its one caller.
+bpf_link* probe_switch_finished(const bpf_program* program) {
+    bpf_link* link = ::bpf_program__attach_kprobe(program, false, "finish_task_switch.isra.0");
+    return link != nullptr ? link
+                           : ::bpf_program__attach_kprobe(program, false, "finish_task_switch");
+}
+
 }  // namespace
 
-Object::Object(uint32_t events) : object_(nullptr, ::bpf_object__close) {
+Object::Object(uint32_t events, bool with_waits) : object_(nullptr, ::bpf_object__close) {
     const auto size = static_cast<size_t>(dcprof_bpf_end - dcprof_bpf_start);
     if (size == 0) {
         fail_and_advise("install clang, and build it again", "this dcprof was built without clang");
@@ -60,8 +73,17 @@ Object::Object(uint32_t events) : object_(nullptr, ::bpf_object__close) {
     const auto named = [&](const char* name) {
         return ::bpf_object__find_map_by_name(object_.get(), name);
     };
-    ::bpf_map__set_max_entries(named("threads"), cpus);
+    ::bpf_map__set_max_entries(named("threads"), with_waits ? 3 * cpus : cpus);
+    ::bpf_map__set_autocreate(named("waiters"), with_waits);
     ::bpf_map__set_max_entries(named("outputs"), cpus * events);
+    const char* unneeded =
+        with_waits && has_tracepoint("sched_exit_tp") ? "on_switch_finished" : "on_scheduler_exit";
+    for (bpf_program* program = nullptr;
+         (program = ::bpf_object__next_program(object_.get(), program)) != nullptr;) {
+        const std::string_view name = ::bpf_program__name(program);
+        ::bpf_program__set_autoload(program,
+                                    name == "on_overflow" || (with_waits && name != unneeded));
+    }
     if (::bpf_object__load(object_.get()) != 0) {
         fail_and_advise(
             "they need Linux 6.1 or later, with no lockdown=confidentiality; set DCPROF_BPF_LOG=1 "
@@ -73,6 +95,25 @@ Object::Object(uint32_t events) : object_(nullptr, ::bpf_object__close) {
         fail_and_advise(kOtherBackEnd, "cannot map the programs' memory: {}", error_text(errno));
     }
     globals().cpus = cpus;
+}
+
+std::vector<std::shared_ptr<void>> Object::watch_scheduler() const {
+    std::vector<std::shared_ptr<void>> links;
+    for (bpf_program* program = nullptr;
+         (program = ::bpf_object__next_program(object_.get(), program)) != nullptr;) {
+        const bpf_prog_type type = ::bpf_program__type(program);
+        if (!::bpf_program__autoload(program) || type == BPF_PROG_TYPE_PERF_EVENT) {
+            continue;
+        }
+        bpf_link* link = type == BPF_PROG_TYPE_KPROBE ? probe_switch_finished(program)
+                                                      : ::bpf_program__attach(program);
+        if (link == nullptr) {
+            fail_and_advise("before Linux 6.15 it needs kprobes; use --backend perf",
+                            "it cannot watch the scheduler ({})", error_text(errno));
+        }
+        links.emplace_back(link, ::bpf_link__destroy);
+    }
+    return links;
 }
 
 int Object::program(const char* name) const {

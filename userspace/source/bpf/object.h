@@ -4,6 +4,7 @@
 #pragma once
 
 #include <memory>
+#include <vector>
 
 #include "base/file.h"
 #include "source/bpf/kernel/shared.h"
@@ -15,7 +16,10 @@ namespace dcprof::source::bpf {
 class Object {
 public:
     /// Throws an Error with the cause and the next step.
-    explicit Object(uint32_t events);
+    Object(uint32_t events, bool with_waits);
+
+    /// Attaches the programs for waits, until the result is let go.
+    std::vector<std::shared_ptr<void>> watch_scheduler() const;
 
     int program(const char* name) const;
     int map(const char* name) const;

@@ -2,6 +2,7 @@
 // Checks each walk, and goes on with those that were handed over.
 #include "source/bpf/walks.h"
 
+#include "base/text.h"
 #include "source/kernel_walk.h"
 #include "source/perf/programs.h"
 
@@ -43,6 +44,26 @@ void Walks::on_sample(const perf::RawSample& sample) {
     perf::RawSample weighed = sample;
     weighed.period = period / kOne * sample.period + period % kOne * sample.period / kOne;
     Resolver::on_sample(weighed);
+}
+
+void Walks::on_wait(const perf::RawSample& sample, const perf::Thread& thread, Trace& trace) {
+    const auto end =
+        load<dcprof_bpf_wait>(sample.raw.data() + sample.raw.size() - sizeof(dcprof_bpf_wait));
+    const bool is_waker = log().events()[sample.event].name == kWakeUpEvent;
+    const bool is_followed = !is_waker || (waits_->is_target(sample.pid, sample.tid) &&
+                                           (end.wait.flags & DCPROF_WAIT_BY_INTERRUPT) == 0);
+    ThreadState state = *trace.thread;
+    state.name = text_at(std::as_bytes(std::span(end.name)));
+    trace.thread = &state;
+    trace.kernel = sample.kernel_chain;
+    if (is_followed) {
+        resolve(sample, *thread.process, trace);
+    }
+    // Without whole stacks its chain is the kernel's alone, and has not been cut.
+    if (head_of(sample).end == DCPROF_END_NOT_WALKED && trace.user.empty()) {
+        trace.end = DCPROF_END_NOT_WALKED;
+    }
+    is_waker ? waits_->on_waker(trace, end.wait) : waits_->on_wait(trace, end.wait);
 }
 
 void Walks::resolve_user(const perf::RawSample& sample, const process::AddressSpace& space,
@@ -124,6 +145,8 @@ StackEnd Walks::finish_walk(const dcprof_bpf_sample& head, const dcprof_stack& s
     const Frame last = walked_.back();
     walked_.pop_back();
     UserState state = state_in_copy(stack, last);
+    state.chain = {reinterpret_cast<const uint64_t*>(state.stack.data() + stack.nr_bytes),
+                   head.chain};
     if ((head.flags & DCPROF_BPF_32BIT) != 0) {
         narrow_to_32_bits(state);
     } else if (head.missing_file != 0) {

@@ -8,6 +8,7 @@
 
 #include "source/bpf/tables.h"
 #include "source/decode/resolver.h"
+#include "source/waits/wait_log.h"
 
 namespace dcprof::source::bpf {
 
@@ -16,10 +17,13 @@ public:
     Walks(collect::Collector& collector, Tables& tables) : Resolver(collector), tables_(tables) {}
 
     void on_sample(const perf::RawSample& sample) override;
+    /// Samples of waits go there from now on.
+    void log_waits_in(waits::WaitLog& waits) { waits_ = &waits; }
     /// Whether a walk has lacked a table since the last call, and one has been found for it.
     bool has_found_tables() { return std::exchange(has_found_tables_, false); }
 
 private:
+    void on_wait(const perf::RawSample& sample, const perf::Thread& thread, Trace& trace) override;
     void resolve_user(const perf::RawSample& sample, const process::AddressSpace& space,
                       bool in_system_call, Trace& trace) override;
     /// Returns why the stack ends early, if it does.
@@ -30,6 +34,7 @@ private:
                          const process::AddressSpace& space, const Trace& trace);
 
     Tables& tables_;
+    waits::WaitLog* waits_ = nullptr;
     std::vector<Frame> walked_;
     bool has_found_tables_ = false;
 };

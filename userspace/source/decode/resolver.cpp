@@ -10,10 +10,6 @@ void Resolver::on_sample(const RawSample& sample) {
     }
     const bool is_wait = log().events()[sample.event].off_cpu;
     const Thread& thread = processes_.thread(sample.pid, sample.tid);
-    // Neither the idle task nor a thread that leaves the CPU for good is waiting for anything.
-    if (is_wait && (thread.exit_time != 0 || sample.tid == 0 || sample.tid == UINT32_MAX)) {
-        return;
-    }
     const ThreadState state{.pid = sample.pid,
                             .tid = sample.tid,
                             .generation = thread.process->generation,
@@ -25,10 +21,10 @@ void Resolver::on_sample(const RawSample& sample) {
                 .event = sample.event,
                 .cpu = sample.cpu,
                 .thread = &state};
-    resolve(sample, *thread.process, trace);
     if (is_wait) [[unlikely]] {
-        return hold(trace);
+        return on_wait(sample, thread, trace);
     }
+    resolve(sample, *thread.process, trace);
     if (!sample.group.empty()) {
         attachments_.clear();
         for (const GroupValue& value : sample.group) {
@@ -111,31 +107,29 @@ void Resolver::resolve_user(const RawSample& sample, const process::AddressSpace
     trace.end = sample.end;
 }
 
-void Resolver::hold(const Trace& trace) {
-    Wait& wait = waits_[trace.thread->tid];
-    wait.name = trace.thread->name;
-    wait.kernel.assign(trace.kernel.begin(), trace.kernel.end());
-    wait.user.assign(trace.user.begin(), trace.user.end());
-    wait.thread = *trace.thread;
-    wait.thread.name = wait.name;
-    wait.trace = trace;
-    wait.trace.thread = &wait.thread;
-    wait.trace.kernel = wait.kernel;
-    wait.trace.user = wait.user;
-    // By the end of the wait, its files may be out of reach.
+void Resolver::on_wait(const RawSample& sample, const Thread& thread, Trace& trace) {
+    // Neither the idle task nor a thread that leaves the CPU for good is waiting for anything.
+    if (thread.exit_time == 0 && sample.tid != 0 && sample.tid != UINT32_MAX) {
+        resolve(sample, *thread.process, trace);
+        waits_[sample.tid] = keep(trace);
+    }
+}
+
+OwnedTrace Resolver::keep(const Trace& trace) {
     FileKey opened = kNoFile;
-    for (const Frame& frame : wait.user) {
+    for (const Frame& frame : trace.user) {
         if (has_image(frame.kind()) && frame.file != opened) {
             collector_.files().open(opened = frame.file);
         }
     }
+    return OwnedTrace(trace);
 }
 
-void Resolver::pass_wait(Wait& wait, Nanoseconds until) {
-    if (until > wait.trace.time) {
-        wait.trace.period = until - wait.trace.time;
-        collector_.add(wait.trace);
-        wait.trace.time = until;
+void Resolver::pass_wait(Trace& wait, Nanoseconds until) {
+    if (until > wait.time) {
+        wait.period = until - wait.time;
+        collector_.add(wait);
+        wait.time = until;
     }
 }
 
@@ -146,14 +140,14 @@ void Resolver::on_exit(const TaskRecord& record) {
 
 void Resolver::on_switch_in(uint32_t tid, Nanoseconds time) {
     if (const auto wait = waits_.find(tid); wait != waits_.end()) {
-        pass_wait(wait->second, time);
+        pass_wait(wait->second.get(), time);
         waits_.erase(wait);
     }
 }
 
 void Resolver::pass_open_waits(Nanoseconds until) {
     for (auto& [tid, wait] : waits_) {
-        pass_wait(wait, until != 0 ? until : last_time_);
+        pass_wait(wait.get(), until != 0 ? until : last_time_);
     }
 }
 

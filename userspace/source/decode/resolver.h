@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "collect/collector.h"
+#include "model/owned_trace.h"
 #include "source/decode/process_table.h"
 
 namespace dcprof::perf {
@@ -56,25 +57,20 @@ protected:
     virtual void resolve_user(const RawSample& sample, const process::AddressSpace& space,
                               bool in_system_call, Trace& trace);
 
-private:
-    /// A trace with copies of what it refers to.
-    struct Wait {
-        Trace trace;
-        ThreadState thread;
-        std::string name;
-        std::vector<uint64_t> kernel;
-        std::vector<Frame> user;
-    };
-
     void resolve(const RawSample& sample, Process& process, Trace& trace);
+    /// Gets the trace of each sample of an off-CPU event.
+    virtual void on_wait(const RawSample& sample, const Thread& thread, Trace& trace);
+    /// Opens its files too, which may be out of reach by the time it is logged.
+    OwnedTrace keep(const Trace& trace);
+
+private:
     unsigned back_to_system_call(uint64_t pc, const UserState* state,
                                  const process::AddressSpace& space);
-    void hold(const Trace& trace);
-    void pass_wait(Wait& wait, Nanoseconds until);
+    void pass_wait(Trace& wait, Nanoseconds until);
 
     collect::Collector& collector_;
     ProcessTable processes_;
-    std::unordered_map<uint32_t, Wait> waits_;  ///< By tid.
+    std::unordered_map<uint32_t, OwnedTrace> waits_;  ///< By tid.
     Nanoseconds last_time_ = 0;
     // Kept from sample to sample, so that none needs an allocation.
     std::vector<Frame> frames_;

@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "source/perf/abilities.h"
+#include "source/waits/kinds.h"
 
 namespace dcprof::source {
 namespace {
@@ -106,7 +107,8 @@ void set_filter(dcprof_config& config, const Target& target, const dcprof_info& 
 }
 
 dcprof_config to_device_config(const Request& request, const dcprof_info& info) {
-    dcprof_config config{.ring_bytes = ring_bytes_for(request, info)};
+    dcprof_config config{.flags = request.off_cpu ? DCPROF_CONFIG_WAITS : 0,
+                         .ring_bytes = ring_bytes_for(request, info)};
     config.watermark = static_cast<uint32_t>(std::min<uint64_t>(kWatermark, config.ring_bytes / 4));
     set_filter(config, request.target, info);
     if (request.call_graph == CallGraph::dwarf) {
@@ -181,9 +183,6 @@ Configuration configure_device(const Device& device, const Request& request, Not
     if (!request.cpus.empty()) {
         fail_and_advise("use --backend perf", "the module cannot keep to some CPUs");
     }
-    if (request.off_cpu) {
-        fail_and_advise("use --backend perf", "the module does not record off-CPU time");
-    }
     if (request.events.size() > device.info().max_events) {
         fail_and_advise("name fewer, or use --backend perf",
                         "the module samples at most {} events at once", device.info().max_events);
@@ -199,6 +198,10 @@ Configuration configure_device(const Device& device, const Request& request, Not
             notices.notice("sampling cpu-clock, because this machine has no hardware counters");
         }
     }
+    if (cause == EINVAL && request.off_cpu && result.config.failed_event == DCPROF_NO_INDEX) {
+        fail_and_advise("load the one that came with this tool",
+                        "this module does not record off-CPU time");
+    }
     if (cause != 0) {
         explain_refusal(cause, result.config.failed_event, result.events);
     }
@@ -212,6 +215,9 @@ Configuration configure_device(const Device& device, const Request& request, Not
         notices.notice(
             fmt::format("sampling at {} Hz, the most that kernel.perf_event_max_sample_rate allows",
                         lowered_to));
+    }
+    if (request.off_cpu) {
+        std::ranges::copy(waits::events(), std::back_inserter(result.events));
     }
     return result;
 }

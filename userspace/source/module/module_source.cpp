@@ -4,15 +4,18 @@
 #include "source/module/module_source.h"
 
 #include <poll.h>
+#include <sys/mman.h>
 
 #include <deque>
 #include <numeric>
 
+#include "base/error.h"
 #include "source/kernel_walk.h"
 #include "source/module/configure.h"
 #include "source/module/drain.h"
 #include "source/module/stack_copies.h"
 #include "source/rows_uploader.h"
+#include "source/waits/wait_log.h"
 
 namespace dcprof::source {
 namespace {
@@ -55,7 +58,8 @@ std::span<const Frame> user_frames(const dcprof_sample& sample) {
 class ModuleSource final : public LiveSource {
 public:
     ModuleSource(const Request& request, Notices& notices)
-        : notices_(notices),
+        : request_(request),
+          notices_(notices),
           configuration_(configure_device(device_, request, notices)),
           drain_(device_, configuration_.config) {}
 
@@ -63,6 +67,7 @@ public:
     void start(collect::Collector& collector) override;
     void pump(Nanoseconds timeout, int wake_fd) override;
     void stop() override;
+    void pass_open_waits() override;
 
 private:
     struct Announced {
@@ -81,11 +86,14 @@ private:
     void hold(const std::byte* record);
     void pass_held();
     void pass_sample(const dcprof_sample& sample);
+    void pass_wait(const dcprof_sample& sample, const Trace& trace);
+    void start_waits();
     void read_thread(const dcprof_task& task);
     void announce(uint64_t cookie);
     void acknowledge_unneeded(Nanoseconds now);
     void pass_counts();
 
+    Request request_;
     Notices& notices_;
     Device device_;
     Configuration configuration_;
@@ -93,6 +101,9 @@ private:
     collect::Collector* collector_ = nullptr;
     std::optional<RowsUploader> rows_;
     StackCopies copies_;
+    MemoryMap waiters_;
+    std::optional<waits::WaitLog> waits_;
+    std::unordered_map<uint32_t, uint64_t> generations_;  ///< By pid, if there are waits.
     std::deque<DrainQueue::Piece> pieces_;
     LastThread thread_;
     std::deque<Announced> announced_;
@@ -118,6 +129,33 @@ void ModuleSource::start(collect::Collector& collector) {
         files.open(kOwnVdso);
     }
     start_device(device_, configuration_.events);
+    if (request_.off_cpu) {
+        start_waits();
+    }
+}
+
+void ModuleSource::start_waits() {
+    waiters_ = {device_.fd(), DCPROF_RING_OFFSET(&configuration_.config, device_.info().nr_cpus),
+                sizeof(dcprof_waiters), PROT_READ, MAP_SHARED};
+    if (!waiters_) {
+        fail("cannot map the module's table of waits: {}", error_text(errno));
+    }
+    // The table has only the target's threads, but a target's process has others too.
+    const auto identify = [this](uint32_t pid, uint32_t tid) -> std::optional<uint64_t> {
+        if (const Target& target = request_.target;
+            target.kind == Target::Kind::threads && std::ranges::count(target.ids, tid) == 0) {
+            return std::nullopt;
+        }
+        return generations_[pid];
+    };
+    waits_.emplace(*collector_, request_, *reinterpret_cast<const dcprof_waiters*>(waiters_.data()),
+                   identify);
+}
+
+void ModuleSource::pass_open_waits() {
+    if (waits_) {
+        waits_->pass_open();
+    }
 }
 
 void ModuleSource::pump(Nanoseconds timeout, int wake_fd) {
@@ -148,10 +186,16 @@ void ModuleSource::pump(Nanoseconds timeout, int wake_fd) {
 }
 
 void ModuleSource::stop() {
+    if (waits_) {
+        waits_->before_stop();
+    }
     device_.stop();
     while (pass_next_piece()) {
     }
     pass_held();
+    if (waits_) {
+        waits_->after_stop();
+    }
     pass_counts();
     // The counts are exact only now. `kept` is not consulted: it is among what is being checked.
     const uint64_t accounted =
@@ -244,12 +288,25 @@ void ModuleSource::pass_held() {
                                 *collector_, trace);
         }
     }
-    collector_->add(trace);
+    if (sample.event < configuration_.config.nr_events) [[likely]] {
+        collector_->add(trace);
+    } else {
+        pass_wait(sample, trace);
+    }
     ++arrived_;
+}
+
+[[gnu::noinline]] void ModuleSource::pass_wait(const dcprof_sample& sample, const Trace& trace) {
+    const auto wait = load<dcprof_wait>(reinterpret_cast<const std::byte*>(&sample + 1));
+    sample.event == configuration_.config.nr_events ? waits_->on_wait(trace, wait)
+                                                    : waits_->on_waker(trace, wait);
 }
 
 [[gnu::noinline]] void ModuleSource::read_thread(const dcprof_task& task) {
     const dcprof_task& raw = thread_.raw = task;
+    if (waits_) {
+        generations_[raw.pid] = raw.generation;
+    }
     thread_.state = {.pid = raw.pid,
                      .tid = raw.tid,
                      .namespace_pid = raw.ns_pid,

@@ -63,7 +63,8 @@ void Drainer::drain_ring(const Source& source) {
         if (sampled != nullptr) {
             round_.samples[sampled->index]++;
             // What a group has counted must be seen, to be taken off the next sample's.
-            if (options_.strangers != nullptr && !sampled->attr.samples(perf::field::kRead) &&
+            if (options_.strangers != nullptr && sampled->event != options_.event_of_anyone &&
+                !sampled->attr.samples(perf::field::kRead) &&
                 options_.strangers->contain(load<uint32_t>(record.begin() + sampled->sample.tid))) {
                 return;
             }

@@ -56,6 +56,7 @@ public:
         size_t ready_bytes = 0;
         /// If set, their samples are left out. It must outlive the Drainer.
         const Strangers* strangers = nullptr;
+        uint32_t event_of_anyone = perf::kNoEvent;  ///< But not those of this event.
         /// Is called for each record as it joins the queue, and may change it.
         std::function<void(std::span<std::byte> record)> inspect;
     };

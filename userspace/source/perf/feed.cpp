@@ -141,7 +141,7 @@ void Feed::pass_sample(RawRecord record) {
         (!parts_.filter.wants_all() || !parts_.weights.is_empty() || parts_.waits != nullptr)) {
         const perf::Identity who = layout_.identity_of(record);
         const bool is_wait = parts_.waits != nullptr && event->event == parts_.waits->event();
-        if (!parts_.filter.wants(who, event->index) ||
+        if ((event->event != parts_.event_of_anyone && !parts_.filter.wants(who, event->index)) ||
             (is_wait && !parts_.waits->on_sample(who.tid))) {
             decoder_.pass_over(record);
             return;

@@ -26,7 +26,8 @@ public:
         SampleFilter& filter;
         MappedFiles& files;
         Weights& weights;
-        Waits* waits;  ///< Null without off-CPU time.
+        Waits* waits;  ///< Null unless context switches are recorded.
+        uint32_t event_of_anyone = perf::kNoEvent;
     };
 
     Feed(const perf::Layout& layout, Parts parts, perf::Resolver& resolver);

@@ -16,7 +16,7 @@ void Losses::count_lost(uint32_t attr, uint64_t lost, Counter cause, bool is_mad
         log.count(Counter::side_records_lost, lost);
     }
     // Waits tells of lost switches, and keeps a wait whose sample was lost.
-    if (event == perf::kNoEvent || plan_.events()[event].off_cpu) {
+    if (event == perf::kNoEvent || (plan_.events()[event].off_cpu && plan_.programs() == nullptr)) {
         return;
     }
     log.count(cause, lost, event);

@@ -70,7 +70,8 @@ Unnamed check_what_ran(const Fd& fd, const struct stat& status, const Sighting& 
 
 }  // namespace
 
-MappedFiles::MappedFiles() : next_sweep_(kFilesBetweenSweeps) {
+MappedFiles::MappedFiles(uint64_t first_key)
+    : next_sweep_(kFilesBetweenSweeps), next_key_(first_key) {
     rlimit descriptors{};
     ::getrlimit(RLIMIT_NOFILE, &descriptors);
     most_held_ = std::min<size_t>(descriptors.rlim_cur / 4, kMostHeldFiles);

@@ -33,7 +33,7 @@ public:
         Nanoseconds time = 0;           ///< When it was mapped; 0 if it was just seen in /proc.
     };
 
-    MappedFiles();
+    explicit MappedFiles(uint64_t first_key = kFirstFileKey);
 
     /// A file that cannot be had gets a key too, which tells why when it is opened.
     FileKey identify(const Sighting& sighting);
@@ -76,7 +76,7 @@ private:
     std::unordered_map<FileKey, Fd> held_;
     size_t most_held_;
     size_t next_sweep_;
-    uint64_t next_key_ = kFirstFileKey;
+    uint64_t next_key_;
 };
 
 }  // namespace dcprof::source::live

@@ -42,7 +42,7 @@ public:
     void start(collect::Collector& collector) override;
     void pump(Nanoseconds timeout, int wake_fd) override;
     void stop() override;
-    void pass_open_waits() override { resolver_->pass_open_waits(perf::on_record_clock(passed_)); }
+    void pass_open_waits() override;
 
 private:
     Threads threads_to_follow();
@@ -94,7 +94,8 @@ PerfSource::PerfSource(const Request& request, Notices& notices, std::unique_ptr
               programs_ ? programs_->strangers() : std::span<uint64_t>()),
       samplers_(open_samplers()),
       samples_(samplers_->layout(), {.ready_bytes = plan_.is_rate_low() ? kBytesAtLowRate : 0,
-                                     .strangers = &filter_.strangers()}),
+                                     .strangers = &filter_.strangers(),
+                                     .event_of_anyone = plan_.event_of_anyone()}),
       side_band_(samplers_->layout(), {.ready_bytes = SIZE_MAX,
                                        .inspect =
                                            [this, files = files_, layout = samplers_->layout(),
@@ -108,7 +109,7 @@ PerfSource::PerfSource(const Request& request, Notices& notices, std::unique_ptr
       online_(online_cpus()),
       counted_(samplers_->layout().events().size()) {
     plan_.explain_sizes(notices);
-    if (request.off_cpu) {
+    if (request.off_cpu && !programs_) {
         switches_.emplace(samplers_->layout(), Drainer::Options{.ready_bytes = SIZE_MAX});
     }
     hand_out_rings();
@@ -161,7 +162,12 @@ void PerfSource::hand_out_rings() {
 }
 
 void PerfSource::start(collect::Collector& collector) {
-    resolver_ = programs_ ? &programs_->start(collector) : &own_resolver_.emplace(collector);
+    const auto is_target = [this](uint32_t pid, uint32_t tid) {
+        return !filter_.sees_strangers() ||
+               filter_.is_target({perf::on_record_clock(passed_), pid, tid});
+    };
+    resolver_ =
+        programs_ ? &programs_->start(collector, is_target) : &own_resolver_.emplace(collector);
     const bool is_command = plan_.target().kind == Target::Kind::command;
     if (switches_) {
         waits_.emplace(Waits::Options{.event = static_cast<uint32_t>(events().size() - 1),
@@ -169,9 +175,11 @@ void PerfSource::start(collect::Collector& collector) {
                                       .with_cgroups = plan_.abilities().cgroups},
                        *resolver_);
     }
-    feed_ = std::make_unique<Feed>(
-        samplers_->layout(),
-        Feed::Parts{tree_, filter_, *files_, weights_, waits_ ? &*waits_ : nullptr}, *resolver_);
+    feed_ =
+        std::make_unique<Feed>(samplers_->layout(),
+                               Feed::Parts{tree_, filter_, *files_, weights_,
+                                           waits_ ? &*waits_ : nullptr, plan_.event_of_anyone()},
+                               *resolver_);
     // In this order no mapping is missed, and none is newer than a sample without its record.
     samplers_->enable(Group::Output::side_band);
     if (!is_command) {
@@ -180,6 +188,8 @@ void PerfSource::start(collect::Collector& collector) {
         tree_.catch_up();
         filter_.note_strangers(running);
         ProcessScan(tree_.processes(), *files_).pass_on(*files_, *resolver_);
+    } else if (programs_) {
+        filter_.note_strangers(process::all_processes());
     }
     if (std::ranges::any_of(events(), &Event::has_aux)) {
         resolver_->log().add_note(perf::describe_trace_clock());
@@ -187,6 +197,9 @@ void PerfSource::start(collect::Collector& collector) {
     samplers_->enable(Group::Output::aux);
     samplers_->enable(Group::Output::switches);
     samplers_->enable(Group::Output::samples);
+    if (programs_) {
+        programs_->enable();
+    }
     passed_ = last_check_ = last_sweep_ = monotonic_now();
     seeks_blocked_ = !is_command;
 }
@@ -352,7 +365,15 @@ void PerfSource::forget_unmapped_files() {
     last_sweep_ = monotonic_now();
 }
 
+void PerfSource::pass_open_waits() {
+    programs_ ? programs_->pass_open_waits()
+              : resolver_->pass_open_waits(perf::on_record_clock(passed_));
+}
+
 void PerfSource::stop() {
+    if (programs_) {
+        programs_->disable();
+    }
     const Nanoseconds stopped = monotonic_now();
     samplers_->disable();
     // A full queue leaves the rings as they are, until it has been passed on.
@@ -362,12 +383,9 @@ void PerfSource::stop() {
     }
     feed_->finish();
     passed_ = stopped;
-    pass_open_waits();
+    programs_ ? programs_->stop() : pass_open_waits();
     losses_.count_rest(resolver_->log());
     count_times();
-    if (programs_) {
-        programs_->stop();
-    }
 }
 
 }  // namespace

@@ -15,6 +15,7 @@
 #include "perf_event/ring.h"
 #include "pmu/generic.h"
 #include "source/perf/refusals.h"
+#include "source/waits/kinds.h"
 
 namespace dcprof::source::live {
 namespace {
@@ -45,16 +46,6 @@ constexpr size_t kSmallestSideBandRing = 32 * kKiB;
 constexpr size_t kAuxArea = 4 * kMiB;
 /// All rings together take at most this part of the machine's memory, unless the user asks.
 constexpr size_t kShareOfMemory = 32;
-
-Event off_cpu_event() {
-    return {.name = "off-cpu",
-            .description = "Nanoseconds that a thread was blocked",
-            .type = event_type::kSoftware,
-            .config = event_type::kContextSwitches,
-            .period = 1,
-            .unit = Unit::nanoseconds,
-            .off_cpu = true};
-}
 
 /// The first member that the kernel refuses, with errno set.
 std::optional<size_t> first_refused(const Group& group, perf::Scope place) {
@@ -97,7 +88,10 @@ void Plan::choose_events(Notices& notices) {
         if (!can_.switch_records) {
             fail("--off-cpu needs the records of context switches of Linux 4.3 or later");
         }
-        events_.push_back(off_cpu_event());
+        // Perf events alone tell neither the waker nor when a thread became runnable.
+        const std::vector<Event> more = waits::events();
+        events_.insert(events_.end(), more.begin(),
+                       programs_ != nullptr ? more.end() : more.begin() + 1);
     }
     keep_to_allowed_modes(events_, can_, notices);
     bool has_group = false;
@@ -137,6 +131,11 @@ void Plan::choose_rates(Notices& notices) {
         notices.notice(fmt::format(
             "sampling at {} Hz, the most that kernel.perf_event_max_sample_rate allows", highest));
     }
+}
+
+uint32_t Plan::event_of_anyone() const {
+    const auto found = std::ranges::find(events_, kWakeUpEvent, &Event::name);
+    return found != events_.end() ? found - events_.begin() : perf::kNoEvent;
 }
 
 bool Plan::is_rate_low() const {
@@ -307,14 +306,16 @@ perf::Attr Plan::output_attr(const Event& event) const {
 
 void Plan::ask_for_fields(const Event& event, perf::Attr& attr) const {
     attr.sample_type |= can_.cgroups ? field::kCgroup : 0;
-    if (event.has_aux || request_.call_graph == CallGraph::none) {
+    // The address of a program's own sample of a wait is that of the program.
+    const bool is_of_program = event.off_cpu && programs_ != nullptr;
+    if (event.has_aux || (request_.call_graph == CallGraph::none && !is_of_program)) {
         return;
     }
     attr.sample_type |= field::kCallchain;
     // Newer kernels take a request for kernel frames as one for kernel mode.
     attr.flags |= event.kernel ? 0 : flag::kExcludeKernelChain;
     attr.max_stack = static_cast<uint16_t>(std::min<int64_t>(perf_setting("max_stack", 0), 4096));
-    if (request_.call_graph == CallGraph::dwarf && programs_ != nullptr) {
+    if (request_.call_graph != CallGraph::frame_pointers && programs_ != nullptr) {
         attr.flags |= flag::kExcludeUserChain;
     } else if (request_.call_graph == CallGraph::dwarf) {
         attr.sample_type |= field::kUserRegisters | field::kUserStack;
@@ -345,7 +346,7 @@ void Plan::make_groups() {
                            flag::kMmap | flag::kMmap2 | flag::kComm | flag::kCommExec |
                                flag::kTask | (can_.kernel_symbols ? flag::kKsymbol : 0) |
                                (can_.cgroups ? flag::kCgroup : 0))};
-    if (request_.off_cpu) {
+    if (request_.off_cpu && programs_ == nullptr) {
         groups_.push_back(
             dummy_group(Group::Output::switches, follows_threads(1), flag::kContextSwitch));
     }
@@ -353,6 +354,9 @@ void Plan::make_groups() {
         const Event& event = events_[index];
         if (programs_ != nullptr) {
             groups_.push_back({.members = {{output_attr(event), index}}, .is_for_programs = true});
+            if (event.off_cpu) {
+                continue;
+            }
         }
         const auto joined = std::find_if(groups_.begin(), groups_.end(), [&](const Group& group) {
             const uint32_t leader = group.members.front().event;

@@ -53,6 +53,8 @@ public:
     const std::vector<Event>& events() const { return events_; }
     const std::vector<Group>& groups() const { return groups_; }
     const RingSizes& sizes() const { return sizes_; }
+    /// The event whose samples are wanted even if they are other processes', or perf::kNoEvent.
+    uint32_t event_of_anyone() const;
     /// Whether the rings also get the records of other processes than the target.
     bool needs_filter() const { return can_.whole_cpus && target().kind != Target::Kind::system; }
 

@@ -3,7 +3,7 @@
 // without them: the events, the rings, the records of mappings, and the counts of losses.
 #pragma once
 
-#include <atomic>
+#include <functional>
 #include <memory>
 #include <span>
 
@@ -27,7 +27,12 @@ public:
     virtual std::span<uint64_t> strangers() = 0;
 
     /// The result reads their samples, and lasts as long as this does.
-    virtual perf::Resolver& start(collect::Collector& collector) = 0;
+    virtual perf::Resolver& start(collect::Collector& collector,
+                                  std::function<bool(uint32_t pid, uint32_t tid)> is_target) = 0;
+    /// For their own sampling of waits, once the outputs are enabled and before they are disabled.
+    virtual void enable() = 0;
+    virtual void disable() = 0;
+    virtual void pass_open_waits() = 0;
     /// After each batch of samples. Returns whether the next should come soon.
     virtual bool catch_up() = 0;
     virtual void stop() = 0;

@@ -33,6 +33,19 @@ static __always_inline bool is_in_syscall(const struct saved_registers* saved,
     return (int)saved->orig_ax != -1;
 }
 
+static __always_inline int native_syscall(const struct pt_regs* saved) {
+    // From Linux 6.9 on, cs is a member of 16 bits.
+    return (__u16)BPF_CORE_READ_BITFIELD_PROBED(saved, cs) == 0x23 ? -1 : (int)saved->orig_ax;
+}
+
+static __always_inline __u64 first_argument(const struct pt_regs* saved) {
+    return saved->di;
+}
+
+static __always_inline bool may_be_interrupt_from_user(const struct pt_regs* saved) {
+    return (int)saved->orig_ax == -1;
+}
+
 /// Whether an NMI came at `now` while the entry code had yet to save all registers at `original`.
 /// It is then on the user's stack, on the CPU's entry stack, or within those registers.
 static __always_inline bool is_saving_registers(const struct saved_registers* now,
@@ -75,6 +88,18 @@ static __always_inline __u64 stack_pointer(const struct saved_registers* saved) 
 static __always_inline bool is_in_syscall(const struct saved_registers* saved,
                                           const struct pt_regs* original) {
     return original->syscallno != -1;
+}
+
+static __always_inline int native_syscall(const struct pt_regs* saved) {
+    return (saved->pstate & 0x10) != 0 ? -1 : saved->syscallno;
+}
+
+static __always_inline __u64 first_argument(const struct pt_regs* saved) {
+    return saved->orig_x0;
+}
+
+static __always_inline bool may_be_interrupt_from_user(const struct pt_regs* saved) {
+    return false;
 }
 
 /// The entry code masks NMIs too.

@@ -7,6 +7,7 @@
 /// What the kernel puts above the first frame is of no use, but a few words may be read.
 #define ENTRY_SLACK 64
 #define WORDS_OF_LEAF 2
+#define MAX_CHAIN 128
 
 static __always_inline struct dcprof_stack* copy_of(struct dcprof_unwind_thread* thread) {
     __u64 words = thread->sample.words;
@@ -51,6 +52,31 @@ __noinline int copy_block(struct dcprof_unwind_thread* thread, __u64 block, __u6
     return to < end;
 }
 
+__noinline int add_to_chain(struct dcprof_unwind_thread* thread, __u64 address) {
+    __u64 at = thread ? thread->bytes : ~0ULL;
+    OPAQUE(at);
+    if (thread && at <= DCPROF_BPF_MAX_RECORD) {
+        *(__u64*)&thread->body[at & ~7ULL] = address;
+        thread->bytes += sizeof address;
+        thread->sample.chain++;
+    }
+    return 0;
+}
+
+/// Go leaves a goroutine's stack for the thread's, and only the frame pointer leads from a copy of
+/// the one to the other.
+static long follow_frame_pointer(__u32 index, struct dcprof_unwind_thread** context) {
+    struct dcprof_unwind_thread* thread = *context;
+    __u64 record[2];
+    if ((thread->frame.fp & 7) != 0 ||
+        bpf_probe_read_user(record, sizeof record, (void*)thread->frame.fp) != 0) {
+        return 1;
+    }
+    add_to_chain(thread, record[1]);
+    thread->frame.fp = record[0];
+    return 0;
+}
+
 /// Where the stack that `sp` is in ends, as far as can be known.
 static __always_inline __u64 stack_top(struct dcprof_unwind_thread* thread, __u64 sp) {
     const __u64 top = find_mapping(thread, sp) ? found_mapping(thread)->vm_end : ~0ULL;
@@ -87,7 +113,8 @@ __noinline int hand_over(struct dcprof_unwind_thread* thread) {
     thread->sample.flags |= DCPROF_BPF_COPY;
     thread->bytes = 8ULL * thread->sample.words + sizeof *stack;
 
-    const __u64 room = DCPROF_BPF_MAX_RECORD - sizeof thread->sample - thread->bytes;
+    const __u64 room =
+        DCPROF_BPF_MAX_RECORD - sizeof(struct dcprof_bpf_wait) - 8 * MAX_CHAIN - thread->bytes;
     const __u64 most = room < globals.stack_bytes ? room : globals.stack_bytes;
     __u64 length = stack_top(thread, thread->frame.sp) - stack->base;
     if (length > most) {
@@ -101,5 +128,10 @@ __noinline int hand_over(struct dcprof_unwind_thread* thread) {
         }
     }
     thread->bytes += stack->nr_bytes;
+    if (!is_32bit(&thread->saved) && dcprof_unwind_load_fp(thread, &thread->frame)) {
+        struct dcprof_unwind_thread* context = thread;
+        add_to_chain(thread, thread->frame.pc);
+        bpf_loop(MAX_CHAIN - 1, follow_frame_pointer, &context, 0);
+    }
     return 0;
 }

@@ -6,6 +6,7 @@
 
 #include "sample.h"
 #include "target.h"
+#include "waits.h"
 
 struct overflow {
     struct saved_registers now;
@@ -17,7 +18,7 @@ SEC("perf_event")
 int on_overflow(struct overflow* overflow) {
     struct task_struct* task = bpf_get_current_task_btf();
     struct dcprof_unwind_thread* thread =
-        may_be_target(task) ? begin_sample(overflow->period) : NULL;
+        may_be_target(task) ? begin_sample(IN_OVERFLOW, overflow->period) : NULL;
     if (!thread) {
         return 0;
     }
@@ -29,6 +30,71 @@ int on_overflow(struct overflow* overflow) {
         add_user_frames(thread, from_kernel);
     }
     send(overflow, thread, bpf_get_attach_cookie(overflow));
+    return 0;
+}
+
+struct switch_arguments {
+    __u64 is_preempted;
+    struct task_struct* from;
+    struct task_struct* to;
+    __u64 state;
+};
+
+SEC("tp_btf/sched_switch")
+int on_switch(struct switch_arguments* switched) {
+    struct dcprof_waiters* table = only_entry(&waiters);
+    struct cpu_waits* cpu = only_entry(&cpu_waits);
+    if (!table || !cpu || table->started == 0) {
+        return 0;
+    }
+    const __u64 now = bpf_ktime_get_ns();
+    on_switch_out(table, cpu, switched->from, switched->is_preempted ? 0 : switched->state, now);
+
+    const struct task_struct* to = switched->to;
+    if (cpu->due_thread != 0) {
+        __sync_fetch_and_add(&globals.undelivered, 1);
+        cpu->due_thread = 0;
+    }
+    struct dcprof_waiter* waiter =
+        is_followed(to) ? waiter_of(table, cpu, to, now, DCPROF_WAITER_RUNNABLE) : NULL;
+    if (waiter && dcprof_waiter_return(waiter, &cpu->pace, now, &cpu->due)) {
+        cpu->due_thread = (__u32)to->pid;
+    }
+    return 0;
+}
+
+SEC("tp_btf/sched_waking")
+int on_waking(struct task_struct** woken) {
+    struct dcprof_waiters* table = only_entry(&waiters);
+    struct cpu_waits* cpu = only_entry(&cpu_waits);
+    const struct task_struct* task = *woken;
+    if (!table || !cpu || table->started == 0 || !is_followed(task)) {
+        return 0;
+    }
+    const __u64 now = bpf_ktime_get_ns();
+    struct dcprof_waiter* waiter = waiter_of(
+        table, cpu, task, now, is_on_cpu(task) ? DCPROF_WAITER_RUNNING : DCPROF_WAITER_BLOCKED);
+    if (!waiter || !dcprof_waiter_wake(waiter, &cpu->pace, now, &cpu->waking)) {
+        return 0;
+    }
+    struct task_struct* waker = bpf_get_current_task_btf();
+    const bool by_task = is_in_task(waker, woken);
+    dcprof_waiter_note_waker(waiter, by_task, syscall_of(waker), &cpu->waking);
+    send_wait(woken, IN_WAKER, globals.wait_event + 1, &cpu->waking,
+              by_task && may_be_target(waker));
+    return 0;
+}
+
+// The recorder loads one of these two. Linux has the tracepoint from 6.15 on.
+SEC("tp_btf/sched_exit_tp")
+int on_scheduler_exit(void* context) {
+    on_return(context);
+    return 0;
+}
+
+SEC("kprobe")
+int on_switch_finished(void* context) {
+    on_return(context);
     return 0;
 }
 

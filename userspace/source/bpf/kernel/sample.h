@@ -7,9 +7,13 @@
 
 #define ENOSPC 28
 
-static __always_inline struct dcprof_unwind_thread* begin_sample(__u64 period) {
-    const __u32 cpu = bpf_get_smp_processor_id();
-    struct dcprof_unwind_thread* thread = bpf_map_lookup_elem(&threads, &cpu);
+/// Each can interrupt those after it, and so has a state of its own.
+enum context { IN_OVERFLOW, IN_WAKER, IN_SCHEDULER };
+
+static __always_inline struct dcprof_unwind_thread* begin_sample(enum context context,
+                                                                 __u64 period) {
+    const __u32 index = context * globals.cpus + bpf_get_smp_processor_id();
+    struct dcprof_unwind_thread* thread = bpf_map_lookup_elem(&threads, &index);
     if (thread) {
         thread->sample = (struct dcprof_bpf_sample){.period = period};
         thread->bytes = 0;

@@ -3,7 +3,7 @@
 // ABI.
 #pragma once
 
-#include "dcprof.h"
+#include "waits/abi.h"
 
 #define DCPROF_BPF_MAX_FRAMES 2048
 /// A perf record has a size of 16 bits, and also holds its header and the kernel's frames.
@@ -17,6 +17,7 @@
 struct dcprof_bpf_globals {
     __u32 cpus;  ///< All that are possible.
     __u32 page_shift;
+    __u32 wait_event;     ///< The number of the event of waits. That of their wakers is the next.
     __u32 walks;          ///< Else perf events give what there is of the user stack.
     __u32 stack_bytes;    ///< The longest copy.
     __u32 pid_namespace;  ///< The recorder's inode number; 0 in the first namespace.
@@ -61,4 +62,13 @@ struct dcprof_bpf_sample {
     __u64 period;
     /// With DCPROF_END_NO_ROWS: the last frame's key in the map of files, or 0.
     __u64 missing_file;
+    /// So many words follow a copy: its pc, and the return addresses that the frame pointer leads
+    /// to.
+    __u64 chain;
+};
+
+/// The last bytes of the sample of a wait, or of its waker.
+struct dcprof_bpf_wait {
+    struct dcprof_wait wait;
+    char name[16];  ///< The sampled thread's, which may be one that the recorder does not follow.
 };

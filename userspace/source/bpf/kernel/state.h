@@ -77,7 +77,7 @@ struct dcprof_unwind_thread {
 
 struct dcprof_bpf_globals globals;
 
-/// For each CPU. A per-CPU array could not have values so large.
+/// For each context and CPU. A per-CPU array could not have values so large.
 struct {
     __uint(type, BPF_MAP_TYPE_ARRAY);
     __uint(key_size, sizeof(__u32));

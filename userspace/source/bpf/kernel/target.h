@@ -21,11 +21,19 @@ __noinline int number_of(__u64 pid_address) {
     return 0;
 }
 
+static __always_inline __u32 thread_number(const struct task_struct* task) {
+    return globals.pid_namespace == 0 ? task->pid
+                                      : number_of((__u64)BPF_CORE_READ(task, thread_pid));
+}
+
+static __always_inline __u32 process_number(const struct task_struct* task) {
+    return globals.pid_namespace == 0
+               ? task->tgid
+               : number_of((__u64)BPF_CORE_READ(task, group_leader, thread_pid));
+}
+
 static __always_inline bool may_be_target(const struct task_struct* task) {
-    __u64 pid = (__u32)task->tgid;
-    if (globals.pid_namespace != 0) {
-        pid = (__u32)number_of((__u64)BPF_CORE_READ(task, group_leader, thread_pid));
-    }
+    __u64 pid = process_number(task);
     OPAQUE(pid);
     return (globals.strangers[pid % DCPROF_BPF_PIDS / 64] >> pid % 64 & 1) == 0 &&
            (!globals.has_user || task->cred->euid.val == globals.only_user);

@@ -101,8 +101,10 @@ struct cred {
 
 struct task_struct {
     unsigned flags;
+    int on_cpu;
     struct mm_struct* mm;
     unsigned in_execve : 1;
+    unsigned in_iowait : 1;
     int pid;
     int tgid;
     struct task_struct* group_leader;
@@ -113,7 +115,14 @@ struct task_struct {
 };
 
 struct pt_regs {
-    __s32 syscallno;  ///< arm64's.
+    // x86-64's.
+    unsigned long di;
+    unsigned long orig_ax;
+    unsigned long cs;
+    // arm64's.
+    __u64 pstate;
+    __u64 orig_x0;
+    __s32 syscallno;
 };
 
 #pragma clang attribute pop

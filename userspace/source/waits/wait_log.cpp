@@ -1,0 +1,254 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// A wait that was logged in part while it went on has that much taken off when its sample comes.
+#include "source/waits/wait_log.h"
+
+#include <atomic>
+
+#include "base/text.h"
+#include "perf_event/clocks.h"
+#include "process/process_list.h"
+#include "process/remote_thread.h"
+#include "source/perf/process_tree.h"
+
+namespace dcprof::source::waits {
+namespace {
+
+enum WaitEvent : uint32_t { kBlocked, kWakeUp, kRunnable, kWaitEvents };
+
+/// A shorter wait is left to its sample, whose stack is the better one.
+constexpr Nanoseconds kLongWait = 500 * kMillisecond;
+constexpr uint64_t kFirstOwnKey = uint64_t{1} << 62;
+
+Nanoseconds time_in(uint64_t stamp) {
+    return stamp & ~uint64_t{DCPROF_WAITER_STATES};
+}
+
+bool is_blocked(const dcprof_waiter& waiter) {
+    return (waiter.stamp & DCPROF_WAITER_STATES) == DCPROF_WAITER_BLOCKED;
+}
+
+/// What /proc tells of a wait that goes on.
+dcprof_wait wait_in_proc(uint32_t tid, const Trace& trace) {
+    // "NUMBER 0xARGUMENT ...", or "-1 ..." outside a system call.
+    const std::string line = read_first_line(fmt::format("/proc/{}/syscall", tid));
+    const std::vector<std::string_view> words = split(line, ' ');
+    const auto number = words.size() > 3 ? parse_unsigned(words[0]) : std::nullopt;
+    return {.argument = number ? parse_unsigned(words[1].substr(2), 16).value_or(0) : 0,
+            .syscall = static_cast<int16_t>(number.value_or(DCPROF_NO_SYSCALL)),
+            .waker_syscall = DCPROF_NO_SYSCALL,
+            .flags = trace.end == DCPROF_END_NO_USER ? DCPROF_WAIT_KERNEL_THREAD : 0};
+}
+
+}  // namespace
+
+WaitLog::WaitLog(collect::Collector& collector, const Request& request, const dcprof_waiters& table,
+                 Identify identify)
+    : collector_(collector),
+      target_(request.target),
+      call_graph_(request.call_graph),
+      table_(table),
+      identify_(std::move(identify)),
+      first_event_(collector.log().events().size() - kWaitEvents),
+      started_(time_in(table.started)),
+      marks_(collector.files()),
+      files_(std::make_shared<live::MappedFiles>(kFirstOwnKey)),
+      threads_(request.call_graph) {}
+
+/// The frames of the sampling itself go, up to the function of the scheduler that it was in.
+void WaitLog::trim_kernel_frames(Trace& trace) {
+    const auto first = std::ranges::find_if(trace.kernel, [&](uint64_t address) {
+        const auto [entry, is_new] = is_scheduler_.try_emplace(address);
+        if (is_new) {
+            const std::string name = collector_.kernel().at(address - 1, trace.time).symbol.name;
+            entry->second =
+                name == "__schedule" || name == "schedule_tail" || name == "try_to_wake_up";
+        }
+        return entry->second;
+    });
+    if (first != trace.kernel.end()) {
+        trace.kernel = {first, trace.kernel.end()};
+    }
+    if (call_graph_ == CallGraph::none && !trace.kernel.empty()) {
+        trace.kernel = trace.kernel.first(1);
+    }
+}
+
+void WaitLog::log(Trace trace, uint32_t event, TimeRange time, const Symbol& mark) {
+    if (time.begin < time.end) {
+        trace.event = first_event_ + event;
+        trace.time = time.begin;
+        trace.period = time.end - time.begin;
+        collector_.add_wait(trace, mark);
+    }
+}
+
+void WaitLog::log_pair(Trace wait, const Symbol& kind, const Trace& waker, const Symbol& who) {
+    wait.event = first_event_ + kWakeUp;
+    wait.end = is_truncated(wait.end) ? wait.end : is_truncated(waker.end) ? waker.end : wait.end;
+    collector_.add_wait(wait, kind, &waker, &who);
+}
+
+void WaitLog::on_wait(Trace trace, const dcprof_wait& wait) {
+    trim_kernel_frames(trace);
+    // Its sample came too late for its user frames.
+    if (trace.end == DCPROF_END_NOT_WALKED && call_graph_ == CallGraph::dwarf) {
+        trace.end = DCPROF_END_TIME;
+    }
+    const Key key(wait.since, wait.tid);
+    const auto open = open_.extract(key);
+    log(trace, kRunnable, {wait.woken, wait.woken + wait.runnable}, Marks::of_kind(WaitKind::cpu));
+    if (wait.blocked == 0) {
+        return;
+    }
+    const Symbol kind = marks_.of_wait(wait, trace);
+    const Nanoseconds end = wait.since + wait.blocked;
+    log(trace, kBlocked, {wait.since + (open ? open.mapped().passed : 0), end}, kind);
+
+    trace.time = wait.since;
+    trace.period = wait.blocked;
+    if (auto waker = halves_.extract(key)) {
+        log_pair(trace, kind, waker.mapped().trace.get(), waker.mapped().mark);
+    } else {
+        halves_[key] = {OwnedTrace(trace), kind, perf::record_clock_now()};
+    }
+}
+
+void WaitLog::on_waker(Trace trace, const dcprof_wait& wait) {
+    trim_kernel_frames(trace);
+    const bool by_interrupt = (wait.flags & DCPROF_WAIT_BY_INTERRUPT) != 0;
+    const Symbol who = Marks::of_waker(by_interrupt ? nullptr : trace.thread);
+    if (by_interrupt) {
+        trace.kernel = collector_.kernel().within_interrupt(trace.kernel);
+    }
+    const Key key(wait.since, wait.tid);
+    if (auto waiter = halves_.extract(key)) {
+        log_pair(waiter.mapped().trace.get(), waiter.mapped().mark, trace, who);
+    } else {
+        halves_[key] = {OwnedTrace(trace), who, perf::record_clock_now()};
+    }
+}
+
+/// By tid.
+std::map<uint32_t, dcprof_waiter> WaitLog::read_table() const {
+    std::map<uint32_t, dcprof_waiter> waiters;
+    std::atomic_thread_fence(std::memory_order_acquire);
+    for (size_t place = 0; place < DCPROF_WAITERS; ++place) {
+        if (table_.keys[place] != 0) {
+            const dcprof_waiter waiter = table_.waiters[place];
+            waiters[waiter.tid] = waiter;
+        }
+    }
+    return waiters;
+}
+
+void WaitLog::find_open(Nanoseconds begun_before) {
+    std::map<uint32_t, dcprof_waiter> waiters = read_table();
+    // A thread that the kernel has not seen, and that is blocked, has been so since the start.
+    if (!std::exchange(has_seen_all_threads_, true) && target_.kind != Target::Kind::command &&
+        table_.refused == 0) {
+        for (const pid_t pid : live::ProcessTree(target_, false).processes()) {
+            for (const pid_t tid : process::threads_of(pid)) {
+                waiters.try_emplace(tid, dcprof_waiter{.stamp = started_ | DCPROF_WAITER_BLOCKED,
+                                                       .pid = static_cast<uint32_t>(pid),
+                                                       .tid = static_cast<uint32_t>(tid)});
+            }
+        }
+    }
+    BlockedStacks stacks(collector_, *files_, threads_);
+    std::vector<Key> found;
+    for (const auto& [tid, waiter] : waiters) {
+        const Key key(time_in(waiter.stamp), tid);
+        const bool is_new = is_blocked(waiter) && !open_.contains(key) &&
+                            (key.first < begun_before || key.first == started_);
+        const std::optional<uint64_t> generation =
+            is_new ? identify_(waiter.pid, tid) : std::nullopt;
+        auto trace = generation
+                         ? stacks.of({.pid = waiter.pid, .tid = tid, .generation = *generation})
+                         : std::nullopt;
+        if (trace) {
+            const Symbol mark = marks_.of_wait(wait_in_proc(tid, trace->get()), trace->get());
+            open_[key] = {std::move(*trace), mark};
+            found.push_back(key);
+        }
+    }
+
+    // The stack of one that has been woken meanwhile may be that of its next wait.
+    waiters = read_table();
+    for (auto& [key, open] : open_) {
+        const auto now = waiters.find(key.second);
+        open.has_ended = now != waiters.end()
+                             ? now->second.stamp != (key.first | DCPROF_WAITER_BLOCKED)
+                             : key.first != started_ || !process::is_running(key.second);
+    }
+    for (const Key& key : found) {
+        if (open_[key].has_ended) {
+            open_.erase(key);
+        }
+    }
+}
+
+void WaitLog::pass(const Key& key, Open& open, Nanoseconds until) {
+    const Nanoseconds from = key.first + open.passed;
+    log(open.trace.get(), kBlocked, {from, until}, open.mark);
+    open.passed = std::max(from, until) - key.first;
+}
+
+void WaitLog::pass_open() {
+    const Nanoseconds now = perf::record_clock_now();
+    // What has ended has had a round in which its sample could come.
+    constexpr Nanoseconds kLongestDelay = 5 * kSecond;
+    std::erase_if(open_, [&](const auto& entry) {
+        return entry.second.has_ended &&
+               entry.first.first + entry.second.passed + kLongestDelay < now;
+    });
+    std::erase_if(halves_,
+                  [&](const auto& entry) { return entry.second.arrived + kLongestDelay < now; });
+    find_open(now - kLongWait);
+    for (auto& [key, open] : open_) {
+        if (!open.has_ended) {
+            pass(key, open, now);
+        }
+    }
+}
+
+void WaitLog::before_stop() {
+    find_open(UINT64_MAX);
+    stopped_ = perf::record_clock_now();
+}
+
+void WaitLog::after_stop() {
+    BlockedStacks stacks(collector_, *files_, threads_);
+    for (const auto& [tid, waiter] : read_table()) {
+        const Nanoseconds changed = time_in(waiter.stamp);
+        const auto generation = changed != waiter.stamp ? identify_(waiter.pid, tid) : std::nullopt;
+        if (!generation) {
+            continue;
+        }
+        // It has blocked just now, or it has yet to get a CPU.
+        const Key key(is_blocked(waiter) ? changed : waiter.since, tid);
+        auto [open, is_new] = open_.try_emplace(key);
+        if (is_new) {
+            open->second = {
+                stacks.without_stack({.pid = waiter.pid, .tid = tid, .generation = *generation}),
+                Marks::of_kind(WaitKind::other)};
+        }
+        open->second.has_ended = !is_blocked(waiter);
+        if (!is_blocked(waiter)) {
+            pass(key, open->second, waiter.since + waiter.blocked);
+            log(open->second.trace.get(), kRunnable, {changed, stopped_},
+                Marks::of_kind(WaitKind::cpu));
+        }
+    }
+    for (auto& [key, open] : open_) {
+        if (!open.has_ended) {
+            pass(key, open, stopped_);
+        }
+    }
+    if (table_.refused != 0) {
+        collector_.log().count(Counter::waits_cut, 1);
+        collector_.log().add_note(
+            "there were too many threads to follow, so some blocked time is missing");
+    }
+}
+
+}  // namespace dcprof::source::waits
