@@ -48,11 +48,10 @@ static __always_inline bool may_be_interrupt_from_user(const struct pt_regs* sav
 
 /// Whether an NMI came at `now` while the entry code had yet to save all registers at `original`.
 /// It is then on the user's stack, on the CPU's entry stack, or within those registers.
-static __always_inline bool is_saving_registers(const struct saved_registers* now,
-                                                const struct pt_regs* original) {
+static __always_inline bool is_saving_registers(const struct saved_registers* now, __u64 original) {
     const __u64 sp = now->sp;
     return (now->flags & 0x200) == 0 &&
-           ((__s64)sp >= 0 || sp >> 39 == 0x1fffffc || sp - (__u64)original - 1 < 256);
+           ((__s64)sp >= 0 || sp >> 39 == 0x1fffffc || sp - original - 1 < 256);
 }
 
 static __always_inline void number_registers(const struct saved_registers* saved, __u64* to) {
@@ -103,8 +102,7 @@ static __always_inline bool may_be_interrupt_from_user(const struct pt_regs* sav
 }
 
 /// The entry code masks NMIs too.
-static __always_inline bool is_saving_registers(const struct saved_registers* now,
-                                                const struct pt_regs* original) {
+static __always_inline bool is_saving_registers(const struct saved_registers* now, __u64 original) {
     return false;
 }
 

@@ -10,9 +10,7 @@
 #define MAX_CHAIN 128
 
 static __always_inline struct dcprof_stack* copy_of(struct dcprof_unwind_thread* thread) {
-    __u64 words = thread->sample.words;
-    OPAQUE(words);
-    return (struct dcprof_stack*)&thread->body[8 * (words <= MAX_WORDS ? words : 0)];
+    return (struct dcprof_stack*)&thread->body[thread->sample.words % (2 * MAX_WORDS) * 8ULL];
 }
 
 __noinline int copy_register(struct dcprof_unwind_thread* thread, __u64 reg) {

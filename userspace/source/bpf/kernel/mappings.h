@@ -125,7 +125,8 @@ __noinline int find_span(struct dcprof_unwind_thread* thread, __u64 address) {
     } else {
         span->table = DCPROF_BPF_GENERATED;
     }
-    const __u32* table = span->file != 0 ? bpf_map_lookup_elem(&files, &span->file) : NULL;
+    const __u64 key = span->file;  // Linux 6.1 takes a key only from the stack.
+    const __u32* table = key != 0 ? bpf_map_lookup_elem(&files, &key) : NULL;
     if (table) {
         span->table = *table;
     }

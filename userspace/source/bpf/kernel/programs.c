@@ -22,9 +22,11 @@ int on_overflow(struct overflow* overflow) {
     if (!thread) {
         return 0;
     }
+    // Through memory, so that the verifier takes the address for a number.
+    volatile __u64* saved_at = &thread->result;
+    *saved_at = bpf_task_pt_regs(task);
     const bool from_kernel = !is_user_mode(&overflow->now);
-    if (globals.walks && from_kernel &&
-        is_saving_registers(&overflow->now, (const void*)bpf_task_pt_regs(task))) {
+    if (globals.walks && from_kernel && is_saving_registers(&overflow->now, *saved_at)) {
         thread->sample.end = DCPROF_END_SWITCHED;
     } else if (globals.walks) {
         add_user_frames(thread, from_kernel);
