@@ -87,8 +87,7 @@ static void finish_switched(struct dcprof_cpu *cpu, struct dcprof_staged *staged
 static unsigned int finish_staged(struct dcprof_cpu *cpu, struct dcprof_staged *staged,
 				  unsigned int limits)
 {
-	const bool flat = cpu->recording->config.call_graph == DCPROF_CALL_GRAPH_NONE ||
-			  staged->without_user;
+	const bool flat = staged->without_user;
 	const bool same_task = staged->task == current &&
 			       staged->exec_id == current->self_exec_id &&
 			       staged->start_time == current->start_time;
@@ -102,7 +101,8 @@ static unsigned int finish_staged(struct dcprof_cpu *cpu, struct dcprof_staged *
 		return 0;
 	}
 	*sample = staged->sample;
-	memcpy(sample + 1, staged->rest, (void *)dcprof_sample_frames(sample) - (void *)(sample + 1));
+	memcpy(sample + 1, staged->rest,
+	       (void *)dcprof_sample_frames(sample) - (void *)(sample + 1));
 
 	if (same_task && (sample->flags & DCPROF_SAMPLE_KERNEL)) {
 		dcprof_finish(cpu, sample, room, regs, flat, limits);
@@ -210,10 +210,10 @@ static void fill_staged(struct dcprof_staged *staged, const struct dcprof_overfl
 	staged->switches = switches_of(current);
 
 	/* Registers that are half saved are never used: the task is then far from the scheduler. */
-	staged->without_user = overflow->without_user;
+	staged->without_user = overflow->without_user ||
+			       recording->config.call_graph == DCPROF_CALL_GRAPH_NONE;
 	if (!regs || !user_mode(regs))
-		regs = recording->config.call_graph == DCPROF_CALL_GRAPH_NONE || staged->without_user ?
-		       NULL : dcprof_saved_user_regs(&staged->sample);
+		regs = staged->without_user ? NULL : dcprof_saved_user_regs(&staged->sample);
 	staged->has_regs = regs;
 	if (regs)
 		staged->regs = *regs;

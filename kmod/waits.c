@@ -79,7 +79,8 @@ static void sample_returned(struct irq_work *work)
 		return;
 	cpu->waits.task = NULL;
 	/* If the interrupt came late, the thread may have gone on. */
-	if (instruction_pointer(regs) != cpu->waits.pc || user_stack_pointer(regs) != cpu->waits.sp) {
+	if (instruction_pointer(regs) != cpu->waits.pc ||
+	    user_stack_pointer(regs) != cpu->waits.sp) {
 		wait->syscall = DCPROF_NO_SYSCALL;
 		sample_wait(cpu, 0, wait, false);
 		return;
@@ -114,7 +115,8 @@ static void on_switch(void *data, bool preempt, struct task_struct *prev, struct
 	struct dcprof_recording *recording = data;
 	struct dcprof_cpu *cpu = this_cpu_ptr(recording->cpus);
 	struct dcprof_waiters *table = recording->waiters;
-	const bool follows_prev = is_followed(recording, prev) && (preempt || prev_state != TASK_DEAD);
+	const unsigned int state = preempt ? TASK_RUNNING : prev_state;
+	const bool follows_prev = state != TASK_DEAD && is_followed(recording, prev);
 	const bool follows_next = is_followed(recording, next);
 	const u64 now = follows_prev || follows_next ? ktime_get_mono_fast_ns() : 0;
 	struct dcprof_waiter *waiter;
@@ -125,7 +127,7 @@ static void on_switch(void *data, bool preempt, struct task_struct *prev, struct
 	if (follows_prev) {
 		waiter = waiter_of(cpu, prev, now, DCPROF_WAITER_RUNNING);
 		if (waiter)
-			dcprof_waiter_leave(waiter, now, preempt ? 0 : prev_state);
+			dcprof_waiter_leave(waiter, now, state);
 	} else if (prev->pid) {
 		const u64 place = dcprof_waiter_find(table, prev->pid);
 

@@ -3,7 +3,7 @@
 # Waits, against the workloads' own clocks: through BPF on the host, and the module in a guest.
 
 load ../common
-[[ ${DCPROF_GUEST:-} ]] || DCPROF_TEST_BACKEND=bpf
+[[ ${DCPROF_GUEST:-} ]] || export DCPROF_TEST_BACKEND=bpf
 load ../backend
 
 WAITS=$WORKLOADS/waits-nofp
@@ -63,9 +63,9 @@ assert_as_said() {
 @test "waits that began before the recording, and go on after it, are whole and of their kind" {
 	in_background "$WAITS" kinds 100000
 	local program=$PID
-	wait_until grep -rqs --include comm '^clerk' /proc/$program/task
+	wait_until grep -rqs --include comm '^clerk' "/proc/$program/task"
 	sleep 0.3
-	start_recorder --off-cpu -p $program -o live.data
+	start_recorder --off-cpu -p "$program" -o live.data
 	has_waited() { (($(waited off-cpu 'take_ledger;.*lock ledger_lock' live.data 2>/dev/null) > 1000000000)); }
 	wait_until has_waited
 	kill -INT "$RECORDER"

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
-# Recorded stacks of known shape. The guests' suites link to this file: the host records with perf
-# events, amd64 guests with the module, and arm64 guests with both.
+# Recorded stacks of known shape. The guests' suites link to this file: the host records with BPF
+# and perf events, amd64 guests with the module and BPF, and arm64 guests with all three.
 
 load "$(dirname "$(realpath "$BATS_TEST_FILENAME")")/../common"
 
@@ -15,10 +15,11 @@ setup_file() {
 	shapes+=,realigned,in_thread,in_clone,no_cfi,jit,decoy,jit_decoy,bare_leaf,in_coroutine
 	shapes+=,inexpressible,secret,deeper,big_array,alternate_stack
 	case ${DCPROF_GUEST:-} in
-	'') BACKENDS=perf ;;
-	arm64-*) BACKENDS='module perf' ;;
-	*) BACKENDS=module ;;
+	'') BACKENDS='bpf perf' ;;
+	arm64-*) BACKENDS='module bpf perf' ;;
+	*) BACKENDS='module bpf' ;;
 	esac
+	((EUID == 0)) || BACKENDS=perf
 	export BACKENDS
 	if [[ ${DCPROF_GUEST:-} ]]; then
 		insmod "$DCPROF_KO"
@@ -61,9 +62,10 @@ assert_spins_below() {
 	assert_stacks "$1" ';spin$' "$START;$1;${2:+$2;}spin"
 }
 
-# assert_beyond_copy SHAPE CALLERS KEPT: whole with the module; perf events keep what the copy has.
+# assert_beyond_copy SHAPE CALLERS KEPT: whole in the kernel; perf events keep what the copy has.
 assert_beyond_copy() {
 	[[ $BACKENDS != *module* ]] || assert_stacks "$1" ';spin$' "$START;$1$2;spin" module
+	[[ $BACKENDS != *bpf* ]] || assert_stacks "$1" ';spin$' "$START;$1$2;spin" bpf
 	[[ $BACKENDS != *perf* ]] || assert_stacks "$1" ';spin$' "\[truncated\]$3;spin" perf
 }
 
@@ -71,7 +73,7 @@ assert_beyond_copy() {
 	assert_spins_below deep '(descend;){199}descend'
 }
 
-@test "1,000 frames, or a 128 KiB array, are whole with the module and marked beyond a copy" {
+@test "1,000 frames, or a 128 KiB array, are whole with the module and BPF, and marked beyond a copy" {
 	assert_beyond_copy deeper '(;descend){1000}' '(;descend){200,250}'
 	assert_beyond_copy big_array '' '(;main)?;big_array' # arm64 saves its caller below the array.
 }
@@ -186,6 +188,8 @@ user_stacks() {
 @test "a system call that ends a function has that function's name and callers" {
 	[[ -n ${DCPROF_GUEST:-} ]] || ((EUID == 0)) || skip "only root may sample the kernel"
 	for backend in $BACKENDS; do
+		# An emulated kernel takes seconds to load BPF programs.
+		[[ $backend != bpf || ! ${DCPROF_GUEST:-} || ${DCPROF_TEST_BACKEND:-} == bpf ]] || continue
 		dcprof record --backend "$backend" -e cpu-clock -F 199 -- "$WORKLOADS/last_call" read
 		assert_equal "$(user_stacks)" 'main;ends_in_call'
 		dcprof record --backend "$backend" -e cpu-clock -F 199 --call-graph fp -- "$WORKLOADS/last_call" read
@@ -201,8 +205,10 @@ user_stacks() {
 	((EUID == 0)) || skip "only root may sample the kernel"
 	perf record -q -N --no-bpf-event -e cpu-clock -F 199 --call-graph dwarf -- "$WORKLOADS/last_call" read
 	assert_equal "$(user_stacks perf.data)" 'main;ends_in_call'
-	dcprof record --off-cpu --duration 1 -- "$WORKLOADS/last_call" wait
-	assert_equal "$(user_stacks --event off-cpu)" 'main;ends_in_call'
+	for backend in $BACKENDS; do
+		dcprof record --backend "$backend" --off-cpu --duration 1 -- "$WORKLOADS/last_call" wait
+		assert_equal "$(user_stacks --event off-cpu)" 'main;ends_in_call'
+	done
 
 	load ../unwind/parked
 	start "$WORKLOADS/last_call" wait

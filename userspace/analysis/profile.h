@@ -51,7 +51,7 @@ public:
         binary::Demangling demangling = binary::Demangling::normal;
         bool by_cpu = false;  ///< A session that was recorded with CPUs apart turns it on.
         bool by_run = false;
-        Nanoseconds step = 0;  ///< Keeps apart stretches of this many whole seconds.
+        Nanoseconds step = 0;     ///< Keeps apart stretches of this many whole seconds.
         bool wall_clock = false;  ///< Selects the event "wall", whatever the filter says.
         bool keep_samples = false;
         /// The times of those count from the start of each recording, as Filter::elapsed does.
