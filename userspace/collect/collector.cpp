@@ -226,6 +226,7 @@ public:
 
     std::optional<StackEnd> step(runtime::Cursor& cursor, std::vector<Frame>& frames) override {
         cursor.time = trace_.time;
+        cursor.tid = trace_.thread->tid;
         return owner_.options_.live ? owner_.runtimes_.of(*trace_.thread).step(cursor, frames)
                                     : std::nullopt;
     }

@@ -3,6 +3,8 @@
 #include "collect/process_runtimes.h"
 
 #include <fmt/format.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -32,7 +34,11 @@ ProcessRuntimes::ProcessRuntimes(uint32_t pid, uint64_t generation,
                                  RuntimeObserver* observer)
     : generation_(generation),
       observer_(observer),
-      host_{pid, memory_, functions_, perf::record_clock_now, std::move(notice)} {}
+      host_{
+          pid, memory_, functions_, perf::record_clock_now, std::move(notice), [pid](uint32_t tid) {
+              return ::syscall(SYS_tgkill, pid, tid, 0) == 0 ||
+                     errno != ESRCH;  // Signal 0 is not sent.
+          }} {}
 
 void ProcessRuntimes::attach(const runtime::Kind& kind, const binary::ElfFile& file,
                              uint64_t address, Offset offset) {
@@ -108,10 +114,11 @@ std::optional<StackEnd> ProcessRuntimes::step(runtime::Cursor& cursor, std::vect
     return std::nullopt;
 }
 
-bool ProcessRuntimes::name(const Frame& frame, Nanoseconds time, std::vector<Frame>& frames) {
+bool ProcessRuntimes::name(const Frame& frame, uint32_t tid, Nanoseconds time,
+                           std::vector<Frame>& frames) {
     do {
         for (const auto& runtime : runtimes_) {
-            if (runtime->name(frame, time, frames)) {
+            if (runtime->name(frame, tid, time, frames)) {
                 return true;
             }
         }

@@ -40,7 +40,7 @@ public:
 
     // As those of a Runtime. Code that none knows has the mappings searched, ever more rarely.
     std::optional<StackEnd> step(runtime::Cursor& cursor, std::vector<Frame>& frames);
-    bool name(const Frame& frame, Nanoseconds time, std::vector<Frame>& frames);
+    bool name(const Frame& frame, uint32_t tid, Nanoseconds time, std::vector<Frame>& frames);
     void refresh();
 
     /// Whether the process still runs the program that its runtimes were found in.

@@ -62,7 +62,8 @@ std::span<const Frame> RuntimeCode::name_addresses(const Trace& trace) {
     ProcessRuntimes& runtimes = of(*trace.thread);
     named_.clear();
     for (const Frame& frame : trace.user) {
-        if (frame.kind() != CodeKind::anonymous || !runtimes.name(frame, trace.time, named_)) {
+        if (frame.kind() != CodeKind::anonymous ||
+            !runtimes.name(frame, trace.thread->tid, trace.time, named_)) {
             named_.push_back(frame);
         }
     }
@@ -114,10 +115,12 @@ void RuntimeCode::refresh() {
 }
 
 Nanoseconds RuntimeCode::longest_delay() const {
-    // Most short lives are over by then, and what a process runs has mostly been seen.
-    constexpr Nanoseconds kYoung = 3 * kSecond;
-    return attached_at_ != 0 && monotonic_now() - attached_at_ < kYoung ? 10 * kMillisecond
-                                                                        : UINT64_MAX;
+    // The samples that still wait when a process ends are a small part of its life. And the older
+    // it is, the more of what it runs has been seen.
+    constexpr Nanoseconds kShortest = 10 * kMillisecond;
+    constexpr Nanoseconds kPartOfAge = 400;
+    return attached_at_ != 0 ? std::max((monotonic_now() - attached_at_) / kPartOfAge, kShortest)
+                             : UINT64_MAX;
 }
 
 void RuntimeCode::on_attached(ProcessRuntimes& process, runtime::Runtime& runtime) {

@@ -6,6 +6,7 @@
 // frame only if it can show that what it reads is what ran. Else it gives Frame::unknown().
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -30,6 +31,8 @@ struct Host {
     std::function<Nanoseconds()> now;
     /// Tells the user, once for each text: of an unknown version, for example.
     std::function<void(const std::string&)> notice;
+    /// Whether a thread has yet to end.
+    std::function<bool(uint32_t tid)> has_thread;
 
     template <typename T>
     std::optional<T> read(uint64_t address) const {
@@ -47,11 +50,14 @@ struct LoadedImage {
 
     /// Where a symbol of its dynamic symbol table is in the process.
     std::optional<uint64_t> exported(std::string_view name) const;
+    /// The same for any symbol, by a linear search. 0 if there is none.
+    uint64_t find(std::string_view name) const;
 };
 
 /// One frame of a walk up the native stack.
 struct Cursor {
     Nanoseconds time = 0;  ///< Of the sample.
+    uint32_t tid = 0;
     const process::Stack& stack;
     uint64_t pc = 0;
     uint64_t sp = 0;
@@ -59,6 +65,24 @@ struct Cursor {
     bool is_interrupted = false;  ///< Else `pc` is a return address.
     /// As sampled, if this is the innermost frame of all; else null.
     const UserState* registers = nullptr;
+    Frame frame;               ///< As native code.
+    bool is_embedded = false;  ///< It is in some Kind's embedded code; else it is anonymous.
+    std::span<const Mapping> mappings;
+
+    std::optional<uint64_t> word_at(uint64_t address) const {
+        uint64_t word = 0;
+        return stack.read(address, word) ? std::optional(word) : std::nullopt;
+    }
+    /// By its DWARF number.
+    std::optional<uint64_t> register_of(unsigned number) const {
+        return registers != nullptr && (registers->known >> number & 1) != 0
+                   ? std::optional(registers->registers.at(number))
+                   : std::nullopt;
+    }
+    bool is_code(uint64_t address) const {
+        const auto found = std::ranges::upper_bound(mappings, address, {}, &Mapping::end);
+        return found != mappings.end() && found->start <= address;
+    }
 };
 
 class Runtime {
@@ -81,7 +105,7 @@ public:
     }
 
     /// The same where there is only an address. False if the code is not this runtime's.
-    virtual bool name(const Frame& /*frame*/, Nanoseconds /*time*/,
+    virtual bool name(const Frame& /*frame*/, uint32_t /*tid*/, Nanoseconds /*time*/,
                       std::vector<Frame>& /*frames*/) {
         return false;
     }
@@ -97,11 +121,15 @@ struct Kind {
     /// May be called before the runtime has started, or its file is relocated. Gives null, after a
     /// notice, for a version that it does not know.
     std::unique_ptr<Runtime> (*attach)(const Host& host, const LoadedImage& image) = nullptr;
+    /// The ELF addresses of code in the file that step() is asked about, as if it were generated.
+    binary::FileRange (*embedded_code)(const binary::ElfFile& file) = nullptr;
 };
 
 std::span<const Kind> kinds();
 
 /// Null for most files. It costs a probe of the file's hash table for each kind.
 const Kind* kind_of(const binary::ElfFile& file);
+/// Empty for most files.
+binary::FileRange embedded_code_of(const binary::ElfFile& file);
 
 }  // namespace dcprof::runtime

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The table of runtimes.
 #include "binary/exports.h"
+#include "binary/symbol_table.h"
 #include "runtime/jvm/jvm.h"
 #include "runtime/runtime.h"
+#include "runtime/v8/v8.h"
 
 namespace dcprof::runtime {
 
@@ -10,6 +12,7 @@ std::span<const Kind> kinds() {
     static const std::vector<Kind> table = {
         // One row to a line: the marker, the library, and the function that attaches.
         {jvm::kMarker, "libjvm", jvm::attach},
+        {v8::kMarker, "libnode", v8::attach, v8::builtins_of},
     };
     return table;
 }
@@ -24,6 +27,18 @@ const Kind* kind_of(const binary::ElfFile& file) {
         }
     }
     return nullptr;
+}
+
+binary::FileRange embedded_code_of(const binary::ElfFile& file) {
+    const Kind* kind = kind_of(file);
+    return kind != nullptr && kind->embedded_code != nullptr ? kind->embedded_code(file)
+                                                             : binary::FileRange{};
+}
+
+uint64_t LoadedImage::find(std::string_view name) const {
+    std::optional<uint64_t> value = binary::exported_value(file, name);
+    value = value ? value : binary::symbol_value(file, name);
+    return value ? *value + bias : 0;
 }
 
 std::optional<uint64_t> LoadedImage::exported(std::string_view name) const {

@@ -4,6 +4,7 @@
 
 #include <cstring>
 
+#include "runtime/runtime.h"
 #include "unwind/dwarf_step.h"
 #include "unwind/row_sources.h"
 
@@ -82,13 +83,24 @@ std::vector<Row> ImageCfi::all_rows() {
     const ImageInfo& info = image_->info();
     TableBuilder table;
     if (const auto arch = stepper_arch(info.architecture)) {
-        // Handles of its own: walks go on meanwhile, and what libdw keeps of each FDE is freed.
-        RowSources(*arch, *image_).for_each_run([&](const Run& run) {
+        const auto add = [&](const Run& run) {
             if (const auto offset =
                     run.start < run.end ? info.offset_of(run.start) : std::nullopt) {
                 table.add(*offset, run.end - run.start, run.row);
             }
+        };
+        // At a runtime's embedded code, a walk in the kernel is to hand over a copy of the stack.
+        const binary::FileRange embedded = runtime::embedded_code_of(image_->elf_file());
+        Run pending{embedded.start, embedded.end, row_with_rule(DCPROF_RULE_INEXPRESSIBLE)};
+        // Handles of its own: walks go on meanwhile, and what libdw keeps of each FDE is freed.
+        RowSources(*arch, *image_).for_each_run([&](const Run& run) {
+            add({run.start, std::min(run.end, embedded.start), run.row});
+            if (run.end > embedded.start) {
+                add(std::exchange(pending, {}));
+                add({std::max(run.start, embedded.end), run.end, run.row});
+            }
         });
+        add(pending);
     }
     return table.finish();
 }

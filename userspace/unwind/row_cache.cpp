@@ -2,7 +2,18 @@
 // What the row cache does on a miss.
 #include "unwind/row_cache.h"
 
+#include "runtime/runtime.h"
+
 namespace dcprof::unwind {
+
+KnownRows::KnownRows(std::shared_ptr<ImageCfi> cfi)
+    : cfi_(std::move(cfi)), architecture_(cfi_->image().info().architecture) {
+    const binary::FileRange code = runtime::embedded_code_of(cfi_->image().elf_file());
+    if (const std::optional<Offset> offset = cfi_->image().info().offset_of(code.start)) {
+        embedded_ = *offset;
+        embedded_size_ = code.end - code.start;
+    }
+}
 
 const Row& KnownRows::compile(Offset offset) {
     // Callers are few, but a long recording in time samples every instruction that runs.

@@ -14,11 +14,12 @@ namespace dcprof::unwind {
 /// The rows met so far in one image.
 class KnownRows {
 public:
-    explicit KnownRows(std::shared_ptr<ImageCfi> cfi)
-        : cfi_(std::move(cfi)), architecture_(cfi_->image().info().architecture) {}
+    explicit KnownRows(std::shared_ptr<ImageCfi> cfi);
 
     ImageCfi& cfi() const { return *cfi_; }
     Architecture architecture() const { return architecture_; }
+    /// Whether the code is a runtime's, to be treated as generated.
+    bool is_embedded(Offset offset) const { return offset - embedded_ < embedded_size_; }
 
     /// The result lasts until the next call.
     const Row& at(Offset offset) {
@@ -31,6 +32,8 @@ private:
 
     std::shared_ptr<ImageCfi> cfi_;
     Architecture architecture_;
+    Offset embedded_ = 0;
+    uint64_t embedded_size_ = 0;
     tsl::robin_map<Offset, Row, MixedHash> rows_;
 };
 

@@ -70,12 +70,14 @@ namespace {
         .sp = frame.sp,
         .fp = dcprof_unwind_load_fp(&walk, &frame) ? std::optional(frame.fp) : std::nullopt,
         .is_interrupted = is_interrupted,
-        .registers = is_innermost ? &walk.state : nullptr};
-    const Frame unnamed = walk.frames.back();
+        .registers = is_innermost ? &walk.state : nullptr,
+        .frame = walk.frames.back(),
+        .is_embedded = walk.rows != nullptr,
+        .mappings = walk.mappings};
     walk.frames.pop_back();
     const std::optional<StackEnd> end = walk.other->step(cursor, walk.frames);
     if (!end) {
-        walk.frames.push_back(unnamed);
+        walk.frames.push_back(cursor.frame);
         return end;
     }
     frame.pc = cursor.pc;
@@ -94,7 +96,7 @@ namespace {
     if (walk.rows == nullptr && walk.mapping.kind != CodeKind::anonymous) [[unlikely]] {
         return walk.mapping.kind == CodeKind::unknown ? DCPROF_END_UNRESOLVED : DCPROF_END_NO_RULE;
     }
-    if (walk.rows == nullptr && walk.other != nullptr) [[unlikely]] {
+    if (walk.is_for_runtime(dcprof_unwind_address(&frame))) [[unlikely]] {
         dcprof_unwind_frame caller = frame;  // So that `frame` can stay in registers.
         if (const std::optional<StackEnd> end = step_by_runtime(walk, caller)) {
             frame = caller;
@@ -136,7 +138,8 @@ Registers registers_of(dcprof_unwind_arch arch, dcprof_unwind_thread& walk,
                                                     dcprof_unwind_frame frame, StackEnd& end) {
     Registers& registers = *walk.all_registers;
     std::optional<StackEnd> by_dwarf;
-    if (walk.rows != nullptr && (frame.flags & DCPROF_FRAME_SP_INEXACT) == 0) {
+    if (walk.rows != nullptr && (frame.flags & DCPROF_FRAME_SP_INEXACT) == 0 &&
+        !walk.is_for_runtime(dcprof_unwind_address(&frame))) {
         const Offset offset = walk.offset_of(dcprof_unwind_address(&frame));
         by_dwarf = walk.rows->cfi().step_by_dwarf(offset, walk.stack, registers);
         registers.pc &= arch == DCPROF_UNWIND_ARM64 ? frame.address_mask : UINT64_MAX;

@@ -31,7 +31,7 @@ public:
     virtual Mapping identify(const Mapping& mapping, uint64_t address) = 0;
     /// For generated code, if its compiler has described it.
     virtual std::optional<Row> row_at(uint64_t address) = 0;
-    /// For generated code, as Runtime::step(). It sets the cursor's time.
+    /// For generated code, as Runtime::step(). It sets the cursor's time and thread.
     virtual std::optional<StackEnd> step(runtime::Cursor& /*cursor*/,
                                          std::vector<Frame>& /*frames*/) {
         return std::nullopt;

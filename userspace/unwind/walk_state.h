@@ -29,6 +29,10 @@ struct Walk {
 
     Offset offset_of(uint64_t address) const { return address - mapping.start + mapping.offset; }
 
+    bool is_for_runtime(uint64_t address) const {
+        return (rows == nullptr || rows->is_embedded(offset_of(address))) && other != nullptr;
+    }
+
     bool enter(uint64_t address) {
         const auto found = std::ranges::upper_bound(mappings, address, {}, &Mapping::end);
         if (found == mappings.end() || found->start > address) {

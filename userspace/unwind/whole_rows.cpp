@@ -12,7 +12,7 @@ namespace {
 /// Raise the number whenever the same image would compile to other rows. A debug file that is
 /// installed later changes them too.
 std::string entry_name(ImageCfi& cfi) {
-    return cfi.image().has_debug_frame() ? "rows-5-debug" : "rows-5";
+    return cfi.image().has_debug_frame() ? "rows-6-debug" : "rows-6";
 }
 
 }  // namespace

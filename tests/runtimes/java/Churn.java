@@ -5,7 +5,7 @@
 import java.nio.charset.StandardCharsets;
 
 public class Churn extends ClassLoader {
-    static volatile long sink;
+    public static volatile long sink;
 
     Runnable make(String name, String template) throws Exception {
         byte[] code = template.replace("Made000000", name).getBytes(StandardCharsets.ISO_8859_1);

@@ -2,7 +2,6 @@
 // Waits for the VM to start.
 #include "runtime/jvm/jvm.h"
 
-#include "binary/symbol_table.h"
 #include "runtime/jvm/walker.h"
 
 namespace dcprof::runtime::jvm {
@@ -27,7 +26,8 @@ public:
                                             : std::nullopt;
     }
 
-    bool name(const Frame& frame, Nanoseconds time, std::vector<Frame>& frames) override {
+    bool name(const Frame& frame, uint32_t /*tid*/, Nanoseconds time,
+              std::vector<Frame>& frames) override {
         if (!owns(frame.address, time)) {
             return false;
         }
@@ -81,13 +81,7 @@ std::unique_ptr<Runtime> attach(const Host& host, const LoadedImage& image) {
         host.notice("the methods of a Java VM are named only on x86-64");
         return nullptr;
     }
-    return open(host, [&](std::string_view name) -> uint64_t {
-        if (const std::optional<uint64_t> address = image.exported(name)) {
-            return *address;
-        }
-        const std::optional<uint64_t> value = binary::symbol_value(image.file, name);
-        return value ? *value + image.bias : 0;
-    });
+    return open(host, [&](std::string_view name) { return image.find(name); });
 }
 
 }  // namespace dcprof::runtime::jvm

@@ -16,18 +16,6 @@ constexpr uint64_t kBytecodeSlot = 8 * kWord;
 
 constexpr uint64_t kLargestStubFrame = 16 * kKiB;
 
-std::optional<uint64_t> word_at(const Cursor& cursor, uint64_t address) {
-    uint64_t word = 0;
-    return cursor.stack.read(address, word) ? std::optional(word) : std::nullopt;
-}
-
-std::optional<uint64_t> register_of(const Cursor& cursor, uint8_t number) {
-    const UserState* state = cursor.registers;
-    return state != nullptr && (state->known >> number & 1) != 0
-               ? std::optional(state->registers.at(number))
-               : std::nullopt;
-}
-
 }  // namespace
 
 Walker::Walker(const Host& host, const Layout& layout, const Symbols& symbols)
@@ -92,14 +80,14 @@ StackEnd Walker::step(Cursor& cursor, std::vector<Frame>& frames) {
 }
 
 void Walker::name_interpreted(const Cursor& cursor, uint64_t fp, std::vector<Frame>& frames) {
-    const Method* method = methods_.at(word_at(cursor, fp - kMethodSlot).value_or(0), cursor.time);
-    if (method == nullptr || word_at(cursor, fp - kPoolCacheSlot) != method->identity.pool_cache) {
+    const Method* method = methods_.at(cursor.word_at(fp - kMethodSlot).value_or(0), cursor.time);
+    if (method == nullptr || cursor.word_at(fp - kPoolCacheSlot) != method->identity.pool_cache) {
         return frames.push_back(unknown(cursor.pc));
     }
     // r13 has the bytecode that runs, and is saved in the frame only for a call.
-    uint64_t index = register_of(cursor, kR13).value_or(0) - method->bytecodes;
+    uint64_t index = cursor.register_of(kR13).value_or(0) - method->bytecodes;
     if (index >= method->identity.code_size) {
-        index = word_at(cursor, fp - kBytecodeSlot).value_or(0) - method->bytecodes;
+        index = cursor.word_at(fp - kBytecodeSlot).value_or(0) - method->bytecodes;
     }
     const uint32_t line = index < method->identity.code_size ? method->line_at(index) : 0;
     frames.push_back(frame_in(method->function, line, cursor.pc));
@@ -127,28 +115,28 @@ StackEnd Walker::step_interpreted(Cursor& cursor, std::vector<Frame>& frames) {
         const Cursor callee = cursor;
         const StackEnd end = try_ways(cursor, ways);
         if (edge->part == before_frame) {
-            name_entered(callee, register_of(callee, kRbx), frames);
+            name_entered(callee, callee.register_of(kRbx), frames);
         } else if (end != DCPROF_UNWIND_MORE) {
             frames.push_back(unknown(callee.pc));
         }
         return end;
     }
     const uint64_t fp = cursor.fp.value_or(0);
-    const std::optional<uint64_t> pc = word_at(cursor, fp + kWord);
-    const std::optional<uint64_t> sp = word_at(cursor, fp - kSenderSpSlot);
+    const std::optional<uint64_t> pc = cursor.word_at(fp + kWord);
+    const std::optional<uint64_t> sp = cursor.word_at(fp - kSenderSpSlot);
     if (!pc || !sp || fp <= cursor.sp || *sp <= fp) {
         frames.push_back(Frame::unknown(cursor.pc, Unnamed::anonymous_code));
         return fp > cursor.sp && !pc ? DCPROF_END_UNREADABLE : DCPROF_END_BAD_FRAME;
     }
     if (edge != nullptr && cursor.is_interrupted && fp - cursor.sp < kBytecodeSlot) {
         name_entered(cursor,
-                     fp - cursor.sp < kMethodSlot ? register_of(cursor, kRbx)
-                                                  : word_at(cursor, fp - kMethodSlot),
+                     fp - cursor.sp < kMethodSlot ? cursor.register_of(kRbx)
+                                                  : cursor.word_at(fp - kMethodSlot),
                      frames);
     } else {
         name_interpreted(cursor, fp, frames);
     }
-    return enter_caller(cursor, Caller{*pc, *sp, word_at(cursor, fp)});
+    return enter_caller(cursor, Caller{*pc, *sp, cursor.word_at(fp)});
 }
 
 StackEnd Walker::step_compiled(Blob& blob, Cursor& cursor, std::vector<Frame>& frames) {
@@ -156,7 +144,7 @@ StackEnd Walker::step_compiled(Blob& blob, Cursor& cursor, std::vector<Frame>& f
     uint64_t pc = cursor.pc;
     bool is_return_address = !cursor.is_interrupted;
     if (pc == header.deopt || pc == header.deopt_mh) {
-        const uint64_t original = word_at(cursor, cursor.sp + header.original_pc).value_or(0);
+        const uint64_t original = cursor.word_at(cursor.sp + header.original_pc).value_or(0);
         pc = blob.covers(original) ? original : pc;
         is_return_address = true;
     }
@@ -176,7 +164,7 @@ StackEnd Walker::step_compiled(Blob& blob, Cursor& cursor, std::vector<Frame>& f
                           Way::out_of(header.frame_bytes + kWord),
                           Way::out_of(header.frame_bytes + 2 * kWord), Way{}};
     const bool is_calling =
-        pc >= header.stubs && blob.covers(word_at(cursor, cursor.sp).value_or(0));
+        pc >= header.stubs && blob.covers(cursor.word_at(cursor.sp).value_or(0));
     return try_ways(cursor, std::span(ways).subspan(is_calling ? 1 : 0));
 }
 
@@ -222,15 +210,14 @@ StackEnd Walker::step_stub(const Blob& blob, Cursor& cursor) {
 
 std::optional<Walker::Caller> Walker::follow(const Cursor& cursor, const Way& way) {
     const uint64_t slot = cursor.sp + way.return_slot;
-    const std::optional<uint64_t> pc = way.pc_register != kNoRegister
-                                           ? register_of(cursor, way.pc_register)
-                                           : word_at(cursor, slot);
+    const std::optional<uint64_t> pc =
+        way.pc_register != kNoRegister ? cursor.register_of(way.pc_register) : cursor.word_at(slot);
     const std::optional<uint64_t> sp =
-        way.sp_register != kNoRegister ? register_of(cursor, way.sp_register) : slot + kWord;
+        way.sp_register != kNoRegister ? cursor.register_of(way.sp_register) : slot + kWord;
     if (!pc || !sp) {
         return std::nullopt;
     }
-    return Caller{*pc, *sp, way.fp_slot ? word_at(cursor, cursor.sp + *way.fp_slot) : cursor.fp};
+    return Caller{*pc, *sp, way.fp_slot ? cursor.word_at(cursor.sp + *way.fp_slot) : cursor.fp};
 }
 
 StackEnd Walker::try_ways(Cursor& cursor, std::span<const Way> ways) {
@@ -252,7 +239,7 @@ bool Walker::follows_call(uint64_t pc) const {
 /// Whether the place follows a call, and its own frame ends in a return address.
 bool Walker::is_likely(const Caller& caller, const Cursor& callee) {
     const auto returns_to_java = [&](uint64_t slot) {
-        const std::optional<uint64_t> pc = word_at(callee, slot);
+        const std::optional<uint64_t> pc = callee.word_at(slot);
         return !pc || code_.contains(*pc);
     };
     const uint64_t fp = caller.fp.value_or(0);
