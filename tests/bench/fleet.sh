@@ -98,11 +98,12 @@ done
 agree 'the folded stacks' "$(dcprof export -f folded "$small" 2>/dev/null | cksum)" \
 	"$(dcprof export -f folded "${folders[@]:0:hosts/10}" 2>/dev/null | cksum)"
 
-# A rate at which a few seconds give the samples of a host's minute. The first push sends all stacks,
+# One busy core, at the rate that gives a host's samples. The first push of a day sends all stacks,
 # and is left out.
-bash -c "while :; do ${programs[python]}; done" &
+/usr/bin/python3 -c 'import ast, glob
+while True: [ast.dump(ast.parse(open(f).read())) for f in glob.glob("/usr/lib/python3*/*.py")]' &
 busy=$!
-measure 1 dcprof record -e cpu-clock -F 4999 --ring-size 32M -p $busy --rotate 4s --duration 19.9 -o spool
+measure 1 dcprof record -e cpu-clock -F $((per_minute / 60)) -p $busy --rotate 60s --duration 179 -o spool
 kill $busy
 recorder=$CPU
 files=(spool/*.data)
