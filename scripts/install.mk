@@ -6,6 +6,8 @@
 #   make install-oprofile-links  opreport and its kin, as links to dcprof
 #   make uninstall
 #   make deb                     the packages dcprof and dcprof-dkms, in $(BUILD)/deb
+#   make rpm                     the package dcprof, without the module, in $(BUILD)/rpm
+#   make image                   a container image of the portable file, as $(BUILD)/dcprof-image.tar
 
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
@@ -24,7 +26,7 @@ FILL_IN = sed 's|@VERSION@|$(VERSION)|g; s|@BINDIR@|$(BINDIR)|g'
 # The manuals come from --help, so a cross build names a dcprof that runs here.
 HELP_TOOL ?= $(TOOL)
 
-.PHONY: man install install-dkms install-oprofile-links uninstall deb
+.PHONY: man install install-dkms install-oprofile-links uninstall deb rpm image
 
 man: $(BUILD)/man/dcprof.1
 
@@ -39,6 +41,7 @@ install: tool man
 	ln -sfr -t "$(DESTDIR)$(BINDIR)" "$(DESTDIR)$(SCRIPTDIR)"/dcprof-st*
 	install -Dm644 -t "$(DESTDIR)$(DATADIR)/man/man1" $(BUILD)/man/*.1
 	install -Dm644 -t "$(DESTDIR)$(DATADIR)/doc/dcprof" $(wildcard README.md Documentation/*.*)
+	install -Dm644 -t "$(DESTDIR)$(DATADIR)/doc/dcprof" $(PACKAGING)/no-admin.conf
 	install -Dm644 $(PACKAGING)/completion.bash "$(DESTDIR)$(DATADIR)/bash-completion/completions/dcprof"
 	ln -sf dcprof "$(DESTDIR)$(DATADIR)/bash-completion/completions/dcprof-start"
 	ln -sf dcprof "$(DESTDIR)$(DATADIR)/bash-completion/completions/dcprof-stop"
@@ -73,3 +76,16 @@ uninstall:
 
 deb:
 	$(Q)$(PACKAGING)/build-deb $(VERSION) $(BUILD)/deb
+
+rpm:
+	rpmbuild -bb --build-in-place --define 'dcprof_version $(VERSION)' \
+		--define '_topdir $(abspath $(BUILD))/rpm' $(RPMFLAGS) $(PACKAGING)/dcprof.spec
+
+# Its storage is the build's own, so the machine's images are left alone.
+BUILDAH = buildah --storage-driver vfs --root $(abspath $(BUILD))/image/root --runroot $(abspath $(BUILD))/image/run
+
+image: portable
+	rm -rf $(BUILD)/image $(BUILD)/dcprof-image.tar
+	install -D -t $(BUILD)/image/context $(BUILD)/portable/dcprof /etc/ssl/certs/ca-certificates.crt
+	$(BUILDAH) build --quiet --isolation chroot -f $(PACKAGING)/Containerfile -t dcprof:$(VERSION) $(BUILD)/image/context
+	$(BUILDAH) push --quiet dcprof:$(VERSION) docker-archive:$(BUILD)/dcprof-image.tar:dcprof:$(VERSION)

@@ -17,11 +17,12 @@ portable: $(PORTABLE)
 $(PORTABLE): $(TOOL_OBJECTS) $(PORTABLE_OBJECT)
 	$(call say,LD)
 	@mkdir -p $(@D)
-	$(Q)for name in $$(grep -rohP 'DCPROF_BOUND\(\K(archive|cs|pfm)_\w+' userspace); do \
+	$(Q)for name in $$(grep -rohP 'DCPROF_BOUND\(\K(archive|cs|curl|pfm)_\w+' userspace); do \
 		grep -qw $$name scripts/portable/linked_in.cpp || { echo "linked_in.cpp lacks $$name"; exit 1; }; \
 	done
 	$(Q)libraries=$$(scripts/portable/static-libraries) && \
 		$(CXX) -static-pie $(filter-out -static-lib%,$(LINK_FLAGS)) \
 		-Wl,--strip-debug,--wrap=dlopen,--wrap=dlsym,--wrap=getpwuid,--wrap=getpwnam \
 		$(addprefix -Xlinker ,$(UNUSED_WRITERS)) \
-		-o $@ $+ -L"$$libraries" -Wl,--start-group $(LIBS) -larchive -lbz2 -lcapstone -lpfm -Wl,--end-group
+		-o $@ $+ -L"$$libraries" -Wl,--start-group $(LIBS) -larchive -lbz2 -lcapstone -lpfm \
+		-lcurl -lssl -lcrypto -Wl,--end-group

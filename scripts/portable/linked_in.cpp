@@ -4,6 +4,7 @@
 #include <archive.h>
 #include <archive_entry.h>
 #include <capstone/capstone.h>
+#include <curl/curl.h>
 #include <perfmon/pfmlib_perf_event.h>
 #include <pwd.h>
 
@@ -32,12 +33,12 @@ passwd* find_local_user(Matches matches) {
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming,bugprone-macro-parentheses)
 extern "C" {
 
-/// Capstone, libpfm4 and libarchive are linked in. Any other library is not found.
+/// Capstone, libpfm4, libarchive and libcurl are linked in. Any other library is not found.
 void* __wrap_dlopen(const char* name, int /*flags*/) {
     static char handle;
     const std::string_view library = name;
     return library.starts_with("libcapstone.") || library.starts_with("libpfm.") ||
-                   library.starts_with("libarchive.")
+                   library.starts_with("libarchive.") || library.starts_with("libcurl.")
                ? &handle
                : nullptr;
 }
@@ -76,6 +77,20 @@ void* __wrap_dlsym(void* /*handle*/, const char* name) {
     DCPROF_LINKED_IN(cs_disasm)
     DCPROF_LINKED_IN(cs_free)
     DCPROF_LINKED_IN(cs_open)
+    DCPROF_LINKED_IN(curl_easy_cleanup)
+    DCPROF_LINKED_IN(curl_easy_getinfo)
+    DCPROF_LINKED_IN(curl_easy_init)
+    DCPROF_LINKED_IN(curl_easy_perform)
+    DCPROF_LINKED_IN(curl_easy_setopt)
+    DCPROF_LINKED_IN(curl_easy_strerror)
+    DCPROF_LINKED_IN(curl_mime_addpart)
+    DCPROF_LINKED_IN(curl_mime_data)
+    DCPROF_LINKED_IN(curl_mime_filename)
+    DCPROF_LINKED_IN(curl_mime_free)
+    DCPROF_LINKED_IN(curl_mime_init)
+    DCPROF_LINKED_IN(curl_mime_name)
+    DCPROF_LINKED_IN(curl_slist_append)
+    DCPROF_LINKED_IN(curl_slist_free_all)
     DCPROF_LINKED_IN(pfm_get_event_attr_info)
     DCPROF_LINKED_IN(pfm_get_event_info)
     DCPROF_LINKED_IN(pfm_get_event_next)

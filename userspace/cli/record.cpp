@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // dcprof record
+#include <cstdlib>
+
 #include "base/error.h"
 #include "cli/commands.h"
 #include "cli/first_answer.h"
@@ -64,6 +66,16 @@ void RecordOutput::declare(Options& options) {
             }
         },
         "With --rotate: remove the oldest files beyond this size");
+    options.value(
+        "--budget", "SIZE",
+        [this](Text text) {
+            if ((keep_bytes = parse_size(text) / 2) < kSmallestKept) {
+                fail_usage("{} is too little; give a size such as 2G", text);
+            }
+            // Through the environment, it also holds for the processes that push and export.
+            ::setenv("DCPROF_CACHE_SIZE", std::to_string(keep_bytes).c_str(), 1);
+        },
+        "All the disk that it may take: half is --keep, and half the cache of binaries");
     options.flag("--pprof", hand_off.pprof, "With --rotate: write each file as pprof too");
     options.value("--exec", "COMMAND", hand_off.command,
                   "With --rotate: run this shell command on each finished file, or on its pprof");
@@ -74,7 +86,7 @@ void RecordOutput::declare(Options& options) {
 
 void RecordOutput::check() const {
     if (rotate == 0 && (keep_bytes != 0 || hand_off.pprof || !hand_off.command.empty())) {
-        fail_usage("--keep, --pprof and --exec work on rotated files; add --rotate 60s");
+        fail_usage("--keep, --budget, --pprof and --exec work on rotated files; add --rotate 60s");
     }
     if (int{append} + int{rotate != 0} + int{flight_bytes != 0} > 1) {
         fail_usage("--append, --rotate and --flight-recorder exclude each other; give one of them");

@@ -14,6 +14,14 @@ its own, which is enrolled once, and confirmed at the next boot:
 mokutil --import /var/lib/dkms/mok.pub
 ```
 
+# A FLEET
+
+*dcprof-push*(1) and *dcprof record --push* send recordings to ClickHouse or an
+OTLP receiver. A ClickHouse URL is an input of *report*, *view*, *diff* and
+*export*. Credentials come from *DCPROF_STORE_USER* and *DCPROF_STORE_PASSWORD*,
+or from the file that *DCPROF_STORE_CREDENTIALS* names. *DCPROF_STORE_CA* names a
+file of certificate authorities.
+
 # EXIT STATUS
 
 0 when done, even if a file could be read only in part; 1 on failure; 2 on wrong
