@@ -37,6 +37,22 @@ teardown() {
 	assert_equal "$(sql 'SELECT countIf(greatest(position, start) >= 0x800000000000) FROM frames')" 0
 }
 
+@test "wall-clock time and locks are those of the files" {
+	mkdir all
+	dcprof record --backend bpf -o probe -- true || skip "this user or kernel has no BPF"
+	dcprof record --wall -o all/python -- /usr/bin/python3 -c 'import threading
+threads = [threading.Thread(target=lambda: sum(i for i in range(2000000))) for _ in range(3)]
+for thread in threads: thread.start()'
+	dcprof push --to "$STORE" all
+	same_answer all export --format folded --weight period --event wall
+	same_answer all report --event wall --group-by label:host,symbol --format csv
+	local heaviest='[.. | objects | select(has("waiters"))][0] | [.name, (.waiters | length)]'
+	run -0 dcprof report --locks --format json "$STORE"
+	assert_equal "$(jq -c "$heaviest" <<<"$output")" "$(dcprof report --locks --format json all | jq -c "$heaviest")"
+	assert_output --partial _PyRuntime
+	run -1 dcprof report --wall "$STORE"
+}
+
 @test "generated code has one stack on all hosts, with its file and line" {
 	command -v node >/dev/null || skip "node is not installed"
 	mkdir all
@@ -47,6 +63,29 @@ teardown() {
 	same_answer all export --format folded --weight period
 	same_answer all report --group-by line --format csv -i spin
 	assert grep -q 'spin.js,1,' from-store
+}
+
+@test "a runtime's frames are those of the files, with their file and line" {
+	command -v java >/dev/null || skip "java is not installed"
+	mkdir all
+	echo 'class Shop { static long total() { long s = 0; for (long i = 0; i < 1e9; i++) s ^= i * s + 1; return s; }
+		public static void main(String[] a) { System.out.println(total()); } }' >Shop.java
+	dcprof record -e cpu-clock -F 499 -o all/java -- java Shop.java
+	dcprof push --to "$STORE" all
+	same_answer all export --format folded --weight period
+	assert grep -qF ';Shop.total' from-store
+	same_answer all report --group-by line,label:host --format csv --focus Shop.total
+	assert grep -q 'Shop.java,1,' from-store
+}
+
+@test "the page of a store shows its samples" {
+	command -v chromium >/dev/null || skip "chromium is not installed"
+	record_hosts
+	dcprof push --to "$STORE" all
+	dcprof export "$STORE" -o page.html
+	chromium --headless --no-sandbox --disable-background-networking --user-data-dir="$PWD/browser" \
+		--dump-dom "file://$PWD/page.html" 2>/dev/null | sed '/<script/,$d; s/<[^>]*>/ /g' >shown
+	assert grep -qE '4,?060.*cold' shown
 }
 
 @test "the same program on more hosts adds no stack" {

@@ -53,6 +53,7 @@ int run_report(const Dialect& dialect, const Arguments& arguments, Console& cons
                 "write --event wall or --event wake-up");
         }
         selection.settings.by_thread = selection.settings.wall_clock = wall;
+        selection.detail = {.threads = wall};
         const auto profile = selection.read(console);
         if (const uint64_t lost = profile->catalog().lost(); lost != 0) {
             console.warning(fmt::format("{} samples were lost, so some time is missing", lost));

@@ -247,7 +247,9 @@ analysis::Profile::Settings Pusher::profile_settings() {
 }
 
 void Pusher::turn_to(Day day) {
-    if (sent_ && day == day_ && rows_.sums.bytes().size() < kFullRequest) {
+    const size_t size =
+        rows_.sums.bytes().size() + rows_.stacks.bytes().size() + rows_.frames.bytes().size();
+    if (sent_ && day == day_ && size < kFullRequest) {
         return;
     }
     commit();

@@ -351,10 +351,10 @@ std::vector<Cell> Query::State::make_cells(SentTable& members) {
     std::vector<Cell> cells;
     for (const StackSum& sum : sums_) {
         BucketKey key = sum.key;
-        key.event = profile_.merged(key.event);
         if (!filter.accepts(key) || (!wants_idle && idle.contain(key.event, key.task, key.stack))) {
             continue;
         }
+        key.event = profile_.merged(key.event);
         const LocationId leaf = profile_.leaf(key);
         const analysis::FunctionId function = functions.at(leaf);
         // Samples without a name are counted by image and cause, so those stay apart in any view.

@@ -6,6 +6,8 @@
 
 #include <array>
 
+#include "model/wait_marks.h"
+
 namespace dcprof {
 namespace {
 
@@ -52,7 +54,7 @@ ImageInfo PortableCatalog::image(ImageId id) const {
     ImageInfo info = catalog_[id];
     info.modified = 0;
     info.deleted = false;
-    if (info.kind == ImageKind::anonymous) {
+    if (info.kind == ImageKind::anonymous && info.path.starts_with("[jit:")) {
         return {.kind = info.kind, .path = "[jit]", .problem = info.problem};
     }
     if (info.kind == ImageKind::interpreted) {
@@ -69,8 +71,9 @@ ImageInfo PortableCatalog::image(ImageId id) const {
 
 Offset PortableCatalog::move(ImageId id, Offset offset, Symbol* symbol) const {
     const ImageInfo& info = catalog_[id];
-    if (info.kind == ImageKind::anonymous || info.kind == ImageKind::unknown) {
-        // Each process compiles a function anew, so only its name and line are left.
+    if (info.kind == ImageKind::anonymous || info.kind == ImageKind::unknown ||
+        info.path == kWaitImage || info.path == kWakerImage) {
+        // Generated code and locks lie elsewhere in each process, so only names and lines are left.
         if (symbol != nullptr) {
             symbol->start = 0;
             symbol->size = std::min<uint64_t>(symbol->size, 1);
