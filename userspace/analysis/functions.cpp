@@ -69,7 +69,12 @@ struct Functions::State {
 
     FunctionId add(Function function, uint64_t mark = 0) {
         marks.push_back(mark);
-        function.kernel = is_kernel(catalog[function.image].kind);
+        const ImageInfo& image = catalog[function.image];
+        function.kernel = is_kernel(image.kind);
+        if (image.kind == ImageKind::interpreted && function.name != runtime::kCollecting) {
+            function.is_script = true;
+            function.language = runtime::language_of(image.path);
+        }
         functions.push_back(std::move(function));
         return static_cast<FunctionId>(functions.size() - 1);
     }
@@ -121,8 +126,11 @@ FunctionId Functions::State::intern_generated(ImageId image, const Symbol& symbo
     const RuntimeName parsed = demangling == binary::Demangling::none
                                    ? RuntimeName{symbol.name}
                                    : parse_runtime_name(symbol.name);
-    return intern_with_line(
+    const FunctionId id = intern_with_line(
         image, {parsed.name, symbol.start, symbol.size, parsed.file, parsed.line}, parsed.column);
+    functions[index_of(id)].is_script = parsed.language != nullptr;
+    functions[index_of(id)].language = parsed.language;
+    return id;
 }
 
 FunctionId Functions::State::intern_with_line(ImageId image, const Symbol& symbol,

@@ -11,6 +11,7 @@
 #include "binary/demangle.h"
 #include "images/image_cache.h"
 #include "model/catalog.h"
+#include "runtime/language.h"
 
 namespace dcprof::analysis {
 
@@ -35,6 +36,9 @@ struct Function {
     Unnamed unnamed = Unnamed::named;
     bool inlined = false;
     bool kernel = false;
+    /// It is in a runtime's own language, compiled or not. `language` may still be null.
+    bool is_script = false;
+    const runtime::Language* language = nullptr;
     /// Where it begins, if the recording says so.
     SourceFileId file = kNoSourceFile;
     uint32_t line = 0;

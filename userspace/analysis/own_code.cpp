@@ -10,6 +10,9 @@
 namespace dcprof::analysis {
 
 bool is_system_code(const Functions& functions, FunctionId id) {
+    if (functions[id].is_script) {
+        return false;
+    }
     const std::string_view image = functions.image_name(functions[id].image);
     for (const std::string_view start : {"libc.so", "libc-2.", "libpthread", "ld-linux", "ld-musl",
                                          "libstdc++.so", "libc++.so", "[vdso"}) {

@@ -11,6 +11,7 @@
 #include "analysis/bucket_filter.h"
 #include "analysis/function_search.h"
 #include "analysis/idle.h"
+#include "analysis/machinery.h"
 #include "analysis/own_code.h"
 #include "base/error.h"
 #include "base/hash.h"
@@ -306,6 +307,22 @@ void Profile::unite_generated_code() {
     }
 }
 
+void Profile::hide_machinery() {
+    shown_ = without_machinery(catalog_, functions_);
+    if (shown_.empty()) {
+        return;
+    }
+    index_->first_of_stack.resize(catalog_.stacks().size());
+    for (Bucket bucket : std::exchange(buckets_, {})) {
+        bucket.stack = shown(bucket.stack);
+        bucket_for(bucket).weight += bucket.weight;
+    }
+    *index_ = {};
+    for (Sample& sample : samples_) {
+        sample.stack = shown(sample.stack);
+    }
+}
+
 void Profile::find_waiters() {
     for (const Bucket& bucket : buckets_) {
         if (catalog_[bucket.event].off_cpu) {
@@ -360,6 +377,9 @@ void Profile::finish() {
     }
     *index_ = {};
     unite_generated_code();
+    if (!settings_.internals) {
+        hide_machinery();
+    }
     find_waiters();
     drop_unwanted();
     if (!std::ranges::is_sorted(samples_, {}, &Sample::time)) {

@@ -54,6 +54,8 @@ public:
         Nanoseconds step = 0;     ///< Keeps apart stretches of this many whole seconds.
         bool wall_clock = false;  ///< Selects the event "wall", whatever the filter says.
         bool keep_samples = false;
+        /// Keep the frames of a runtime's own machinery, between and below the program's.
+        bool internals = false;
         /// The times of those count from the start of each recording, as Filter::elapsed does.
         bool elapsed_times = false;
         /// With `keep_samples`, takes them in place of samples(). They have passed only the
@@ -98,6 +100,8 @@ public:
     std::vector<EventId> events() const;
     /// The one that stands for an event in events() and in the buckets.
     EventId merged(EventId event) const { return merged_[index_of(event)]; }
+    /// The one that stands in the buckets for a stack of the input.
+    StackId shown(StackId stack) const { return shown_.empty() ? stack : shown_[index_of(stack)]; }
     /// The events between its samples, if they are fixed and the same in all inputs; else 0.
     uint64_t fixed_period(EventId event) const;
     const std::vector<Bucket>& buckets() const { return buckets_; }
@@ -140,6 +144,7 @@ private:
     void merge_events();
     void merge_into_wall_clock();
     void unite_generated_code();
+    void hide_machinery();
     void find_waiters();
     void drop_unwanted();
 
@@ -155,6 +160,7 @@ private:
     std::vector<Weight> idle_;
     std::vector<Weight> recorded_;
     std::vector<EventId> merged_;
+    std::vector<StackId> shown_;
     std::vector<LocationId> waiters_;  ///< By stack, if there are waits.
     uint64_t idle_samples_ = 0;
     uint64_t recorded_samples_ = 0;

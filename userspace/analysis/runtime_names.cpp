@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Taking apart the names that V8 and HotSpot write to JIT maps.
+// Taking apart the names that V8, HotSpot and CPython write to JIT maps.
 #include "analysis/runtime_names.h"
 
 #include <algorithm>
@@ -69,6 +69,13 @@ std::string without_lambda_numbers(std::string name) {
 }  // namespace
 
 RuntimeName parse_runtime_name(std::string_view recorded) {
+    if (constexpr std::string_view kPython = "py::"; recorded.starts_with(kPython)) {
+        recorded.remove_prefix(kPython.size());
+        const size_t colon = std::min(recorded.find(':'), recorded.size());
+        return {.name = std::string(recorded.substr(0, colon)),
+                .file = std::string(recorded.substr(std::min(colon + 1, recorded.size()))),
+                .language = runtime::language_of("[python]")};
+    }
     std::optional<RuntimeName> name = parse_v8_name(recorded);
     return name ? std::move(*name) : RuntimeName{without_lambda_numbers(std::string(recorded))};
 }

@@ -78,6 +78,8 @@ public:
         check_options();
         request_.inlined = !selection.no_inline;
         request_.style.every_image = selection.verbose;
+        // A script has no instructions to show.
+        selection.settings.internals = selection.settings.internals || request_.assembly;
         selection.words_may_be_symbols = true;
         selection.symbols_may_be_inlined = !dialect_.is_oprofile;
         const auto profile = selection.read(console_);

@@ -40,7 +40,8 @@ std::set<ImageId> images_in_use(const analysis::Profile& profile, bool leaves_on
     }
     std::erase_if(images, [&](ImageId id) {
         const ImageKind kind = catalog[id].kind;
-        return kind == ImageKind::unknown || kind == ImageKind::anonymous || kind == ImageKind::bpf;
+        return kind == ImageKind::unknown || kind == ImageKind::anonymous ||
+               kind == ImageKind::bpf || kind == ImageKind::interpreted;
     });
     return images;
 }
@@ -49,6 +50,7 @@ class Packer {
 public:
     Packer(Selection& selection, exports::Disclosure disclosure, Console& console)
         : disclosure_(disclosure), console_(console) {
+        selection.settings.internals = true;
         samples_.collect(selection.settings);
         selection.settings.on_aux = [this](const AuxData& data) { list_.on_aux(data); };
         profile_ = selection.read(console);

@@ -30,6 +30,7 @@ struct ExportRequest {
     std::optional<uint32_t> stream;
     std::optional<double> threshold;
     bool no_source = false;
+    bool no_internals = false;
     bool is_private = false;
     exports::Settings settings;
 
@@ -47,6 +48,7 @@ enum Trait : unsigned {
     kTitled = 1 << 4,
     kPicture = 1 << 5,
     kAddresses = 1 << 6,
+    kEveryFrame = 1 << 7,  ///< It has a runtime's machinery too, unless --no-internals.
 };
 
 struct ExportFormat {
@@ -62,14 +64,14 @@ struct ExportFormat {
 constexpr std::array<ExportFormat, 11> kExportFormats = {{
     {"html", "*.html *.htm", kPicture | kWeighable | kTitled, exports::write_html},
     {"svg", "*.svg", kPicture | kOneCount | kWeighable | kTitled, exports::write_svg},
-    {"folded", "*.folded *.collapsed", kOneCount | kWeighable, exports::write_folded},
+    {"folded", "*.folded *.collapsed", kOneCount | kWeighable | kEveryFrame, exports::write_folded},
     {"pprof", "*.pb.gz *.pprof", kBinary | kAddresses, exports::write_pprof},
     {"otlp", "*.otlp", kBinary | kWeighable | kAddresses, exports::write_otlp},
     {"speedscope", "*speedscope.json", kSingleSamples | kOneCount | kWeighable | kTitled, exports::write_speedscope},
     {"firefox", "*firefox.json", kSingleSamples | kOneCount | kWeighable | kTitled, exports::write_firefox},
     {"callgrind", "callgrind.out* *.callgrind", kWeighable | kTitled | kAddresses, exports::write_callgrind},
-    {"script", "*.script", kSingleSamples | kAddresses, exports::write_script},
-    {"gmon", "gmon.out *.gmon", kBinary | kOneCount | kWeighable | kAddresses},
+    {"script", "*.script", kSingleSamples | kAddresses | kEveryFrame, exports::write_script},
+    {"gmon", "gmon.out *.gmon", kBinary | kOneCount | kWeighable | kAddresses | kEveryFrame},
     {"aux", "*.aux", kBinary},
 }};
 // clang-format on
@@ -267,6 +269,8 @@ int carry_out(ExportRequest& request, Selection& selection, Console& console) {
         return 0;
     }
     selection.settings.keep_samples = format.is(kSingleSamples);
+    bool& internals = selection.settings.internals;
+    internals = !request.no_internals && (internals || format.is(kEveryFrame));
     exports::Settings& settings = request.settings;
     const bool is_page = format.name == "html";
     exports::SampleSpool spool;
@@ -333,6 +337,8 @@ int run_export(const Dialect& dialect, const Arguments& arguments, Console& cons
     exports::Disclosure& disclosure = request.settings.disclosure;
     options.flag("--source", disclosure.source, "html: put the hot source code into the page");
     options.flag("--no-source", request.no_source, "Leave source code out, as is the default");
+    options.flag("--no-internals", request.no_internals,
+                 "folded, script: leave a runtime's own machinery out, as the others do");
     options.value("--title", "TEXT", request.settings.title,
                   "The profile's name; by default that of its busiest program");
     options.flag("--command-line", disclosure.command_line,

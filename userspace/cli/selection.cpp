@@ -212,6 +212,9 @@ void Selection::add_name_options() {
     options_.explain_absent("--symfs", "write --root");
     options_.explain_absent("--stdio", "this is the default, and --no-pager turns off the pager");
     options_.flag("--no-inline", no_inline, "Leave inlined functions out of stacks");
+    options_.flag(
+        "--internals", settings.internals,
+        "Show a runtime's own machinery, and do not charge it to the program's functions");
     options_.value(
         "-p,--image-path", "DIRS",
         [this](const std::string& list) {

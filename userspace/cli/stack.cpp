@@ -10,6 +10,7 @@
 #include "cli/results.h"
 #include "cli/values.h"
 #include "record/snapshot.h"
+#include "runtime/language.h"
 #include "unwind/unwinder.h"
 
 namespace dcprof::cli {
@@ -19,14 +20,23 @@ using process::StopResult;
 
 class StackPrinter {
 public:
-    StackPrinter(const record::Snapshot& snapshot, bool with_lines, Output& out)
-        : snapshot_(snapshot), with_lines_(with_lines), out_(out) {}
+    StackPrinter(const record::Snapshot& snapshot, bool with_lines, bool with_internals,
+                 Output& out)
+        : snapshot_(snapshot),
+          with_lines_(with_lines),
+          with_internals_(with_internals),
+          out_(out) {}
 
     void print(const record::ThreadStack& thread) {
         out_.print("Thread {} ({}), {}:\n", thread.tid, printable(thread.status.name),
                    thread.status.state);
         size_t number = 0;
-        for (const Frame& frame : thread.frames) {
+        for (const Frame& frame :
+             with_internals_ ? thread.frames : without_machinery(thread.frames)) {
+            if (const runtime::Function* function = function_of(frame)) {
+                out_.print("#{:<3} {:18} {}\n", number++, "", printable(name(*function, frame)));
+                continue;
+            }
             for (const std::string& line : lines_of(frame)) {
                 out_.print("#{:<3} 0x{:016x} {}\n", number++, frame.address, line);
             }
@@ -48,6 +58,45 @@ private:
         default:
             return "the thread has exited";
         }
+    }
+
+    const runtime::Function* function_of(const Frame& frame) const {
+        return frame.kind() == runtime::kNamedCode ? snapshot_.runtimes->functions().of(frame)
+                                                   : nullptr;
+    }
+
+    std::vector<Frame> without_machinery(const std::vector<Frame>& frames) const {
+        std::vector<Frame> left;
+        runtime::MachineryFilter filter;
+        for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
+            const runtime::Function* function = function_of(*frame);
+            if (function != nullptr && !function->is_stub) {
+                filter.enter(runtime::language_of(function->image), function->name);
+            } else if (function != nullptr && filter.hides(function->image, function->name)) {
+                continue;
+            } else if (filter.is_in_program() && frame->kind() == CodeKind::file) {
+                const images::Files::File& file = snapshot_.files->open(frame->file);
+                const auto& image = file.found.image;
+                const auto symbol =
+                    image ? image->symbol_at(frame->offset() - frame->back_step()) : std::nullopt;
+                if (filter.hides(base_name(file.record.path),
+                                 symbol ? binary::demangle(symbol->name) : "")) {
+                    continue;
+                }
+            }
+            left.push_back(*frame);
+        }
+        std::ranges::reverse(left);
+        return left;
+    }
+
+    std::string name(const runtime::Function& function, const Frame& frame) const {
+        std::string text = fmt::format("{} in {}", function.name, function.image);
+        if (with_lines_ && !function.file.empty()) {
+            text += " at " + function.file;
+            text += frame.offset() != 0 ? fmt::format(":{}", frame.offset()) : "";
+        }
+        return text;
     }
 
     /// Threads share most of their frames, so each is named once.
@@ -118,6 +167,7 @@ private:
 
     const record::Snapshot& snapshot_;
     bool with_lines_;
+    bool with_internals_;
     Output& out_;
     std::map<std::tuple<uint64_t, bool, FileKey, CodeKind>, std::vector<std::string>> lines_;
 };
@@ -127,11 +177,14 @@ private:
 int run_stack(const Dialect& dialect, const Arguments& arguments, Console& console) {
     std::vector<std::string> words;
     bool no_lines = false;
+    bool internals = false;
     size_t max_frames = 65536;
     Options options(dialect.program, "Print the stack of each thread of a live process.",
                     "  dcprof stack 1234\n"
                     "  dcprof stack --no-lines --max-frames 10 \"$(pidof -s nginx)\"\n");
     options.flag("--no-lines", no_lines, "Leave out source lines and inlined functions");
+    options.flag("--internals", internals,
+                 "Show a runtime's own machinery among the program's frames");
     options.value(
         "-n,--max-frames", "N", [&](const std::string& value) { max_frames = parse_count(value); },
         "Walk at most N frames of each thread (default 65536)");
@@ -148,11 +201,11 @@ int run_stack(const Dialect& dialect, const Arguments& arguments, Console& conso
     }
 
     images::ImageCache images({}, console);
-    const record::Snapshot snapshot = record::take_snapshot(pid, images, max_frames);
+    const record::Snapshot snapshot = record::take_snapshot(pid, images, max_frames, console);
 
     Results results("");
     Output& out = results.output();
-    StackPrinter printer(snapshot, !no_lines, out);
+    StackPrinter printer(snapshot, !no_lines, internals, out);
     bool incomplete = false;
     for (const record::ThreadStack& thread : snapshot.threads) {
         out.write(&thread == snapshot.threads.data() ? "" : "\n");

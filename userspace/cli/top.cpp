@@ -131,6 +131,7 @@ int run_top(const Dialect& dialect, const Arguments& arguments, Console& /*conso
     sampling.declare(options);
     options.choice("--by", {"symbol", "image", "process"}, view, "The first view");
     options.flag("--idle", plan.settings.filter.idle, "Show the time that CPUs were idle too");
+    options.flag("--internals", plan.settings.internals, "Show a runtime's own machinery");
     const auto duration = [](Nanoseconds& value) {
         return [&value](const std::string& text) {
             if ((value = parse_duration(text)) < kTopPoll) {

@@ -241,9 +241,10 @@ private:
 };
 
 StackEnd Collector::unwind(const Trace& trace, const UserState& state,
-                           std::span<const Mapping> mappings, std::vector<Frame>& frames) {
+                           std::span<const Mapping> mappings, std::vector<Frame>& frames,
+                           std::vector<uint64_t>* stack_pointers) {
     CodeOfTrace other(*this, trace);
-    const StackEnd end = unwinder_.unwind(state, mappings, frames, nullptr, &other);
+    const StackEnd end = unwinder_.unwind(state, mappings, frames, nullptr, &other, stack_pointers);
     // perf events copy no further than a page that was never touched, as within a large buffer.
     // Once that is read, the next copies are whole.
     constexpr size_t kLargestPerfCopy = 64 * kKiB;

@@ -49,7 +49,7 @@ public:
 
     /// Unwinder::unwind(), for the thread and the time of `trace`.
     StackEnd unwind(const Trace& trace, const UserState& state, std::span<const Mapping> mappings,
-                    std::vector<Frame>& frames);
+                    std::vector<Frame>& frames, std::vector<uint64_t>* stack_pointers = nullptr);
 
     /// Looks for names that have turned up, and passes on all that was logged.
     void flush();

@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "perf_event/clocks.h"
+#include "runtime/interpreter.h"
 
 namespace dcprof::collect {
 namespace {
@@ -124,6 +125,15 @@ bool ProcessRuntimes::name(const Frame& frame, uint32_t tid, Nanoseconds time,
         }
     } while (search_if_due(time));
     return false;
+}
+
+runtime::Interpreter* ProcessRuntimes::interpreter() const {
+    for (const auto& runtime : runtimes_) {
+        if (auto* found = dynamic_cast<runtime::Interpreter*>(runtime.get())) {
+            return found;
+        }
+    }
+    return nullptr;
 }
 
 void ProcessRuntimes::refresh() {

@@ -6,6 +6,10 @@
 #include "process/proc_maps.h"
 #include "runtime/runtime.h"
 
+namespace dcprof::runtime {
+class Interpreter;
+}
+
 namespace dcprof::collect {
 
 class ProcessRuntimes;
@@ -30,7 +34,9 @@ public:
     uint32_t pid() const { return host_.pid; }
     uint64_t generation() const { return generation_; }
     std::span<const std::unique_ptr<runtime::Runtime>> all() const { return runtimes_; }
-    const runtime::Functions& functions() const { return functions_; }
+    runtime::Functions& functions() { return functions_; }
+    /// The first of them that is one, or null.
+    runtime::Interpreter* interpreter() const;
 
     /// `address` is where the process has that offset of the file. Each kind is tried once.
     void attach(const runtime::Kind& kind, const binary::ElfFile& file, uint64_t address,

@@ -2,7 +2,10 @@
 // A process without a runtime costs an entry here while it is being sampled, and no system call.
 #include "collect/runtime_code.h"
 
+#include <fmt/format.h>
+
 #include "perf_event/clocks.h"
+#include "runtime/interpreter.h"
 
 namespace dcprof::collect {
 namespace {
@@ -130,6 +133,10 @@ void RuntimeCode::on_attached(ProcessRuntimes& process, runtime::Runtime& runtim
     }
     if (observer_ != nullptr) {
         observer_->on_attached(process, runtime);
+    } else if (const auto* interpreter = dynamic_cast<const runtime::Interpreter*>(&runtime)) {
+        log_.add_note(fmt::format(
+            "perf events cannot read the frames of {}: record as root, with --backend bpf{}",
+            interpreter->title(), interpreter->other_way()));
     }
 }
 

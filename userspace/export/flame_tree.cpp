@@ -24,10 +24,18 @@ FlameKind kind_of(const analysis::Profile& profile, analysis::FunctionId id,
     if (function.unnamed != Unnamed::named && function.unnamed != Unnamed::stripped) {
         return FlameKind::unknown;
     }
-    if (profile.catalog()[function.image].kind == ImageKind::anonymous) {
+    if (function.is_script || profile.catalog()[function.image].kind == ImageKind::anonymous) {
         return FlameKind::jit;
     }
     return is_program[index_of(function.image)] ? FlameKind::program : FlameKind::library;
+}
+
+std::string home_of(const analysis::Functions& functions, const analysis::Function& function) {
+    if (function.is_script && function.file != analysis::kNoSourceFile) {
+        const std::string file(base_name(functions[function.file]));
+        return function.line != 0 ? fmt::format("{}:{}", file, function.line) : file;
+    }
+    return function.image == kNoImage ? "" : std::string(functions.image_name(function.image));
 }
 
 }  // namespace
@@ -68,11 +76,11 @@ uint32_t FlameFrames::matched(const Source& source, analysis::FunctionId id, con
     const uint32_t number = keys_(key);
     if (number == frames_.size()) {
         const analysis::Functions& functions = source.profile.functions();
-        const ImageId image = functions[id].image;
         const std::string shortened = analysis::short_name(name);
         names_.push_back(printable(name));
         frames_.push_back({.kind = kind_of(source.profile, id, source.is_program),
-                           .image = image == kNoImage ? "" : printable(functions.image_name(image)),
+                           .language = functions[id].language,
+                           .image = printable(home_of(functions, functions[id])),
                            .short_name = shortened == name ? "" : printable(shortened)});
     }
     return number;

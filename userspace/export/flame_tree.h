@@ -13,14 +13,21 @@ namespace dcprof::exports {
 
 /// It decides the colour.
 enum class FlameKind : uint8_t { thread, program, library, kernel, jit, unknown, truncated };
+/// Those of languages follow.
+constexpr size_t kLanguageColours = 6;
 
 std::string_view name_of(FlameKind kind);
 
 struct FlameFrame {
     FlameKind kind = FlameKind::thread;
     bool inlined = false;
-    std::string image;
+    const runtime::Language* language = nullptr;  ///< It decides the colour in place of the kind.
+    std::string image;       ///< For a function of a script, its file and line.
     std::string short_name;  ///< Empty if it is the same as the name.
+
+    size_t language_colour() const {
+        return static_cast<size_t>(language - runtime::languages().data()) % kLanguageColours;
+    }
 };
 
 /// Numbers the frames of flame graphs.

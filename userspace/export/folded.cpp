@@ -16,7 +16,8 @@ std::string without_semicolons(std::string name) {
 
 std::string folded_name(const analysis::Functions& functions, analysis::FunctionId id) {
     return without_semicolons(printable(functions.frame_name(id))) +
-           (functions[id].inlined ? "_[i]" : "") + (functions[id].kernel ? "_[k]" : "");
+           (functions[id].inlined ? "_[i]" : "") + (functions[id].kernel ? "_[k]" : "") +
+           (functions[id].is_script ? "_[j]" : "");
 }
 
 }  // namespace

@@ -176,7 +176,12 @@ void PageStacks::write_tree(Json& json, size_t tree) const {
 void PageStacks::write(Json& json) const {
     json.field("seriesCount", series_.size()).field("names", frames_.names());
     json.key("frames").array(frames_.all(), [&](const FlameFrame& frame) {
-        json.tuple(name_of(frame.kind), int{frame.inlined}, frame.image, frame.short_name);
+        if (frame.language != nullptr) {
+            json.tuple(frame.language->name(), int{frame.inlined}, frame.image, frame.short_name,
+                       frame.language_colour());
+        } else {
+            json.tuple(name_of(frame.kind), int{frame.inlined}, frame.image, frame.short_name);
+        }
     });
     Digits::write(json.key("series"), [&](Digits& digits) {
         uint64_t mean_period = 0;  // Of the series before.

@@ -172,6 +172,7 @@ void SampleSpool::replay(const analysis::Profile& profile, Clock clock, const Ta
         heads.pop();
         Sample sample = readers[index].sample();
         sample.event = profile.merged(sample.event);
+        sample.stack = profile.shown(sample.stack);
         if (const uint32_t* bucket = buckets.find(sample)) {
             take(sample, *bucket);
         }

@@ -18,17 +18,24 @@ std::string frame_lines(analysis::Profile& profile, const KernelAddresses& addre
                         bool inline_frames) {
     const Location& location = profile.catalog()[id];
     const ImageInfo& image = profile.catalog()[location.image];
-    const std::string path = image.kind == ImageKind::unknown ? "[unknown]" : printable(image.path);
+    std::string path = image.kind == ImageKind::unknown ? "[unknown]" : printable(image.path);
     std::string lines;
-    for (const Site& site : sites_at(profile.functions(), id, {inline_frames})) {
+    const bool is_script = profile.functions()[profile.functions().at(id)].is_script;
+    for (const Site& site : sites_at(profile.functions(), id, {inline_frames, is_script})) {
         const analysis::Function& function = profile.functions()[site.place.function];
+        const std::string& file = profile.functions()[site.place.file];
+        if (is_script && !file.empty()) {
+            path = printable(site.place.line != 0 ? fmt::format("{}:{}", file, site.place.line)
+                                                  : file);
+        }
         // A JIT's function may have moved, and all its copies share one start.
         const uint64_t within = location.offset - function.start;
-        lines.insert(0, fmt::format("\t{:16x} {}{} ({})\n",
-                                    addresses.offset(location.image, location.offset),
-                                    printable(function.name),
-                                    within < function.size ? fmt::format("+{:#x}", within) : "",
-                                    function.inlined ? "inlined" : path));
+        lines.insert(
+            0,
+            fmt::format("\t{:16x} {}{} ({})\n", addresses.offset(location.image, location.offset),
+                        printable(function.name),
+                        within < function.size && !is_script ? fmt::format("+{:#x}", within) : "",
+                        function.inlined ? "inlined" : path));
     }
     return lines;
 }

@@ -27,6 +27,8 @@ constexpr double kNoiseErrors = 3;
 // As in page/page.css. The first are in the order of FlameKind.
 constexpr std::array<uint32_t, 7> kKindColours = {0xdde1e8, 0xf7b964, 0x93d3a8, 0x94bdf2,
                                                   0xc9aef0, 0xd2d0c8, 0xf2a3a0};
+constexpr std::array<uint32_t, kLanguageColours> kColoursOfLanguages = {
+    0xf3e27a, 0xf4a9c4, 0xb4b8f5, 0x8fdde0, 0xe0b48f, 0xc6e37f};
 constexpr uint32_t kSameColour = 0xe6e8ec;
 constexpr uint32_t kMoreColour = 0xf2766b;
 constexpr uint32_t kLessColour = 0x62a0f2;
@@ -188,7 +190,9 @@ uint32_t SvgWriter::colour(StackTree::Node node) const {
     const uint32_t number = flames_.tree().frame(node);
     const FlameFrame& frame = flames_.frames()[number];
     const double shade = (frame.inlined ? 0.35 : 0) + 0.2 * std::fmod(number * 0.618, 1);
-    return mix_colours(kKindColours[index_of(frame.kind)], kWhite, shade);
+    return mix_colours(frame.language != nullptr ? kColoursOfLanguages[frame.language_colour()]
+                                                 : kKindColours[index_of(frame.kind)],
+                       kWhite, shade);
 }
 
 void SvgWriter::write_box(const FlameBox& box, double y) {

@@ -12,8 +12,11 @@
 #include <elf.h>
 #include <fmt/format.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
+#include <sys/user.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <future>
@@ -206,6 +209,22 @@ std::optional<UserState> read_waiting_registers(pid_t tid) {
         state.known |= uint32_t{1} << 5;
     }
     return state;
+}
+
+uint64_t read_thread_pointer(pid_t tid) {
+    uint64_t pointer = 0;
+#if defined(__aarch64__)
+    iovec vector{&pointer, sizeof pointer};
+    ptrace(PTRACE_GETREGSET, tid, NT_ARM_TLS, &vector);
+#else
+    user_regs_struct registers{};
+    ptrace(PTRACE_GETREGS, tid, nullptr, &registers);
+    pointer = registers.fs_base;
+#endif
+    if (size_t size = 0; pointer == 0) {
+        syscall(SYS_get_robust_list, tid, &pointer, &size);  // glibc has its head there.
+    }
+    return pointer;
 }
 
 StopResult with_thread_stopped(pid_t tid, const std::function<void(const UserState&)>& inspect) {

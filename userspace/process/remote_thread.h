@@ -32,6 +32,10 @@ std::optional<UserState> read_registers(pid_t tid);
 /// The pc and sp of a thread that waits in the kernel, without stopping it.
 std::optional<UserState> read_waiting_registers(pid_t tid);
 
+/// An address in a thread's own structure in its C library, at or a little above its pthread_t. It
+/// is the thread pointer if the caller has stopped the thread. 0 if it cannot be had.
+uint64_t read_thread_pointer(pid_t tid);
+
 enum class StopResult : uint8_t { stopped, exited, refused, would_not_stop };
 
 /// Stops the thread, calls `inspect` as its tracer, and lets it go on.

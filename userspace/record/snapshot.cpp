@@ -11,10 +11,12 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "images/files.h"
+#include "perf_event/clocks.h"
 #include "process/address_space.h"
 #include "process/proc_maps.h"
 #include "process/process_list.h"
 #include "process/remote_memory.h"
+#include "runtime/interpreter.h"
 #include "unwind/unwinder.h"
 
 namespace dcprof::record {
@@ -58,7 +60,7 @@ OpenedFile copy_from_memory(pid_t tid, const Mapping& mapping) {
     return {std::move(copy)};
 }
 
-class Inspector {
+class Inspector final : private unwind::OtherCode {
 public:
     Inspector(Snapshot& snapshot, size_t max_frames)
         : snapshot_(snapshot),
@@ -66,7 +68,8 @@ public:
           unwinder_(
               cfi_,
               [this](const Mapping& mapping) { return files_.open(mapping.file).found.image; },
-              max_frames) {}
+              max_frames),
+          max_frames_(max_frames) {}
 
     /// The process goes on mapping and unmapping, and may even exec. So the mappings are read
     /// before and after the walks, and a thread whose frames they do not agree on is walked again.
@@ -77,6 +80,9 @@ public:
             pending.push_back(&thread);
         }
         std::optional<process::AddressSpace> before = read_mappings();
+        if (before) {
+            attach_runtimes(*before);
+        }
         for (int attempt = 1; before && !pending.empty() && attempt <= kAttempts; attempt++) {
             for (ThreadStack* thread : pending) {
                 walk(*thread, *before);
@@ -93,10 +99,56 @@ public:
             if (!thread.frames.empty()) {
                 thread.frames.front().address = pcs_[thread.tid];
             }
+            add_interpreted_frames(thread);
         }
     }
 
 private:
+    /// What an interpreter had in a thread while that was stopped.
+    struct Interpreted {
+        std::vector<uint64_t> stack_pointers;
+        std::vector<dcprof_list_frame> frames;
+        std::optional<runtime::List> list;
+    };
+
+    Mapping identify(const Mapping& mapping, uint64_t address) override {
+        return snapshot_.code->identify(mapping, address);
+    }
+
+    std::optional<unwind::Row> row_at(uint64_t address) override {
+        return snapshot_.code->row_at(address);
+    }
+
+    std::optional<StackEnd> step(runtime::Cursor& cursor, std::vector<Frame>& frames) override {
+        cursor.time = perf::record_clock_now();
+        return snapshot_.runtimes->step(cursor, frames);
+    }
+
+    void attach_runtimes(const process::AddressSpace& space) {
+        for (const Mapping& mapping : space.mappings()) {
+            const auto image =
+                mapping.kind == CodeKind::file ? files_.open(mapping.file).found.image : nullptr;
+            if (const runtime::Kind* kind = image ? runtime::kind_of(image->elf_file()) : nullptr) {
+                // A mapping begins at a page, which may be before its segment does.
+                const uint64_t half = (mapping.end - mapping.start) / 2;
+                snapshot_.runtimes->attach(*kind, image->elf_file(), mapping.start + half,
+                                           mapping.offset + half);
+            }
+        }
+        snapshot_.runtimes->refresh();
+        interpreter_ = snapshot_.runtimes->interpreter();
+    }
+
+    void add_interpreted_frames(ThreadStack& thread) {
+        const Interpreted& found = interpreted_[thread.tid];
+        if (found.list) {
+            const std::vector<Frame> native = thread.frames;
+            thread.end =
+                interpreter_->merge(*found.list, {native, found.stack_pointers, thread.end},
+                                    snapshot_.runtimes->functions(), thread.frames);
+        }
+    }
+
     /// Nothing once the process has exited.
     std::optional<process::AddressSpace> read_mappings() {
         for (const pid_t tid : process::threads_of(snapshot_.pid)) {
@@ -154,8 +206,16 @@ private:
             process::RemoteMemory memory(thread.tid);
             pcs_[thread.tid] = state.pc;
             state.pc -= back_to_system_call(thread, state, space);
-            thread.end = unwinder_.unwind(state, space.mappings(), thread.frames, &memory,
-                                          snapshot_.code.get());
+            Interpreted& found = interpreted_[thread.tid];
+            thread.end =
+                unwinder_.unwind(state, space.mappings(), thread.frames, &memory, this,
+                                 interpreter_ != nullptr ? &found.stack_pointers : nullptr);
+            if (interpreter_ != nullptr) {
+                runtime::FrozenMemory heap(memory);
+                found.list = runtime::walk_list(
+                    interpreter_->layout(), heap, process::read_thread_pointer(thread.tid),
+                    thread.tid == snapshot_.pid, max_frames_, found.frames);
+            }
         };
         thread.frames.clear();
         thread.stop = process::with_thread_stopped(thread.tid, unwind);
@@ -178,6 +238,9 @@ private:
     static bool cut_at_changed_code(ThreadStack& thread, const process::AddressSpace& before,
                                     const process::AddressSpace& after) {
         const auto changed = std::ranges::find_if(thread.frames, [&](const Frame& frame) {
+            if (frame.kind() == runtime::kNamedCode) {
+                return false;
+            }
             const Frame then = before.frame_at(frame.address, frame.is_return_address());
             const Frame now = after.frame_at(frame.address, frame.is_return_address());
             return (now.kind() == CodeKind::unknown) != (then.kind() == CodeKind::unknown) ||
@@ -196,6 +259,9 @@ private:
     images::Files& files_;
     unwind::CfiCache cfi_;
     unwind::Unwinder unwinder_;
+    size_t max_frames_;
+    runtime::Interpreter* interpreter_ = nullptr;
+    std::map<pid_t, Interpreted> interpreted_;  ///< By thread.
     std::map<std::tuple<dev_t, uint64_t, std::string>, FileKey> keys_;
     std::map<pid_t, uint64_t> pcs_;  ///< By thread.
 };
@@ -222,7 +288,7 @@ void require_a_stack(const Snapshot& snapshot) {
 
 }  // namespace
 
-Snapshot take_snapshot(pid_t id, images::ImageCache& images, size_t max_frames) {
+Snapshot take_snapshot(pid_t id, images::ImageCache& images, size_t max_frames, Notices& notices) {
     const std::optional<ThreadStatus> status = process::read_thread_status(id);
     if (!status) {
         fail("cannot inspect process {}: there is no such process; find its pid with pgrep", id);
@@ -239,6 +305,8 @@ Snapshot take_snapshot(pid_t id, images::ImageCache& images, size_t max_frames) 
     snapshot.code = std::make_unique<collect::ProcessCode>(
         *snapshot.files, kNativeArchitecture,
         symbols::JitMapFile::of_live({.pid = pid}, monotonic_now(), true), pid);
+    snapshot.runtimes = std::make_unique<collect::ProcessRuntimes>(
+        pid, 0, [&notices](const std::string& text) { notices.notice(text); }, nullptr);
     // Before the walks for the sake of unwind information, and after them for the newest names.
     snapshot.code->names().read(monotonic_now());
     snapshot.time = monotonic_now();

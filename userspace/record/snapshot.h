@@ -7,7 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "base/notices.h"
 #include "collect/process_code.h"
+#include "collect/process_runtimes.h"
 #include "model/frame.h"
 #include "process/remote_thread.h"
 
@@ -28,10 +30,11 @@ struct Snapshot {
     std::vector<ThreadStack> threads;
     std::unique_ptr<images::Files> files;
     std::unique_ptr<collect::ProcessCode> code;
+    std::unique_ptr<collect::ProcessRuntimes> runtimes;  ///< It has the frames of kNamedCode.
 };
 
 /// `id` is that of the process or of any of its threads. Threads stop one after another, each for
 /// as long as its walk takes. Throws if the process cannot be inspected at all.
-Snapshot take_snapshot(pid_t id, images::ImageCache& images, size_t max_frames);
+Snapshot take_snapshot(pid_t id, images::ImageCache& images, size_t max_frames, Notices& notices);
 
 }  // namespace dcprof::record

@@ -123,6 +123,8 @@ struct Kind {
     std::unique_ptr<Runtime> (*attach)(const Host& host, const LoadedImage& image) = nullptr;
     /// The ELF addresses of code in the file that step() is asked about, as if it were generated.
     binary::FileRange (*embedded_code)(const binary::ElfFile& file) = nullptr;
+    /// It gives an Interpreter, and `library` is "lib" and how the name of its program begins.
+    bool is_interpreter = false;
 };
 
 std::span<const Kind> kinds();

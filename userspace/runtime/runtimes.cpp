@@ -3,6 +3,10 @@
 #include "binary/exports.h"
 #include "binary/symbol_table.h"
 #include "runtime/jvm/jvm.h"
+#include "runtime/perl/perl.h"
+#include "runtime/php/php.h"
+#include "runtime/python/python.h"
+#include "runtime/ruby/ruby.h"
 #include "runtime/runtime.h"
 #include "runtime/v8/v8.h"
 
@@ -13,6 +17,10 @@ std::span<const Kind> kinds() {
         // One row to a line: the marker, the library, and the function that attaches.
         {jvm::kMarker, "libjvm", jvm::attach},
         {v8::kMarker, "libnode", v8::attach, v8::builtins_of},
+        {python::kLoop, "libpython", python::attach, nullptr, true},
+        {ruby::kMarker, "libruby", ruby::attach, nullptr, true},
+        {php::kLoop, "libphp", php::attach, nullptr, true},
+        {perl::kLoop, "libperl", perl::attach, nullptr, true},
     };
     return table;
 }

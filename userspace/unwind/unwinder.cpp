@@ -183,6 +183,11 @@ static inline bool dcprof_unwind_is_generated(const dcprof_unwind_thread* thread
     if (thread->frames.size() >= thread->limit) [[unlikely]] {
         return false;
     }
+    if (std::vector<uint64_t>* pointers = thread->stack_pointers) [[unlikely]] {
+        // A runtime may have put several frames in place of the last one.
+        pointers->resize(thread->frames.size(), pointers->empty() ? 0 : pointers->back());
+        pointers->push_back(frame->sp);
+    }
     const bool is_in_code = thread->mapping.kind != dcprof::CodeKind::unknown;
     thread->frames.push_back(dcprof::Frame::in(is_in_code ? &thread->mapping : nullptr, frame->pc,
                                                (frame->flags & DCPROF_FRAME_INTERRUPTED) == 0));
@@ -228,8 +233,8 @@ Unwinder::Unwinder(CfiCache& cache, ImageFinder find_image, size_t max_frames)
 Unwinder::~Unwinder() = default;
 
 StackEnd Unwinder::unwind(const UserState& state, std::span<const Mapping> mappings,
-                          std::vector<Frame>& frames, process::MemoryReader* live,
-                          OtherCode* other) {
+                          std::vector<Frame>& frames, process::MemoryReader* live, OtherCode* other,
+                          std::vector<uint64_t>* stack_pointers) {
     // A copy is cold, and each step would wait for a load that the one before has asked for.
     constexpr size_t kMostPrefetched = 4096;
     for (size_t at = 0; at < std::min(state.stack.size(), kMostPrefetched); at += kCacheLine) {
@@ -246,7 +251,8 @@ StackEnd Unwinder::unwind(const UserState& state, std::span<const Mapping> mappi
                                      all != nullptr ? all->values.data() : state.registers.data(),
                                      state.known,
                                      all,
-                                     other}};
+                                     other,
+                                     stack_pointers}};
         return state.architecture == Architecture::arm64 ? walk_on<DCPROF_UNWIND_ARM64>(thread)
                                                          : walk_on<DCPROF_UNWIND_X86_64>(thread);
     };

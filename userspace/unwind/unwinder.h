@@ -50,9 +50,10 @@ public:
 
     /// Appends the frames from `state.pc` outwards, and says why there are no more. `mappings` are
     /// sorted and do not overlap. `live` serves what lies outside the stack copy.
+    /// `stack_pointers` gets that of each frame, at the same index.
     StackEnd unwind(const UserState& state, std::span<const Mapping> mappings,
                     std::vector<Frame>& frames, process::MemoryReader* live = nullptr,
-                    OtherCode* other = nullptr);
+                    OtherCode* other = nullptr, std::vector<uint64_t>* stack_pointers = nullptr);
 
     /// Lets go of a file's image. It is asked for again if a walk needs it.
     void forget(FileKey file);

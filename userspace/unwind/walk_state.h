@@ -21,6 +21,7 @@ struct Walk {
     uint32_t known;
     Registers* all_registers = nullptr;  ///< Set for the walk through libdw.
     OtherCode* other = nullptr;
+    std::vector<uint64_t>* stack_pointers = nullptr;
 
     // The code that the walk is in. Most callers are in the same mapping as their callee.
     Mapping mapping;

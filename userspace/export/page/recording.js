@@ -6,7 +6,8 @@ class Recording {
   constructor(data) {
     this.data = data;
     this.isCompared = data.differences !== undefined;
-    this.frames = data.frames.map(([kind, inlined, image, shortName], number) => {
+    this.frames = data.frames.map(([kind, inlined, image, shortName, language], number) => {
+      if (language !== undefined) document.documentElement.style.setProperty(`--${kind}`, `var(--language${language})`);
       const name = data.names[number], short = shortName || name;
       return {kind, isInlined: inlined === 1, image, name, short, label: short + (inlined ? ' (inlined)' : '')};
     });

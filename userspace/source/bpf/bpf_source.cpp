@@ -11,7 +11,9 @@
 #include <cerrno>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "perf_event/clocks.h"
+#include "source/bpf/bell.h"
 #include "source/bpf/walks.h"
 #include "source/perf/abilities.h"
 #include "source/perf/perf_source.h"
@@ -63,9 +65,15 @@ public:
     void pass_open_waits() override;
     bool catch_up() override;
     void stop() override;
+    int bell_fd() const override { return bell_.fd(); }
+    bool answer_bell() override { return bell_.answer(); }
+    void on_mapped(uint32_t tid, std::string_view path) override {
+        walks_->lists().on_sighting(tid, base_name(path));
+    }
 
 private:
     void count_undelivered();
+    int bind_layout(const dcprof_list_key& key, const dcprof_list_layout* layout);
 
     dcprof_waiters& waiters() const { return *reinterpret_cast<dcprof_waiters*>(waiters_.data()); }
 
@@ -74,6 +82,7 @@ private:
     Object object_;
     dcprof_bpf_globals& globals_ = object_.globals();
     Tables tables_{object_};
+    Bell bell_{object_};
     std::optional<RowsUploader> rows_;
     std::optional<Walks> walks_;
     /// By event and CPU. The event of a CPU that comes back takes the place of its old one.
@@ -94,6 +103,7 @@ Sampling::Sampling(const Request& request, Notices& notices)
     // The stack is at the top of the addresses that a process gets without asking.
     globals_.code_mask = std::bit_ceil(reinterpret_cast<uintptr_t>(__builtin_frame_address(0))) - 1;
     globals_.walks = request.call_graph == CallGraph::dwarf ? 1 : 0;
+    globals_.is_flat = request.call_graph == CallGraph::none ? 1 : 0;
     globals_.stack_bytes = request.stack_window != 0 ? request.stack_window : DCPROF_BPF_MAX_RECORD;
     globals_.pid_namespace = own_pid_namespace();
     globals_.has_user = request.target.kind == Target::Kind::user ? 1 : 0;
@@ -138,7 +148,14 @@ perf::Resolver& Sampling::start(collect::Collector& collector,
         files.open(kOwnVdso);
         tables_.catch_up();
     }
-    return walks_.emplace(collector, tables_);
+    return walks_.emplace(collector, tables_, std::bind_front(&Sampling::bind_layout, this));
+}
+
+int Sampling::bind_layout(const dcprof_list_key& key, const dcprof_list_layout* layout) {
+    globals_.has_layouts = 1;
+    const int map = object_.map("layouts");
+    return -(layout != nullptr ? ::bpf_map_update_elem(map, &key, layout, BPF_ANY)
+                               : ::bpf_map_delete_elem(map, &key));
 }
 
 void Sampling::enable() {

@@ -14,6 +14,15 @@ const dcprof_bpf_sample& head_of(const perf::RawSample& sample) {
     return *reinterpret_cast<const dcprof_bpf_sample*>(sample.raw.data() - sizeof(uint32_t));
 }
 
+const dcprof_list* list_of(const perf::RawSample& sample) {
+    if (sample.raw.empty() || (head_of(sample).flags & DCPROF_BPF_LIST) == 0) {
+        return nullptr;
+    }
+    const dcprof_bpf_sample& head = head_of(sample);
+    return reinterpret_cast<const dcprof_list*>(reinterpret_cast<const std::byte*>(&head + 1) +
+                                                head.list_at);
+}
+
 uint32_t table_in(uint64_t word) {
     return (word & DCPROF_BPF_WORD_VALUE) >> 32;
 }
@@ -68,6 +77,13 @@ void Walks::on_wait(const perf::RawSample& sample, const perf::Thread& thread, T
 
 void Walks::resolve_user(const perf::RawSample& sample, const process::AddressSpace& space,
                          bool in_system_call, Trace& trace) {
+    lists_.begin(list_of(sample));
+    resolve_native(sample, space, in_system_call, trace);
+    lists_.finish(trace);
+}
+
+void Walks::resolve_native(const perf::RawSample& sample, const process::AddressSpace& space,
+                           bool in_system_call, Trace& trace) {
     if (sample.raw.empty() || head_of(sample).end == DCPROF_END_NOT_WALKED) {
         return Resolver::resolve_user(sample, space, in_system_call, trace);
     }
@@ -153,7 +169,7 @@ StackEnd Walks::finish_walk(const dcprof_bpf_sample& head, const dcprof_stack& s
         has_found_tables_ |= tables_.assign(
             head.missing_file, table_for(*space.find(last.address - last.back_step())));
     }
-    return collector().unwind(trace, state, space.mappings(), walked_);
+    return collector().unwind(trace, state, space.mappings(), walked_, lists_.stack_pointers());
 }
 
 }  // namespace dcprof::source::bpf

@@ -129,6 +129,13 @@ void Device::forget(uint64_t cookie) const {
     call(DCPROF_IOC_FORGET, operation);
 }
 
+int Device::bind_list(const dcprof_list_key& key, const dcprof_list_layout* layout) const {
+    dcprof_list_bind request{.key = reinterpret_cast<uintptr_t>(&key),
+                             .layout = reinterpret_cast<uintptr_t>(layout),
+                             .layout_size = sizeof *layout};
+    return call(DCPROF_IOC_LIST_BIND, request) < 0 ? errno : 0;
+}
+
 std::optional<uint64_t> Device::add_rows(std::span<const dcprof_unwind_row> rows) {
     dcprof_rows_add request{.rows = reinterpret_cast<uintptr_t>(rows.data()),
                             .nr_rows = static_cast<uint32_t>(rows.size()),

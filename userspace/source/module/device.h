@@ -6,6 +6,7 @@
 #include <span>
 
 #include "dcprof.h"
+#include "lists/record.h"
 #include "model/code_records.h"
 #include "source/row_tables.h"
 
@@ -25,6 +26,7 @@ public:
     // These give 0 or an errno value.
     int configure(dcprof_config& config, std::span<const dcprof_event> events) const;
     int start(dcprof_start& start) const;
+    int bind_list(const dcprof_list_key& key, const dcprof_list_layout* layout) const;
 
     void stop() const;
     dcprof_stats stats() const;

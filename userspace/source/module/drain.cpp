@@ -12,6 +12,7 @@
 #include <cerrno>
 
 #include "base/error.h"
+#include "source/module/stack_copies.h"
 
 namespace dcprof::source {
 namespace {
@@ -132,9 +133,14 @@ void DeviceDrain::append_without_copies(const std::byte* records, size_t size) {
             continue;
         }
         sample.flags &= ~DCPROF_SAMPLE_STACK;
-        sample.record.size = sample.frames_at + sample.nr_kernel * sizeof(uint64_t) +
-                             sample.nr_user * sizeof(dcprof_frame);
-        std::memcpy(append(at, sample.record.size), &sample, sizeof sample);
+        const size_t head = sample.frames_at + sample.nr_kernel * sizeof(uint64_t) +
+                            sample.nr_user * sizeof(dcprof_frame);
+        const dcprof_list* list = list_in(*reinterpret_cast<const dcprof_sample*>(at));
+        const size_t tail = list != nullptr ? dcprof_list_size(list) : 0;
+        sample.record.size = head + tail;
+        std::byte* copy = append(at, sample.record.size);
+        std::memcpy(copy, &sample, sizeof sample);
+        std::copy_n(reinterpret_cast<const std::byte*>(list), tail, copy + head);
         ++copies_dropped_;
     }
 }

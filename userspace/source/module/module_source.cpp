@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "source/kernel_walk.h"
+#include "source/list_layouts.h"
 #include "source/module/configure.h"
 #include "source/module/drain.h"
 #include "source/module/stack_copies.h"
@@ -28,6 +29,8 @@ constexpr Nanoseconds kDrainInterval = 200 * kMillisecond;
 /// has the file read, in a race with whoever may overwrite it.
 constexpr Nanoseconds kWaitAfterNewCookie = 5 * kMillisecond;
 constexpr Nanoseconds kWaitWhileCompiling = 10 * kMillisecond;
+/// An interpreter is found, and most of its code read, only while it runs.
+constexpr Nanoseconds kWaitBesideInterpreters = 25 * kMillisecond;
 /// However far behind it is, a pump returns after this long, for checkpoints and signals.
 constexpr Nanoseconds kLongestPump = 100 * kMillisecond;
 
@@ -104,6 +107,7 @@ private:
     MemoryMap waiters_;
     std::optional<waits::WaitLog> waits_;
     std::unordered_map<uint32_t, uint64_t> generations_;  ///< By pid, if there are waits.
+    std::optional<ListLayouts> lists_;
     std::deque<DrainQueue::Piece> pieces_;
     LastThread thread_;
     std::deque<Announced> announced_;
@@ -128,6 +132,7 @@ void ModuleSource::start(collect::Collector& collector) {
         files.observe(&rows_.emplace(device_, files.images(), collector.cfi(), notices_));
         files.open(kOwnVdso);
     }
+    lists_.emplace(collector, std::bind_front(&Device::bind_list, &device_));
     start_device(device_, configuration_.events);
     if (request_.off_cpu) {
         start_waits();
@@ -166,6 +171,7 @@ void ModuleSource::pump(Nanoseconds timeout, int wake_fd) {
                                 : has_new_cookie ? kWaitAfterNewCookie
                                 : compiling      ? kWaitWhileCompiling
                                                  : kDrainInterval);
+    timeout = lists_->was_used() ? std::min(timeout, kWaitBesideInterpreters) : timeout;
     std::array<pollfd, 2> waited{{{drain_.ready_fd(), POLLIN, 0}, {wake_fd, POLLIN, 0}}};
     const timespec time{0, static_cast<long>(timeout)};
     ::ppoll(waited.data(), waited.size(), &time, nullptr);
@@ -279,15 +285,17 @@ void ModuleSource::pass_held() {
                 .thread = &thread_.state,
                 .kernel = kernel_frames(sample),
                 .user = user};
+    lists_->begin(list_in(sample));
     if (sample.end != DCPROF_END_NOT_WALKED) {
         trace.end =
             end_for_user(sample.end, configuration_.config.call_graph == DCPROF_CALL_GRAPH_FP ||
                                          (sample.flags & DCPROF_SAMPLE_32BIT) != 0);
         if ((sample.flags & DCPROF_SAMPLE_STACK) != 0 && sample.nr_user > 0) {
             copies_.finish_walk(*reinterpret_cast<const dcprof_stack*>(user.data() + user.size()),
-                                *collector_, trace);
+                                *collector_, trace, lists_->stack_pointers());
         }
     }
+    lists_->finish(trace);
     if (sample.event < configuration_.config.nr_events) [[likely]] {
         collector_->add(trace);
     } else {
@@ -315,6 +323,7 @@ void ModuleSource::pass_held() {
                      .executable = FileKey{raw.exe},
                      .name = {raw.comm, ::strnlen(raw.comm, sizeof raw.comm)},
                      .serial = thread_.state.serial + 1};
+    lists_->on_sighting(raw.pid, thread_.state.name, raw.generation);
 }
 
 void ModuleSource::announce(uint64_t cookie) {

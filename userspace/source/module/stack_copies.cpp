@@ -17,7 +17,7 @@ void add_mapping(uint64_t start, uint64_t end, Frame first, process::AddressSpac
 }  // namespace
 
 void StackCopies::finish_walk(const dcprof_stack& stack, collect::Collector& collector,
-                              Trace& trace) {
+                              Trace& trace, std::vector<uint64_t>* stack_pointers) {
     const Frame last = trace.user.back();
     const UserState state = state_in_copy(stack, last);
 
@@ -30,7 +30,7 @@ void StackCopies::finish_walk(const dcprof_stack& stack, collect::Collector& col
     }
 
     frames_.assign(trace.user.begin(), trace.user.end() - 1);
-    trace.end = collector.unwind(trace, state, space_.mappings(), frames_);
+    trace.end = collector.unwind(trace, state, space_.mappings(), frames_, stack_pointers);
     if (trace.end == DCPROF_END_UNRESOLVED && (stack.flags & DCPROF_STACK_SOME_MAPPINGS) != 0) {
         trace.end = DCPROF_END_TRIMMED;
     }

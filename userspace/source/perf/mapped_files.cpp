@@ -126,6 +126,9 @@ bool MappedFiles::is_held_file(FileKey key, const Sighting& sighting) const {
 
 FileKey MappedFiles::identify(const Sighting& sighting) {
     const std::lock_guard lock(mutex_);
+    if (observer_) {
+        observer_(sighting.tid, sighting.mapped.path);
+    }
     FileKey& key = newest_[{sighting.mapped.device, sighting.mapped.inode, sighting.mapped.path}];
     if (is_held_file(key, sighting)) {
         return renew(key, sighting, Fd());

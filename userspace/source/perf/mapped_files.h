@@ -11,6 +11,7 @@
 
 #include <sys/stat.h>
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -34,6 +35,13 @@ public:
     };
 
     explicit MappedFiles(uint64_t first_key = kFirstFileKey);
+
+    using Observer = std::function<void(uint32_t tid, std::string_view path)>;
+    /// It is told of each sighting, on the thread that has it.
+    void observe(Observer observer) {
+        const std::lock_guard lock(mutex_);
+        observer_ = std::move(observer);
+    }
 
     /// A file that cannot be had gets a key too, which tells why when it is opened.
     FileKey identify(const Sighting& sighting);
@@ -71,6 +79,7 @@ private:
     OpenedFile open(FileKey key);
 
     mutable std::mutex mutex_;
+    Observer observer_;
     std::map<Name, FileKey> newest_;
     std::unordered_map<FileKey, Version> versions_;
     std::unordered_map<FileKey, Fd> held_;

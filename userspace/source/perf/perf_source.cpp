@@ -168,6 +168,9 @@ void PerfSource::start(collect::Collector& collector) {
     };
     resolver_ =
         programs_ ? &programs_->start(collector, is_target) : &own_resolver_.emplace(collector);
+    if (programs_) {
+        files_->observe(std::bind_front(&Programs::on_mapped, programs_.get()));
+    }
     const bool is_command = plan_.target().kind == Target::Kind::command;
     if (switches_) {
         waits_.emplace(Waits::Options{.event = static_cast<uint32_t>(events().size() - 1),
@@ -242,14 +245,16 @@ void PerfSource::pump(Nanoseconds timeout, int wake_fd) {
         waits_->add_blocked(tree_, filter_, perf::on_record_clock(passed_));
         return;
     }
-    std::array<pollfd, 2> waiting = {{{samples_.ready_fd(), POLLIN, 0}, {wake_fd, POLLIN, 0}}};
+    const int bell = programs_ && !is_in_hurry_ ? programs_->bell_fd() : -1;
+    std::array<pollfd, 3> waiting = {
+        {{samples_.ready_fd(), POLLIN, 0}, {wake_fd, POLLIN, 0}, {bell, POLLIN, 0}}};
     timeout = std::min(timeout, is_in_hurry_ ? kWaitInHurry : longest_wait_);
     ::poll(waiting.data(), waiting.size(),
            static_cast<int>((timeout + kMillisecond - 1) / kMillisecond));
 
     const Nanoseconds now = monotonic_now();
     const Nanoseconds complete =
-        take_batches(is_in_hurry_ ? now : now - kUsualWait / 2) - kTimeInFlight;
+        take_batches(is_in_hurry_ ? now : now - std::min(timeout, kUsualWait) / 2) - kTimeInFlight;
     const bool is_check_due = now - last_check_ >= kCheckInterval;
     if (is_check_due || now - last_cpu_list_ >= kUsualWait / 2) {
         follow_hotplug(is_check_due);
@@ -259,6 +264,7 @@ void PerfSource::pump(Nanoseconds timeout, int wake_fd) {
     passed_ = std::max(passed_, complete);
     files_->release_idle(passed_, resolver_->collector());
     is_in_hurry_ = programs_ && programs_->catch_up() && !plan_.is_rate_low();
+    is_in_hurry_ = (programs_ && programs_->answer_bell()) || is_in_hurry_;
     if (!is_check_due) {
         return;
     }

@@ -36,6 +36,13 @@ public:
     /// After each batch of samples. Returns whether the next should come soon.
     virtual bool catch_up() = 0;
     virtual void stop() = 0;
+
+    /// Readable when samples should not wait, since what names them may soon be gone.
+    virtual int bell_fd() const = 0;
+    /// Whether that is so. It silences the bell.
+    virtual bool answer_bell() = 0;
+    /// A thread has mapped a file. It is called at once, on any thread.
+    virtual void on_mapped(uint32_t tid, std::string_view path) = 0;
 };
 
 }  // namespace dcprof::source::live

@@ -2,6 +2,9 @@
 // They come from /proc, and are resolved as perf's samples are.
 #include "source/waits/blocked_stacks.h"
 
+#include "perf_event/clocks.h"
+#include "process/remote_thread.h"
+#include "runtime/interpreter.h"
 #include "source/perf/process_scan.h"
 
 namespace dcprof::source::waits {
@@ -33,7 +36,31 @@ std::optional<OwnedTrace> BlockedStacks::of(const ThreadState& who) {
     }
     Trace trace = trace_of(who);
     resolve(sample, *processes().thread(who.pid, who.tid).process, trace);
+    add_interpreted_frames(trace);
     return keep(trace);
+}
+
+/// They hold still for as long as the thread is blocked, so the tool can walk them.
+void BlockedStacks::add_interpreted_frames(Trace& trace) {
+    constexpr size_t kMostFrames = 4096;
+    Trace seen = trace;
+    seen.time = perf::record_clock_now();
+    collector().runtimes().watch(seen);
+    collect::ProcessRuntimes& process = collector().runtimes().of(*trace.thread);
+    runtime::Interpreter* interpreter = process.interpreter();
+    if (interpreter == nullptr || trace.end == DCPROF_END_NOT_WALKED) {
+        return;
+    }
+    const auto tid = static_cast<pid_t>(trace.thread->tid);
+    process::RemoteMemory memory(tid);
+    std::vector<dcprof_list_frame> frames;
+    if (const auto list =
+            runtime::walk_list(interpreter->layout(), memory, process::read_thread_pointer(tid),
+                               trace.thread->tid == trace.thread->pid, kMostFrames, frames)) {
+        trace.end =
+            interpreter->merge(*list, {trace.user, {}, trace.end}, process.functions(), merged_);
+        trace.user = merged_;
+    }
 }
 
 }  // namespace dcprof::source::waits

@@ -26,11 +26,13 @@ public:
 
 private:
     Trace trace_of(const ThreadState& who);
+    void add_interpreted_frames(Trace& trace);
 
     live::MappedFiles& files_;
     live::WaitingThreads& threads_;
     std::set<uint32_t> scanned_;
     ThreadState state_;
+    std::vector<Frame> merged_;
 };
 
 }  // namespace dcprof::source::waits

@@ -28,6 +28,10 @@ static __always_inline __u64 stack_pointer(const struct saved_registers* saved) 
     return saved->sp;
 }
 
+static __always_inline __u64 thread_pointer(const struct task_struct* task) {
+    return task->thread.fsbase;
+}
+
 static __always_inline bool is_in_syscall(const struct saved_registers* saved,
                                           const struct pt_regs* original) {
     return (int)saved->orig_ax != -1;
@@ -82,6 +86,11 @@ static __always_inline bool is_32bit(const struct saved_registers* saved) {
 
 static __always_inline __u64 stack_pointer(const struct saved_registers* saved) {
     return is_32bit(saved) ? saved->x[13] : saved->sp;
+}
+
+/// As of its last switch. A new program sets it without the kernel.
+static __always_inline __u64 thread_pointer(const struct task_struct* task) {
+    return task->thread.uw.tp_value;
 }
 
 static __always_inline bool is_in_syscall(const struct saved_registers* saved,

@@ -111,8 +111,8 @@ __noinline int hand_over(struct dcprof_unwind_thread* thread) {
     thread->sample.flags |= DCPROF_BPF_COPY;
     thread->bytes = 8ULL * thread->sample.words + sizeof *stack;
 
-    const __u64 room =
-        DCPROF_BPF_MAX_RECORD - sizeof(struct dcprof_bpf_wait) - 8 * MAX_CHAIN - thread->bytes;
+    const __u64 room = DCPROF_BPF_MAX_RECORD - sizeof(struct dcprof_bpf_wait) - 8 * MAX_CHAIN -
+                       thread->bytes - thread->list.bytes;
     const __u64 most = room < globals.stack_bytes ? room : globals.stack_bytes;
     __u64 length = stack_top(thread, thread->frame.sp) - stack->base;
     if (length > most) {

@@ -30,6 +30,9 @@ int on_overflow(struct overflow* overflow) {
         thread->sample.end = DCPROF_END_SWITCHED;
     } else if (globals.walks) {
         add_user_frames(thread, from_kernel);
+    } else if (!from_kernel || !globals.is_flat) {
+        walk_list(thread);
+        append_list(thread);
     }
     send(overflow, thread, bpf_get_attach_cookie(overflow));
     return 0;

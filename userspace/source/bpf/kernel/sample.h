@@ -4,6 +4,7 @@
 #pragma once
 
 #include "copy.h"
+#include "lists.h"
 
 #define ENOSPC 28
 
@@ -16,7 +17,7 @@ static __always_inline struct dcprof_unwind_thread* begin_sample(enum context co
     struct dcprof_unwind_thread* thread = bpf_map_lookup_elem(&threads, &index);
     if (thread) {
         thread->sample = (struct dcprof_bpf_sample){.period = period};
-        thread->bytes = 0;
+        thread->bytes = thread->list.bytes = 0;
     }
     return thread;
 }
@@ -42,9 +43,11 @@ __noinline int add_user_frames(struct dcprof_unwind_thread* thread, int from_ker
     enter_space(thread, task);
     walk(thread, from_kernel && is_in_syscall(&thread->saved, original));
     thread->bytes = 8ULL * thread->sample.words;
+    walk_list(thread);
     if (thread->sample.end == DCPROF_END_NO_ROWS || thread->sample.end == DCPROF_END_COMPLEX_RULE) {
         hand_over(thread);
     }
+    append_list(thread);
     return 0;
 }
 

@@ -25,8 +25,11 @@ struct dcprof_bpf_globals {
     __u32 has_user;
     __u32 anonymous_rows;  ///< The recorder has rules for some generated code.
     __u32 epoch;           ///< Changes whenever the map of files has.
-    __u64 code_mask;       ///< Strips arm64's authentication code off a return address.
-    __u64 undelivered;     ///< Records that failed for another cause than a full ring.
+    __u32 is_flat;         ///< Only the innermost frame of an interpreter's list is wanted.
+    __u32 has_layouts;
+    __u32 has_new_code;  ///< Set with the bell, and cleared by the recorder.
+    __u64 code_mask;     ///< Strips arm64's authentication code off a return address.
+    __u64 undelivered;   ///< Records that failed for another cause than a full ring.
     /// A bit for each process that is known not to be the target's.
     __u64 strangers[DCPROF_BPF_PIDS / 64];
 };
@@ -52,6 +55,7 @@ struct dcprof_bpf_table_head {
 
 #define DCPROF_BPF_COPY 1U   ///< A struct dcprof_stack follows the words. It has no mappings.
 #define DCPROF_BPF_32BIT 2U  ///< Its registers are numbered as for 64 bits all the same.
+#define DCPROF_BPF_LIST 4U   ///< A struct dcprof_list is at `list_at`.
 
 /// A sample's raw data. The words follow, leaf first.
 struct dcprof_bpf_sample {
@@ -62,6 +66,7 @@ struct dcprof_bpf_sample {
     __u64 period;
     /// With DCPROF_END_NO_ROWS: the last frame's key in the map of files, or 0.
     __u64 missing_file;
+    __u64 list_at;  ///< In bytes, from the first word.
     /// So many words follow a copy: its pc, and the return addresses that the frame pointer leads
     /// to.
     __u64 chain;

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "arch.h"
+#include "list_state.h"
 #include "shared.h"
 #include "unwind/frame.h"
 
@@ -65,6 +66,8 @@ struct dcprof_unwind_thread {
 
     struct dcprof_unwind_row row;
     struct recent_row rows[RECENT_ROWS];
+
+    struct list_state list;
 
     __u64 bytes;  ///< Of the record so far.
     struct dcprof_bpf_sample sample;

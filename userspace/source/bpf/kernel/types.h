@@ -56,6 +56,7 @@ struct mm_struct {
     seqcount_t mm_lock_seq;
     unsigned long start_code;
     unsigned long end_code;
+    unsigned long start_brk;
     unsigned long start_stack;
     mm_context_t context;
 };
@@ -99,6 +100,13 @@ struct cred {
     kuid_t euid;
 };
 
+struct thread_struct {
+    unsigned long fsbase;  ///< x86-64's.
+    struct {
+        unsigned long tp_value;
+    } uw;  ///< arm64's.
+};
+
 struct task_struct {
     unsigned flags;
     int on_cpu;
@@ -112,6 +120,7 @@ struct task_struct {
     __u64 start_time;
     const struct cred* cred;
     __u64 self_exec_id;
+    struct thread_struct thread;
 };
 
 struct pt_regs {

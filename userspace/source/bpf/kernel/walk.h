@@ -47,7 +47,7 @@ static inline bool dcprof_unwind_keep(struct dcprof_unwind_thread* thread,
         }
         thread->deep_since = now;
     }
-    thread->frames++;
+    thread->list.stack_pointers[thread->frames++ % DCPROF_BPF_MAX_FRAMES] = frame->sp;
     add_word(thread, (frame->pc & DCPROF_BPF_WORD_VALUE) |
                          (__u64)(frame->flags & DCPROF_FRAME_INTERRUPTED) << 63);
     return true;
