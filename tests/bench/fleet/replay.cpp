@@ -120,7 +120,7 @@ void replay(const std::vector<std::string>& words) {
     std::deque<Service> services;
     Notices notices;
     for (const std::string& path : std::span(words).subspan(4)) {
-        Service& service = services.emplace_back(path);
+        Service& service = services.emplace_back(Service{path});
         store::read_recording(open_regular_file(path).get(), {}, path, service.catalog,
                               service.list, notices);
     }
