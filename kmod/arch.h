@@ -36,6 +36,11 @@ static inline unsigned long dcprof_arch_fp(struct pt_regs *regs)
 	return regs->bp;
 }
 
+static inline unsigned long dcprof_arch_thread_pointer(void)
+{
+	return current->thread.fsbase;
+}
+
 /* Where a 32-bit frame keeps the pair (frame pointer, return address). */
 static inline u32 dcprof_arch_record32(u32 fp)
 {
@@ -140,6 +145,11 @@ static inline u32 dcprof_arch_record32(u32 fp)
 static inline bool dcprof_arch_is_entering_syscall(void)
 {
 	return !softirq_count() && ESR_ELx_EC(read_sysreg(esr_el1)) == ESR_ELx_EC_SVC64;
+}
+
+static inline unsigned long dcprof_arch_thread_pointer(void)
+{
+	return read_sysreg(tpidr_el0);
 }
 
 static inline u64 dcprof_arch_code_mask(void)

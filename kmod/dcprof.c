@@ -24,6 +24,7 @@
 #include "defer.c"
 #include "walk.c"
 #include "stack.c"
+#include "lists.c"
 #include "budget.c"
 #include "ring.c"
 #include "stats.c"

@@ -132,7 +132,7 @@ static void deliver(struct dcprof_recording *recording, struct dcprof_sample *sa
 	room = READ_ONCE(cpu->ring.data) ? dcprof_ring_room(&cpu->ring) : 0;
 	/* The ring may have filled meanwhile. The stack copy goes before the sample does. */
 	if (room < size && (sample->flags & DCPROF_SAMPLE_STACK)) {
-		sample->flags &= ~DCPROF_SAMPLE_STACK;
+		sample->flags &= ~(DCPROF_SAMPLE_STACK | DCPROF_SAMPLE_LIST);
 		size = dcprof_sample_size(sample);
 		sample->record.size = size;
 		local64_inc(&cpu->counts.stacks_trimmed);

@@ -13,6 +13,7 @@
 
 #include "counters.h"
 #include "device.h"
+#include "lists.h"
 #include "params.h"
 #include "pins.h"
 #include "rows.h"
@@ -40,6 +41,7 @@ union argument {
 	struct dcprof_cookie_op cookie;
 	struct dcprof_rows_add rows_add;
 	struct dcprof_rows_op rows;
+	struct dcprof_list_bind list;
 };
 
 static bool permitted(void)
@@ -282,6 +284,9 @@ static long device_ioctl(struct file *file, unsigned int command, unsigned long 
 	case DCPROF_IOC_ROWS_RELEASE:
 		return copy_in_no_flags(&arg, sizeof(arg.rows), user) ?:
 		       (arg.rows.cookie ? -EINVAL : dcprof_rows_release(reader, arg.rows.handle));
+	case DCPROF_IOC_LIST_BIND:
+		return copy_in_no_flags(&arg, sizeof(arg.list), user) ?:
+		       dcprof_lists_bind(recording_of(client), &arg.list);
 	default:
 		return -ENOTTY;
 	}

@@ -9,6 +9,7 @@
 #include <linux/sched/task_stack.h>
 
 #include "compat/sched.h"
+#include "lists.h"
 #include "walk.h"
 
 /* An NMI that finds this set leaves the CPU's ring and caches alone. */
@@ -79,7 +80,7 @@ static __always_inline void dcprof_sample_begin(struct dcprof_sample *sample,
 /* Take back the user frames of a walk. */
 static inline void dcprof_sample_rewind(struct dcprof_sample *sample)
 {
-	sample->flags &= ~(DCPROF_SAMPLE_32BIT | DCPROF_SAMPLE_STACK);
+	sample->flags &= ~(DCPROF_SAMPLE_32BIT | DCPROF_SAMPLE_STACK | DCPROF_SAMPLE_LIST);
 	sample->nr_user = 0;
 	sample->end = DCPROF_END_NOT_WALKED;
 }
@@ -133,14 +134,15 @@ static __always_inline bool dcprof_finish_user(struct dcprof_cpu *cpu, struct dc
 	enum dcprof_walk_result walk = DCPROF_WALK_DONE;
 	struct dcprof_resolver *resolver = &cpu->resolver;
 	const bool is_32bit = dcprof_arch_is_32bit(regs);
+	const struct dcprof_list_layout *layout = dcprof_lists_begin(cpu, &sample->task);
 
 	if (unlikely(is_32bit))
 		sample->flags |= DCPROF_SAMPLE_32BIT;
 
 	/* A sample with only a user leaf has no kernel chain. */
-	if (leaf_only && dcprof_resolve_known(resolver, current->mm, cpu->task.refreshes,
-					      instruction_pointer(regs),
-					      (struct dcprof_frame *)(sample + 1))) {
+	if (leaf_only && !layout &&
+	    dcprof_resolve_known(resolver, current->mm, cpu->task.refreshes,
+				 instruction_pointer(regs), (struct dcprof_frame *)(sample + 1))) {
 		sample->nr_user = 1;
 		dcprof_keep_bytes(cpu, sample, sizeof(*sample) + sizeof(struct dcprof_frame), room);
 		return true;
@@ -153,6 +155,8 @@ static __always_inline bool dcprof_finish_user(struct dcprof_cpu *cpu, struct dc
 	else
 		walk = dcprof_walk(cpu, sample, room, regs, NULL, limits);
 	dcprof_resolve_end(resolver);
+	if (unlikely(layout))
+		walk = dcprof_lists_add(cpu, sample, room, layout, walk, limits);
 
 	if (likely(walk == DCPROF_WALK_DONE && resolver->locked && !resolver->unusual)) {
 		dcprof_keep(cpu, sample, room);

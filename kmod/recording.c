@@ -9,6 +9,7 @@
 #include "compat/mm.h"
 #include "counters.h"
 #include "defer.h"
+#include "lists.h"
 #include "recording.h"
 #include "sample.h"
 #include "stage.h"
@@ -64,7 +65,8 @@ static void lay_out(struct dcprof_recording *recording, struct dcprof_config *co
 			 (flat && !waits ? 0 : DCPROF_MAX_KERNEL_FRAMES * sizeof(u64));
 
 	recording->min_room = head + sizeof(struct dcprof_frame);
-	recording->max_record = head + max_frames * sizeof(struct dcprof_frame);
+	recording->max_record = head + max_frames * sizeof(struct dcprof_frame) +
+				dcprof_lists_max_bytes(max_frames);
 	if (stack_bytes)
 		recording->max_record += sizeof(struct dcprof_stack) + stack_bytes +
 					 DCPROF_MAX_MAPPINGS * sizeof(struct dcprof_mapping);
@@ -160,6 +162,7 @@ void dcprof_recording_destroy(struct dcprof_recording *recording)
 	dcprof_waits_destroy(recording);
 	free_percpu(recording->cpus);
 	vfree(recording->control);
+	dcprof_lists_destroy(recording);
 	dcprof_defer_destroy(recording);
 	dcprof_target_destroy(&recording->target);
 	put_pid_ns(recording->ns);

@@ -22,6 +22,7 @@
 #define DCPROF_NR_STAGED	8
 
 struct dcprof_deferred;
+struct dcprof_lists;
 struct perf_event;
 struct pmu;
 
@@ -71,6 +72,7 @@ struct dcprof_cpu {
 	struct dcprof_task_cache task;
 	struct dcprof_resolver resolver;
 	struct dcprof_budget budget;
+	u64 *stack_pointers;	/* where the walk is to note them, or NULL */
 
 	/* See own_time.h. */
 	struct pmu *pmu;	/* of the counters that are no timers */
@@ -100,6 +102,7 @@ struct dcprof_recording {
 	struct dcprof_ring_control *control;
 	struct dcprof_waiters *waiters;		/* NULL without waits */
 
+	struct dcprof_lists *lists;		/* lists.c; NULL until the first is bound */
 	struct dcprof_deferred *deferred;	/* defer.c */
 	unsigned long deferred_busy;
 

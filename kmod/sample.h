@@ -6,6 +6,7 @@
 #include <linux/compiler.h>
 
 #include <dcprof.h>
+#include <lists/record.h>
 
 #define DCPROF_MAX_FRAMES	2048
 #define DCPROF_MAX_MAPPINGS	128
@@ -40,6 +41,8 @@ static inline u32 dcprof_sample_size(struct dcprof_sample *sample)
 
 	if (unlikely(sample->flags & DCPROF_SAMPLE_STACK))
 		end = dcprof_stack_mappings(stack) + stack->nr_mappings;
+	if (unlikely(sample->flags & DCPROF_SAMPLE_LIST))
+		end += dcprof_list_size(end);
 	return end - (void *)sample;
 }
 

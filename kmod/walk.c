@@ -24,6 +24,7 @@ struct dcprof_unwind_thread {
 	const struct dcprof_span *span;	/* that the walk is in */
 	struct dcprof_frame *next;	/* where the frames go */
 	struct dcprof_frame *limit;
+	u64 *next_sp;			/* where their stack pointers go, or NULL */
 };
 
 static __always_inline bool dcprof_unwind_read(struct dcprof_unwind_thread *thread, u64 address,
@@ -83,6 +84,8 @@ static __always_inline bool dcprof_unwind_keep(struct dcprof_unwind_thread *thre
 {
 	if (unlikely(thread->next == thread->limit))
 		return false;
+	if (unlikely(thread->next_sp))
+		*thread->next_sp++ = frame->sp;
 	dcprof_frame_set(thread->next++, thread->span, frame->pc,
 			 frame->flags & DCPROF_FRAME_INTERRUPTED ? 0 : DCPROF_FRAME_RETURN);
 	return true;
@@ -139,7 +142,8 @@ static __always_inline enum dcprof_end dcprof_unwind_next(enum dcprof_unwind_arc
 
 	if (thread->by_frame_pointer)
 		return step_by_fp(thread, frame);
-	if (likely(span->rows && !thread->remote && !(frame->flags & DCPROF_FRAME_SP_INEXACT)) &&
+	if (likely(span->rows && !thread->remote && !thread->next_sp &&
+		   !(frame->flags & DCPROF_FRAME_SP_INEXACT)) &&
 	    dcprof_keep_plain_callers(&thread->cpu->recent_rows, span, &thread->next, thread->limit,
 				      frame))
 		return frame->pc ? DCPROF_UNWIND_MORE : DCPROF_END_NO_RULE;
@@ -225,6 +229,7 @@ static __always_inline void walk(struct dcprof_unwind_thread thread, struct dcpr
 	thread.span = &nowhere;
 	thread.next = frames;
 	thread.limit = frames + depth;
+	thread.next_sp = thread.cpu->stack_pointers;
 	start_at(frame, thread.regs, user_pc(sample, &thread));
 	sample->end = dcprof_unwind_walk(DCPROF_ARCH, &thread, frame);
 	sample->nr_user = thread.next - frames;

@@ -42,6 +42,14 @@ load module/common
 	drive bad_rows
 }
 
+@test "an interpreter's list is walked, also in a fork and not after exec" {
+	drive lists_are_walked:0,2 lists_pass_to_forks_and_end_at_exec
+}
+
+@test "cyclic and wild lists end, whatever the layout" {
+	drive forged_lists layouts_of_noise bad_layouts
+}
+
 @test "a 32-bit process is walked, and its vDSO told apart" {
 	drive process_of_32_bits
 }

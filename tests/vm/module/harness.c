@@ -70,15 +70,24 @@ struct session* session_begin(enum dcprof_call_graph call_graph) {
     return session;
 }
 
+static const void* end_of_stack(const struct dcprof_sample* sample) {
+    const struct dcprof_stack* stack = stack_of(sample);
+
+    return stack ? (const void*)(mappings_of(stack) + stack->nr_mappings)
+                 : frames_of(sample) + sample->nr_user;
+}
+
+const struct dcprof_list* list_of(const struct dcprof_sample* sample) {
+    return sample->flags & DCPROF_SAMPLE_LIST ? end_of_stack(sample) : NULL;
+}
+
 static void check_record(const struct session* session, const struct dcprof_sample* sample) {
     const struct dcprof_stack* stack = stack_of(sample);
-    const void* end = frames_of(sample) + sample->nr_user;
+    const char* end = end_of_stack(sample);
 
     COMPARE(sample->record.type, ==, DCPROF_RECORD_SAMPLE);
-    if (stack) {
-        end = mappings_of(stack) + stack->nr_mappings;
-    }
-    COMPARE((const char*)end - (const char*)sample, ==, sample->record.size);
+    end += list_of(sample) ? dcprof_list_size(list_of(sample)) : 0;
+    COMPARE(end - (const char*)sample, ==, sample->record.size);
     COMPARE(sample->event, <, session->config.nr_events);
     COMPARE(sample->cpu, <, session->nr_cpus);
     COMPARE(sample->end, <, DCPROF_NR_ENDS);

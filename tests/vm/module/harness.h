@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/perf_event.h>
+#include <lists/record.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -98,6 +99,7 @@ __u64 give_rows(int fd, __u64 cookie, const struct dcprof_unwind_row* rows, __u3
 const struct dcprof_frame* frames_of(const struct dcprof_sample* sample);
 const struct dcprof_stack* stack_of(const struct dcprof_sample* sample);
 const struct dcprof_mapping* mappings_of(const struct dcprof_stack* stack);
+const struct dcprof_list* list_of(const struct dcprof_sample* sample);
 bool is_file(const struct dcprof_frame* frame);
 // The leaf of a sample taken in user mode, if it is in this range; else NULL.
 const struct dcprof_frame* leaf_in(const struct dcprof_sample* sample, const void* start,
