@@ -65,7 +65,7 @@ for thread in threads: thread.start()'
 	assert grep -q 'spin.js,1,' from-store
 }
 
-@test "a runtime's frames are those of the files, with their file and line" {
+@test "a runtime's frames keep their kind, file and line" {
 	command -v java >/dev/null || skip "java is not installed"
 	mkdir all
 	echo 'class Shop { static long total() { long s = 0; for (long i = 0; i < 1e9; i++) s ^= i * s + 1; return s; }
@@ -73,7 +73,7 @@ for thread in threads: thread.start()'
 	dcprof record -e cpu-clock -F 499 -o all/java -- java Shop.java
 	dcprof push --to "$STORE" all
 	same_answer all export --format folded --weight period
-	assert grep -qF ';Shop.total' from-store
+	assert grep -qF ';Shop.total_[j]' from-store
 	same_answer all report --group-by line,label:host --format csv --focus Shop.total
 	assert grep -q 'Shop.java,1,' from-store
 }
