@@ -37,6 +37,18 @@ teardown() {
 	assert_equal "$(sql 'SELECT countIf(greatest(position, start) >= 0x800000000000) FROM frames')" 0
 }
 
+@test "an interpreter's machinery counts for the program's function, as in the files" {
+	mkdir all
+	printf 'def settle():\n  return sum(i * i for i in range(3000000))\nsettle()\n' >ledger.py
+	dcprof record -e cpu-clock -o all/python -- /usr/bin/python3 ledger.py
+	dcprof push --to "$STORE" all
+	same_answer all report -l --format csv
+	same_answer all report -l --format csv --internals
+	same_answer all report --group-by label:host,line --format csv
+	same_answer all report --group-by time,image --format csv
+	same_answer all export --format folded --weight period
+}
+
 @test "wall-clock time and locks are those of the files" {
 	mkdir all
 	dcprof record --backend bpf -o probe -- true || skip "this user or kernel has no BPF"

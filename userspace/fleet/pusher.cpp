@@ -177,6 +177,9 @@ PushDetails Pusher::FileRows::describe_file() const {
                         .notes = catalog_.notes(),
                         .records = profile_.recorded_samples()};
     details.session.command_line.clear();
+    details.has_runtimes = std::ranges::any_of(catalog_.images(), [](const ImageInfo& image) {
+        return image.kind == ImageKind::interpreted || image.kind == ImageKind::anonymous;
+    });
     details.totals.resize(PushDetails::kTotalsOfEvent * details.events.size());
     for (const analysis::Timeline::Part& part : profile_.timeline().parts()) {
         details.covered.push_back(unix_times_of(part).begin);

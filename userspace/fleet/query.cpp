@@ -116,6 +116,7 @@ private:
     SentTable group_members_{"members", "sender UInt64, club UInt32"};
     std::vector<SourceGroup> groups_;  ///< Empty unless sources are told apart.
     bool has_waits_ = false;
+    bool has_runtimes_ = false;
     bool has_whole_stacks_ = false;
     std::optional<Definitions> definitions_;
     std::vector<StackSum> sums_;
@@ -135,6 +136,7 @@ void Query::State::take_totals(PushDetails details) {
         details.session.separates_cpus = details.session.separates_threads = false;
         catalog_.add_session(details.session);
     }
+    has_runtimes_ = has_runtimes_ || details.has_runtimes;
     analysis::Totals totals{.samples = details.records};
     details.totals.resize(PushDetails::kTotalsOfEvent * details.events.size());
     auto figure = details.totals.begin();
@@ -275,8 +277,9 @@ std::vector<const SentTable*> Query::State::tables_of_selection() const {
 }
 
 void Query::State::read_sums() {
-    // A wait is shown under the function that began it, which only its stack tells.
+    // Waits and a runtime's machinery count for a function that only their stacks tell.
     has_whole_stacks_ = detail_.code == Detail::Code::stacks || has_waits_ ||
+                        (has_runtimes_ && !profile_.settings().internals) ||
                         !filter_.focus.empty() || !filter_.symbols.include.empty();
     RowsIn rows = store_.select(
         fmt::format("SELECT task, {}, leaf, sum(samples), sum(extra_period) FROM {} WHERE {} "
@@ -351,6 +354,7 @@ std::vector<Cell> Query::State::make_cells(SentTable& members) {
     std::vector<Cell> cells;
     for (const StackSum& sum : sums_) {
         BucketKey key = sum.key;
+        key.stack = profile_.shown(key.stack);
         if (!filter.accepts(key) || (!wants_idle && idle.contain(key.event, key.task, key.stack))) {
             continue;
         }

@@ -110,11 +110,12 @@ struct PushDetails {
     std::vector<uint64_t> totals;
     std::vector<Nanoseconds> covered;  ///< The beginning and the end of each stretch.
     uint64_t records = 0;
+    bool has_runtimes = false;  ///< It has generated or interpreted code.
 
     static constexpr size_t kTotalsOfEvent = 4;
 
     auto through(auto code) {
-        return code(session, events, tallies, notes, totals, covered, records);
+        return code(session, events, tallies, notes, totals, covered, records, has_runtimes);
     }
 };
 
