@@ -141,10 +141,8 @@ void Collector::add(const Trace& trace) {
 /// Outermost first, but for the `skipped` outermost, which lie in files.
 template <typename Push>
 void Collector::name_frames(const Trace& trace, size_t skipped, Push push) {
-    const std::span<const Frame> user =
-        options_.live ? runtimes_.name_addresses(trace) : trace.user;
-    for (size_t left = user.size() - skipped; left > 0; --left) {
-        push(name(user[left - 1], trace));
+    for (size_t left = trace.user.size() - skipped; left > 0; --left) {
+        push(name(trace.user[left - 1], trace));
     }
     std::vector<LogFrame>& kernel = chunk_->kernel_frames;
     kernel.resize(trace.kernel.size());
@@ -163,7 +161,8 @@ void Collector::add_wait(const Trace& trace, const Symbol& kind, const Trace* wa
     push_mark(kWaitImage, kind);
     if (waker != nullptr) {
         push_mark(kWakerImage, *who);
-        name_frames(*waker, 0, [&](LogFrame frame) { on_top_.push_back(frame); });
+        name_frames(options_.live ? runtimes_.name_addresses(*waker) : *waker, 0,
+                    [&](LogFrame frame) { on_top_.push_back(frame); });
     }
     add(trace);
     on_top_.clear();
@@ -171,8 +170,13 @@ void Collector::add_wait(const Trace& trace, const Symbol& kind, const Trace* wa
 
 /// For a trace with frames that lie in no file. What such a frame is can change with time, so these
 /// are compared with the last trace by their names.
-[[gnu::noinline]] void Collector::add_mixed(const Trace& trace, LastTrace& last, size_t shared) {
+[[gnu::noinline]] void Collector::add_mixed(const Trace& given, LastTrace& last, size_t shared) {
     Chunk& chunk = *chunk_;
+    const Trace trace = options_.live ? runtimes_.name_addresses(given) : given;
+    if (trace.user.data() != given.user.data() && trace.end == DCPROF_END_NO_RULE) {
+        // It may have lost its outer frames.
+        last.depth = last.in_files = shared = 0;
+    }
     size_t depth = last.in_files;
     std::optional<LogFrame> leaf;
     const auto push = [&](LogFrame frame) {

@@ -48,7 +48,6 @@ void ProcessRuntimes::attach(const runtime::Kind& kind, const binary::ElfFile& f
     if (!in_file || !head || std::ranges::count(tried_, &kind) != 0) {
         return;
     }
-    tried_.push_back(&kind);
     if (!memory_.is_open() && !memory_.open(static_cast<pid_t>(pid()))) {
         if (errno != ENOENT && errno != ESRCH) {
             host_.notice(fmt::format(
@@ -56,13 +55,14 @@ void ProcessRuntimes::attach(const runtime::Kind& kind, const binary::ElfFile& f
                 "read: {}; that takes root or CAP_SYS_PTRACE",
                 error_text(errno)));
         }
-        return;
+        return tried_.push_back(&kind);
     }
     const runtime::LoadedImage image{file, address - *in_file};
     const auto loaded = host_.read<std::array<std::byte, kComparedHead>>(image.bias + *head);
     if (!loaded || !std::ranges::equal(*loaded, file.bytes(0, kComparedHead))) {
-        return;
+        return;  // It may be a second mapping of a part of the file, as V8 makes of its builtins.
     }
+    tried_.push_back(&kind);
     mapped_address_ = image.bias + *head;
     if (std::unique_ptr<runtime::Runtime> found = kind.attach(host_, image)) {
         runtimes_.push_back(std::move(found));

@@ -58,9 +58,9 @@ void RuntimeCode::look(const Trace& trace, Process& process) {
     }
 }
 
-std::span<const Frame> RuntimeCode::name_addresses(const Trace& trace) {
+Trace RuntimeCode::name_addresses(Trace trace) {
     if (std::ranges::find(trace.user, CodeKind::anonymous, &Frame::kind) == trace.user.end()) {
-        return trace.user;
+        return trace;
     }
     ProcessRuntimes& runtimes = of(*trace.thread);
     named_.clear();
@@ -68,12 +68,17 @@ std::span<const Frame> RuntimeCode::name_addresses(const Trace& trace) {
         if (frame.kind() != CodeKind::anonymous ||
             !runtimes.name(frame, trace.thread->tid, trace.time, named_)) {
             named_.push_back(frame);
+        } else if (trace.end == DCPROF_END_NOT_WALKED) {
+            named_.resize(1);  // Not even the functions that it was inlined into are wanted.
+        } else if (trace.end != DCPROF_END_CHAIN && &frame != &trace.user.back()) {
+            // The kernel has walked on before it knew of the runtime, by what may be no frame
+            // pointer.
+            trace.end = DCPROF_END_NO_RULE;
+            break;
         }
     }
-    // Without a call graph, not even the functions that this one was inlined into are wanted.
-    const bool is_flat = trace.end == DCPROF_END_NOT_WALKED;
-    return std::span(named_).first(is_flat ? std::min(named_.size(), trace.user.size())
-                                           : named_.size());
+    trace.user = named_;
+    return trace;
 }
 
 store::LogFrame RuntimeCode::name(const ThreadState& thread, const Frame& frame,

@@ -32,9 +32,9 @@ public:
     /// The result lasts until the next refresh().
     ProcessRuntimes& of(const ThreadState& thread) { return runtimes_of(process_of(thread)); }
 
-    /// The trace's user frames, with names for those in anonymous code that a runtime knows. The
-    /// result lasts until the next call.
-    std::span<const Frame> name_addresses(const Trace& trace);
+    /// The trace with names for the frames in anonymous code that a runtime knows. Its frames last
+    /// until the next call.
+    Trace name_addresses(Trace trace);
 
     /// For a frame of runtime::kNamedCode.
     store::LogFrame name(const ThreadState& thread, const Frame& frame,

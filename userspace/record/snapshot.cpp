@@ -121,6 +121,7 @@ private:
 
     std::optional<StackEnd> step(runtime::Cursor& cursor, std::vector<Frame>& frames) override {
         cursor.time = perf::record_clock_now();
+        cursor.tid = walked_;
         return snapshot_.runtimes->step(cursor, frames);
     }
 
@@ -202,6 +203,7 @@ private:
     }
 
     void walk(ThreadStack& thread, const process::AddressSpace& space) {
+        walked_ = static_cast<uint32_t>(thread.tid);
         const auto unwind = [&](UserState state) {
             process::RemoteMemory memory(thread.tid);
             pcs_[thread.tid] = state.pc;
@@ -260,6 +262,7 @@ private:
     unwind::CfiCache cfi_;
     unwind::Unwinder unwinder_;
     size_t max_frames_;
+    uint32_t walked_ = 0;  ///< The thread.
     runtime::Interpreter* interpreter_ = nullptr;
     std::map<pid_t, Interpreted> interpreted_;  ///< By thread.
     std::map<std::tuple<dev_t, uint64_t, std::string>, FileKey> keys_;

@@ -27,9 +27,20 @@ bool is_poll(Bytes code) {
     return opcode == 0x85 && (in.read<uint8_t>() & 0xb8) == 0;
 }
 
-/// The instructions that lead from `poll` back to it, past no call and nothing that `is_described`.
+/// For two places in one compiled method: how many frames they share, from the outermost on.
+size_t shared_calls(std::span<const Scope> one, std::span<const Scope> other) {
+    size_t shared = 1;
+    while (shared < std::min(one.size(), other.size()) &&
+           one[shared - 1].bytecode_index == other[shared - 1].bytecode_index &&
+           one[shared].function == other[shared].function) {
+        shared++;
+    }
+    return shared;
+}
+
+/// The instructions that lead from `poll` back to it, past no call and nothing that `is_foreign`.
 template <typename Test>
-std::set<uint32_t> cycle_through(Bytes code, uint32_t poll, Test is_described) {
+std::set<uint32_t> cycle_through(Bytes code, uint32_t poll, Test is_foreign) {
     using enum binary::Instruction::Flow;
     std::multimap<uint32_t, uint32_t> sources;
     std::vector<uint32_t> pending{poll};
@@ -37,7 +48,8 @@ std::set<uint32_t> cycle_through(Bytes code, uint32_t poll, Test is_described) {
         const uint32_t at = pending[done];
         const binary::Instruction instruction = binary::decode_x86_64(code, at);
         const auto go_to = [&](uint32_t target) {
-            if (target < code.size() && !is_described(target) && !sources.contains(target)) {
+            if (target < code.size() && target != poll && !sources.contains(target) &&
+                !is_foreign(target)) {
                 pending.push_back(target);
             }
             sources.emplace(target, at);
@@ -127,7 +139,8 @@ bool Scopes::read_chain(Blob& blob, uint32_t offset, Nanoseconds time, Chain& ch
     return true;
 }
 
-bool Scopes::is_in_loop(Blob& blob, uint32_t poll, uint32_t offset) {
+bool Scopes::is_in_loop(Blob& blob, Blob::Described place, uint32_t offset, Nanoseconds time) {
+    const uint32_t poll = place.offset;
     constexpr size_t kBytesOfLoop = 80;
     const auto [known, is_new] = blob.loops.try_emplace(poll);
     const uint64_t begin = blob.header.code_begin;
@@ -136,12 +149,22 @@ bool Scopes::is_in_loop(Blob& blob, uint32_t poll, uint32_t offset) {
         const uint64_t end = std::min(blob.header.code_end, begin + poll + kLoopReach);
         const std::vector<std::byte> code =
             read_bytes(host_, begin + first, end - begin - first, size_t{2} * kLoopReach);
-        const auto is_described = [&](uint32_t at) {
-            return std::ranges::binary_search(described(blob), first + at, {},
-                                              &Blob::Described::offset);
+        if (!read_chain(blob, place.scope, time, chain_)) {
+            blob.loops.erase(known);
+            return false;
+        }
+        // One loop of the source may have become several, each with a poll.
+        const auto is_foreign = [&](uint32_t at) {
+            const std::vector<Blob::Described>& places = described(blob);
+            const auto other =
+                std::ranges::lower_bound(places, first + at, {}, &Blob::Described::offset);
+            return other != places.end() && other->offset == first + at &&
+                   !(read_chain(blob, other->scope, time, other_) &&
+                     other_.size() == chain_.size() &&
+                     shared_calls(chain_, other_) == chain_.size());
         };
         if (poll - first < code.size() && code_.is_unchanged(blob)) {
-            for (const uint32_t at : cycle_through(code, poll - first, is_described)) {
+            for (const uint32_t at : cycle_through(code, poll - first, is_foreign)) {
                 known->second.push_back(first + at);
             }
         }
@@ -156,7 +179,7 @@ bool Scopes::read_between(Blob& blob, uint32_t offset, size_t next, Nanoseconds 
     const std::vector<Blob::Described>& places = described(blob);
     for (size_t index = next - std::min(next, kPollsToEachSide);
          index < std::min(next + kPollsToEachSide, places.size()); index++) {
-        if (is_in_loop(blob, places[index].offset, offset)) {
+        if (is_in_loop(blob, places[index], offset, time)) {
             return read_chain(blob, places[index].scope, time, chain_);
         }
     }
@@ -166,16 +189,9 @@ bool Scopes::read_between(Blob& blob, uint32_t offset, size_t next, Nanoseconds 
     if (!read_chain(blob, places[std::min(next, places.size() - 1)].scope, time, chain_)) {
         return false;
     }
-    size_t shared = 1;
-    if (next > 0 && next < places.size() && chain_.size() > 1 &&
-        read_chain(blob, places[next - 1].scope, time, other_)) {
-        while (shared < std::min(chain_.size(), other_.size()) &&
-               chain_[shared - 1].bytecode_index == other_[shared - 1].bytecode_index &&
-               chain_[shared].function == other_[shared].function) {
-            shared++;
-        }
-    }
-    chain_.resize(shared);
+    const bool is_between = next > 0 && next < places.size() && chain_.size() > 1 &&
+                            read_chain(blob, places[next - 1].scope, time, other_);
+    chain_.resize(is_between ? shared_calls(chain_, other_) : 1);
     return true;
 }
 

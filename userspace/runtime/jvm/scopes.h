@@ -28,7 +28,7 @@ private:
     const std::vector<Blob::Described>& described(Blob& blob);
     bool read_chain(Blob& blob, uint32_t offset, Nanoseconds time, Chain& chain);
     bool read_between(Blob& blob, uint32_t offset, size_t next, Nanoseconds time);
-    bool is_in_loop(Blob& blob, uint32_t poll, uint32_t offset);
+    bool is_in_loop(Blob& blob, Blob::Described place, uint32_t offset, Nanoseconds time);
 
     const Host& host_;
     const Layout& layout_;

@@ -63,7 +63,7 @@ StackEnd Walker::step(Cursor& cursor, std::vector<Frame>& frames) {
         reuse_.observe();
         cursor.time = host_.now();
     }
-    // The VM sends a return to the first byte of some stubs, which follows no call.
+    // Not the byte before: the VM sends returns to the first byte of some stubs.
     Blob* blob = enter(cursor.pc, cursor.time);
     if (blob == nullptr) {
         frames.push_back(unknown(cursor.pc));

@@ -126,11 +126,10 @@ std::optional<FoundCode> find_machine_code(Objects& objects, Owners& owners, uin
 /// Each entry is the distance from the one before, of the offset and of the position. The sign of
 /// the first only tells statements from expressions.
 void CodeMap::read_places(Bytes table, std::span<const Source> sources) {
-    uint32_t offset = 0;
+    uint64_t after_entry = 0;  // Offsets begin at -1, which is the entry of a function.
     uint64_t bits = 0;
     for (ByteReader in(table); in.remaining() != 0;) {
-        const auto distance = static_cast<uint32_t>(in.varint() >> 1);
-        offset += distance;
+        after_entry += in.varint() >> 1;
         bits += read_zigzag(in);
         const Position position(bits);
         if (in.failed() || position.call >= sources.size()) {
@@ -140,7 +139,7 @@ void CodeMap::read_places(Bytes table, std::span<const Source> sources) {
         const Place place{script ? script->line_at(position.character) : 0, position.call};
         if (places_.empty() || places_.back().second.line != place.line ||
             places_.back().second.call != place.call || in.remaining() == 0) {
-            places_.emplace_back(offset, place);
+            places_.emplace_back(std::max<uint64_t>(after_entry, 1) - 1, place);
         }
     }
 }
