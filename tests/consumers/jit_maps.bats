@@ -27,12 +27,10 @@ spin_samples() {
 	assert_between "$(spin_samples Omega)" 850 1150
 }
 
-@test "jcmd: until it is listed, it does not keep the other's name" {
+@test "jcmd: a map that is out of date does not hide what the VM itself says" {
 	record_reuse after
 	assert_between "$(spin_samples Alpha)" 850 1150
-	assert_equal "$(spin_samples Omega)" 0
-	run -0 dcprof report -l
-	assert_output --partial 'code came or went'
+	assert_between "$(spin_samples Omega)" 850 1150
 }
 
 @test "node: a function that four workers run is one row, above one that a single process runs" {

@@ -32,6 +32,6 @@ load ../common
 		console.log(`${process.pid}`)' >pid
 	rm "/tmp/perf-$(<pid).map"
 	assert_between "$(dcprof report -l --format json |
-		jq '[.events[0].rows[] | select(.image | startswith("[jit")) | select(.unnamed | not).percent] | add')" 70 100
+		jq '[.events[0].rows[] | select(.image | test("^\\[(jit|javascript)")) | select(.unnamed | not).percent] | add')" 70 100
 	assert grep -q '^node;_start;.*;node::Start(int, char\*\*);.*;spin[ _;]' <(dcprof export -f folded)
 }

@@ -11,7 +11,7 @@ public class Deadlock {
             while (BOTH.getCount() > 0) {
                 Thread.yield();
             }
-            synchronized (to) { // the second lock
+            synchronized (to) {
                 System.exit(1);
             }
         }
