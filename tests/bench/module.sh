@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later
-# What a sample through the module costs, reader included, beside `perf record -a`.
+# What a sample through the module or BPF costs, reader included, beside `perf record -a`.
 # module.sh [PART]... runs some of: timer nmi amd64 arm64 keeping-up
 #
 # The unit is guest instructions. Under --icount a guest's clock counts them, and on its one CPU a
@@ -75,6 +75,9 @@ programs() {
 	for program in $PROGRAMS; do
 		compare "$1, $program, whole stacks / perf -g" "$program.dwarf" 3 "$program.graph" ''
 	done | summarise "$1, whole stacks" 1.5 2.0
+	for program in $PROGRAMS; do
+		compare "$1, $program, BPF / perf -g" "$program.bpf" 3 "$program.graph" ''
+	done | summarise "$1, BPF" 2.5 ''
 }
 
 # summarise WHAT MEAN_AT_MOST WORST_AT_MOST: passes lines of ratios on, and adds two.

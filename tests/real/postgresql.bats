@@ -96,3 +96,14 @@ load_server() {
 	assert_between "$(dcprof export --format folded --weight period event:off-cpu |
 		awk '/;LockAcquireExtended;.*;ProcSleep;/ { sum += $NF } END { print sum }')" 1.9e9 2.3e9
 }
+
+@test "--locks shows the waits for rows and for the WAL under pgbench, and who ended them" {
+	[[ ! ${DCPROF_GUEST:-} ]] || skip "it is for BPF on the host"
+	dcprof record --wall -F 499 -p "$SERVER" -- pgbench -n -c 16 -j 2 -T 6 >/dev/null
+	dcprof report --locks
+	dcprof export --format folded --no-inline --weight period --event wake-up >stacks
+	waited() { awk -v pattern="$1" '$0 ~ pattern { sum += $NF } END { printf "%.0f\n", sum }' stacks; }
+	# Sixteen clients update two rows of branches, so most of their 96 s goes to waiting for those.
+	assert_between "$(waited ';heap_update;.*;ProcSleep;.*;.lock._.k.;.woken by postgres._.k.;.*;ProcLockWakeup;')" 10e9 96e9
+	assert_between "$(waited ';XLog(Flush|Insert[^;]*);.*PGSemaphoreLock;.*;.lock._.k.;.woken by postgres._.k.;.*;LWLockRelease')" 1e5 96e9
+}

@@ -6,6 +6,7 @@ set -euo pipefail
 results=$1 period=$2 event=$4 perfs=("${@:5}")
 workloads=$DCPROF_BUILD/workloads
 . tests/unwind/programs.bash
+. tests/bench/jobs.bash
 cd /tmp
 insmod "$DCPROF_KO"
 # The scans of khugepaged and kcompactd would be charged to whichever profiler was running.
@@ -72,10 +73,12 @@ alone() {
 	"${timed[@]}" "$results/$1.alone.time" "${@:2}"
 }
 
-# ours JOB CALL_GRAPH COMMAND...
+# ours JOB KIND COMMAND...: the kind is the module's call graph, or bpf.
 ours() {
+	local how=(--backend module --call-graph "$2")
+	[[ $2 != bpf ]] || how=(--backend bpf)
 	restore_rate_limit
-	dcprof record -a --backend module -e "$event" -c "$period" --call-graph "$2" -o data -- \
+	dcprof record -a "${how[@]}" -e "$event" -c "$period" -o data -- \
 		"${timed[@]}" "$results/$1.$2.time" "${@:3}" 2>log || { cat log >&2 && exit 1; }
 	mv data "$results/$1.$2.data"
 }
@@ -106,46 +109,15 @@ chains() {
 	peers chain ./chain "$millions"
 }
 
-# prepare PROGRAM: sets $job to most of a second of its work.
-prepare() {
-	case $1 in
-	g++)
-		cat >job.cpp <<-EOF
-			#include <map>
-			int count(std::map<int, int>& counts, int key) { return counts[key]++ + counts.erase(-key); }
-		EOF
-		job=(g++ -O2 -S -o /dev/null job.cpp)
-		;;
-	python3) job=(env PYTHONHASHSEED=0 sh -c "$(python_job 8)") ;;
-	sqlite3)
-		job=(sqlite3 :memory: "
-			create table t(key integer, word text);
-			with recursive n(i) as (values (1) union all select i + 1 from n where i < 30000)
-				insert into t select i * 7919 % 10007, printf('%x', i * 2654435761 % 99991) from n;
-			create index by_word on t(word);
-			create table sums as select a.word, count(*), avg(b.key) from t a join t b using (word) group by 1;
-			create table sorted as select upper(word), key from t where word like '%a%' order by 2, 1;")
-		;;
-	xz)
-		head -c 500000 "$(command -v bash)" >input
-		job=(xz -T1 -kf input)
-		;;
-	gofmt)
-		cp "$(go env GOROOT)"/src/go/{parser/parser,printer/nodes,types/{expr,stmt,decl,call,builtins}}.go .
-		# The garbage collector would do more or less work from run to run.
-		job=(env GOGC=off sh -c 'gofmt -l ./*.go ./*.go ./*.go')
-		;;
-	esac
-}
-
 programs() {
-	local program job
+	local program job kind
 	[[ $event != cycles ]] || insmod "$DCPROF_IRQS_KO"
 	for program in $(<"$results/programs"); do
 		prepare "$program"
 		alone "$program" "${job[@]}"
-		ours "$program" none "${job[@]}"
-		ours "$program" dwarf "${job[@]}"
+		for kind in none dwarf bpf; do
+			ours "$program" $kind "${job[@]}"
+		done
 		peers "$program" "${job[@]}"
 	done
 }

@@ -63,6 +63,8 @@ void Walks::on_wait(const perf::RawSample& sample, const perf::Thread& thread, T
                                            (end.wait.flags & DCPROF_WAIT_BY_INTERRUPT) == 0);
     ThreadState state = *trace.thread;
     state.name = text_at(std::as_bytes(std::span(end.name)));
+    // A thread that has exited has lost its number, and may yet be preempted.
+    state.tid = is_waker ? state.tid : end.wait.tid;
     trace.thread = &state;
     trace.kernel = sample.kernel_chain;
     if (is_followed) {

@@ -76,6 +76,8 @@ bool SampleFilter::wants(const perf::Identity& who, uint32_t attr) {
 }
 
 void SampleFilter::note_strangers(const std::vector<pid_t>& running) {
+    // The idle task, and all that are outside the recorder's pid namespace.
+    strangers_.set(0, !tree_.contains(0));
     for (const pid_t pid : running) {
         // A leader that has exited will not be heard from again.
         const auto status = tree_.contains(pid) ? std::nullopt : process::read_thread_status(pid);

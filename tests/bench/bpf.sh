@@ -1,0 +1,77 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+# What the BPF back end costs on this machine. It needs root. module.sh has its instructions.
+# bpf.sh [PART]... runs some of: jobs waits always-on
+
+. "$(dirname "$0")/lib.bash"
+. "$ROOT/tests/unwind/programs.bash"
+. "$ROOT/tests/bench/jobs.bash"
+
+: "${PROGRAMS:=g++ python3 sqlite3 xz gofmt}" "${RUNS:=3}"
+event=(-e cpu-clock -F 4000)
+
+# The CPU time of a job with its recorder, each program ten times over, and the least of the runs.
+whole_jobs() {
+	"$ROOT/scripts/setup" sqlite3 xz-utils golang-go python3
+	local program job alone bpf
+	for program in $PROGRAMS; do
+		prepare "$program"
+		# shellcheck disable=SC2016 # The inner shell expands it.
+		job=(sh -c 'for _ in 1 2 3 4 5 6 7 8 9 10; do "$@" >/dev/null; done' sh "${job[@]}")
+		measure "$RUNS" "${job[@]}"
+		alone=$CPU
+		measure "$RUNS" dcprof record --backend bpf "${event[@]}" -- "${job[@]}"
+		bpf=$CPU
+		ratio "bpf: $program with its recorder / alone" "$bpf" "$alone" s
+		measure "$RUNS" dcprof record --backend perf "${event[@]}" -- "${job[@]}"
+		ratio "bpf: $program / --backend perf" "$bpf" "$CPU" s 1.0
+		best_perf "$RUNS" true record -q -B -N --no-bpf-event "${event[@]}" --call-graph dwarf -o perf.data -- "${job[@]}"
+		ratio "bpf: $program / perf record --call-graph dwarf" "$bpf" "$PERF_CPU" s 1.0
+	done
+}
+
+# Two processes on one CPU that do nothing but switch. What a switch costs more, 200,000 times.
+waits() {
+	local loops=1000000 without
+	local job=(taskset -c 0 perf bench sched pipe -l "$loops")
+	measure "$RUNS" dcprof record --backend bpf -F 99 -- "${job[@]}"
+	without=$CPU
+	measure "$RUNS" dcprof record --backend bpf -F 99 --off-cpu -- "${job[@]}"
+	ratio "bpf: waits, of one CPU at 200,000 switches a second" \
+		"$(awk -v a="$CPU" -v b="$without" -v n=$((2 * loops)) 'BEGIN { printf "%.0f", (a - b) * 1e9 / n }')" \
+		5000 "ns more for a switch, ns between switches" 0.05
+}
+
+# Every CPU compiles. The first seconds read the images; the minute after them holds one rotation.
+always_on() {
+	"$ROOT/scripts/setup" bpftool
+	local recorder before maps
+	cpu_us() {
+		awk '{ sum += $1 } END { printf "%.0f\n", sum / 1000 }' "/proc/$recorder"/task/*/schedstat
+	}
+	map_kib() {
+		bpftool -j map show | jq '[.[].bytes_memlock] | (add // 0) / 1024 | floor'
+	}
+	maps=$(map_kib)
+	dcprof record --backend bpf -e cpu-clock -F 99 --rotate 60s -o always --duration 82 -- sh -c \
+		"for _ in \$(seq $(nproc)); do timeout 80 sh -c \"while $(gxx_job 1); do :; done\" & done; wait" &>always.log &
+	recorder=$!
+	sleep 15
+	before=$(cpu_us)
+	sleep 60
+	ratio "bpf: always on, the recorder's percent of one CPU" $(($(cpu_us) - before)) 600000 "us, in 1% of a minute" 0.5
+	ratio "bpf: always on, its peak memory and its maps / 100 MB" \
+		$(($(awk '$1 == "VmHWM:" { print $2 }' /proc/$recorder/status) + $(map_kib) - maps)) 97656 KiB 1.0
+	wait $recorder
+}
+
+parts=("$@")
+((${#parts[@]})) || parts=(jobs waits always-on)
+for part in "${parts[@]}"; do
+	case $part in
+	jobs) whole_jobs ;;
+	waits) waits ;;
+	always-on) always_on ;;
+	*) echo "bpf.sh: unknown part '$part'" >&2 && exit 2 ;;
+	esac
+done
