@@ -52,15 +52,16 @@ std::vector<FunctionId> own_calls(Profile& profile, StackId stack, StackId base)
     return calls;
 }
 
-void add_party(std::vector<LockWaits::Party>& parties, LockWaits::Party party) {
+/// It is added, without weight, if there is none.
+LockWaits::Party& party_like(const LockWaits::Party& party, std::vector<LockWaits::Party>& parties) {
     const auto known = std::ranges::find_if(parties, [&](const LockWaits::Party& one) {
         return one.calls == party.calls && one.thread == party.thread;
     });
-    if (known != parties.end()) {
-        known->weight += party.weight;
-    } else {
-        parties.push_back(std::move(party));
-    }
+    return known != parties.end() ? *known : parties.emplace_back(LockWaits::Party{party.thread, party.calls});
+}
+
+void add_party(std::vector<LockWaits::Party>& parties, const LockWaits::Party& party) {
+    party_like(party, parties).weight += party.weight;
 }
 
 }  // namespace
@@ -105,6 +106,7 @@ std::vector<LockWaits> lock_waits(Profile& profile) {
             "module or BPF");
     }
     std::map<std::tuple<std::string, uint64_t, std::vector<FunctionId>>, LockWaits> locks;
+    std::map<const LockWaits*, std::vector<LockWaits::Party>> ended;
     for (const Bucket& bucket : profile.buckets()) {
         const std::string& event = catalog[bucket.event].name;
         const StackId wait = event == kBlockedEvent || event == kWakeUpEvent
@@ -124,11 +126,10 @@ std::vector<LockWaits> lock_waits(Profile& profile) {
                                  name.empty() && address == 0 ? calls : std::vector<FunctionId>()}];
         lock.name = name;
         lock.address = address;
-        if (event == kBlockedEvent) {
-            lock.weight += bucket.weight;
-            add_party(lock.waiters, {catalog[bucket.task].name, calls, bucket.weight});
-        } else if (const StackId waker = find_mark(catalog, bucket.stack, kWakerImage);
-                   waker != kEmptyStack) {
+        add_party(event == kBlockedEvent ? lock.waiters : ended[&lock],
+                  {catalog[bucket.task].name, calls, bucket.weight});
+        if (const StackId waker = find_mark(catalog, bucket.stack, kWakerImage);
+            waker != kEmptyStack) {
             const std::string& who = mark_on(catalog, waker).name;
             const size_t start = std::min(who.size(), kWakerPrefix.size());
             add_party(lock.releasers, {who.substr(start, who.size() - start - 1),
@@ -138,6 +139,14 @@ std::vector<LockWaits> lock_waits(Profile& profile) {
     std::vector<LockWaits> sorted;
     sorted.reserve(locks.size());
     for (auto& [key, lock] : locks) {
+        // Only its waker shows that a poll was for a lock, too late for the pieces of a long one.
+        for (const LockWaits::Party& party : ended[&lock]) {
+            Weight& weight = party_like(party, lock.waiters).weight;
+            weight = std::max(weight, party.weight);
+        }
+        for (const LockWaits::Party& party : lock.waiters) {
+            lock.weight += party.weight;
+        }
         std::ranges::stable_sort(lock.waiters, std::greater(), &LockWaits::Party::weight);
         std::ranges::stable_sort(lock.releasers, std::greater(), &LockWaits::Party::weight);
         sorted.push_back(std::move(lock));

@@ -89,7 +89,7 @@ private:
     void hold(const std::byte* record);
     void pass_held();
     void pass_sample(const dcprof_sample& sample);
-    void pass_wait(const dcprof_sample& sample, const Trace& trace);
+    void pass_beside_waits(const dcprof_sample& sample, const Trace& trace);
     void start_waits();
     void read_thread(const dcprof_task& task);
     void announce(uint64_t cookie);
@@ -296,18 +296,22 @@ void ModuleSource::pass_held() {
         }
     }
     lists_->finish(trace);
-    if (sample.event < configuration_.config.nr_events) [[likely]] {
+    if (!waits_) [[likely]] {
         collector_->add(trace);
     } else {
-        pass_wait(sample, trace);
+        pass_beside_waits(sample, trace);
     }
     ++arrived_;
 }
 
-[[gnu::noinline]] void ModuleSource::pass_wait(const dcprof_sample& sample, const Trace& trace) {
-    const auto wait = load<dcprof_wait>(reinterpret_cast<const std::byte*>(&sample + 1));
-    sample.event == configuration_.config.nr_events ? waits_->on_wait(trace, wait)
-                                                    : waits_->on_waker(trace, wait);
+[[gnu::noinline]] void ModuleSource::pass_beside_waits(const dcprof_sample& sample, const Trace& trace) {
+    const uint32_t first_wait = configuration_.config.nr_events;
+    if (sample.event >= first_wait) {
+        const auto wait = load<dcprof_wait>(reinterpret_cast<const std::byte*>(&sample + 1));
+        sample.event == first_wait ? waits_->on_wait(trace, wait) : waits_->on_waker(trace, wait);
+    } else if (!waits_->is_over(sample.time)) {
+        collector_->add(trace);
+    }
 }
 
 [[gnu::noinline]] void ModuleSource::read_thread(const dcprof_task& task) {

@@ -74,6 +74,7 @@ void WaitLog::trim_kernel_frames(Trace& trace) {
 }
 
 void WaitLog::log(Trace trace, uint32_t event, TimeRange time, const Symbol& mark) {
+    time.end = std::min(time.end, stopped_);
     if (time.begin < time.end) {
         trace.event = first_event_ + event;
         trace.time = time.begin;
@@ -97,7 +98,7 @@ void WaitLog::on_wait(Trace trace, const dcprof_wait& wait) {
     const Key key(wait.since, wait.tid);
     const auto open = open_.extract(key);
     log(trace, kRunnable, {wait.woken, wait.woken + wait.runnable}, Marks::of_kind(WaitKind::cpu));
-    if (wait.blocked == 0) {
+    if (wait.blocked == 0 || is_over(wait.since)) {
         return;
     }
     const Symbol kind = marks_.of_wait(wait, trace);
@@ -105,7 +106,7 @@ void WaitLog::on_wait(Trace trace, const dcprof_wait& wait) {
     log(trace, kBlocked, {wait.since + (open ? open.mapped().passed : 0), end}, kind);
 
     trace.time = wait.since;
-    trace.period = wait.blocked;
+    trace.period = std::min(wait.blocked, stopped_ - wait.since);
     if (auto waker = halves_.extract(key)) {
         log_pair(trace, kind, waker.mapped().trace.get(), waker.mapped().mark);
     } else {
@@ -212,15 +213,15 @@ void WaitLog::pass_open() {
 }
 
 void WaitLog::before_stop() {
-    find_open(UINT64_MAX);
     stopped_ = perf::record_clock_now();
+    find_open(stopped_);
 }
 
 void WaitLog::after_stop() {
     BlockedStacks stacks(collector_, *files_, threads_);
     for (const auto& [tid, waiter] : read_table()) {
         const Nanoseconds changed = time_in(waiter.stamp);
-        const auto generation = changed != waiter.stamp ? identify_(waiter.pid, tid) : std::nullopt;
+        const auto generation = changed != waiter.stamp && !is_over(is_blocked(waiter) ? changed : waiter.since) ? identify_(waiter.pid, tid) : std::nullopt;
         if (!generation) {
             continue;
         }

@@ -29,6 +29,8 @@ public:
     /// Around the end of sampling: the first looks at all that go on, and the second logs them.
     void before_stop();
     void after_stop();
+    /// That look takes a while. What is sampled meanwhile is no part of the recording.
+    bool is_over(Nanoseconds time) const { return time > stopped_; }
 
 private:
     using Key = std::pair<uint64_t, uint32_t>;  ///< When a wait began, and its thread.
@@ -61,7 +63,7 @@ private:
     Identify identify_;
     uint32_t first_event_;
     Nanoseconds started_;
-    Nanoseconds stopped_ = 0;
+    Nanoseconds stopped_ = UINT64_MAX;
     Marks marks_;
     std::shared_ptr<live::MappedFiles> files_;
     live::WaitingThreads threads_;
