@@ -30,15 +30,20 @@ whole_jobs() {
 	done
 }
 
-# Two processes on one CPU that do nothing but switch. What a switch costs more, 200,000 times.
+# Two processes on one CPU that do nothing but switch. What a switch costs them more, 200,000 times.
 waits() {
-	local loops=1000000 without
-	local job=(taskset -c 0 perf bench sched pipe -l "$loops")
-	measure "$RUNS" dcprof record --backend bpf -F 99 -- "${job[@]}"
-	without=$CPU
-	measure "$RUNS" dcprof record --backend bpf -F 99 --off-cpu -- "${job[@]}"
+	local loops=500000 run options
+	local -A least=()
+	for ((run = 0; run < RUNS; run++)); do
+		for options in '' --off-cpu; do
+			# shellcheck disable=SC2086 # It may be empty.
+			dcprof record --backend bpf -F 99 $options -- /usr/bin/time -f '%U %S' -o job.times \
+				taskset -c 0 perf bench sched pipe -l "$loops" &>/dev/null
+			least[x$options]=$(least "$(awk '{ print $1 + $2 }' job.times)" "${least[x$options]:-}")
+		done
+	done
 	ratio "bpf: waits, of one CPU at 200,000 switches a second" \
-		"$(awk -v a="$CPU" -v b="$without" -v n=$((2 * loops)) 'BEGIN { printf "%.0f", (a - b) * 1e9 / n }')" \
+		"$(awk -v a="${least[x--off-cpu]}" -v b="${least[x]}" -v n=$((2 * loops)) 'BEGIN { printf "%.0f", (a - b) * 1e9 / n }')" \
 		5000 "ns more for a switch, ns between switches" 0.05
 }
 

@@ -8,8 +8,12 @@
 #include "unwind/derivation.h"
 #include "unwind/registers.h"
 
+#include <bit>
+#include <cstring>
 #include <string_view>
 #include <utility>
+
+#include "base/hash.h"
 
 namespace dcprof::unwind {
 namespace {
@@ -48,6 +52,7 @@ Derivation::Derivation(dcprof_unwind_arch arch, Bytes code, std::span<const Func
     : arch_(arch),
       code_(code),
       node_numbers_(code.size()),
+      alike_(std::bit_ceil(code.size() / 4 + 1)),
       work_left_(kStepsForByte * static_cast<int64_t>(code.size())) {
     find_entries(functions);
     for (size_t at = 0; at < code.size(); at++) {
@@ -84,10 +89,34 @@ Derivation::Derivation(dcprof_unwind_arch arch, Bytes code, std::span<const Func
     }
 }
 
+/// Decoding is most of the work, and assembly says the same things over and over. An instruction of
+/// x86-64 means the same wherever it is, so the last one that began alike is tried first.
+Instruction Derivation::instruction_at(size_t offset) {
+    constexpr size_t kLongestInstruction = 16;
+    if (arch_ != DCPROF_UNWIND_X86_64 || code_.size() - offset < kLongestInstruction) {
+        return decode(arch_, code_, offset);
+    }
+    const auto bytes = load<uint64_t>(code_.data() + offset);
+    const auto slot = [&](int length) -> uint32_t& {
+        return alike_[hash_pair(bytes << (64 - 8 * length), length) & (alike_.size() - 1)];
+    };
+    for (const int length : {3, 4, 5, 6, 8}) {
+        const size_t earlier = slot(length);
+        const Node* node = known_node(earlier);
+        if (node != nullptr && node->instruction.flow != Flow::invalid &&
+            std::memcmp(&code_[earlier], &code_[offset], node->instruction.size) == 0) {
+            return node->instruction;
+        }
+    }
+    const Instruction decoded = decode(arch_, code_, offset);
+    slot(decoded.size >= 7 ? 8 : std::max<int>(decoded.size, 3)) = offset;
+    return decoded;
+}
+
 Derivation::Node& Derivation::node_at(size_t offset) {
     uint32_t& number = node_numbers_[offset];
     if (number == 0) {
-        nodes_.push_back({decode(arch_, code_, offset)});
+        nodes_.push_back({instruction_at(offset)});
         number = static_cast<uint32_t>(nodes_.size());
     }
     return nodes_[number - 1];

@@ -64,6 +64,7 @@ private:
         FrameLayout layout;
     };
 
+    Instruction instruction_at(size_t offset);
     Node& node_at(size_t offset);
     const Node* known_node(size_t offset) const;
     void find_entries(std::span<const Function> functions);
@@ -82,6 +83,7 @@ private:
     dcprof_unwind_arch arch_;
     Bytes code_;
     std::vector<uint32_t> node_numbers_;  ///< By offset, from 1.
+    std::vector<uint32_t> alike_;  ///< Offsets of instructions, by a hash of their first bytes.
     std::deque<Node> nodes_;
     /// The layouts that the paths under way have replaced.
     std::vector<std::pair<Node*, std::optional<FrameLayout>>> changes_;

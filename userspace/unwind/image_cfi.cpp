@@ -65,8 +65,10 @@ std::optional<dcprof_unwind_arch> stepper_arch(Architecture architecture) {
 
 ImageCfi::ImageCfi(std::shared_ptr<images::Image> image)
     : image_(std::move(image)),
+      pieces_(std::make_unique<DerivedPieces>()),
       sources_(std::make_unique<RowSources>(
-          stepper_arch(image_->info().architecture).value_or(DCPROF_UNWIND_X86_64), *image_)) {}
+          stepper_arch(image_->info().architecture).value_or(DCPROF_UNWIND_X86_64), *image_,
+          *pieces_)) {}
 
 ImageCfi::~ImageCfi() = default;
 
@@ -93,7 +95,7 @@ std::vector<Row> ImageCfi::all_rows() {
         const binary::FileRange embedded = runtime::embedded_code_of(image_->elf_file());
         Run pending{embedded.start, embedded.end, row_with_rule(DCPROF_RULE_INEXPRESSIBLE)};
         // Handles of its own: walks go on meanwhile, and what libdw keeps of each FDE is freed.
-        RowSources(*arch, *image_).for_each_run([&](const Run& run) {
+        RowSources(*arch, *image_, *pieces_).for_each_run([&](const Run& run) {
             add({run.start, std::min(run.end, embedded.start), run.row});
             if (run.end > embedded.start) {
                 add(std::exchange(pending, {}));

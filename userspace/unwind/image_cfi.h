@@ -15,6 +15,7 @@
 namespace dcprof::unwind {
 
 class RowSources;
+struct DerivedPieces;
 
 /// Nothing for an architecture that the stepper does not know.
 std::optional<dcprof_unwind_arch> stepper_arch(Architecture architecture);
@@ -44,6 +45,7 @@ public:
 private:
     std::shared_ptr<images::Image> image_;
     std::mutex mutex_;
+    std::unique_ptr<DerivedPieces> pieces_;
     std::unique_ptr<RowSources> sources_;
 };
 

@@ -16,9 +16,10 @@ constexpr uint64_t kMostDerivedAtOnce = 32 * kMiB;
 
 }  // namespace
 
-RowSources::RowSources(dcprof_unwind_arch arch, images::Image& image)
+RowSources::RowSources(dcprof_unwind_arch arch, images::Image& image, DerivedPieces& pieces)
     : image_(image),
       arch_(arch),
+      pieces_(pieces),
       elf_(elf_memory(image.elf_file().mapping().writable(), image.info().size), &elf_end),
       eh_frame_section_(image.elf_file()),
       eh_frame_(arch, eh_frame_section_.cfi()) {
@@ -102,7 +103,7 @@ UncoveredCode& RowSources::uncovered(const std::vector<Entry>& all) {
     for (const Entry& entry : all) {
         covered.push_back(entry.fde.range);
     }
-    return uncovered_.emplace(arch_, image_, covered);
+    return uncovered_.emplace(arch_, image_, covered, pieces_);
 }
 
 void RowSources::for_each_run(const std::function<void(const Run&)>& visit) {

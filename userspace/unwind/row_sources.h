@@ -19,7 +19,7 @@ namespace dcprof::unwind {
 /// takes the image's lock for .debug_frame.
 class RowSources {
 public:
-    RowSources(dcprof_unwind_arch arch, images::Image& image);
+    RowSources(dcprof_unwind_arch arch, images::Image& image, DerivedPieces& pieces);
 
     std::optional<Run> run_at(uint64_t address);
     /// Passes on all runs, in rising order.
@@ -47,6 +47,7 @@ private:
 
     images::Image& image_;
     dcprof_unwind_arch arch_;
+    DerivedPieces& pieces_;
     std::unique_ptr<Elf, decltype(&elf_end)> elf_;
     binary::EhFrame eh_frame_section_;
     RowTranslator eh_frame_;

@@ -42,8 +42,8 @@ std::vector<Derivation::Function> entries_in(images::Image& image, uint64_t star
 }
 
 UncoveredCode::UncoveredCode(dcprof_unwind_arch arch, images::Image& image,
-                             const std::vector<binary::FdeRange>& covered)
-    : arch_(arch), image_(image) {
+                             const std::vector<binary::FdeRange>& covered, DerivedPieces& pieces)
+    : arch_(arch), image_(image), pieces_(pieces) {
     std::vector<binary::FdeRange> code;
     for (const binary::Section& section : image.elf_file().sections()) {
         if (section.is_code() && section.address + section.bytes.size() > section.address) {
@@ -99,7 +99,9 @@ std::optional<Run> UncoveredCode::run_at(uint64_t address) {
     if (gap == gaps_.end() || address < gap->start) {
         return std::nullopt;
     }
-    if (const auto after = pieces_.upper_bound(address); after != pieces_.begin()) {
+    const std::lock_guard lock(pieces_.mutex);
+    if (const auto after = pieces_.by_start.upper_bound(address);
+        after != pieces_.by_start.begin()) {
         if (const Run* run = run_with(std::prev(after)->second, address)) {
             return *run;
         }
@@ -113,11 +115,11 @@ std::optional<Run> UncoveredCode::run_at(uint64_t address) {
         return std::nullopt;
     }
     const Run run = *found;
-    if ((remembered_ += runs.size()) > kMostRememberedRuns) {
-        pieces_.clear();
-        remembered_ = 0;
+    if ((pieces_.runs += runs.size()) > kMostRememberedRuns) {
+        pieces_.by_start.clear();
+        pieces_.runs = 0;
     }
-    pieces_[start] = std::move(runs);
+    pieces_.by_start[start] = std::move(runs);
     return run;
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <mutex>
 #include <optional>
 #include <vector>
 
@@ -12,11 +13,18 @@
 
 namespace dcprof::unwind {
 
+/// What has been derived of one image. Walks and the compiler of its whole table share it.
+struct DerivedPieces {
+    std::mutex mutex;
+    std::map<uint64_t, std::vector<Run>> by_start;
+    size_t runs = 0;
+};
+
 class UncoveredCode {
 public:
     /// `covered` is the code that has rows, sorted by start.
     UncoveredCode(dcprof_unwind_arch arch, images::Image& image,
-                  const std::vector<binary::FdeRange>& covered);
+                  const std::vector<binary::FdeRange>& covered, DerivedPieces& pieces);
 
     /// Sorted, and apart.
     const std::vector<binary::FdeRange>& gaps() const { return gaps_; }
@@ -30,8 +38,7 @@ private:
     dcprof_unwind_arch arch_;
     images::Image& image_;
     std::vector<binary::FdeRange> gaps_;
-    std::map<uint64_t, std::vector<Run>> pieces_;
-    size_t remembered_ = 0;
+    DerivedPieces& pieces_;
 };
 
 /// The image's bytes in a range of ELF addresses. Empty unless all are there.

@@ -52,16 +52,19 @@ int on_switch(struct switch_arguments* switched) {
     if (!table || !cpu || table->started == 0) {
         return 0;
     }
-    const __u64 now = bpf_ktime_get_ns();
-    on_switch_out(table, cpu, switched->from, switched->is_preempted ? 0 : switched->state, now);
-
     const struct task_struct* to = switched->to;
+    const __u32 state = switched->is_preempted ? 0 : switched->state;
+    const bool follows_from = state != TASK_DEAD && is_followed(switched->from);
+    const bool follows_to = is_followed(to);
+    const __u64 now = follows_from || follows_to ? bpf_ktime_get_ns() : 0;
+    on_switch_out(table, cpu, switched->from, follows_from, state, now);
+
     if (cpu->due_thread != 0) {
         __sync_fetch_and_add(&globals.undelivered, 1);
         cpu->due_thread = 0;
     }
     struct dcprof_waiter* waiter =
-        is_followed(to) ? waiter_of(table, cpu, to, now, DCPROF_WAITER_RUNNABLE) : NULL;
+        follows_to ? waiter_of(table, cpu, to, now, DCPROF_WAITER_RUNNABLE) : NULL;
     if (waiter && dcprof_waiter_return(waiter, &cpu->pace, now, &cpu->due)) {
         cpu->due_thread = (__u32)to->pid;
     }

@@ -117,8 +117,9 @@ static __always_inline void send_wait(void* context, enum context slot, __u32 ev
 }
 
 static __always_inline void on_switch_out(struct dcprof_waiters* table, struct cpu_waits* cpu,
-                                          const struct task_struct* task, __u32 state, __u64 now) {
-    if (state != TASK_DEAD && is_followed(task)) {
+                                          const struct task_struct* task, bool follows, __u32 state,
+                                          __u64 now) {
+    if (follows) {
         struct dcprof_waiter* waiter = waiter_of(table, cpu, task, now, DCPROF_WAITER_RUNNING);
         if (waiter) {
             dcprof_waiter_leave(waiter, now, state);
