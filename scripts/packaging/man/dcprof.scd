@@ -2,8 +2,8 @@
 # THE MODULE
 
 With the kernel module loaded (*modprobe dcprof*), each sample is tied to the
-file that was mapped when it was taken. Without it, *dcprof record* uses perf
-events, and says so. *dcprof-start*(1) loads the module and records the whole
+file that was mapped when it was taken. Without it, *dcprof record* uses BPF
+or perf events, and says so. *dcprof-start*(1) loads the module and records the whole
 system until *dcprof-stop*(1). The systemd unit *dcprof.service* records all the
 time, into _/var/lib/dcprof_.
 
