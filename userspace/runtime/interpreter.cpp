@@ -203,7 +203,7 @@ StackEnd Interpreter::merge(const List& list, const NativeStack& native, Functio
             frames.push_back(call->frame);
         }
         // A loop's caller in generated code is there to give perf the same name.
-        if (loop && taken + 1 < native.frames.size() && native.frames[taken].is_return_address() &&
+        if (loop && taken < native.frames.size() && native.frames[taken].is_return_address() &&
             native.frames[taken].kind() == CodeKind::anonymous) {
             ++taken;
         }
