@@ -30,10 +30,10 @@ check_stack() {
 		"$(sed -E '/^ready/d; s/^.*:://' truth)"
 }
 
-# percent_of PATTERN [AMONG]: of the stacks in ./folded.
+# percent_of PATTERN [AMONG] [FILE]: of the stacks in that file, or ./folded.
 percent_of() {
 	PATTERN=$1 AMONG=${2:-.} awk '$0 ~ ENVIRON["AMONG"] { all += $NF; some += $0 ~ ENVIRON["PATTERN"] ? $NF : 0 }
-		END { print all ? 100 * some / all : "none" }' folded
+		END { print all ? 100 * some / all : "none" }' "${3:-folded}"
 }
 
 record_folded() {

@@ -5,4 +5,5 @@ RUNTIMES ?= $(basename $(notdir $(wildcard tests/runtimes/*.bats)))
 
 .PHONY: check-runtimes
 check-runtimes: tool workloads
+	@scripts/setup python3-sphinx
 	DCPROF_BUILD=$(abspath $(BUILD)) bats $(RUNTIMES:%=tests/runtimes/%.bats)
