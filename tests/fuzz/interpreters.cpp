@@ -14,17 +14,22 @@ public:
 
     bool read(uint64_t address, std::span<std::byte> into) override {
         const binary::Section& constants = *file_.section(".rodata");
-        for (std::byte& byte : into) {
-            byte = constants.covers(address) ? constants.bytes[address - constants.address]
-                                             : input_[address % input_.size()];
-            ++address;
+        while (!into.empty()) {
+            const Bytes from = constants.covers(address)
+                                   ? constants.bytes.subspan(address - constants.address)
+                                   : input_.subspan(address % input_.size());
+            const size_t count = std::min(from.size(), into.size());
+            std::memcpy(into.data(), from.data(), count);
+            into = into.subspan(count);
+            address += count;
         }
-        return address >> 60 != 15;
+        return address >> 60 != 15 && --reads_left_ > 0;
     }
 
 private:
     Bytes input_;
     const binary::ElfFile& file_;
+    int reads_left_ = 2000;  ///< Then it has ended. A cycle of threads would take most of the time.
 };
 
 }  // namespace
@@ -34,7 +39,7 @@ FUZZ_TARGET(input) {
         binary::ElfFile::open("/usr/bin/python3"), binary::ElfFile::open("/usr/bin/php"),
         binary::ElfFile::open("/usr/bin/perl"),
         binary::ElfFile::open("/usr/lib/x86_64-linux-gnu/libruby-3.1.so.3.1")};
-    if (input.size() < 2 * sizeof(uint64_t)) {
+    if (input.size() < 256) {
         return;
     }
     const auto& file = files[static_cast<size_t>(input.back()) % files.size()];

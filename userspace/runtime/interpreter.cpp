@@ -7,6 +7,7 @@
 #include <sys/auxv.h>
 
 #include <algorithm>
+#include <ctime>
 
 #include "base/hash.h"
 
@@ -14,6 +15,34 @@ namespace dcprof::runtime {
 namespace {
 
 constexpr size_t kMostCodeBytes = 8 * kMiB;
+
+/// A process can forge new code without end. Reading it may take a quarter of the recorder's time,
+/// in bursts of up to a second.
+class ReadingTime {
+public:
+    ReadingTime(Nanoseconds& may_read_from, Nanoseconds now) : may_read_from_(may_read_from) {
+        may_read_from = std::max(may_read_from, now - std::min(now, kShare * kSecond));
+    }
+    ReadingTime(const ReadingTime&) = delete;
+    ReadingTime& operator=(const ReadingTime&) = delete;
+    ~ReadingTime() {
+        if (may_read_from_ <= monotonic_now()) {
+            may_read_from_ += kShare * (used() - began_);
+        }
+    }
+
+private:
+    static constexpr Nanoseconds kShare = 4;
+
+    static Nanoseconds used() {
+        timespec time{};
+        ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+        return nanoseconds_of(time);
+    }
+
+    Nanoseconds& may_read_from_;
+    Nanoseconds began_ = used();
+};
 
 /// One for the whole recording: a fork is sampled by its parent's layout until it has its own.
 uint64_t secret_seed() {
@@ -83,8 +112,11 @@ Interpreter::Interpreter(const Host& host, const LoadedImage& image,
 Interpreter::Code* Interpreter::code_of(const dcprof_list_frame& frame) {
     auto known = codes_.find(frame.proof);
     if (known == codes_.end()) [[unlikely]] {
+        const Nanoseconds now = monotonic_now();
+        const ReadingTime timer(may_read_from_, now);
         FrozenMemory memory(host_.memory);
-        const std::optional<Proven> proven = read_proven(layout_, memory, frame);
+        const std::optional<Proven> proven =
+            may_read_from_ <= now ? read_proven(layout_, memory, frame) : std::nullopt;
         const auto copy = std::ranges::find(copied_, frame.proof, &dcprof_list_code::proof);
         if (!proven && copy == copied_.end()) {
             return nullptr;

@@ -89,6 +89,7 @@ private:
     std::vector<Range> loop_;                                  ///< Its hot and cold parts.
     std::unordered_map<uint64_t, std::optional<Code>> codes_;  ///< By proof.
     size_t code_bytes_ = 0;
+    Nanoseconds may_read_from_ = 0;  ///< Until then, only the copies in samples name new code.
 
     // Of one merge.
     std::span<const dcprof_list_code> copied_;

@@ -78,7 +78,7 @@ std::string FrozenMemory::c_string(uint64_t address, size_t longest) {
 
 std::optional<Proven> read_proven(const dcprof_list_layout& layout, FrozenMemory& memory,
                                   const dcprof_list_frame& frame) {
-    constexpr size_t kLongestText = kMiB;
+    constexpr size_t kLongestText = 256 * kKiB;
     dcprof_list_memory source{memory};
     dcprof_list_reader reader{};
     // Also for a frame without a proof: reading brings in the pages, for the next interrupt.
