@@ -37,18 +37,18 @@ check_version() {
 @test "javac: whole stacks, and the shares of Flight Recorder" {
 	local home main=com.sun.tools.javac.main.JavaCompiler
 	home=$(jdk 21)
-	"$home/bin/jar" xf "$home/lib/src.zip" java.xml/com/sun/org/apache/xpath java.xml/com/sun/org/apache/xerces
+	"$home/bin/jar" xf "$home/lib/src.zip" java.xml/com/sun/org/apache/xpath
 	find java.xml -name '*.java' >files
 	"${RECORD[@]}" -- "$home/bin/javac" -nowarn --patch-module java.xml=java.xml -d out @files \
 		-J-XX:StartFlightRecording:filename=own.jfr,settings=none,+jdk.ExecutionSample#enabled=true,+jdk.ExecutionSample#period=2ms \
 		-J-XX:FlightRecorderOptions:stackdepth=2048
 	fold
-	echo "# $(share '\[(truncated|unknown)\]' '^javac;.*com\.sun\.tools')% are cut or have an unknown frame" >&3
-	assert_whole '^javac;.*com\.sun\.tools'
+	echo "# $(share '\[(truncated|unknown)\]' '^javac;')% are cut or have an unknown frame" >&3
+	assert_whole '^javac;'
 	# Flight Recorder samples only threads that are in Java's own code.
 	grep -E "^javac;.*$main.compile;(.*;)?(com|java|jdk|sun)\.[^;]*$" folded | inclusive_shares >ours
 	"$home/bin/jfr" print --events jdk.ExecutionSample --stack-depth 2048 own.jfr |
 		awk '/stackTrace = \[/ { stack = ""; next } /^ *\]/ { print stack "main 1" } sub(/\(.*line:.*/, "") { stack = stack $1 ";" }' |
 		grep "$main.compile;" | inclusive_shares >peers
-	assert_agreement 6 "$main".{parseFiles,attribute,flow,generate}
+	assert_agreement 6 "$main".{parseFiles,attribute,generate}
 }

@@ -35,7 +35,8 @@ check_version() {
 	tsc=$("$TESTS/../scripts/peer" npm)/typescript/lib/tsc.js
 	echo 'export const doubled: number[] = [1].map(each => 2 * each);' >app.ts
 	"${RECORD[@]}" -o warm.data -- "$node" "$tsc" --version
-	"${RECORD[@]}" -- "$node" --cpu-prof --cpu-prof-name=own.json "$tsc" --noEmit --lib es2022,dom app.ts
+	# V8 samples by the wall clock, so its own compiler's threads must not take the CPU away.
+	"${RECORD[@]}" -- "$node" --single-threaded --cpu-prof --cpu-prof-name=own.json "$tsc" --noEmit --lib es2022,dom app.ts
 	fold
 	echo "# $(share '\[(truncated|unknown)\]' ';Builtins_JSEntry;|truncated')% are cut or have an unknown frame" >&3
 	assert_whole ';Builtins_JSEntry;|truncated'

@@ -36,7 +36,7 @@ public class Shop {
         deflater.end();
     }
 
-    public static void main(String[] arguments) {
+    public static void main(String[] arguments) throws InterruptedException {
         new Random(1).nextBytes(DATA);
         ThreadMXBean clock = ManagementFactory.getThreadMXBean();
         String[] names = {"validate", "settle", "compress"};
@@ -59,5 +59,7 @@ public class Shop {
         for (int part = 0; part < 3; part++) {
             System.out.println("com.shop.Shop." + names[part] + " " + 100.0 * spent[part] / total);
         }
+        // The samples that a recorder has yet to name are lost at the exit. On a loaded machine they are many.
+        Thread.sleep(total > 1e9 ? 300 : 0);
     }
 }

@@ -51,6 +51,8 @@ function main(seconds) {
     }
   }
   for (const name in spent) console.log(`${name} ${100 * spent[name] / total}`);
+  // The samples that a recorder has yet to name are lost at the exit. On a loaded machine they are many.
+  setTimeout(() => {}, seconds > 1 ? 300 : 0);
 }
 
 main(Number(process.argv[2]));

@@ -159,6 +159,11 @@ LayoutResult read_layout(const Host& host, const Symbols& symbols) {
         return {};
     }
     Layout layout{read_or_zero<int32_t>(host, at("Abstract_VM_Version::_vm_major_version"))};
+    // Until Java 9, HotSpot had numbers of its own, up to 25.
+    if (!at.has("Abstract_VM_Version::_vm_security_version")) {
+        return {.refusal = fmt::format("its version is 8 or older, and dcprof knows {}",
+                                       fmt::join(kKnownVersions, ", "))};
+    }
     if (std::ranges::count(kKnownVersions, layout.version) == 0) {
         return {.refusal = fmt::format("its version is {}, and dcprof knows {}", layout.version,
                                        fmt::join(kKnownVersions, ", "))};
