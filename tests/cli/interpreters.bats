@@ -54,8 +54,8 @@ line_of() {
 
 @test "python: shares are those of its own clocks, in threads, generators, tasks and forks" {
 	check_shares 1.5 "${LEDGER[@]}"
-	assert_between "$(percent_of 'through_c_\[j\];.*qsort.*;through_c.<locals>.compare_\[j\];.*spin_' 'compare_.*spin_')" 99 100
-	assert_between "$(percent_of 'handle_\[j\];(.*;)?in_task.<locals>.fetch_\[j\]' 'in_task_.*spin_')" 99 100
+	assert_between "$(percent_of 'through_c_\[j\];.*qsort.*;through_c.<locals>.compare_\[j\];.*spin_' 'compare_.*;spin_\[j')" 99 100
+	assert_between "$(percent_of 'handle_\[j\];(.*;)?in_task.<locals>.fetch_\[j\]' 'in_task_.*;spin_\[j')" 99 100
 
 	# Machinery is charged to the function, unless it is asked for. zlib is no machinery.
 	assert_between "$(symbol_total percent spin)" 70 92
@@ -127,6 +127,6 @@ line_of() {
 
 @test "perl: shares and freed code" {
 	check_shares 1 perl "$SCRIPTS/ledger.pl"
-	assert_between "$(percent_of 'through_c_\[j\];.*Util\.so.*main::spin_' 'through_c_.*spin_')" 99 100
+	assert_between "$(percent_of 'through_c_\[j\];.*Util\.so.*main::spin_' 'through_c_.*::spin_')" 99 100
 	check_churn 0.7 perl "$SCRIPTS/ledger.pl"
 }

@@ -53,8 +53,8 @@ passes_with() {
 				"$(python_of $version)" -X perf -B "$SCRIPTS/ledger.py" validate 1
 			rm -f "/tmp/perf-$(dcprof report --group-by pid --format json | jq '.events[0].rows[0].pid').map"
 			dcprof export --format folded --no-internals >folded
-			assert_between "$(percent_of ';_start;.*;<module>_\[j\];validate_\[j\];spin_\[j\][; ]' spin_)" 99 100
-			assert_between "$(percent_of 'spin_.*spin_')" 0 0
+			assert_between "$(percent_of ';_start;.*;<module>_\[j\];validate_\[j\];spin_\[j\][; ]' ';spin_\[j')" 99 100
+			assert_between "$(percent_of ';spin_\[j.*;spin_\[j')" 0 0
 			assert_between "$(symbol_total percent spin)" 75 100
 		done
 	done
