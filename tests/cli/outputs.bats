@@ -140,6 +140,7 @@ has_ended() {
 	# Each run of faults takes 10,000 faults in burst() and trickle().
 	cat >job <<-'EOF'
 		after() { until [ "$(grep -c "$2" log)" -ge "$1" ]; do sleep 0.1; done; }
+		until [ -s "$(echo disk/folder/*.data | cut -d' ' -f1)" ]; do sleep 0.05; done
 		cat /dev/zero >disk/filler 2>/dev/null
 		after 1 'recording goes on'
 		"$WORKLOADS/faults"

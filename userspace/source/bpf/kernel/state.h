@@ -12,7 +12,7 @@
 #include "unwind/frame.h"
 
 #define RECENT_SPANS 8
-#define RECENT_ROWS 1024
+#define RECENT_ROWS 4096
 #define WINDOW_BYTES 512
 #define MAX_WORDS (2 * DCPROF_BPF_MAX_FRAMES)
 
