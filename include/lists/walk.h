@@ -128,6 +128,14 @@ dcprof_list_enter_array(struct dcprof_list_memory *memory, const struct dcprof_l
 	return DCPROF_LIST_AGAIN;
 }
 
+static __always_inline void dcprof_list_pass_anchor(struct dcprof_list_memory *memory,
+						    const struct dcprof_list_layout *layout,
+						    struct dcprof_list_walk *walk)
+{
+	walk->anchor = GET(layout->next_anchor, walk->anchor);
+	walk->next_top = GET(layout->next_top, walk->anchor);
+}
+
 /* For a frame that has just been left: its @stack. */
 static __always_inline __u64 dcprof_list_end_run(struct dcprof_list_memory *memory,
 						 const struct dcprof_list_layout *layout,
@@ -140,8 +148,7 @@ static __always_inline __u64 dcprof_list_end_run(struct dcprof_list_memory *memo
 		return 0;
 	if (!anchor)
 		return DCPROF_LIST_NO_ANCHOR;
-	walk->anchor = GET(layout->next_anchor, anchor);
-	walk->next_top = GET(layout->next_top, walk->anchor);
+	dcprof_list_pass_anchor(memory, layout, walk);
 	return anchor;
 }
 
@@ -178,6 +185,11 @@ static inline enum dcprof_list_step dcprof_list_step(struct dcprof_list_memory *
 	if (GET(layout->is_skipped, frame)) {
 		if (!(layout->flags & DCPROF_LIST_SKIPPED_ON_STACK))
 			return DCPROF_LIST_AGAIN;
+		/* As a run begins, its anchor is linked before this frame is. */
+		if (layout->next_top.loads) {
+			walk->frame = walk->next_top;
+			dcprof_list_pass_anchor(memory, layout, walk);
+		}
 		out->code = 0;
 		out->proof = 0;
 		out->position = 0;

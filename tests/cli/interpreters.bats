@@ -81,6 +81,12 @@ line_of() {
 	check_churn 1 "${LEDGER[@]}"
 }
 
+@test "python: stacks hold while C calls Python without pause" {
+	record_folded "${LEDGER[@]}" crossings 0.7
+	assert_between "$(percent_of 'called_back.*called_back')" 0 0
+	assert_between "$(percent_of '<module>_\[j\];(.*;)?crossings_\[j\]' 'called_back')" 99 100
+}
+
 @test "python: a script of 200 ms is named" {
 	[[ ! ${DCPROF_GUEST:-} ]] || skip "an emulated recorder takes longer than that to look"
 	record_folded "${LEDGER[@]}" validate 0.2

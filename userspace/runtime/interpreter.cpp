@@ -74,6 +74,24 @@ std::vector<std::pair<uint64_t, uint64_t>> ranges_of(const LoadedImage& image,
     return ranges;
 }
 
+/// While a run begins, a link may be stale and lead back to it. No two runs have one anchor.
+List without_cycle(List list) {
+    size_t proven = 0;
+    for (size_t index = 0; index < list.frames.size(); ++index) {
+        const uint64_t anchor = list.frames[index].stack;
+        if (anchor <= DCPROF_LIST_NO_ANCHOR) {
+            continue;
+        }
+        if (proven != 0 && anchor == list.frames[proven - 1].stack) {
+            list.frames = list.frames.first(proven);
+            list.end = DCPROF_END_BAD_FRAME;
+            break;
+        }
+        proven = index + 1;
+    }
+    return list;
+}
+
 /// The first frame from `first` on that has the address in its part of the stack.
 std::optional<size_t> frame_that_holds(const NativeStack& native, size_t first, uint64_t address) {
     const std::span<const uint64_t> pointers =
@@ -200,8 +218,9 @@ void Interpreter::find_loops(const NativeStack& native, bool is_list_whole) {
     }
 }
 
-StackEnd Interpreter::merge(const List& list, const NativeStack& native, Functions& functions,
+StackEnd Interpreter::merge(const List& walked, const NativeStack& native, Functions& functions,
                             std::vector<Frame>& frames) {
+    const List list = without_cycle(walked);
     frames.clear();
     calls_.clear();
     copied_ = list.codes;

@@ -31,7 +31,7 @@ public:
     /// Gives `frames` those of both, and returns why they end. Each run of the list comes directly
     /// outside the native frame that runs it, so the innermost frame of all stays native. The names
     /// go into `functions`, which are another process's if that is a fork of this one.
-    StackEnd merge(const List& list, const NativeStack& native, Functions& functions,
+    StackEnd merge(const List& walked, const NativeStack& native, Functions& functions,
                    std::vector<Frame>& frames);
 
 protected:

@@ -185,6 +185,16 @@ def shares(seconds: float) -> None:
     os.waitpid(worker, 0)
 
 
+def called_back(number: int) -> int:
+    return number + 1
+
+
+def crossings(seconds: float) -> None:
+    end = time.thread_time() + seconds
+    while time.thread_time() < end:
+        sum(map(called_back, range(2000)))
+
+
 def lane_0(work: Work) -> None:
     work()
 

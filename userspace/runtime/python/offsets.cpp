@@ -137,11 +137,13 @@ dcprof_list_layout layout_of(const Offsets& at, uint64_t runtime) {
     if (at.minor == 10) {
         layout.first_anchor = word({at.cframe});
         layout.next_anchor = word({8});
-    } else if (at.minor == 11) {
+    } else if (has_frame_in_cframe) {
+        const int previous = at.frame + 8;
         layout.first_anchor = word({at.cframe});
-        layout.next_anchor = word({16});
-        layout.next_top = word({16, at.frame});
-    } else if (at.minor >= 12) {
+        layout.next_anchor = word({previous});
+        layout.next_top = word({previous, at.frame});
+    }
+    if (at.minor >= 12) {
         layout.flags = DCPROF_LIST_SKIPPED_ON_STACK;
         layout.is_skipped = equals(bits({at.owner}, UINT8_MAX), kEntryOwner);
     }
