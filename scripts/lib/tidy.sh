@@ -10,7 +10,7 @@
 tidy_flags() {
 	flags=(-I"$top/userspace" -I"$top/include" -D_GNU_SOURCE= -w)
 	[[ $1 == *.c ]] || flags+=(-std=c++20 -DFMT_SHARED -DZLIB_CONST -DDCPROF_BPF_OBJECT='""')
-	[[ $1 != */bpf/kernel/* ]] || flags+=(-D__KERNEL__ -D__bpf__ -DDCPROF_BPF_x86_64)
+	[[ $1 != */bpf/kernel/* ]] || flags+=(-D__KERNEL__ -DDCPROF_BPF_x86_64)
 }
 
 # Prints the file that stands for "FILE passed as it is now".
@@ -36,6 +36,7 @@ tidy_batch() {
 		unit=$(mktemp --suffix=.cpp)
 		printf '#include "%s"\n' "${@/#/$top/}" >"$unit"
 	fi
+	[[ $1 != */bpf/kernel/* ]] || flags+=(-target bpf -mcpu=v3 -g -idirafter "/usr/include/$(gcc -print-multiarch)")
 	output=$(clang-tidy --quiet --config-file=.clang-tidy "$unit" -- "${flags[@]}" 2>&1) || status=1
 	(($# == 1)) || rm "$unit"
 
