@@ -106,6 +106,21 @@ percent_whole() {
 	assert_between "$(jq '.samples + .lost' report.json)" 1330 1500
 }
 
+@test "in true NMIs, a ping-pong over pipes keeps its whole stacks" {
+	[[ ${DCPROF_GUEST:-} == amd64-* ]] || skip "only an x86-64 guest has the tests' source of NMIs"
+	insmod "$DCPROF_IRQS_KO"
+	local before
+	before=$(awk '$1 == "NMI:" { print $2 + $3 }' /proc/interrupts)
+	dcprof record --backend bpf -e cycles -c 2000000 -- taskset -c 0 "$WORKLOADS/waits-nofp" turns 5000
+	rmmod dcprof_irqs
+	assert_between "$(awk -v before="$before" '$1 == "NMI:" { print $2 + $3 - before }' /proc/interrupts)" 500 1000000
+	dcprof report --format json | jq -c '{samples, truncated_by_cause}'
+	assert_between "$(percent_whole)" 90 100
+	# No thread has the other's frames.
+	dcprof export --format folded >stacks
+	run -1 grep -E '^partner;.*_turn;|^waits-nofp;.*;partner;' stacks
+}
+
 @test "a 32-bit process is unwound from copies" {
 	[[ -x $WORKLOADS/spin32 ]] || skip "there is no 32-bit workload for this machine"
 	"${RECORD[@]}" --duration 0.5 -- "$WORKLOADS/spin32" 1000000000000 || true

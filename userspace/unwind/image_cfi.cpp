@@ -63,9 +63,9 @@ std::optional<dcprof_unwind_arch> stepper_arch(Architecture architecture) {
     }
 }
 
-ImageCfi::ImageCfi(std::shared_ptr<images::Image> image)
+ImageCfi::ImageCfi(std::shared_ptr<images::Image> image, std::shared_ptr<DerivedPieces> pieces)
     : image_(std::move(image)),
-      pieces_(std::make_unique<DerivedPieces>()),
+      pieces_(pieces ? std::move(pieces) : std::make_shared<DerivedPieces>()),
       sources_(std::make_unique<RowSources>(
           stepper_arch(image_->info().architecture).value_or(DCPROF_UNWIND_X86_64), *image_,
           *pieces_)) {}
@@ -147,6 +147,25 @@ std::optional<Offset> ImageCfi::hidden_go_caller(Offset in_switch, Offset in_cal
     return address ? info.offset_of(*address) : std::nullopt;
 }
 
+std::shared_ptr<DerivedPieces> CfiCache::pieces_of(const images::Image& image) {
+    constexpr size_t kMostUnusedRuns = 250'000;
+    const std::string& content = image.info().content_key;
+    constexpr size_t kImagesBetweenSweeps = 64;
+    if (++images_ % kImagesBetweenSweeps == 0) {
+        size_t unused_runs = 0;
+        std::erase_if(pieces_, [&](const auto& entry) {
+            return entry.second.use_count() == 1 &&
+                   (entry.second->runs == 0 ||
+                    (unused_runs += entry.second->runs) > kMostUnusedRuns);
+        });
+    }
+    if (content.empty()) {
+        return nullptr;
+    }
+    std::shared_ptr<DerivedPieces>& pieces = pieces_[content];
+    return pieces ? pieces : pieces = std::make_shared<DerivedPieces>();
+}
+
 std::shared_ptr<ImageCfi> CfiCache::get(const std::shared_ptr<images::Image>& image) {
     const std::lock_guard lock(mutex_);
     if (entries_.size() > sweep_at_) {
@@ -157,7 +176,7 @@ std::shared_ptr<ImageCfi> CfiCache::get(const std::shared_ptr<images::Image>& im
     std::weak_ptr<ImageCfi>& entry = entries_[image.get()];
     std::shared_ptr<ImageCfi> cfi = entry.lock();
     if (!cfi) {
-        entry = cfi = std::make_shared<ImageCfi>(image);
+        entry = cfi = std::make_shared<ImageCfi>(image, pieces_of(*image));
     }
     return cfi;
 }

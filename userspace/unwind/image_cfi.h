@@ -23,7 +23,9 @@ std::optional<dcprof_unwind_arch> stepper_arch(Architecture architecture);
 /// Reads only as much as it is asked about.
 class ImageCfi {
 public:
-    explicit ImageCfi(std::shared_ptr<images::Image> image);
+    /// `pieces` may be what an earlier one has derived of the same content.
+    explicit ImageCfi(std::shared_ptr<images::Image> image,
+                      std::shared_ptr<DerivedPieces> pieces = nullptr);
     ~ImageCfi();
 
     images::Image& image() const { return *image_; }
@@ -45,7 +47,7 @@ public:
 private:
     std::shared_ptr<images::Image> image_;
     std::mutex mutex_;
-    std::unique_ptr<DerivedPieces> pieces_;
+    std::shared_ptr<DerivedPieces> pieces_;
     std::unique_ptr<RowSources> sources_;
 };
 
@@ -55,9 +57,14 @@ public:
     std::shared_ptr<ImageCfi> get(const std::shared_ptr<images::Image>& image);
 
 private:
+    std::shared_ptr<DerivedPieces> pieces_of(const images::Image& image);
+
     std::mutex mutex_;
     std::unordered_map<const images::Image*, std::weak_ptr<ImageCfi>> entries_;
     size_t sweep_at_ = 0;
+    /// By content. Deriving is slow, and a program that seldom runs loses its ImageCfi in between.
+    std::unordered_map<std::string, std::shared_ptr<DerivedPieces>> pieces_;
+    size_t images_ = 0;
 };
 
 }  // namespace dcprof::unwind

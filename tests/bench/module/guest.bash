@@ -27,7 +27,8 @@ export RUNS=3
 # Runs a job once and then $RUNS times, and notes for each of those its microseconds, those in which
 # the CPU was not idle, and the interrupts of the timer or the counters. The first run, and the pause,
 # let a profiler finish its start and read the files, which is no cost of each sample. The host serves
-# those files, so how long that takes has to be watched.
+# those files, so how long that takes has to be watched. One of them is the BusyBox of the guest's own
+# heartbeat, 2 MB without unwind tables, which a timed run would else meet by chance.
 # perf puts folders of its own first in PATH.
 timed=(env "PATH=$PATH" bash -c '
 	clocks() {
@@ -45,10 +46,11 @@ timed=(env "PATH=$PATH" bash -c '
 	is_reading() {
 		local thread state
 		for thread in /proc/$PPID/task/*; do
-			read -r _ _ state _ <"$thread/stat" && [[ $state == D ]] && return
+			read -r _ _ state _ <"$thread/stat" && [[ $state == [DR] ]] && return
 		done
 	}
 	"$@" || exit
+	/run/vm/busybox sh -c "for i in \$(seq 200); do read -t 0.001 _ <>/run/vm/never; echo \$i; done >/dev/null"
 	clocks; sleep 1
 	for ((calm = 0; calm < 4; calm++)); do
 		! is_reading || calm=0
