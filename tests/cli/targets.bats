@@ -38,7 +38,7 @@ samples_of() {
 
 as_ordinary_user() {
 	needs_root "becoming another user"
-	[[ $BACKEND == perf ]] || skip "the module needs root"
+	[[ $BACKEND == perf ]] || skip "the module and BPF need root"
 	(($(</proc/sys/kernel/perf_event_paranoid) <= 2)) || skip "ordinary users have no perf events"
 	RECORD=("${NOBODY[@]}" env XDG_CACHE_HOME="$PUBLIC/cache" ./dcprof "${RECORD[@]:1}")
 	AS=("${NOBODY[@]}")
@@ -161,7 +161,7 @@ takes_user() {
 }
 
 @test "count takes the same targets" {
-	[[ $BACKEND == perf ]] || skip "count does not use the module"
+	[[ $BACKEND == perf ]] || skip "count uses perf events alone"
 	start_grandchild
 	for target in "-p $PID" "-t $(<one.pid)"; do
 		# shellcheck disable=SC2086

@@ -53,11 +53,14 @@ std::vector<FunctionId> own_calls(Profile& profile, StackId stack, StackId base)
 }
 
 /// It is added, without weight, if there is none.
-LockWaits::Party& party_like(const LockWaits::Party& party, std::vector<LockWaits::Party>& parties) {
+LockWaits::Party& party_like(const LockWaits::Party& party,
+                             std::vector<LockWaits::Party>& parties) {
     const auto known = std::ranges::find_if(parties, [&](const LockWaits::Party& one) {
         return one.calls == party.calls && one.thread == party.thread;
     });
-    return known != parties.end() ? *known : parties.emplace_back(LockWaits::Party{party.thread, party.calls});
+    return known != parties.end()
+               ? *known
+               : parties.emplace_back(LockWaits::Party{party.thread, party.calls});
 }
 
 void add_party(std::vector<LockWaits::Party>& parties, const LockWaits::Party& party) {

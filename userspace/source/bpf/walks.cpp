@@ -48,7 +48,8 @@ void Walks::on_sample(const perf::RawSample& sample) {
     if (sample.raw.empty()) {
         return Resolver::on_sample(sample);
     }
-    if (waits_ != nullptr && waits_->is_over(sample.time) && !log().events()[sample.event].off_cpu) {
+    if (waits_ != nullptr && waits_->is_over(sample.time) &&
+        !log().events()[sample.event].off_cpu) {
         return;
     }
     constexpr uint64_t kOne = live::Programs::kOutputPeriod;

@@ -304,7 +304,8 @@ void ModuleSource::pass_held() {
     ++arrived_;
 }
 
-[[gnu::noinline]] void ModuleSource::pass_beside_waits(const dcprof_sample& sample, const Trace& trace) {
+[[gnu::noinline]] void ModuleSource::pass_beside_waits(const dcprof_sample& sample,
+                                                       const Trace& trace) {
     const uint32_t first_wait = configuration_.config.nr_events;
     if (sample.event >= first_wait) {
         const auto wait = load<dcprof_wait>(reinterpret_cast<const std::byte*>(&sample + 1));

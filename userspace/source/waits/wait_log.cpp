@@ -221,7 +221,10 @@ void WaitLog::after_stop() {
     BlockedStacks stacks(collector_, *files_, threads_);
     for (const auto& [tid, waiter] : read_table()) {
         const Nanoseconds changed = time_in(waiter.stamp);
-        const auto generation = changed != waiter.stamp && !is_over(is_blocked(waiter) ? changed : waiter.since) ? identify_(waiter.pid, tid) : std::nullopt;
+        const auto generation =
+            changed != waiter.stamp && !is_over(is_blocked(waiter) ? changed : waiter.since)
+                ? identify_(waiter.pid, tid)
+                : std::nullopt;
         if (!generation) {
             continue;
         }
