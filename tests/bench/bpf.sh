@@ -16,8 +16,9 @@ whole_jobs() {
 	local program job alone bpf
 	for program in $PROGRAMS; do
 		prepare "$program"
+		# perf puts folders of its own first in PATH.
 		# shellcheck disable=SC2016 # The inner shell expands it.
-		job=(sh -c 'for _ in 1 2 3 4 5 6 7 8 9 10; do "$@" >/dev/null; done' sh "${job[@]}")
+		job=(env "PATH=$PATH" sh -c 'for _ in 1 2 3 4 5 6 7 8 9 10; do "$@" >/dev/null; done' sh "${job[@]}")
 		measure "$RUNS" "${job[@]}"
 		alone=$CPU
 		measure "$RUNS" dcprof record --backend bpf "${event[@]}" -- "${job[@]}"

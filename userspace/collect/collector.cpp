@@ -170,10 +170,10 @@ void Collector::add_wait(const Trace& trace, const Symbol& kind, const Trace* wa
 
 /// For a trace with frames that lie in no file. What such a frame is can change with time, so these
 /// are compared with the last trace by their names.
-[[gnu::noinline]] void Collector::add_mixed(const Trace& given, LastTrace& last, size_t shared) {
+[[gnu::noinline]] void Collector::add_mixed(const Trace& trace, LastTrace& last, size_t shared) {
     Chunk& chunk = *chunk_;
-    const Trace trace = options_.live ? runtimes_.name_addresses(given) : given;
-    if (trace.user.data() != given.user.data() && trace.end == DCPROF_END_NO_RULE) {
+    const Trace named = options_.live ? runtimes_.name_addresses(trace) : trace;
+    if (named.user.data() != trace.user.data() && named.end == DCPROF_END_NO_RULE) {
         // It may have lost its outer frames.
         last.depth = last.in_files = shared = 0;
     }
@@ -188,10 +188,10 @@ void Collector::add_wait(const Trace& trace, const Symbol& kind, const Trace* wa
         }
         leaf = frame;
     };
-    name_frames(trace, last.in_files, push);
+    name_frames(named, last.in_files, push);
     std::ranges::for_each(on_top_, push);
     last.depth = depth;
-    log_.add(trace, last.task->id, {last.callers.data(), depth}, shared,
+    log_.add(named, last.task->id, {last.callers.data(), depth}, shared,
              leaf ? *leaf : chunk.definitions.unknown(Unnamed::no_address, 0));
 }
 
