@@ -75,6 +75,7 @@ programs() {
 	for program in $PROGRAMS; do
 		compare "$1, $program, whole stacks / perf -g" "$program.dwarf" 3 "$program.graph" ''
 	done | summarise "$1, whole stacks" 1.5 2.0
+	[[ $2 != cycles ]] || return 0
 	for program in $PROGRAMS; do
 		compare "$1, $program, BPF / perf -g" "$program.bpf" 3 "$program.graph" ''
 	done | summarise "$1, BPF" 2.5 ''

@@ -107,7 +107,7 @@ percent_whole() {
 }
 
 @test "in true NMIs, a ping-pong over pipes keeps its whole stacks" {
-	[[ ${DCPROF_GUEST:-} == amd64-* ]] || skip "only an x86-64 guest has the tests' source of NMIs"
+	[[ ${DCPROF_GUEST:-} == amd64-6.1 ]] || skip "the tests' source of NMIs reaches BPF only in x86-64 guests before Linux 6.10"
 	insmod "$DCPROF_IRQS_KO"
 	local before
 	before=$(awk '$1 == "NMI:" { print $2 + $3 }' /proc/interrupts)

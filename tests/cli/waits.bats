@@ -56,6 +56,7 @@ assert_as_said() {
 	assert_as_said "$(waited wall ';long_turn;.*;.(I/O|CPU)._.k. ')" long 15
 	# 64 samples in 33 ms are the most, for each of the three events.
 	assert_between "$(dcprof report --event off-cpu --format json | jq .samples)" 100 8000
+	[[ ! ${DCPROF_GUEST:-} ]] || skip "an emulated timer misses periods, so running comes out short"
 	# The timer's own noise is 1% for a thread that runs a third of the time.
 	assert_as_said "$(dcprof report --wall --format json | jq '.threads[] | select(.name == "partner") | .ns')" life 4
 }

@@ -112,14 +112,15 @@ chains() {
 }
 
 programs() {
-	local program job kind
+	local program job
 	[[ $event != cycles ]] || insmod "$DCPROF_IRQS_KO"
 	for program in $(<"$results/programs"); do
 		prepare "$program"
 		alone "$program" "${job[@]}"
-		for kind in none dwarf bpf; do
-			ours "$program" $kind "${job[@]}"
-		done
+		ours "$program" none "${job[@]}"
+		ours "$program" dwarf "${job[@]}"
+		# On this kernel, the tests' source of NMIs bypasses BPF programs.
+		[[ $event == cycles ]] || ours "$program" bpf "${job[@]}"
 		peers "$program" "${job[@]}"
 	done
 }

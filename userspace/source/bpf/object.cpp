@@ -6,12 +6,14 @@
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
 #include <sys/mman.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <cstdlib>
 
 #include "base/error.h"
+#include "base/text.h"
 
 // embedded.cpp has them.
 extern "C" const char dcprof_bpf_start[], dcprof_bpf_end[];
@@ -37,6 +39,27 @@ void check_rights() {
                     error_text(errno));
 }
 
+/// Until Linux 6.4, and 6.1.37, a program that read user memory into a large map took a lock that
+/// the code which it had interrupted might hold.
+void check_version() {
+    utsname kernel{};
+    ::uname(&kernel);
+    // Debian calls them all 6.1.0, and has the true number in the other field.
+    const std::string_view version = kernel.version;
+    const size_t debian = version.find("Debian 6.");
+    const std::string_view release =
+        debian != version.npos ? version.substr(debian + 7) : kernel.release;
+    const std::vector<std::string_view> parts =
+        split(release.substr(0, release.find_first_not_of("0123456789.")), '.');
+    const auto part = [&](size_t index) {
+        return index < parts.size() ? parse_unsigned(parts[index]).value_or(0) : 0;
+    };
+    if (part(0) == 6 && part(1) < 4 && (part(1) != 1 || part(2) < 37)) {
+        fail_and_advise("update the kernel to 6.1.37, 6.4 or later",
+                        "it could lock up Linux {}.{}.{}", part(0), part(1), part(2));
+    }
+}
+
 bool has_tracepoint(const std::string& name) {
     const std::unique_ptr<btf, void (*)(btf*)> types(::btf__load_vmlinux_btf(), ::btf__free);
     return types && ::btf__find_by_name(types.get(), ("btf_trace_" + name).c_str()) > 0;
@@ -60,6 +83,7 @@ Object::Object(uint32_t events, bool with_waits) : object_(nullptr, ::bpf_object
         ::libbpf_set_print(nullptr);
     }
     check_rights();
+    check_version();
     if (::access("/sys/kernel/btf/vmlinux", R_OK) != 0) {
         fail_and_advise("it needs CONFIG_DEBUG_INFO_BTF, and /sys to be mounted",
                         "/sys/kernel/btf/vmlinux cannot be read");
