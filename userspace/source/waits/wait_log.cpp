@@ -2,6 +2,8 @@
 // A wait that was logged in part while it went on has that much taken off when its sample comes.
 #include "source/waits/wait_log.h"
 
+#include <fmt/format.h>
+
 #include <atomic>
 
 #include "base/text.h"
