@@ -38,6 +38,12 @@ struct Binary {
     bool source_found = false;
 };
 
+using ImageOffset = std::pair<ImageId, Offset>;
+
+struct ImageOffsetHash {
+    size_t operator()(ImageOffset key) const { return hash_pair(key.second, index_of(key.first)); }
+};
+
 struct PlaceRange {
     uint32_t first = 0;
     uint32_t count = 0;
@@ -57,7 +63,7 @@ struct Functions::State {
     tsl::robin_map<std::string, SourceFileId> file_ids;
     std::map<ImageId, Binary> binaries;
     std::map<std::pair<ImageId, Unnamed>, FunctionId> unknown_functions;
-    std::map<std::pair<ImageId, Offset>, std::vector<images::SourceFrame>> learnt_sources;
+    tsl::robin_map<ImageOffset, std::vector<images::SourceFrame>, ImageOffsetHash> learnt_sources;
     std::map<ImageId, bool> learnt_images;  ///< Whether any of those that were used had lines.
     ImageId generated_code = kNoImage;
 

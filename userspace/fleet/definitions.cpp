@@ -108,41 +108,53 @@ void Definitions::enter_frame(FrameRow& row) {
     locations_[frames_.at(row.hash)] = catalog_.intern(Location{row.offset, image, symbol});
 }
 
-void Definitions::fetch_code() {
-    // Each stack's hash and length, and all their frames.
-    std::vector<std::pair<uint64_t, size_t>> chains;
-    std::vector<uint32_t> links;
-    {
-        RowsIn rows = fetch(kStacks, stacks_);
-        std::vector<uint64_t> frames;
-        for (uint64_t hash = 0; rows(hash, frames);) {
-            chains.emplace_back(hash, frames.size());
-            for (const uint64_t frame : frames) {
-                links.push_back(frames_.try_emplace(frame, frames_.size()).first->second);
-            }
+/// The table is sorted by frames, so most of a row's are those of the row before.
+Definitions::StackNodes Definitions::fetch_stacks() {
+    StackNodes found;
+    RowsIn rows = fetch(kStacks, stacks_);
+    std::vector<uint64_t> frames;
+    std::vector<uint64_t> before;
+    std::vector<uint32_t> path{0};
+    for (uint64_t hash = 0; rows(hash, frames); std::swap(frames, before)) {
+        auto frame = std::ranges::mismatch(frames, before).in1;
+        path.resize(1 + static_cast<size_t>(frame - frames.begin()));
+        for (; frame != frames.end(); ++frame) {
+            found.nodes.push_back(
+                {path.back(), frames_.try_emplace(*frame, frames_.size()).first->second});
+            path.push_back(static_cast<uint32_t>(found.nodes.size() - 1));
         }
+        found.tops.emplace_back(hash, path.back());
     }
+    missing_ += stacks_.size() - found.tops.size();
+    return found;
+}
 
+void Definitions::fetch_frames() {
     RowsIn rows = fetch(kFrames, frames_, "ORDER BY image, position, known DESC");
-    std::vector<FrameRow> frames;
-    for (FrameRow row; row.through(rows);) {
+    size_t found = 0;
+    FrameRow row;
+    for (; row.through(rows); ++found) {
         images_[row.image];
-        frames.push_back(std::exchange(row, {}));
     }
     fetch_images();
     locations_.resize(frames_.size());
-    for (FrameRow& row : frames) {
+    for (rows.rewind(); row.through(rows);) {
         enter_frame(row);
     }
+    missing_ += frames_.size() - found;
+}
 
-    auto link = links.begin();
-    for (const auto& [hash, length] : chains) {
-        StackId& stack = stacks_[hash];
-        for (size_t count = 0; count < length; ++count) {
-            stack = catalog_.intern(Stack{stack, locations_[*link++]});
-        }
+void Definitions::fetch_code() {
+    const StackNodes found = fetch_stacks();
+    fetch_frames();
+    std::vector<StackId> ids(found.nodes.size());
+    for (size_t at = 1; at < ids.size(); ++at) {
+        const auto [caller, frame] = found.nodes[at];
+        ids[at] = catalog_.intern(Stack{ids[caller], locations_[frame]});
     }
-    missing_ += frames_.size() - frames.size() + stacks_.size() - chains.size();
+    for (const auto& [hash, top] : found.tops) {
+        stacks_[hash] = ids[top];
+    }
 }
 
 StackId Definitions::stack(uint64_t callers, uint64_t leaf) {

@@ -25,6 +25,7 @@ public:
     // Name all that are needed and fetch them, first the tasks and then the code.
     void want_task(uint64_t hash) { tasks_[hash]; }
     void fetch_tasks();
+    void expect_stacks(size_t count) { stacks_.reserve(count); }
     void want_stack(uint64_t callers, uint64_t leaf);
     void fetch_code();
 
@@ -34,9 +35,21 @@ public:
     size_t missing() const { return missing_; }
 
 private:
+    /// Stacks before their frames are known. Node 0 is the empty stack.
+    struct StackNodes {
+        struct Node {
+            uint32_t caller = 0;
+            uint32_t frame = 0;  ///< A position in `locations_`.
+        };
+        std::vector<Node> nodes{1};
+        std::vector<std::pair<uint64_t, uint32_t>> tops;  ///< Each stack's hash and last node.
+    };
+
     template <typename Map>
     RowsIn fetch(const TableSchema& table, const Map& wanted, std::string_view order = "");
     void fetch_images();
+    StackNodes fetch_stacks();
+    void fetch_frames();
     void enter_frame(FrameRow& row);
 
     ClickHouse& store_;

@@ -30,6 +30,8 @@ struct StackSum {
     uint64_t samples = 0;
     uint64_t extra_period = 0;
     BucketKey key;
+
+    auto hashes() const { return std::tie(callers, leaf, task); }
 };
 
 /// Sources that the command does not tell apart.
@@ -97,6 +99,10 @@ private:
     void take_totals(PushDetails details);
     void choose_sources();
     std::string selection() const;
+    /// What tells the sums apart, as one hash. The engine is slower with several columns.
+    std::string_view key_in_sql() const {
+        return has_whole_stacks_ ? "bitXor(bitXor(task, leaf), callers)" : "bitXor(task, leaf)";
+    }
     std::vector<const SentTable*> tables_of_selection() const;
     void read_sums();
     std::vector<Cell> make_cells(SentTable& members);
@@ -281,18 +287,24 @@ void Query::State::read_sums() {
     has_whole_stacks_ = detail_.code == Detail::Code::stacks || has_waits_ ||
                         (has_runtimes_ && !profile_.settings().internals) ||
                         !filter_.focus.empty() || !filter_.symbols.include.empty();
-    RowsIn rows = store_.select(
-        fmt::format("SELECT task, {}, leaf, sum(samples), sum(extra_period) FROM {} WHERE {} "
-                    "GROUP BY task, {}leaf",
-                    has_whole_stacks_ ? "callers" : "min(callers)", store_.table(kSums.name),
-                    selection(), has_whole_stacks_ ? "callers, " : ""),
-        tables_of_selection());
+    // A stack lies on one shard, so the shards' sums of whole stacks need no merging there.
+    const std::string query =
+        has_whole_stacks_
+            ? fmt::format(
+                  "SELECT any(task), bitXor(bitXor({0}, any(task)), any(leaf)), any(leaf), "
+                  "sum(samples), sum(extra_period) FROM {1} WHERE {2} GROUP BY {0} SETTINGS "
+                  "distributed_group_by_no_merge = 1, preferred_block_size_bytes = 0",
+                  key_in_sql(), store_.table(kSums.name), selection())
+            : fmt::format(
+                  "SELECT task, min(callers), leaf, sum(samples), sum(extra_period) FROM {} "
+                  "WHERE {} GROUP BY task, leaf",
+                  store_.table(kSums.name), selection());
+    RowsIn rows = store_.select(query, tables_of_selection());
     for (StackSum sum; rows(sum.task, sum.callers, sum.leaf, sum.samples, sum.extra_period);) {
         sums_.push_back(sum);
     }
     // The engine's order changes from one query to the next.
-    std::ranges::sort(
-        sums_, {}, [](const StackSum& sum) { return std::tie(sum.callers, sum.leaf, sum.task); });
+    std::ranges::sort(sums_, {}, &StackSum::hashes);
 }
 
 void Query::State::read() {
@@ -320,6 +332,7 @@ void Query::State::read() {
     const auto callers_of = [&](const StackSum& sum) {
         return has_whole_stacks_ || definitions.task(sum.task).is_idle_thread ? sum.callers : 0;
     };
+    definitions.expect_stacks(has_whole_stacks_ ? sums_.size() : 0);
     for (const StackSum& sum : sums_) {
         definitions.want_stack(callers_of(sum), sum.leaf);
     }
@@ -352,7 +365,13 @@ std::vector<Cell> Query::State::make_cells(SentTable& members) {
     const bool wants_idle = filter_.wants_idle();
     std::map<std::array<uint64_t, 3>, uint32_t> numbers;
     std::vector<Cell> cells;
+    const StackSum* last = nullptr;
     for (const StackSum& sum : sums_) {
+        // Once a shard has been added, a stack may come from two.
+        if (const StackSum* before = std::exchange(last, &sum);
+            before != nullptr && before->hashes() == sum.hashes()) {
+            continue;
+        }
         BucketKey key = sum.key;
         key.stack = profile_.shown(key.stack);
         if (!filter.accepts(key) || (!wants_idle && idle.contain(key.event, key.task, key.stack))) {
@@ -376,7 +395,7 @@ std::vector<Cell> Query::State::make_cells(SentTable& members) {
         if (is_new) {
             cells.push_back({key, definitions_.value().task(sum.task).period});
         }
-        members.rows(sum.task, sum.callers, sum.leaf, number->second);
+        members.rows(sum.task ^ sum.leaf ^ (has_whole_stacks_ ? sum.callers : 0), number->second);
     }
     return cells;
 }
@@ -386,18 +405,17 @@ void Query::State::divide() {
     if ((groups_.empty() && length == 0) || profile_.buckets().empty()) {
         return;
     }
-    SentTable members{"cells", fmt::format("task UInt64, {} UInt64, leaf UInt64, cell UInt32",
-                                           has_whole_stacks_ ? "callers" : "unused")};
+    SentTable members{"cells", "mixed UInt64, cell UInt32"};
     const std::vector<Cell> cells = make_cells(members);
     std::vector<const SentTable*> tables = tables_of_selection();
     tables.push_back(&members);
     std::string query = fmt::format(
         "SELECT cell, {0} AS sender, toUInt32(intDiv({1}, {2})) AS step, sum(samples) AS n, "
-        "sum(extra_period) AS extra FROM {3} ALL INNER JOIN cells USING (task, {4}leaf) WHERE {5} "
+        "sum(extra_period) AS extra FROM {3} ALL INNER JOIN cells ON {4} = mixed WHERE {5} "
         "GROUP BY cell, sender, step",
         groups_.empty() ? "toUInt32(bitAnd(hour, 0))" : "source", interval_in_sql(),
-        length == 0 ? UINT32_MAX : length / kInterval, store_.table(kSums.name),
-        has_whole_stacks_ ? "callers, " : "", selection());
+        length == 0 ? UINT32_MAX : length / kInterval, store_.table(kSums.name), key_in_sql(),
+        selection());
     if (!groups_.empty()) {
         tables.push_back(&group_members_);
         query = fmt::format(

@@ -53,6 +53,7 @@ public:
         }
         return true;
     }
+    void rewind() { in_ = ByteReader(as_bytes(bytes_)); }
 
 private:
     template <typename T>
