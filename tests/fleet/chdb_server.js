@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // As much of ClickHouse's HTTP interface as dcprof uses, in front of chdb, which is a current
 // ClickHouse without a server. Statements and settings reach it unchanged. Writes its port to ./port.
+// Its arguments are ClickHouse's.
 'use strict';
 const fs = require('fs'), http = require('http'), path = require('path'), zlib = require('zlib');
 const {Session} = require('chdb');
 
-const session = new Session(path.resolve('chdb'));
+const session = new Session(path.resolve('chdb'), {connectionArgs: process.argv.slice(2)});
 const HTTP_PARAMETERS = /^(query|wait_end_of_query|buffer_size|\w+_(format|structure))$/;
 
 function insert(statement, bytes) {

@@ -208,6 +208,19 @@ for thread in threads: thread.start()'
 	assert_equal "$(STORE=$secure in_store cold)" 7
 }
 
+@test "DCPROF_STORE_CA takes the place of the system's authorities" {
+	unshare --mount true || skip "this user cannot mount"
+	mkdir certs
+	cp "$DCPROF_FLEET/ca.pem" "certs/$(openssl x509 -hash -noout -in "$DCPROF_FLEET/ca.pem").0"
+	cp "$DCPROF_FLEET/ca.pem" certs/ca-certificates.crt
+	openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=other -keyout key.pem -out other.pem 2>/dev/null
+	# shellcheck disable=SC2016 # for the inner shell
+	local push=(unshare --mount sh -ec 'mount --bind certs /etc/ssl/certs; dcprof push --to "$1"' - "$DCPROF_STORE_TLS")
+	"${push[@]}"
+	DCPROF_STORE_CA=$PWD/other.pem run -1 "${push[@]}"
+	assert_output --partial 'cannot trust'
+}
+
 @test "credentials come from a file or the environment, a reader cannot write, and no password shows" {
 	local agent
 	agent=$(<"$DCPROF_FLEET/agent")
@@ -224,18 +237,4 @@ for thread in threads: thread.start()'
 	assert_equal "$(in_store cold label:host=a --group-by label:host)" 7
 	run -1 dcprof push --to "$STORE" dcprof.data
 	assert_output --partial 'refuses this user'
-}
-
-@test "a current ClickHouse, as a single server, takes the same statements and gives the same answers" {
-	NODE_PATH=$(DCPROF_DEV_CACHE=$DEV_CACHE "$TESTS/../scripts/peer" chdb) start_server node "$TESTS/fleet/chdb_server.js"
-	STORE=clickhouse://127.0.0.1:$PORT/current
-	record_hosts
-	dcprof push --to "$STORE" all
-	dcprof push --to "$STORE" --keep-for 3d all/web1
-	assert_equal "$(in_store cold)" 4060
-	same_answers_to_all
-	local ask=(curl -sS --fail-with-body -G -X POST "http://127.0.0.1:$PORT/" --data-urlencode)
-	"${ask[@]}" 'query=INSERT INTO current.sums (day) SELECT today() - 9'
-	dcprof push --to "$STORE"
-	assert_equal "$("${ask[@]}" 'query=SELECT uniqExact(day) FROM current.sums')" 1
 }

@@ -85,6 +85,10 @@ struct Receiver {
         if (count > receiver.most - receiver.body.size()) {
             return 0;
         }
+        // Room that is not used costs nothing, and each move of a large answer does.
+        if (const size_t size = receiver.body.size() + count; size > receiver.body.capacity()) {
+            receiver.body.reserve(size + std::min<size_t>(15 * size, kGiB));
+        }
         receiver.body.append(bytes, count);
         return count;
     }
@@ -138,6 +142,8 @@ Http::Http(Address address, Nanoseconds timeout)
     // otherwise.
     if (const std::string file = environment("DCPROF_STORE_CA"); !file.empty()) {
         set_option(handle_.get(), CURLOPT_CAINFO, file.c_str());
+        // Else the system's folder would count too. A libcurl that cannot have one refuses this.
+        (Libcurl::get().curl_easy_setopt)(handle_.get(), CURLOPT_CAPATH, nullptr);
     }
     set_option(handle_.get(), CURLOPT_CONNECTTIMEOUT, kConnectSeconds);
     set_option(handle_.get(), CURLOPT_LOW_SPEED_LIMIT, 1L);
@@ -205,7 +211,8 @@ HttpAnswer Http::post(const HttpRequest& request) {
     lines.insert(lines.end(), request.headers.begin(), request.headers.end());
 
     const std::string body = request.body.empty() ? "" : gzipped(request.body);
-    const std::shared_ptr<curl_mime> form(curl.curl_mime_init(handle), curl.curl_mime_free);
+    const std::shared_ptr<curl_mime> form(
+        request.form.empty() ? nullptr : curl.curl_mime_init(handle), curl.curl_mime_free);
     if (!body.empty()) {
         lines.emplace_back("Content-Encoding: gzip");
     }
