@@ -4,7 +4,7 @@
 # Real programs are recorded, and their samples replayed under the labels of HOSTS hosts for MINUTES.
 # Times are CPU times, of the client and both shards together.
 
-[[ ${1:-} == --with-store ]] || exec "$(dirname "$0")/../../scripts/fleet-run" -- "$(realpath "$0")" --with-store
+[[ ${1:-} == --with-store ]] || exec "$(dirname "$0")/../../scripts/fleet-run" --tls -- "$(realpath "$0")" --with-store
 . "$(dirname "$0")/lib.bash"
 
 hosts=${HOSTS:-100} minutes=${MINUTES:-60}
@@ -98,18 +98,33 @@ done
 agree 'the folded stacks' "$(dcprof export -f folded "$small" 2>/dev/null | cksum)" \
 	"$(dcprof export -f folded "${folders[@]:0:hosts/10}" 2>/dev/null | cksum)"
 
-# One busy core, at the rate that gives a host's samples. The first push of a day sends all stacks,
-# and is left out.
+# process_seconds PID: of all its threads.
+process_seconds() {
+	/usr/bin/python3 -c 'import sys, time; print(time.clock_gettime(~int(sys.argv[1]) << 3 | 2))' "$1"
+}
+
+# One busy core, recorded with the service's options, and with -p for its -a. Two minutes are
+# measured, after the first push. What that one cost is spread over the 30 that its process stays for.
+read -ra options < <(sed -n 's/.*"DCPROF_OPTIONS=\([^"]*\)".*/\1/p' "$ROOT/scripts/packaging/dcprof.service")
 /usr/bin/python3 -c 'import ast, glob
 while True: [ast.dump(ast.parse(open(f).read())) for f in glob.glob("/usr/lib/python3*/*.py")]' &
 busy=$!
-measure 1 dcprof record -e cpu-clock -F $((per_minute / 60)) -p $busy --rotate 60s --duration 179 -o spool
-kill $busy
-recorder=$CPU
-files=(spool/*.data)
-dcprof push -q --to "${DCPROF_STORE}_live" "${files[0]}"
-# shellcheck disable=SC2016 # for the inner shell
-measure 1 bash -c 'for file in "${@:2}"; do dcprof push -q --to "$1" "$file"; done' - "${DCPROF_STORE}_live" "${files[@]:1}"
-ratio "pushing, against recording, for a file of $(($(dcprof report spool --format json | jq .samples) / ${#files[@]})) samples" \
-	"$(awk -v t="$CPU" -v n=$((${#files[@]} - 1)) 'BEGIN { print t / n }')" \
-	"$(awk -v t="$recorder" -v n=${#files[@]} 'BEGIN { print t / n }')" s 0.2
+trap 'kill $busy; rm -rf "$SCRATCH"' EXIT
+declare -A urls=([HTTP]=${DCPROF_STORE}_plain [HTTPS]=${DCPROF_STORE_TLS}_secure) recorders seconds
+for way in HTTP HTTPS; do
+	DCPROF_STORE_CA=$DCPROF_FLEET/ca.pem dcprof record "${options[@]}" -p $busy --duration 190 \
+		--push "${urls[$way]}" -o $way 2>$way.log &
+	recorders[$way]=$!
+done
+for pause in 65 120; do
+	sleep $pause
+	for way in HTTP HTTPS; do
+		seconds[$way]+=" $(process_seconds "${recorders[$way]}") $(process_seconds "$(pgrep -P "${recorders[$way]}")")"
+	done
+done
+wait "${recorders[@]}"
+sed -n 's/^dcprof: \(recording [^;]*\).*/\1/p; s/^dcprof: \([0-9]* samples\).*/\1 in 190 s/p' HTTP.log
+for way in HTTP HTTPS; do
+	read -r pushing recording < <(awk '{ printf "%.4f %.4f\n", ($4 - $2) / 2 + $2 / 30, ($3 - $1) / 2 }' <<<"${seconds[$way]}")
+	ratio "a minute's pushing over $way, against its recording" "$pushing" "$recording" s 0.2
+done

@@ -168,6 +168,30 @@ record_rotating() {
 	assert_equal "$(in_store cold --event page-faults)" 9
 }
 
+@test "one process pushes file after file, and ends when the recorder is killed" {
+	dcprof record -e cpu-clock --rotate 300ms --duration 60 -o spool --push "$STORE" -- sleep 10 2>record.log 3>&- &
+	local recorder=$! first
+	pushed() { (($(sql 'SELECT count() FROM pushes') >= $1)); }
+	until pushed 1; do sleep 0.1 && kill -0 $recorder; done
+	first=$(pgrep -P $recorder -f -- --follow)
+	until pushed 4; do sleep 0.1 && kill -0 $recorder; done
+	assert_equal "$(pgrep -P $recorder -f -- --follow)" "$first"
+	kill -KILL $recorder "$(pgrep -P $recorder -x sleep)"
+	timeout 20 sh -c "while [ -e /proc/$first/cwd ]; do sleep 0.1; done"
+}
+
+@test "that process does not stay with a file that would keep another file system mounted" {
+	local other
+	other=$(mktemp -p /dev/shm)
+	install "$SHAPE" "$other"
+	record_faults --rotate 60s -o spool -- "$other" 7
+	# With an empty cache it takes the file itself.
+	XDG_CACHE_HOME=$PWD/empty run timeout 20 sh -c 'dcprof push --follow $$ --to "$1" spool; exit' - "$STORE"
+	rm "$other"
+	assert_success
+	assert_equal "$(in_store cold)" 7
+}
+
 @test "a store that hangs holds up neither sampling nor --keep" {
 	start_proxy
 	echo '1 hang' >fault

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // What lets hosts be merged and told apart: the hashes of stacks, and the labels of cgroups.
+// And the set of hashes that a store has.
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
 
+#include "fleet/sent_set.h"
 #include "model/portable_catalog.h"
 #include "process/cgroup_labels.h"
 #include "unit.h"
@@ -91,6 +93,28 @@ TEST(a_cgroup_gives_the_service_container_and_pod) {
     }
     ASSERT_TEXT(text_of("/docker/" + id('a'), false), "container=aaaaaaaaaaaa ");
     std::filesystem::remove_all(root);
+}
+
+TEST(what_was_sent_is_known_however_many_pushes_it_took) {
+    std::string folder = std::filesystem::temp_directory_path() / "dcprof-sent-XXXXXX";
+    ck_assert(::mkdtemp(folder.data()) != nullptr);
+    ::setenv("DCPROF_CACHE_DIR", folder.c_str(), 1);
+    Notices notices;
+    images::FileStore cache(notices);
+    constexpr uint64_t kEach = 20'000;
+    for (uint64_t push = 1; push <= 6; ++push) {
+        fleet::SentSet sent(cache, 1, 1);
+        ck_assert(sent.was_empty() == (push == 1));
+        uint64_t added = 0;
+        for (uint64_t number = 0; number < push * kEach; ++number) {
+            added += sent.add(ContentHash(number).value()) ? 1 : 0;
+        }
+        ck_assert_uint_eq(added, kEach);
+        sent.save();
+    }
+    ck_assert(fleet::SentSet(cache, 1, 2).was_empty());
+    ck_assert(fleet::SentSet(cache, 2, 1).was_empty());
+    std::filesystem::remove_all(folder);
 }
 
 }  // namespace

@@ -2,6 +2,8 @@
 // What is done with each finished file of a rotating recorder.
 #include "cli/hand_off.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "base/error.h"
@@ -29,7 +31,8 @@ void HandOff::add(const std::string& path) {
     Job job{path};
     std::string result = path.starts_with('-') ? "./" + path : path;
     if (!plan_.push_to.empty()) {
-        folder_to_push_ = result.substr(0, result.rfind('/'));
+        spool_ = result.substr(0, result.rfind('/'));
+        is_push_due_ = true;
         advance_push();
     }
     if (plan_.pprof) {
@@ -70,17 +73,18 @@ void HandOff::advance_push() {
         has_warned_of_loss_ = has_warned_of_loss_ && pusher_->status() != 0;
         pusher_.reset();
     }
-    if (pusher_ || folder_to_push_.empty()) {
+    if (!is_push_due_ || (pusher_ && is_ending_)) {
+        return;
+    }
+    is_push_due_ = false;
+    if (pusher_) {
+        pusher_->send(SIGCONT);
         return;
     }
     try {
-        const std::vector<std::string> command{"/proc/self/exe",
-                                               "push",
-                                               "--quiet",
-                                               "--spool",
-                                               "--to",
-                                               plan_.push_to,
-                                               std::exchange(folder_to_push_, {})};
+        const std::string mode = is_ending_ ? "--spool" : fmt::format("--follow={}", ::getpid());
+        const std::vector<std::string> command{"/proc/self/exe", "push",        "--quiet", mode,
+                                               "--to",           plan_.push_to, spool_};
         pusher_.emplace(command, signals_).release();
     } catch (const Error& error) {
         notices_.warning(error.what());
@@ -119,6 +123,12 @@ void HandOff::end_step(bool worked) {
 }
 
 void HandOff::finish() {
+    // The push that stays may end without the last file, so one that does not stay follows it.
+    is_ending_ = true;
+    if (pusher_) {
+        is_push_due_ = true;
+        pusher_->send(SIGTERM);
+    }
     const Nanoseconds deadline = monotonic_now() + kLastPushTimeout;
     for (advance(); !jobs_.empty() || (pusher_ && monotonic_now() < deadline); advance()) {
         signals_.wait(static_cast<int>(kSecond / kMillisecond));

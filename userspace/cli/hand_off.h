@@ -58,7 +58,10 @@ private:
     std::optional<process::Child> running_;
 
     // A push takes all files that wait. It runs beside the steps, and holds up nothing.
-    std::string folder_to_push_;  ///< Not empty while one is due.
+    // It may stay for the next file; see fleet/follower.h.
+    std::string spool_;
+    bool is_push_due_ = false;
+    bool is_ending_ = false;
     std::optional<process::Child> pusher_;
     bool has_warned_of_loss_ = false;
 };

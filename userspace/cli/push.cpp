@@ -9,6 +9,7 @@
 #include "cli/commands.h"
 #include "cli/input.h"
 #include "export/formats.h"
+#include "fleet/follower.h"
 #include "fleet/otlp_sender.h"
 #include "store/recording_file.h"
 
@@ -22,7 +23,7 @@ constexpr Nanoseconds kLongestAskedPause = 300 * kSecond;
 
 class PushRun {
 public:
-    PushRun(const PushPlan& plan, Notices& notices);
+    PushRun(const PushPlan& plan, std::shared_ptr<images::ImageCache> images, Notices& notices);
     bool go();
 
 private:
@@ -48,10 +49,8 @@ private:
     bool has_refused_ = false;
 };
 
-PushRun::PushRun(const PushPlan& plan, Notices& notices)
-    : plan_(plan),
-      notices_(notices),
-      images_(std::make_shared<images::ImageCache>(images::SearchPaths{}, notices)) {
+PushRun::PushRun(const PushPlan& plan, std::shared_ptr<images::ImageCache> images, Notices& notices)
+    : plan_(plan), notices_(notices), images_(std::move(images)) {
     if (plan.is_spool) {
         paths_ = spool_.emplace(plan.inputs.front()).waiting();
         return;
@@ -206,7 +205,16 @@ uint64_t parse_keep_days(const std::string& text) {
 }  // namespace
 
 bool push(const PushPlan& plan, Notices& notices) {
-    return PushRun(plan, notices).go();
+    std::optional<fleet::Follower> follower;
+    if (plan.recorder != 0) {
+        follower.emplace(plan.recorder, plan.inputs.front());
+    }
+    const auto images = std::make_shared<images::ImageCache>(images::SearchPaths{}, notices);
+    bool has_pushed_all = false;
+    do {
+        has_pushed_all = PushRun(plan, images, notices).go();
+    } while (follower && follower->wait());
+    return has_pushed_all;
 }
 
 int run_push(const Dialect& dialect, const Arguments& arguments, Console& console) {
@@ -229,6 +237,10 @@ int run_push(const Dialect& dialect, const Arguments& arguments, Console& consol
         "--spool", plan.is_spool,
         "Note in the folder which files are pushed, and skip those, as record --push does");
     options.value(
+        "--follow", "PID",
+        [&](const std::string& text) { plan.recorder = static_cast<int>(parse_count(text)); },
+        "For record --push: stay beside this parent, and push its folder again at each SIGCONT");
+    options.value(
         "--retries", "COUNT",
         [&](const std::string& text) {
             plan.retries = static_cast<unsigned>(std::min(parse_count(text), kMostRetries));
@@ -248,6 +260,7 @@ int run_push(const Dialect& dialect, const Arguments& arguments, Console& consol
         (plan.inputs.empty() || plan.store.keep_days || !plan.store.cluster.empty())) {
         fail_usage("an OTLP receiver takes files, and neither --keep-for nor --cluster");
     }
+    plan.is_spool = plan.is_spool || plan.recorder != 0;
     if (plan.is_spool && plan.inputs.size() != 1) {
         fail_usage("--spool takes one folder");
     }

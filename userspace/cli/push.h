@@ -15,6 +15,7 @@ struct PushPlan {
     fleet::StoreOptions store;
     std::vector<std::string> inputs;
     bool is_spool = false;  ///< The one input is the folder of a rotating recorder.
+    int recorder = 0;       ///< If not 0, the parent, which signals when there are more files.
     bool is_quiet = false;
     unsigned retries = 3;
 };

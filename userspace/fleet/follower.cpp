@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Waiting for the recorder's next file, and what a waiting process must not hold.
+#include "fleet/follower.h"
+
+#include <fmt/format.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "base/file.h"
+#include "base/text.h"
+
+namespace dcprof::fleet {
+namespace {
+
+/// So that binaries which no longer run are let go.
+constexpr Nanoseconds kLongestStay = 1800 * kSecond;
+constexpr uint64_t kMostMemoryKept = 64 * kMiB;
+
+/// As "MAJOR:MINOR".
+std::set<std::string> mapped_devices() {
+    const std::string maps = read_text_file("/proc/self/maps").value_or("");
+    std::set<std::string> devices;
+    for (const std::string_view line : split(maps, '\n')) {
+        devices.emplace(split(line, ' ').at(3));
+    }
+    return devices;
+}
+
+/// In bytes, without mapped files.
+uint64_t own_memory() {
+    const std::string statm = read_text_file("/proc/self/statm").value_or("0 0 0");
+    const auto pages = [&](size_t at) {
+        return parse_unsigned(split(statm, ' ').at(at)).value_or(0);
+    };
+    return (pages(1) - pages(2)) * static_cast<uint64_t>(::getpagesize());
+}
+
+}  // namespace
+
+Follower::Follower(int recorder, const std::string& folder)
+    : recorder_(recorder), started_(monotonic_now()), own_devices_(mapped_devices()) {
+    sigemptyset(&signals_);
+    sigaddset(&signals_, SIGCONT);
+    sigaddset(&signals_, SIGTERM);
+    ::pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
+    ::prctl(PR_SET_PDEATHSIG, SIGTERM, 0, 0, 0);
+    if (struct stat status{}; ::stat(folder.c_str(), &status) == 0) {
+        own_devices_.insert(
+            fmt::format("{:02x}:{:02x}", major(status.st_dev), minor(status.st_dev)));
+    }
+}
+
+/// A file that is mapped from any other device would keep that from being unmounted.
+bool Follower::may_stay() const {
+    return ::getppid() == recorder_ && monotonic_now() - started_ < kLongestStay &&
+           own_memory() < kMostMemoryKept && std::ranges::includes(own_devices_, mapped_devices());
+}
+
+bool Follower::wait() {
+    constexpr timespec kAtOnce{};
+    int signal = 0;
+    do {
+        signal = ::sigtimedwait(&signals_, nullptr, may_stay() ? nullptr : &kAtOnce);
+    } while (signal < 0 && errno == EINTR);
+    return signal == SIGCONT;
+}
+
+}  // namespace dcprof::fleet
