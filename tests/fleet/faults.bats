@@ -169,14 +169,16 @@ record_rotating() {
 }
 
 @test "one process pushes file after file, and ends when the recorder is killed" {
-	dcprof record -e cpu-clock --rotate 300ms --duration 60 -o spool --push "$STORE" -- sleep 10 2>record.log 3>&- &
+	# The clock is in the vDSO, which the pusher maps from a file in memory.
+	dcprof record -e cpu-clock --rotate 300ms -o spool --push "$STORE" -- \
+		perl -e 'alarm 30; use Time::HiRes "time"; time while 1' 2>record.log 3>&- &
 	local recorder=$! first
 	pushed() { (($(sql 'SELECT count() FROM pushes') >= $1)); }
 	until pushed 1; do sleep 0.1 && kill -0 $recorder; done
 	first=$(pgrep -P $recorder -f -- --follow)
 	until pushed 4; do sleep 0.1 && kill -0 $recorder; done
 	assert_equal "$(pgrep -P $recorder -f -- --follow)" "$first"
-	kill -KILL $recorder "$(pgrep -P $recorder -x sleep)"
+	kill -KILL $recorder "$(pgrep -P $recorder -x perl)"
 	timeout 20 sh -c "while [ -e /proc/$first/cwd ]; do sleep 0.1; done"
 }
 

@@ -21,23 +21,30 @@ namespace {
 constexpr Nanoseconds kLongestStay = 1800 * kSecond;
 constexpr uint64_t kMostMemoryKept = 64 * kMiB;
 
-/// As "MAJOR:MINOR".
+/// As "MAJOR:MINOR", without that of files in memory.
 std::set<std::string> mapped_devices() {
     const std::string maps = read_text_file("/proc/self/maps").value_or("");
     std::set<std::string> devices;
     for (const std::string_view line : split(maps, '\n')) {
-        devices.emplace(split(line, ' ').at(3));
+        const std::vector<std::string_view> words = split(line, ' ');
+        if (words.size() > 5 && words[5] != "/memfd:dcprof-image" && words[5] != "/dev/zero") {
+            devices.emplace(words[3]);
+        }
     }
     return devices;
 }
 
-/// In bytes, without mapped files.
+/// In bytes, without the pages of files on a disk.
 uint64_t own_memory() {
-    const std::string statm = read_text_file("/proc/self/statm").value_or("0 0 0");
-    const auto pages = [&](size_t at) {
-        return parse_unsigned(split(statm, ' ').at(at)).value_or(0);
-    };
-    return (pages(1) - pages(2)) * static_cast<uint64_t>(::getpagesize());
+    const std::string status = read_text_file("/proc/self/status").value_or("");
+    uint64_t bytes = 0;
+    for (const std::string_view line : split(status, '\n')) {
+        if (line.starts_with("RssAnon:") || line.starts_with("RssShmem:")) {
+            const std::string_view amount = trim(line.substr(line.find(':') + 1));
+            bytes += parse_unsigned(amount.substr(0, amount.find(' '))).value_or(0) * kKiB;
+        }
+    }
+    return bytes;
 }
 
 }  // namespace
@@ -49,6 +56,7 @@ Follower::Follower(int recorder, const std::string& folder)
     sigaddset(&signals_, SIGTERM);
     ::pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
     ::prctl(PR_SET_PDEATHSIG, SIGTERM, 0, 0, 0);
+    ::prctl(PR_SET_NAME, "dcprof-push", 0, 0, 0);  // Else "exe".
     if (struct stat status{}; ::stat(folder.c_str(), &status) == 0) {
         own_devices_.insert(
             fmt::format("{:02x}:{:02x}", major(status.st_dev), minor(status.st_dev)));
