@@ -49,6 +49,14 @@ setup() {
 	assert_no_wrong_name
 }
 
+@test "java: no wrong name while an agent redefines classes" {
+	printf 'Premain-Class: Churn\nCan-Redefine-Classes: true\n' >manifest
+	"$JDK/bin/jar" cfm agent.jar manifest
+	"${RECORD[@]}" -- "${JAVA[@]}" -Xint -javaagent:agent.jar Churn 2 1
+	fold
+	assert_no_wrong_name
+}
+
 @test "java: stack shows a deadlock as jcmd does" {
 	in_background "${JAVA[@]}" Deadlock 2>log
 	wait_until grep -q ready log

@@ -147,6 +147,8 @@ Symbols::Symbols(const SymbolFinder& find)
       sweeps_finished(find("_ZN14NMethodSweeper28_total_nof_code_cache_sweepsE")),
       gc_epoch(find("_ZN9CodeCache9_gc_epochE")),
       unloaded_classes(find("_ZN19ClassLoadingService23_classes_unloaded_countE")),
+      redefinitions(find("_ZN11JvmtiExport19_redefinition_countE")),
+      has_redefined(find("_ZN11JvmtiExport22_has_redefined_a_classE")),
       stub_names(find("_ZN12StubCodeDesc5_listE")),
       debug_non_safepoints(find("DebugNonSafepoints")),
       return_barrier(find("_ZN12StubRoutines19_cont_returnBarrierE")) {}

@@ -19,7 +19,8 @@ struct Symbols {
     uint64_t field_name, field_is_static, field_offset, field_address, type_size;
 
     // A stripped file lacks these. It then takes two sightings to prove what some code is.
-    uint64_t sweeps_begun, sweeps_finished, gc_epoch, unloaded_classes;
+    uint64_t sweeps_begun, sweeps_finished, gc_epoch, unloaded_classes, redefinitions,
+        has_redefined;
     uint64_t stub_names, debug_non_safepoints, return_barrier;
 };
 

@@ -28,18 +28,21 @@ Reuse::Reuse(const Host& host, const Layout& layout, const Symbols& symbols)
 
 std::optional<Reuse::Counters> Reuse::read_counters() const {
     Counters counters;
-    const auto read = [&](uint64_t address, uint64_t& value) {
+    const auto read = [&](uint64_t address, auto& value) {
         return address == 0 ||
                host_.memory.read(address, std::as_writable_bytes(std::span(&value, 1)));
     };
     // _total_full_collections follows _total_collections.
     uint64_t both = 0;
+    uint8_t has_redefined = 0;  // Java 11 has no count.
     if (!read(symbols_.sweeps_finished, counters.sweeps_finished) ||
         !read(symbols_.sweeps_begun, counters.sweeps_begun) ||
         !read(symbols_.gc_epoch, counters.gc_epoch) || !read(unloaded_at_, counters.unloaded) ||
-        !read(collections_at_, both)) {
+        !read(collections_at_, both) || !read(symbols_.redefinitions, counters.redefinitions) ||
+        !read(symbols_.has_redefined, has_redefined)) {
         return std::nullopt;
     }
+    counters.redefinitions += has_redefined;
     counters.collections = both & UINT32_MAX;
     counters.full_collections = both >> 32;
     return counters;
@@ -60,8 +63,11 @@ void Reuse::note(Nanoseconds time, const Counters& counters) {
         sweeps_.note(time, counters.sweeps_begun,
                      layout_.version >= 17 ? counters.sweeps_finished + 1 : counters.sweeps_begun);
     }
-    // A class is counted before its memory is freed.
-    if (unloaded_at_ != 0) {
+    // A class is counted before its memory is freed. The old methods of one that an agent has
+    // redefined are not, and can go after any marking.
+    if (counters.redefinitions != 0) {
+        unloadings_ = {};
+    } else if (unloaded_at_ != 0) {
         unloadings_.note(time, counters.unloaded, counters.unloaded);
     }
 }

@@ -78,6 +78,7 @@ private:
         uint64_t sweeps_begun = 0;
         uint64_t sweeps_finished = 0;
         uint64_t unloaded = 0;
+        uint64_t redefinitions = 0;
     };
 
     std::optional<Counters> read_counters() const;
