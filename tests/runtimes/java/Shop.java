@@ -42,14 +42,23 @@ public class Shop {
         String[] names = {"validate", "settle", "compress"};
         long[] spent = new long[3];
         long total = 0;
+        double seconds = Double.parseDouble(arguments[0]);
+        // Each turn may gain or lose a sample by chance, so turns are long.
+        double calls = Math.min(20, 10 * seconds);
         System.err.println("ready");
-        while (total < Double.parseDouble(arguments[0]) * 1e9) {
+        while (total < seconds * 1e9) {
             long start = clock.getCurrentThreadCpuTime();
-            validate();
+            for (int call = 0; call < calls; call++) {
+                validate();
+            }
             long validated = clock.getCurrentThreadCpuTime();
-            sink = settle(28);
+            for (int call = 0; call < calls; call++) {
+                sink = settle(28);
+            }
             long settled = clock.getCurrentThreadCpuTime();
-            compress();
+            for (int call = 0; call < calls; call++) {
+                compress();
+            }
             long end = clock.getCurrentThreadCpuTime();
             spent[0] += validated - start;
             spent[1] += settled - validated;

@@ -40,11 +40,13 @@ function main(seconds) {
   const parts = {validate, 'Ledger.settle': () => ledger.settle(27), compress};
   const spent = {};
   let total = 0;
+  // Each turn may gain or lose a sample by chance, so turns are long.
+  const calls = Math.min(20, 10 * seconds);
   console.error('ready');
   while (total < seconds * 1e9) {
     for (const name in parts) {
       const start = clock();
-      parts[name](); // the call of each part
+      for (let call = 0; call < calls; call++) parts[name](); // the call of each part
       const used = clock() - start;
       spent[name] = (spent[name] ?? 0) + used;
       total += used;
