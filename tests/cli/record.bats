@@ -75,12 +75,12 @@ load ../backend
 	refute_regex "$stderr" warning
 }
 
-# The bytes of a recording's blocks of traces, by Documentation/file-format.md.
+# The bytes of the blocks that hold samples, by Documentation/file-format.md.
 trace_bytes() {
 	local at=0 total=0 size
 	while ((at < $(stat -c %s "$1"))); do
 		size=$((40 + $(od -An -tu4 -j $((at + 24)) -N4 "$1")))
-		(($(od -An -tu2 -j $((at + 10)) -N2 "$1") != 5)) || total=$((total + size))
+		(($(od -An -tu4 -j $((at + 44)) -N4 "$1") == 0)) || total=$((total + size))
 		at=$((at + size))
 	done
 	echo $total
