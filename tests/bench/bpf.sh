@@ -48,36 +48,16 @@ waits() {
 		5000 "ns more for a switch, ns between switches" 0.05
 }
 
-# Every CPU compiles. The first seconds read the images; the minute after them holds one rotation.
-always_on() {
-	"$ROOT/scripts/setup" bpftool
-	local recorder before maps
-	cpu_us() {
-		awk '{ sum += $1 } END { printf "%.0f\n", sum / 1000 }' "/proc/$recorder"/task/*/schedstat
-	}
-	map_kib() {
-		bpftool -j map show | jq '[.[].bytes_memlock] | (add // 0) / 1024 | floor'
-	}
-	maps=$(map_kib)
-	dcprof record --backend bpf -e cpu-clock -F 99 --rotate 60s -o always --duration 82 -- sh -c \
-		"for _ in \$(seq $(nproc)); do timeout 80 sh -c \"while $(gxx_job 1); do :; done\" & done; wait" &>always.log &
-	recorder=$!
-	sleep 15
-	before=$(cpu_us)
-	sleep 60
-	ratio "bpf: always on, the recorder's percent of one CPU" $(($(cpu_us) - before)) 600000 "us, in 1% of a minute" 0.5
-	ratio "bpf: always on, its peak memory and its maps / 100 MB" \
-		$(($(awk '$1 == "VmHWM:" { print $2 }' /proc/$recorder/status) + $(map_kib) - maps)) 97656 KiB 1.0
-	wait $recorder
-}
-
 parts=("$@")
 ((${#parts[@]})) || parts=(jobs waits always-on)
 for part in "${parts[@]}"; do
 	case $part in
 	jobs) whole_jobs ;;
 	waits) waits ;;
-	always-on) always_on ;;
+	always-on)
+		always_on bpf 0.5 100 sh -c \
+			"for _ in \$(seq $(nproc)); do timeout 80 sh -c \"while $(gxx_job 1); do :; done\" & done; wait"
+		;;
 	*) echo "bpf.sh: unknown part '$part'" >&2 && exit 2 ;;
 	esac
 done

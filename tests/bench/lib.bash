@@ -97,3 +97,26 @@ ratio() {
 		printf "%-58s %7.3f  (%s / %s %s)%s\n", what, r, ours, peers, unit, verdict
 	}'
 }
+
+# always_on WHAT MOST_PERCENT MOST_MB COMMAND...: records it through BPF into ./always, as the service
+# would. It runs for 80 s. The first seconds read the images; the minute after them holds one rotation.
+always_on() {
+	"$ROOT/scripts/setup" bpftool
+	local recorder before maps
+	cpu_us() {
+		awk '{ sum += $1 } END { printf "%.0f\n", sum / 1000 }' "/proc/$recorder"/task/*/schedstat
+	}
+	map_kib() {
+		bpftool -j map show | jq '[.[].bytes_memlock] | (add // 0) / 1024 | floor'
+	}
+	maps=$(map_kib)
+	dcprof record --backend bpf -e cpu-clock -F 99 --rotate 60s -o always --duration 82 -- "${@:4}" &>always.log &
+	recorder=$!
+	sleep 15
+	before=$(cpu_us)
+	sleep 60
+	ratio "$1: always on, the recorder's percent of one CPU" $(($(cpu_us) - before)) 600000 "us, in 1% of a minute" "$2"
+	ratio "$1: always on, its peak memory and its maps / $3 MB" \
+		$(($(awk '$1 == "VmHWM:" { print $2 }' /proc/$recorder/status) + $(map_kib) - maps)) $(($3 * 1000000 / 1024)) KiB 1.0
+	wait $recorder
+}

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later
 # What a sample through the module or BPF costs, reader included, beside `perf record -a`.
-# module.sh [PART]... runs some of: timer nmi amd64 arm64 keeping-up
+# module.sh [PART]... runs some of: timer nmi amd64 arm64 waits keeping-up
 #
 # The unit is guest instructions. Under --icount a guest's clock counts them, and on its one CPU a
 # job takes longer by exactly what the profiler executes meanwhile.
@@ -97,7 +97,7 @@ if newer=$("$ROOT/scripts/peer" perf-7.3); then
 fi
 
 parts=("$@")
-((${#parts[@]})) || parts=(timer nmi amd64 arm64 keeping-up)
+((${#parts[@]})) || parts=(timer nmi amd64 arm64 waits keeping-up)
 for part in "${parts[@]}"; do
 	rm -f ./*.time ./*.data
 	case $part in
@@ -110,6 +110,15 @@ for part in "${parts[@]}"; do
 	arm64)
 		guest --icount --arch arm64 -- chains cycles perf
 		chains arm64 1.0 1.5
+		;;
+	waits)
+		guest --icount -- waits cpu-clock
+		read -r _ alone _ < <(sort -nk2 switches.alone.time | sed -n 2p)
+		for backend in module bpf; do
+			read -r _ busy _ < <(sort -nk2 switches.$backend.time | sed -n 2p)
+			agree "whether there are waits" "$(dcprof report switches.$backend.data --event off-cpu --format json | jq '.samples > 100')" true
+			ratio "module: a switch with waits through $backend / without" $((busy / 100)) $((alone / 100)) instructions
+		done
 		;;
 	keeping-up)
 		# Not under --icount, where one of two processors can go seconds without a turn.

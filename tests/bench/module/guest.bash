@@ -125,6 +125,17 @@ programs() {
 	done
 }
 
+# Two processes that do nothing but switch, 100,000 times.
+waits() {
+	local backend job=(sh -c 'perf bench sched pipe -l 50000 >/dev/null')
+	alone switches "${job[@]}"
+	for backend in module bpf; do
+		dcprof record -a --backend $backend -e "$event" -F 99 --off-cpu -o data -- \
+			"${timed[@]}" "$results/switches.$backend.time" "${job[@]}" 2>log || { cat log >&2 && exit 1; }
+		mv data "$results/switches.$backend.data"
+	done
+}
+
 keeping_up() {
 	local kind
 	for kind in none fp dwarf; do
