@@ -15,7 +15,8 @@ check-kernel:
 	@DCPROF_CHECK_TIMEOUT=7200 scripts/check amd64-debug arm64-debug slow-amd64-6.12 \
 		own-guest amd64-6.1-rt amd64-6.12-rt amd64-backports arm64-6.12 \
 		tool-amd64-6.1 tool-amd64-6.12 tool-arm64-6.12 \
-		bpf-amd64-6.1 bpf-amd64-6.12 bpf-amd64-backports bpf-arm64-6.1 bpf-arm64-6.12
+		bpf-amd64-6.1 bpf-amd64-6.12 bpf-amd64-backports bpf-arm64-6.1 bpf-arm64-6.12 \
+		bpf-arm64-backports runtimes-amd64-6.12 runtimes-arm64-6.12
 
 check-asan check-tsan: check-%:
 	@scripts/check $*-unit $*-cli

@@ -11,6 +11,11 @@ load ../runtimes/interpreters
 : "${PYTHON:=/usr/bin/python3}"
 LEDGER=("$PYTHON" -B "$SCRIPTS/ledger.py")
 
+# lasting SECONDS: in a guest, Python takes half a second to start.
+lasting() {
+	awk -v seconds="$1" -v times="${DCPROF_GUEST:+4}" 'BEGIN { print seconds * (times ? times : 1) }'
+}
+
 line_of() {
 	grep -n "$1" "$SCRIPTS/ledger.py" | cut -d: -f1
 }
@@ -53,7 +58,7 @@ line_of() {
 }
 
 @test "python: shares are those of its own clocks, in threads, generators, tasks and forks" {
-	check_shares 1.5 "${LEDGER[@]}"
+	check_shares "$(lasting 1.5)" "${LEDGER[@]}"
 	assert_between "$(percent_of 'through_c_\[j\];.*qsort.*;through_c.<locals>.compare_\[j\];.*spin_' 'compare_.*;spin_\[j')" 99 100
 	assert_between "$(percent_of 'handle_\[j\];(.*;)?in_task.<locals>.fetch_\[j\]' 'in_task_.*;spin_\[j')" 99 100
 
@@ -73,7 +78,7 @@ line_of() {
 }
 
 @test "python: without -g, a sample still has its function and line" {
-	"${RECORD[@]}" -- "${LEDGER[@]}" validate 0.3
+	"${RECORD[@]}" -- "${LEDGER[@]}" validate "$(lasting 0.3)"
 	assert_between "$(symbol_total percent spin)" 60 100
 }
 
@@ -116,7 +121,7 @@ line_of() {
 	# The path that it runs under leads nowhere outside.
 	PYTHONHOME=$("$PYTHON" -c 'import sys; print(sys.prefix)') record_folded \
 		unshare --mount --pid --fork sh -c 'mount --bind root /mnt && exec /mnt/bin/python3 "$@"' - \
-		"${LEDGER[@]:1}" validate 0.4
+		"${LEDGER[@]:1}" validate "$(lasting 0.4)"
 	assert_between "$(percent_of ';validate_\[j\];')" 60 100
 }
 
