@@ -194,14 +194,12 @@ struct dcprof_record {
 
 /* ---- Samples ---- */
 
-#define DCPROF_TASK_KERNEL_THREAD	(1U << 0)
-
 /* Who was sampled. No padding, and @comm is filled with NULs: memcmp works. */
 struct dcprof_task {
 	__u32 pid;		/* in the reader's pid namespace; 0 if not in it */
 	__u32 tid;
 	__u32 ns_pid;		/* in the process's own pid namespace */
-	__u32 flags;		/* DCPROF_TASK_* */
+	__u32 flags;		/* none yet */
 	__u64 generation;	/* opaque; changes with exec and with reuse of @pid */
 	__u64 cgroup;		/* id in the version 2 hierarchy */
 	__u64 exe;		/* cookie of the executable; 0 if there is none */
@@ -228,11 +226,6 @@ enum dcprof_unresolved {
 
 /* A return address: the call is at the byte before. Otherwise it is exact. */
 #define DCPROF_FRAME_RETURN	(1U << 0)
-/*
- * Identified by its physical page. The bytes are the cookie's, but the process
- * may have mapped them under another name: a hard link, or another mount.
- */
-#define DCPROF_FRAME_ALIAS	(1U << 1)
 
 /* @place packs the kind (8 bits), the flags (8) and the offset of @address (48). */
 struct dcprof_frame {
@@ -276,8 +269,6 @@ enum dcprof_end {
 #define DCPROF_SAMPLE_KERNEL	(1U << 0)	/* taken in kernel mode */
 #define DCPROF_SAMPLE_32BIT	(1U << 1)	/* 32-bit code: walked by frame pointer */
 #define DCPROF_SAMPLE_STACK	(1U << 2)	/* a struct dcprof_stack follows */
-#define DCPROF_SAMPLE_THROTTLED	(1U << 3)	/* the counter now rests until the tick */
-#define DCPROF_SAMPLE_DEFERRED	(1U << 4)	/* finished by a worker */
 
 /*
  * From byte @frames_at of the record come, with no gaps and leaf first:

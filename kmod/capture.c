@@ -70,10 +70,8 @@ void dcprof_capture(struct perf_event *event, struct perf_sample_data *data, str
 	struct dcprof_cpu *cpu = counter->cpu;
 	unsigned int limits = 0;
 
-	if (unlikely(event->hw.interrupts == THROTTLED)) {
+	if (unlikely(event->hw.interrupts == THROTTLED))
 		local64_inc(&cpu->counts.throttles);
-		overflow.flags = DCPROF_SAMPLE_THROTTLED;
-	}
 	if (!dcprof_target_has(&cpu->recording->target, current)) {
 		local64_inc(&cpu->counts.filtered);
 		return;

@@ -86,7 +86,7 @@ static u64 identify(struct mm_struct *mm, const struct dcprof_held_page *held, u
 		return DCPROF_PLACE(DCPROF_FRAME_ANON, 0, 0);
 	if (!cookie)
 		return DCPROF_PLACE(DCPROF_FRAME_UNRESOLVED, 0, reason);
-	return DCPROF_PLACE(DCPROF_FRAME_FILE, DCPROF_FRAME_ALIAS, dcprof_page_offset(held->page));
+	return DCPROF_PLACE(DCPROF_FRAME_FILE, 0, dcprof_page_offset(held->page));
 }
 
 /* Give all that waits for the page at @address its @cookie and @place. */
@@ -192,7 +192,6 @@ bool dcprof_defer(struct dcprof_cpu *cpu, const struct dcprof_sample *sample)
 	slot = &recording->deferred[i];
 
 	memcpy(slot->sample, sample, sample->record.size);
-	slot->sample->flags |= DCPROF_SAMPLE_DEFERRED;
 	memcpy(slot->held, resolver->held, sizeof(slot->held));
 	slot->nr_held = resolver->nr_held;
 	resolver->pages.nr_taken -= resolver->nr_held;

@@ -33,7 +33,6 @@ struct dcprof_overflow {
 	u64 period;
 	/* If this is set there are no @regs, and the sample is of the code that stages it. */
 	const struct dcprof_wait *wait;
-	u16 flags;
 	bool without_user;
 };
 
@@ -48,7 +47,7 @@ static __always_inline void dcprof_sample_head(struct dcprof_sample *sample,
 	sample->period = overflow->period;
 	sample->cpu = counter->cpu->number;
 	sample->event = counter->index;
-	sample->flags = overflow->flags;
+	sample->flags = 0;
 	sample->frames_at = sizeof(*sample);
 	sample->nr_kernel = 0;
 	sample->nr_user = 0;

@@ -31,17 +31,25 @@ struct dcprof_lists {
 	unsigned int count;
 	/* All CPUs share these. A race only has some code sent again. */
 	u64 seen[DCPROF_LIST_SEEN_SLOTS];
+	struct dcprof_list_walk __percpu *walks;
 	u64 stack_pointers[];	/* config.max_frames for each CPU */
 };
 
 static DEFINE_MUTEX(lists_mutex);
 
-/* Page faults are disabled. It is always the current task's memory. */
+/* It is always the current task's memory, with page faults disabled. */
+struct dcprof_list_memory {
+};
+
+static __always_inline bool dcprof_list_load(struct dcprof_list_memory *memory, u64 object,
+					     int offset, u64 *word)
+{
+	return dcprof_user_read(NULL, object + offset, word, 1);
+}
+
 static inline bool dcprof_list_read(struct dcprof_list_memory *memory, u64 address, void *to,
 				    u32 size)
 {
-	if (__builtin_constant_p(size) && size == sizeof(u64))
-		return dcprof_user_read(NULL, address, to, 1);
 	return dcprof_user_copy(NULL, address, to, size);
 }
 
@@ -103,14 +111,15 @@ static void walk_list(const struct dcprof_list_layout *layout, struct dcprof_lis
 		      struct dcprof_list *list, struct dcprof_list_frame *frames, u32 most,
 		      bool one_function, u32 *steps)
 {
+	struct dcprof_list_memory memory;
 	u32 taken = 0;
 
 	list->end = *steps < DCPROF_LIST_MAX_STEPS ? DCPROF_END_TIME : DCPROF_END_DEPTH;
-	dcprof_list_start(NULL, layout, walk, dcprof_arch_thread_pointer(),
+	dcprof_list_start(&memory, layout, walk, dcprof_arch_thread_pointer(),
 			  thread_group_leader(current));
 	while (taken < *steps) {
 		struct dcprof_list_frame *frame = &frames[list->nr_frames];
-		const enum dcprof_list_step step = dcprof_list_step(NULL, layout, walk, frame);
+		const enum dcprof_list_step step = dcprof_list_step(&memory, layout, walk, frame);
 
 		taken++;
 		if (step == DCPROF_LIST_AGAIN)
@@ -135,6 +144,7 @@ static void copy_new_codes(struct dcprof_lists *lists, const struct dcprof_list_
 			   struct dcprof_list_frame *frames, u32 most)
 {
 	struct dcprof_list_code *code = (void *)&frames[list->nr_frames];
+	struct dcprof_list_memory memory;
 	u32 i;
 
 	reader->failed = 0;
@@ -145,7 +155,7 @@ static void copy_new_codes(struct dcprof_lists *lists, const struct dcprof_list_
 		if (!frames[i].proof || dcprof_list_was_seen(READ_ONCE(*slot), hash))
 			continue;
 		most--;
-		if (dcprof_list_copy_code(NULL, reader, layout, &frames[i], code)) {
+		if (dcprof_list_copy_code(&memory, reader, layout, &frames[i], code)) {
 			WRITE_ONCE(*slot, dcprof_list_with_seen(READ_ONCE(*slot), hash));
 			list->nr_codes++;
 			code++;
@@ -174,7 +184,7 @@ dcprof_lists_add(struct dcprof_cpu *cpu, struct dcprof_sample *sample, u32 room,
 	struct dcprof_list_frame *frames = (void *)(list + 1) + nr_pointers * sizeof(u64);
 	const u32 used = (void *)frames - (void *)sample;
 	const u32 fit = (room - min(used, room)) / sizeof(*frames);
-	struct dcprof_list_walk walk;
+	struct dcprof_list_walk *walk = this_cpu_ptr(cpu->recording->lists->walks);
 	u32 steps = most_steps, spare;
 
 	cpu->stack_pointers = NULL;
@@ -183,20 +193,21 @@ dcprof_lists_add(struct dcprof_cpu *cpu, struct dcprof_sample *sample, u32 room,
 
 	*list = (struct dcprof_list) { .label = layout->label, .nr_stack_pointers = nr_pointers };
 	pagefault_disable();
-	walk_list(layout, &walk, list, frames, min(fit, wanted), !has_walked, &steps);
+	walk_list(layout, walk, list, frames, min(fit, wanted), !has_walked, &steps);
 	if (list->end == DCPROF_END_TIME && most_steps < allowed &&
 	    !(limits & DCPROF_LAST_CHANCE)) {
 		native = DCPROF_WALK_NOT_BRIEF;
 	} else if (list->nr_frames == fit && fit < wanted) {
 		native = DCPROF_WALK_NO_ROOM;
-	} else if (walk.has_thread) {
+	} else if (walk->has_thread) {
 		spare = (fit - list->nr_frames) * sizeof(*frames) / sizeof(struct dcprof_list_code);
-		copy_new_codes(cpu->recording->lists, layout, &walk.reader, list, frames,
+		copy_new_codes(cpu->recording->lists, layout, &walk->reader, list, frames,
 			       min(spare, DCPROF_LIST_MAX_CODES));
 		memcpy(list + 1, pointers, nr_pointers * sizeof(u64));
 		sample->flags |= DCPROF_SAMPLE_LIST;
 	}
 	pagefault_enable();
+	cpu->list_work += steps * (DCPROF_SHORT_WALK / SHORT_LIST_WALK);
 
 	/* Nothing else pays for a sample that has no call graph, unless it was staged. */
 	if (config->call_graph == DCPROF_CALL_GRAPH_NONE && !(limits & DCPROF_LAST_CHANCE))
@@ -217,6 +228,11 @@ static int insert_bound(struct dcprof_recording *recording, const struct dcprof_
 		lists = kvzalloc(struct_size(lists, stack_pointers, pointers), GFP_KERNEL);
 		if (!lists)
 			return -ENOMEM;
+		lists->walks = alloc_percpu(struct dcprof_list_walk);
+		if (!lists->walks) {
+			kvfree(lists);
+			return -ENOMEM;
+		}
 		/* Pairs with dcprof_lists_find(). */
 		smp_store_release(&recording->lists, lists);
 	}
@@ -278,5 +294,6 @@ void dcprof_lists_destroy(struct dcprof_recording *recording)
 		return;
 	hash_for_each_safe(recording->lists->table, bucket, next, bound, node)
 		kfree(bound);
+	free_percpu(recording->lists->walks);
 	kvfree(recording->lists);
 }

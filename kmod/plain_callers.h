@@ -20,13 +20,14 @@
 
 /*
  * Step from @frame of the current task, which has been kept, and add such callers at *@next,
- * below @limit. Returns true if @frame is then a caller that is yet to be looked at, and false
- * if it has been kept and its step is another's to make. Page faults are disabled.
+ * below @limit, and their stack pointers at *@next_sp, unless that is NULL. Returns true if @frame
+ * is then a caller that is yet to be looked at, and false if it has been kept and its step is
+ * another's to make. Page faults are disabled.
  */
 static __always_inline bool
 dcprof_keep_plain_callers(struct dcprof_recent_rows *recent, const struct dcprof_span *span,
 			  struct dcprof_frame **next, const struct dcprof_frame *limit,
-			  struct dcprof_unwind_frame *frame)
+			  u64 **next_sp, struct dcprof_unwind_frame *frame)
 {
 	const u64 first_offset = DCPROF_PLACE_OFFSET(span->base + span->start);
 	const u64 place = span->base + DCPROF_PLACE(0, DCPROF_FRAME_RETURN, 0);
@@ -71,6 +72,8 @@ dcprof_keep_plain_callers(struct dcprof_recent_rows *recent, const struct dcprof
 			return true;
 		}
 		*kept = (struct dcprof_frame) { caller, span->cookie, place + caller };
+		if (next_sp)
+			*(*next_sp)++ = sp;
 	}
 stop:
 	user_access_end();

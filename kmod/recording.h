@@ -73,6 +73,7 @@ struct dcprof_cpu {
 	struct dcprof_resolver resolver;
 	struct dcprof_budget budget;
 	u64 *stack_pointers;	/* where the walk is to note them, or NULL */
+	u32 list_work;		/* a running total of the walks of lists, in native frames */
 
 	/* See own_time.h. */
 	struct pmu *pmu;	/* of the counters that are no timers */

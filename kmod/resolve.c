@@ -54,11 +54,11 @@ static void set_anon(struct dcprof_span *span, enum dcprof_span_kind kind)
 
 /* @offset is that of the span's start. */
 static __always_inline void set_file(struct dcprof_resolver *resolver, struct dcprof_span *span,
-				     struct dcprof_cookie *cookie, u8 flags, u64 offset)
+				     struct dcprof_cookie *cookie, u64 offset)
 {
 	span->kind = DCPROF_SPAN_IMAGE;
 	span->cookie = dcprof_cookie_use(cookie);
-	span->base = DCPROF_PLACE(DCPROF_FRAME_FILE, flags, offset) - span->start;
+	span->base = DCPROF_PLACE(DCPROF_FRAME_FILE, 0, offset) - span->start;
 	span->step = U64_MAX;
 	span->rows = rcu_dereference_sched(cookie->rows[resolver->reader->slot]);
 }
@@ -96,7 +96,7 @@ describe_vma(struct dcprof_resolver *resolver, struct vm_area_struct *vma, struc
 		if (unlikely(!cookie) && !resolver->in_nmi)
 			cookie = dcprof_cookie_add(file);
 		if (likely(cookie))
-			set_file(resolver, span, cookie, 0, offset);
+			set_file(resolver, span, cookie, offset);
 		else if (resolver->in_nmi)
 			set_waiting(resolver, span);
 		else
@@ -178,8 +178,7 @@ static noinline void describe_page(struct dcprof_resolver *resolver, unsigned lo
 	} else {
 		cookie = dcprof_cookie_of_mapping(mapping);
 		if (cookie) {
-			set_file(resolver, span, cookie, DCPROF_FRAME_ALIAS,
-				 dcprof_page_offset(page));
+			set_file(resolver, span, cookie, dcprof_page_offset(page));
 		} else {
 			set_waiting(resolver, span);
 			if (hold_page(resolver, page, span->start))
@@ -201,8 +200,7 @@ static noinline void compare_tiers(struct dcprof_resolver *resolver, unsigned lo
 	dcprof_resolve_drop_held(resolver);
 	if (by_page.kind != DCPROF_SPAN_IMAGE || by_vma->kind != DCPROF_SPAN_IMAGE)
 		return;
-	WARN_ON_ONCE((dcprof_span_place(&by_page, address) ^ place) &
-		     ~DCPROF_PLACE(0, DCPROF_FRAME_ALIAS, 0));
+	WARN_ON_ONCE(dcprof_span_place(&by_page, address) != place);
 }
 
 /* Look @address up in the mappings, which are locked. */
@@ -237,7 +235,7 @@ static __always_inline bool recall_mapping(struct dcprof_resolver *resolver, uns
 		return false;
 	span->start = known->start;
 	span->size = known->size;
-	set_file(resolver, span, known->cookie, 0, known->offset);
+	set_file(resolver, span, known->cookie, known->offset);
 	return true;
 }
 

@@ -83,6 +83,12 @@ static void finish_switched(struct dcprof_cpu *cpu, struct dcprof_staged *staged
 	dcprof_keep(cpu, sample, room);
 }
 
+static bool is_at(struct pt_regs *regs, struct pt_regs *other)
+{
+	return instruction_pointer(regs) == instruction_pointer(other) &&
+	       user_stack_pointer(regs) == user_stack_pointer(other);
+}
+
 /* Returns the work that it took, in frames. A stack copy counts as the longest walk. */
 static unsigned int finish_staged(struct dcprof_cpu *cpu, struct dcprof_staged *staged,
 				  unsigned int limits)
@@ -94,6 +100,7 @@ static unsigned int finish_staged(struct dcprof_cpu *cpu, struct dcprof_staged *
 	struct dcprof_sample *sample = dcprof_ring_next(&cpu->ring);
 	const u32 room = dcprof_ring_room(&cpu->ring);
 	struct pt_regs *regs = task_pt_regs(current);
+	const u32 list_work = cpu->list_work;
 
 	dcprof_assert_sampler();
 	if (room < cpu->recording->min_room) {
@@ -105,11 +112,16 @@ static unsigned int finish_staged(struct dcprof_cpu *cpu, struct dcprof_staged *
 	       (void *)dcprof_sample_frames(sample) - (void *)(sample + 1));
 
 	if (same_task && (sample->flags & DCPROF_SAMPLE_KERNEL)) {
-		dcprof_finish(cpu, sample, room, regs, flat, limits);
+		/* The irq_work of a wait can come so late that the system call is over. */
+		const bool is_late = sample->frames_at != sizeof(*sample) && staged->has_regs &&
+				     !is_at(regs, &staged->regs);
+
+		if (is_late)
+			sample->end = DCPROF_END_SWITCHED;
+		dcprof_finish(cpu, sample, room, regs, flat || is_late, limits);
 	} else if (!same_task || !user_mode(regs) || !current->mm || current->in_execve) {
 		finish_switched(cpu, staged, sample, room, limits);
-	} else if (instruction_pointer(regs) == instruction_pointer(&staged->regs) &&
-		   user_stack_pointer(regs) == user_stack_pointer(&staged->regs)) {
+	} else if (is_at(regs, &staged->regs)) {
 		dcprof_finish(cpu, sample, room, regs, flat, limits);
 	} else {
 		/*
@@ -120,7 +132,8 @@ static unsigned int finish_staged(struct dcprof_cpu *cpu, struct dcprof_staged *
 			sample->end = DCPROF_END_SWITCHED;
 		dcprof_finish(cpu, sample, room, &staged->regs, true, limits);
 	}
-	return sample->flags & DCPROF_SAMPLE_STACK ? DCPROF_MAX_FRAMES : sample->nr_user;
+	return (sample->flags & DCPROF_SAMPLE_STACK ? DCPROF_MAX_FRAMES : sample->nr_user) +
+	       cpu->list_work - list_work;
 }
 
 /*

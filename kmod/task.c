@@ -20,7 +20,6 @@ void dcprof_task_identify(struct pid_namespace *ns, struct dcprof_task *identity
 	struct pid *process = dcprof_process_of(task);
 
 	*identity = (struct dcprof_task) {
-		.flags = task->flags & PF_KTHREAD ? DCPROF_TASK_KERNEL_THREAD : 0,
 		.generation = leader->start_time + task->self_exec_id,
 	};
 	if (ns == &init_pid_ns) {

@@ -23,9 +23,10 @@ static struct dcprof_waiter *waiter_of(struct dcprof_cpu *cpu, struct task_struc
 	u64 place = dcprof_waiter_find(table, task->pid);
 	struct dcprof_waiter *waiter;
 
-	if (likely(place < DCPROF_WAITERS))
+	if (unlikely(place == DCPROF_WAITERS))
+		place = dcprof_waiter_add(table, task->pid);
+	else if (likely(!dcprof_waiter_is_stale(&table->waiters[place], task->start_time)))
 		return &table->waiters[place];
-	place = dcprof_waiter_add(table, task->pid);
 	if (place == DCPROF_WAITERS)
 		return NULL;
 	waiter = &table->waiters[place];

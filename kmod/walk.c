@@ -132,6 +132,19 @@ static bool reader_may_have_rules(const struct dcprof_cpu *cpu, unsigned long ad
 		address - text < READ_ONCE(resolver->mm->end_code) - text);
 }
 
+/* The usual loop is compiled without the stack pointers. */
+static __always_inline bool keep_plain_callers(struct dcprof_unwind_thread *thread,
+					       struct dcprof_unwind_frame *frame)
+{
+	struct dcprof_recent_rows *recent = &thread->cpu->recent_rows;
+
+	if (likely(!thread->next_sp))
+		return dcprof_keep_plain_callers(recent, thread->span, &thread->next, thread->limit,
+						 NULL, frame);
+	return dcprof_keep_plain_callers(recent, thread->span, &thread->next, thread->limit,
+					 &thread->next_sp, frame);
+}
+
 /* Where it fails for want of rows, @frame stays, and a stack copy can go on from there. */
 static __always_inline enum dcprof_end dcprof_unwind_next(enum dcprof_unwind_arch arch,
 							  struct dcprof_unwind_thread *thread,
@@ -142,10 +155,8 @@ static __always_inline enum dcprof_end dcprof_unwind_next(enum dcprof_unwind_arc
 
 	if (thread->by_frame_pointer)
 		return step_by_fp(thread, frame);
-	if (likely(span->rows && !thread->remote && !thread->next_sp &&
-		   !(frame->flags & DCPROF_FRAME_SP_INEXACT)) &&
-	    dcprof_keep_plain_callers(&thread->cpu->recent_rows, span, &thread->next, thread->limit,
-				      frame))
+	if (likely(span->rows && !thread->remote && !(frame->flags & DCPROF_FRAME_SP_INEXACT)) &&
+	    keep_plain_callers(thread, frame))
 		return frame->pc ? DCPROF_UNWIND_MORE : DCPROF_END_NO_RULE;
 	if (likely(span->rows))
 		row = dcprof_rows_find(&thread->cpu->recent_rows, span->rows,

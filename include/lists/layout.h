@@ -25,7 +25,7 @@
 /*
  * A value that is reached from an address. Add an offset and load eight bytes, @loads
  * times; then shift right, mask and add. A null pointer on the way gives 0, and so
- * does a field that is all zeros. With no loads and no mask it is the constant @add.
+ * does a field that is all zeros. With no loads, only @mask and @add count.
  */
 struct dcprof_list_field {
 	__u64 mask;

@@ -40,8 +40,6 @@ struct dcprof_list_walk {
 	__u64 frame;
 	__u64 anchor;
 	__u64 next_top;
-	__u64 last_code;
-	__u64 last_proof;
 	struct dcprof_list_reader reader;
 };
 
@@ -69,9 +67,8 @@ static inline void dcprof_list_start(struct dcprof_list_memory *memory,
 	walk->array = 0;
 	walk->left = 0;
 	walk->frame = 0;
-	walk->last_code = 0;
-	walk->last_proof = 0;
 	walk->reader.failed = 0;
+	walk->reader.in_use = 0;
 	dcprof_list_enter_group(memory, layout, walk, GET(layout->first_group, layout->root));
 }
 
@@ -208,11 +205,7 @@ static inline enum dcprof_list_step dcprof_list_step(struct dcprof_list_memory *
 	out->position = GET(layout->position, frame);
 	out->position -= GET(layout->origin, out->code);
 	walk->reader.failed = 0;
-	if (out->code != walk->last_code) {
-		walk->last_code = out->code;
-		walk->last_proof = dcprof_list_prove(memory, &walk->reader, layout, out->code);
-	}
-	out->proof = walk->last_proof;
+	out->proof = dcprof_list_prove(memory, &walk->reader, layout, out->code);
 	walk->reader.failed = 0;
 	return DCPROF_LIST_FRAME;
 }
@@ -228,7 +221,8 @@ static inline enum dcprof_list_step dcprof_list_step(struct dcprof_list_memory *
 static __always_inline __u64 dcprof_list_seen_hash(const struct dcprof_list_layout *layout,
 						   const struct dcprof_list_frame *frame, __u32 pid)
 {
-	return dcprof_list_mix(layout->seed, frame->proof, layout->label << 32 | pid);
+	return dcprof_list_mix(layout->seed, frame->proof * 0x9e3779b97f4a7c15ULL,
+			       layout->label << 32 | pid);
 }
 
 static __always_inline bool dcprof_list_was_seen(__u64 slot, __u64 hash)

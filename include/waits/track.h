@@ -109,9 +109,13 @@ static __always_inline __u64 dcprof_waiter_add(struct dcprof_waiters *table, __u
 	const __u64 first = dcprof_waiter_first_place(key);
 	int way;
 
-	for (way = 0; way < DCPROF_WAITER_WAYS; way++)
-		if (!table->keys[first + way] && dcprof_waiter_take(&table->keys[first + way], key))
+	for (way = 0; way < DCPROF_WAITER_WAYS; way++) {
+		__u32 *place = &table->keys[first + way];
+
+		/* Two CPUs may add one thread: one wakes it as it leaves the other. */
+		if ((!*place && dcprof_waiter_take(place, key)) || *place == key)
 			return first + way;
+	}
 	table->refused = 1;
 	return DCPROF_WAITERS;
 }
@@ -119,6 +123,12 @@ static __always_inline __u64 dcprof_waiter_add(struct dcprof_waiters *table, __u
 static __always_inline __u64 dcprof_waiter_stamp(__u64 time, enum dcprof_waiter_state state)
 {
 	return (time & ~(__u64)DCPROF_WAITER_STATES) | state;
+}
+
+/* Whether it is left from an earlier thread of that number, whose exec gave it another. */
+static __always_inline bool dcprof_waiter_is_stale(const struct dcprof_waiter *waiter, __u64 born)
+{
+	return (waiter->stamp | DCPROF_WAITER_STATES) < born;
 }
 
 /*

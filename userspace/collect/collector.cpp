@@ -28,9 +28,9 @@ struct Collector::LastTrace {
     uint64_t thread_serial = 0;
     std::vector<CallerId> callers;
     size_t depth = 0;
-    /// The file and the place of each, as far as all lie in files.
+    /// The file and the place of each, as far as those tell its name: in a file or a runtime.
     std::vector<std::pair<FileKey, uint64_t>> places;
-    size_t in_files = 0;
+    size_t lasting = 0;
 
     void make_room(size_t frames) {
         if (callers.size() < frames) [[unlikely]] {
@@ -96,11 +96,11 @@ void Collector::add(const Trace& trace) {
 
     const bool is_in_user = trace.kernel.empty() && !trace.user.empty();
     const std::span<const Frame> callers = trace.user.subspan(is_in_user ? 1 : 0);
-    const size_t shared = callers.empty() ? last.in_files = 0 : name_callers(callers, last);
+    const size_t shared = callers.empty() ? last.lasting = 0 : name_callers(callers, thread, last);
     const LogFrame leaf = is_in_user && has_image(trace.user[0].kind())
                               ? chunk_->files.name(trace.user[0])
                               : LogFrame{};
-    if (leaf.code != store::CodeId{} && last.in_files == callers.size() && on_top_.empty())
+    if (leaf.code != store::CodeId{} && last.lasting == callers.size() && on_top_.empty())
         [[likely]] {
         last.depth = callers.size();
         log_.add(trace, last.task->id, {last.callers.data(), callers.size()}, shared, leaf);
@@ -112,12 +112,13 @@ void Collector::add(const Trace& trace) {
     }
 }
 
-/// Puts `callers` in place of the last ones, up to the first that lies in no file. Returns how many
-/// of the last ones have stayed.
-[[gnu::noinline]] size_t Collector::name_callers(std::span<const Frame> callers, LastTrace& last) {
+/// Puts `callers` in place of the last ones, up to the first whose name may change. Returns how
+/// many of the last ones have stayed.
+[[gnu::noinline]] size_t Collector::name_callers(std::span<const Frame> callers,
+                                                 const ThreadState& thread, LastTrace& last) {
     const Frame* frame = callers.data() + callers.size();
     auto* place = last.places.data();
-    for (const auto* end = place + std::min(callers.size(), last.in_files);
+    for (const auto* end = place + std::min(callers.size(), last.lasting);
          place != end && place->second == frame[-1].place && place->first == frame[-1].file;
          ++place) {
         --frame;
@@ -127,18 +128,22 @@ void Collector::add(const Trace& trace) {
     FileCode& files = chunk_->files;
     for (CallerId* named = last.callers.data() + shared; frame != callers.data(); --frame) {
         const Frame caller = frame[-1];
-        const CallerId id = files.caller(frame[-1]);
+        const CallerId id = files.caller(frame[-1], [&] {
+            return frame[-1].kind() == runtime::kNamedCode
+                       ? runtimes_.name(thread, frame[-1], chunk_->definitions)
+                       : LogFrame{};
+        });
         if (id == CallerId{}) [[unlikely]] {
             break;
         }
         *named++ = id;
         *place++ = {caller.file, caller.place};
     }
-    last.in_files = static_cast<size_t>(place - last.places.data());
+    last.lasting = static_cast<size_t>(place - last.places.data());
     return shared;
 }
 
-/// Outermost first, but for the `skipped` outermost, which lie in files.
+/// Outermost first, but for the `skipped` outermost, which have their names.
 template <typename Push>
 void Collector::name_frames(const Trace& trace, size_t skipped, Push push) {
     for (size_t left = trace.user.size() - skipped; left > 0; --left) {
@@ -168,16 +173,16 @@ void Collector::add_wait(const Trace& trace, const Symbol& kind, const Trace* wa
     on_top_.clear();
 }
 
-/// For a trace with frames that lie in no file. What such a frame is can change with time, so these
-/// are compared with the last trace by their names.
+/// For a trace with frames of the kernel or of a JIT. What such a frame is can change with time, so
+/// these are compared with the last trace by their names.
 [[gnu::noinline]] void Collector::add_mixed(const Trace& trace, LastTrace& last, size_t shared) {
     Chunk& chunk = *chunk_;
-    const Trace named = options_.live ? runtimes_.name_addresses(trace) : trace;
+    const Trace named = options_.live ? runtimes_.name_addresses(trace, last.lasting) : trace;
     if (named.user.data() != trace.user.data() && named.end == DCPROF_END_NO_RULE) {
         // It may have lost its outer frames.
-        last.depth = last.in_files = shared = 0;
+        last.depth = last.lasting = shared = 0;
     }
-    size_t depth = last.in_files;
+    size_t depth = last.lasting;
     std::optional<LogFrame> leaf;
     const auto push = [&](LogFrame frame) {
         if (leaf) {
@@ -188,7 +193,7 @@ void Collector::add_wait(const Trace& trace, const Symbol& kind, const Trace* wa
         }
         leaf = frame;
     };
-    name_frames(named, last.in_files, push);
+    name_frames(named, last.lasting, push);
     std::ranges::for_each(on_top_, push);
     last.depth = depth;
     log_.add(named, last.task->id, {last.callers.data(), depth}, shared,

@@ -64,7 +64,7 @@ private:
     struct LastTrace;
     class CodeOfTrace;
 
-    size_t name_callers(std::span<const Frame> callers, LastTrace& last);
+    size_t name_callers(std::span<const Frame> callers, const ThreadState& thread, LastTrace& last);
     void add_mixed(const Trace& trace, LastTrace& last, size_t shared);
     template <typename Push>
     void name_frames(const Trace& trace, size_t skipped, Push push);

@@ -35,8 +35,8 @@ void FileCode::enter(FileKey key) {
     pages_ = image_ != nullptr ? image_->pages : std::span<const uint32_t>();
 }
 
-[[gnu::noinline]] store::CallerId FileCode::find_caller(const Frame& frame) {
-    const LogFrame named = has_image(frame.kind()) ? name(frame) : LogFrame{};
+[[gnu::noinline]] store::CallerId FileCode::find_caller(const Frame& frame, LogFrame otherwise) {
+    const LogFrame named = has_image(frame.kind()) ? name(frame) : otherwise;
     return named.code != CodeId{} ? definitions_.caller(named) : store::CallerId{};
 }
 

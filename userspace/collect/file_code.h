@@ -39,12 +39,17 @@ public:
         return name_slowly(frame);
     }
 
-    /// The same for a frame of any kind that has called another. Gives none unless name() has a
-    /// code.
-    [[gnu::always_inline]] store::CallerId caller(const Frame& frame) {
-        RecentCaller& recent = recent_callers_[frame.place * kSpread >> (64 - kRecentCallerBits)];
+    /// The same for a frame that has called another. `otherwise` gives the name of one that has no
+    /// image, if that is the same whenever it is asked for. Without a code there is no caller.
+    template <typename Otherwise>
+    [[gnu::always_inline]] store::CallerId caller(const Frame& frame, Otherwise otherwise) {
+        RecentCaller& recent =
+            recent_callers_[(frame.place + (static_cast<uint64_t>(frame.file) << 16)) * kSpread >>
+                            (64 - kRecentCallerBits)];
         if (recent.place != frame.place || recent.file != frame.file) [[unlikely]] {
-            recent = {frame.place, frame.file, find_caller(frame)};
+            recent = {
+                frame.place, frame.file,
+                find_caller(frame, has_image(frame.kind()) ? store::LogFrame{} : otherwise())};
         }
         return recent.id;
     }
@@ -90,7 +95,7 @@ private:
     };
 
     void enter(FileKey key);
-    store::CallerId find_caller(const Frame& frame);
+    store::CallerId find_caller(const Frame& frame, store::LogFrame otherwise);
     store::LogFrame name_slowly(const Frame& frame);
     store::CodeId function(images::Image& image, images::Image::Extent extent, Offset offset);
     void fill_slots(store::CodeId code, Offset offset);

@@ -24,7 +24,9 @@ KernelCode::Known KernelCode::name_new(uint64_t address, Nanoseconds time) {
     }
     const symbols::KernelNames::Answer answer = names_.at(address, time);
     if (answer.image == nullptr) {
-        return {definitions_.unknown(Unnamed::no_mapping, address)};
+        return {definitions_.unknown(
+            address == kHiddenKernelAddress ? Unnamed::kernel_symbols_hidden : Unnamed::no_mapping,
+            address)};
     }
     const Symbol* symbol = answer.symbol.name.empty() ? nullptr : &answer.symbol;
     if (!answer.valid) {

@@ -7,6 +7,9 @@
 
 namespace dcprof::collect {
 
+/// Stands for the frames of a kernel that gives none.
+inline constexpr uint64_t kHiddenKernelAddress = 0;
+
 /// Serves one chunk.
 class KernelCode {
 public:

@@ -32,9 +32,10 @@ bool is_named_in_table(std::string_view path) {
 
 ProcessRuntimes::ProcessRuntimes(uint32_t pid, uint64_t generation,
                                  std::function<void(const std::string&)> notice,
-                                 RuntimeObserver* observer)
+                                 RuntimeObserver* observer, uint32_t serial)
     : generation_(generation),
       observer_(observer),
+      functions_(serial),
       host_{
           pid, memory_, functions_, perf::record_clock_now, std::move(notice), [pid](uint32_t tid) {
               return ::syscall(SYS_tgkill, pid, tid, 0) == 0 ||

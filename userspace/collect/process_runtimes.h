@@ -25,9 +25,10 @@ public:
 
 class ProcessRuntimes {
 public:
-    /// `observer` may be null.
+    /// `observer` may be null. `serial` is for its functions.
     ProcessRuntimes(uint32_t pid, uint64_t generation,
-                    std::function<void(const std::string&)> notice, RuntimeObserver* observer);
+                    std::function<void(const std::string&)> notice, RuntimeObserver* observer,
+                    uint32_t serial = 0);
     ProcessRuntimes(const ProcessRuntimes&) = delete;
     ProcessRuntimes& operator=(const ProcessRuntimes&) = delete;
 

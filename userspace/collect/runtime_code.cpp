@@ -29,7 +29,7 @@ ProcessRuntimes& RuntimeCode::runtimes_of(Process& process) {
         process.runtimes = std::make_unique<ProcessRuntimes>(
             process.key.first, process.key.second,
             [this](const std::string& text) { log_.add_note(text); },
-            static_cast<RuntimeObserver*>(this));
+            static_cast<RuntimeObserver*>(this), ++serial_);
     }
     return *process.runtimes;
 }
@@ -58,8 +58,9 @@ void RuntimeCode::look(const Trace& trace, Process& process) {
     }
 }
 
-Trace RuntimeCode::name_addresses(Trace trace) {
-    if (std::ranges::find(trace.user, CodeKind::anonymous, &Frame::kind) == trace.user.end()) {
+Trace RuntimeCode::name_addresses(Trace trace, size_t known) {
+    if (const auto inner = trace.user.first(trace.user.size() - known);
+        std::ranges::find(inner, CodeKind::anonymous, &Frame::kind) == inner.end()) {
         return trace;
     }
     ProcessRuntimes& runtimes = of(*trace.thread);

@@ -33,8 +33,8 @@ public:
     ProcessRuntimes& of(const ThreadState& thread) { return runtimes_of(process_of(thread)); }
 
     /// The trace with names for the frames in anonymous code that a runtime knows. Its frames last
-    /// until the next call.
-    Trace name_addresses(Trace trace);
+    /// until the next call. None is among the `known` outermost.
+    Trace name_addresses(Trace trace, size_t known = 0);
 
     /// For a frame of runtime::kNamedCode.
     store::LogFrame name(const ThreadState& thread, const Frame& frame,
@@ -81,6 +81,7 @@ private:
     tsl::robin_map<FileKey, const runtime::Kind*, MixedHash> kinds_;
     std::vector<Frame> named_;
     Nanoseconds attached_at_ = 0;
+    uint32_t serial_ = 0;
 };
 
 }  // namespace dcprof::collect

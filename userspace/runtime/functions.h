@@ -40,6 +40,9 @@ public:
     /// Longer names and paths are cut.
     static constexpr size_t kLongestText = 1024;
 
+    /// Two of these that have different `serial`s give no id in common.
+    explicit Functions(uint32_t serial = 0) : first_((uint64_t{serial} << 32) + 1) {}
+
     /// Equal functions get one id.
     FunctionId intern(Function function);
 
@@ -60,7 +63,7 @@ public:
 private:
     std::map<Function, FunctionId> ids_;
     std::vector<const Function*> by_index_;
-    uint64_t first_ = 1;
+    uint64_t first_;
     size_t bytes_ = 0;
 };
 

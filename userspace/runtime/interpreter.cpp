@@ -148,13 +148,13 @@ Interpreter::Code* Interpreter::code_of(const dcprof_list_frame& frame) {
                                                  : describe(proven_by(*copy), frame, nullptr))
                     .first;
         code_bytes_ += sizeof *known;
-        if (std::optional<Code>& code = known->second) {
+        if (std::optional<Code>& code = known.value()) {
             code->function.image = label_;
             code_bytes_ += code->function.name.size() + code->function.file.size() +
                            std::span(code->lines).size_bytes();
         }
     }
-    std::optional<Code>& code = known->second;
+    std::optional<Code>& code = known.value();
     return code && !code->function.name.empty() ? &*code : nullptr;
 }
 
@@ -229,14 +229,14 @@ StackEnd Interpreter::merge(const List& walked, const NativeStack& native, Funct
     }
     name_calls(list, native, functions, calls_);
     const bool is_list_whole = list.end == DCPROF_END_OUTERMOST;
-    find_loops(native, is_list_whole);
+    bool has_loops = false;
 
     const bool is_native_whole = native.end == DCPROF_END_OUTERMOST;
     size_t taken = 0;
     const auto take_native = [&](size_t end) {
-        for (; taken < end; ++taken) {
-            frames.push_back(native.frames[taken]);
-        }
+        frames.insert(frames.end(), native.frames.begin() + taken,
+                      native.frames.begin() + std::max(taken, end));
+        taken = std::max(taken, end);
     };
     size_t run = 0;
     for (auto call = calls_.begin(); call != calls_.end(); ++run) {
@@ -245,8 +245,11 @@ StackEnd Interpreter::merge(const List& walked, const NativeStack& native, Funct
         std::optional<size_t> loop;
         if (last->stack > DCPROF_LIST_NO_ANCHOR && !native.stack_pointers.empty()) {
             loop = frame_that_holds(native, taken, last->stack);
-        } else if (run < loops_.size()) {
-            loop = loops_[run];
+        } else {
+            if (!std::exchange(has_loops, true)) {
+                find_loops(native, is_list_whole);
+            }
+            loop = run < loops_.size() ? std::optional(loops_[run]) : std::nullopt;
         }
         // Where the native walk has ended early, the program's own frames go on.
         take_native(loop ? *loop + 1 : is_native_whole ? 1 : native.frames.size());

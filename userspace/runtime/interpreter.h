@@ -4,8 +4,9 @@
 // that among the native frames.
 #pragma once
 
-#include <unordered_map>
+#include <tsl/robin_map.h>
 
+#include "base/hash.h"
 #include "runtime/language.h"
 #include "runtime/lists.h"
 #include "runtime/runtime.h"
@@ -86,8 +87,8 @@ private:
     std::string_view label_;
     std::string title_;
     Range own_code_;
-    std::vector<Range> loop_;                                  ///< Its hot and cold parts.
-    std::unordered_map<uint64_t, std::optional<Code>> codes_;  ///< By proof.
+    std::vector<Range> loop_;                                         ///< Its hot and cold parts.
+    tsl::robin_map<uint64_t, std::optional<Code>, MixedHash> codes_;  ///< By proof.
     size_t code_bytes_ = 0;
     Nanoseconds may_read_from_ = 0;  ///< Until then, only the copies in samples name new code.
 

@@ -16,6 +16,11 @@ static inline bool dcprof_list_read(dcprof_list_memory* memory, __u64 address, v
     return memory->reader.read(address, {static_cast<std::byte*>(to), size});
 }
 
+static inline bool dcprof_list_load(dcprof_list_memory* memory, __u64 object, int offset,
+                                    __u64* word) {
+    return dcprof_list_read(memory, object + offset, word, sizeof *word);
+}
+
 namespace dcprof::runtime {
 
 std::optional<List> walk_list(const dcprof_list_layout& layout, process::MemoryReader& memory,
@@ -92,7 +97,10 @@ std::optional<Proven> read_proven(const dcprof_list_layout& layout, FrozenMemory
     }
     for (size_t index = 0; index < proven.texts.size(); ++index) {
         dcprof_list_extent extent{};
-        dcprof_list_find_text(&source, &reader, &layout.texts[index], frame.code, &extent);
+        const dcprof_list_text& where = layout.texts[index];
+        dcprof_list_find_text(&source, &reader, &where,
+                              dcprof_list_get(&source, &reader, &where.object, frame.code),
+                              &extent);
         Proven::Text& text = proven.texts[index];
         text = {std::string(std::min<size_t>(extent.size, kLongestText), '\0'), extent.unit,
                 extent.size > kLongestText};

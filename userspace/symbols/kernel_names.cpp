@@ -123,7 +123,7 @@ KernelNames::Role KernelNames::role_of(std::span<const uint64_t> chain, size_t i
         name.starts_with("el0_svc")) {
         known.value() = Role::system_call;
     } else if (is_entry_stub(name) || is_arm64_exception) {
-        known.value() = Role::exception;
+        known.value() = name == "asm_exc_page_fault" ? Role::page_fault : Role::exception;
     } else if (name.starts_with("load_elf_binary")) {
         known.value() = Role::exec;
     }
@@ -135,20 +135,29 @@ bool KernelNames::begins_with_exception(std::span<const uint64_t> chain) {
     constexpr size_t kMostLookedAt = 3;
     for (size_t i = chain.size(); i > 0 && chain.size() - i < kMostLookedAt; --i) {
         const Role role = role_of(chain, i - 1);
-        if (role == Role::exception || role == Role::system_call) {
-            return role == Role::exception;
+        if (role != Role::none && role != Role::exec) {
+            return role != Role::system_call;
         }
     }
     return false;
 }
 
-std::span<const uint64_t> KernelNames::within_interrupt(std::span<const uint64_t> chain) {
-    for (size_t i = 0; i < chain.size(); ++i) {
-        if (role_of(chain, i) == Role::exception) {
-            return chain.first(i + 1);
-        }
+size_t KernelNames::last_exception(std::span<const uint64_t> chain) {
+    size_t index = 0;
+    while (index < chain.size() && role_of(chain, index) != Role::exception &&
+           role_of(chain, index) != Role::page_fault) {
+        ++index;
     }
-    return chain;
+    return index;
+}
+
+std::span<const uint64_t> KernelNames::within_interrupt(std::span<const uint64_t> chain) {
+    return chain.first(std::min(last_exception(chain) + 1, chain.size()));
+}
+
+bool KernelNames::is_in_fault(std::span<const uint64_t> chain) {
+    const size_t index = last_exception(chain);
+    return index < chain.size() && role_of(chain, index) == Role::page_fault;
 }
 
 bool KernelNames::is_in_exec(std::span<const uint64_t> chain) {

@@ -42,15 +42,19 @@ public:
     // Chains have their innermost frame first.
     /// Whether an interrupt or a fault led from user code into the kernel.
     bool begins_with_exception(std::span<const uint64_t> chain);
+    /// Whether it is in an x86 page fault, and no interrupt has come on top of it.
+    bool is_in_fault(std::span<const uint64_t> chain);
     bool is_in_exec(std::span<const uint64_t> chain);
     /// Without the frames of what the innermost interrupt has interrupted.
     std::span<const uint64_t> within_interrupt(std::span<const uint64_t> chain);
 
 private:
-    enum class Role : uint8_t { none, system_call, exception, exec };
+    enum class Role : uint8_t { none, system_call, exception, page_fault, exec };
 
     /// Waits until the running kernel's symbols have been read. Call it before using the watch.
     const PlacedKernel& kernel();
+    /// The place of the innermost interrupt or fault, or else the size.
+    size_t last_exception(std::span<const uint64_t> chain);
     Role role_of(std::span<const uint64_t> chain, size_t index);
 
     bool is_64_bit_;

@@ -94,7 +94,6 @@ CASE(hotplug) {
 // The caller has lowered the guest's perf_event_max_sample_rate.
 CASE(throttling) {
     struct session* session = session_open(DCPROF_CALL_GRAPH_NONE);
-    size_t marked = 0;
 
     make_loop();
     session->events[0].period = 200000;
@@ -102,11 +101,7 @@ CASE(throttling) {
     session_start(session);
     run_loop(loop, 200);
     session_stop(session);
-    EACH_SAMPLE(sample, session) {
-        marked += (sample->flags & DCPROF_SAMPLE_THROTTLED) != 0;
-    }
-    COMPARE(marked, >, 0);
-    COMPARE(session->stats.throttles, >=, marked);
+    COMPARE(session->stats.throttles, >, 0);
 }
 
 // Two loops take turns, with 70 and 30 parts of the work, at $RATE samples a second.

@@ -5,7 +5,16 @@
 #include "harness.h"
 #include "lists/walk.h"
 
-// The walker's header has the limits, and asks for this.
+// The walker's header has the limits, and asks for these.
+struct dcprof_list_memory {
+    char unused;
+};
+
+static inline bool dcprof_list_load(struct dcprof_list_memory* memory, __u64 object, int offset,
+                                    __u64* word) {
+    return dcprof_list_read(memory, object + offset, word, sizeof *word);
+}
+
 static inline bool dcprof_list_read(struct dcprof_list_memory* memory, __u64 address, void* to,
                                     __u32 size) {
     (void)memory;
@@ -121,19 +130,20 @@ CASE(lists_are_walked) {
     static const struct routine outer = {4, "main"}, inner = {6, name};
     static struct call root = {NULL, &outer, 1}, leaf = {&root, &inner, 2};
     const struct dcprof_list_layout layout = own_layout();
-    struct dcprof_list_reader reader = {0};
+    struct dcprof_list_memory memory;
 
     for (int call_graph = 0; call_graph <= DCPROF_CALL_GRAPH_ROWS; call_graph++) {
         struct session* session = begin_with_list(call_graph, &leaf);
         for (name[0] = 'a'; name[0] < 'c'; name[0]++) {
             const struct dcprof_list* list = longest_list(session);
+            struct dcprof_list_reader reader = {0};
             EXPECT(list && list->label == LABEL);
             COMPARE(list->nr_frames, ==, call_graph ? 2 : 1);
             COMPARE(list->end, ==, call_graph ? DCPROF_END_OUTERMOST : DCPROF_END_DEPTH);
             COMPARE(!!list->nr_stack_pointers, ==, !!call_graph);
             COMPARE(calls_of(list)->position, ==, 2);
             COMPARE(calls_of(list)->proof, ==,
-                    dcprof_list_prove(NULL, &reader, &layout, (__u64)&inner));
+                    dcprof_list_prove(&memory, &reader, &layout, (__u64)&inner));
         }
         EXPECT(bind_list(session->fd, own_key(), NULL) == 0);
         EXPECT(!longest_list(session));

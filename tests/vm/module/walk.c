@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Cases for stack walks: frame pointers, forged stacks, uploaded rows and stack copies.
+#include <time.h>
 #include "harness.h"
 
 // descend(levels, loop, rounds) recurses, keeping no frame pointer, and then calls loop(rounds).
@@ -97,13 +98,18 @@ static const struct dcprof_sample* sample_during(const struct scene* scene,
 
     session_drain(session);
     size_t next = session->nr_samples;
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    // One that has waited for a worker comes late, and its walk may have stopped at that frame.
+    const __u64 begun = now.tv_sec * 1000000000ULL + now.tv_nsec;
     for (int round = 0;; round++) {
         COMPARE(round, <, 2000);
         action(argument, scene->loop, 1000000);
         for (session_drain(session); next < session->nr_samples; next++) {
             const struct dcprof_sample* sample = session->samples[next];
             if (leaf_in(sample, scene->loop, CODE_BYTES) && sample->end != DCPROF_END_SWITCHED &&
-                sample->end != DCPROF_END_TIME && !(sample->flags & DCPROF_SAMPLE_DEFERRED)) {
+                sample->end != DCPROF_END_TIME && sample->end != DCPROF_END_UNRESOLVED &&
+                sample->time > begun) {
                 return sample;
             }
         }

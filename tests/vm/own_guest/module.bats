@@ -26,6 +26,14 @@ with_nmis='insmod $DCPROF_IRQS_KO && DRIVE_CYCLES=1'
 		echo confidentiality >/sys/kernel/security/lockdown && drive locked_down:0,2' --kernel 6.12
 }
 
+@test "under lockdown, time in the kernel is not charged to the program" {
+	"$TESTS/../scripts/vm-run" --kernel 6.12 --share "$PWD" -- sh -c \
+		'mount -t securityfs security /sys/kernel/security && echo confidentiality >/sys/kernel/security/lockdown &&
+		insmod $DCPROF_KO && dcprof record -F 499 -- dd if=/dev/zero of=/dev/null bs=1M count=2000'
+	assert_between "$(dcprof report --format json | jq '100 * .unnamed_by_cause.kernel_symbols_hidden / .samples')" 80 100
+	assert grep -q '^dd;.*read;\[unknown\] ' <(dcprof export --format folded --no-inline)
+}
+
 @test "a recording that is moved to a machine with another kernel keeps its kernel's names" {
 	"$TESTS/../scripts/vm-run" --kernel 6.1 --share "$PWD" -- sh -c \
 		'insmod $DCPROF_KO && dcprof record -F 499 -- dd if=/dev/zero of=/dev/null bs=1M count=2000'

@@ -65,6 +65,7 @@ public:
     void pass_open_waits() override;
     bool catch_up() override;
     void stop() override;
+    void trim_copies(size_t bytes) override { globals_.trimmed_bytes = bytes; }
     int bell_fd() const override { return bell_.fd(); }
     bool answer_bell() override { return bell_.answer(); }
     void on_mapped(uint32_t tid, std::string_view path) override {

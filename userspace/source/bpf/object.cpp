@@ -11,6 +11,7 @@
 
 #include <cerrno>
 #include <cstdlib>
+#include <cstring>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -39,23 +40,21 @@ void check_rights() {
                     error_text(errno));
 }
 
-/// Until Linux 6.4, and 6.1.37, a program that read user memory into a large map took a lock that
+/// Until Linux 6.4, and 6.1.36, a program that read user memory into a large map took a lock that
 /// the code which it had interrupted might hold.
-void check_version() {
-    utsname kernel{};
-    ::uname(&kernel);
+void check_version(const utsname& kernel) {
     // Debian calls them all 6.1.0, and has the true number in the other field.
     const std::string_view version = kernel.version;
-    const size_t debian = version.find("Debian 6.");
-    const std::string_view release =
-        debian != version.npos ? version.substr(debian + 7) : kernel.release;
+    const size_t debian = version.find("Debian ");
+    std::string_view release = debian != version.npos ? version.substr(debian + 7) : kernel.release;
+    release.remove_prefix(release.substr(0, 2).find(':') + 1);  // The package may have an epoch.
     const std::vector<std::string_view> parts =
         split(release.substr(0, release.find_first_not_of("0123456789.")), '.');
     const auto part = [&](size_t index) {
         return index < parts.size() ? parse_unsigned(parts[index]).value_or(0) : 0;
     };
-    if (part(0) == 6 && part(1) < 4 && (part(1) != 1 || part(2) < 37)) {
-        fail_and_advise("update the kernel to 6.1.37, 6.4 or later",
+    if (part(0) == 6 && part(1) < 4 && (part(1) != 1 || part(2) < 36)) {
+        fail_and_advise("update the kernel to 6.1.36, 6.4 or later",
                         "it could lock up Linux {}.{}.{}", part(0), part(1), part(2));
     }
 }
@@ -83,7 +82,9 @@ Object::Object(uint32_t events, bool with_waits) : object_(nullptr, ::bpf_object
         ::libbpf_set_print(nullptr);
     }
     check_rights();
-    check_version();
+    utsname kernel{};
+    ::uname(&kernel);
+    check_version(kernel);
     if (::access("/sys/kernel/btf/vmlinux", R_OK) != 0) {
         fail_and_advise("it needs CONFIG_DEBUG_INFO_BTF, and /sys to be mounted",
                         "/sys/kernel/btf/vmlinux cannot be read");
@@ -119,6 +120,8 @@ Object::Object(uint32_t events, bool with_waits) : object_(nullptr, ::bpf_object
         fail_and_advise(kOtherBackEnd, "cannot map the programs' memory: {}", error_text(errno));
     }
     globals().cpus = cpus;
+    // With PREEMPT_RT, some kernels have a lock on the bell that may sleep.
+    globals().may_ring = std::strstr(kernel.version, "PREEMPT_RT") == nullptr ? 1 : 0;
 }
 
 std::vector<std::shared_ptr<void>> Object::watch_scheduler() const {

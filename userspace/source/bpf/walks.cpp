@@ -60,9 +60,12 @@ void Walks::on_sample(const perf::RawSample& sample) {
 }
 
 void Walks::on_wait(const perf::RawSample& sample, const perf::Thread& thread, Trace& trace) {
-    const auto end =
+    auto end =
         load<dcprof_bpf_wait>(sample.raw.data() + sample.raw.size() - sizeof(dcprof_bpf_wait));
     const bool is_waker = log().events()[sample.event].name == kWakeUpEvent;
+    if (is_waker && collector().kernel().is_in_fault(sample.kernel_chain)) {
+        end.wait.flags &= ~DCPROF_WAIT_BY_INTERRUPT;
+    }
     const bool is_followed = !is_waker || (waits_->is_target(sample.pid, sample.tid) &&
                                            (end.wait.flags & DCPROF_WAIT_BY_INTERRUPT) == 0);
     ThreadState state = *trace.thread;
@@ -128,37 +131,47 @@ bool Walks::is_stepped_rightly(const Mapping& mapping, uint64_t table_word) {
     return false;
 }
 
+/// For a frame that lies in `found`, or in no mapping, and was stepped from by another's table.
+void Walks::cut_at(uint64_t word, const Mapping* found, uint64_t table_word) {
+    const uint64_t address = word & DCPROF_BPF_WORD_VALUE;
+    const bool is_return_address = (word & DCPROF_BPF_WORD_EXACT) == 0;
+    // A file that could not be read has a reason of its own, and no name anyway.
+    if (found != nullptr && has_image(found->kind) &&
+        !collector().files().open(found->file).found.image) {
+        walked_.push_back(Frame::in(found, address, is_return_address));
+    } else if (walked_.empty() || table_in(table_word) != DCPROF_BPF_MISSING) {
+        // Else neither side has a mapping for the word, and it was no return address.
+        walked_.push_back(Frame::in(nullptr, address, is_return_address));
+    }
+}
+
 StackEnd Walks::place_frames(std::span<const uint64_t> words, const process::AddressSpace& space) {
-    walked_.clear();
+    walked_.resize(words.size());
+    Frame* next = walked_.data();
     uint64_t table_word = 0;
-    Mapping mapping;
-    for (const uint64_t word : words) {
-        if ((word & DCPROF_BPF_WORD_TABLE) != 0) {
-            table_word = word;
-            mapping.end = mapping.start;
+    for (auto word = words.begin(); word != words.end();) {
+        if ((*word & DCPROF_BPF_WORD_TABLE) != 0) {
+            table_word = *word++;
             continue;
         }
-        const uint64_t address = word & DCPROF_BPF_WORD_VALUE;
-        const bool is_return_address = (word & DCPROF_BPF_WORD_EXACT) == 0;
-        const uint64_t instruction = address - (is_return_address ? 1 : 0);
-        if (instruction - mapping.start >= mapping.end - mapping.start) {
-            const Mapping* found = space.find(instruction);
-            if (found == nullptr || !is_stepped_rightly(*found, table_word)) [[unlikely]] {
-                // A word that neither side has a mapping for was no return address.
-                if (walked_.empty() || table_in(table_word) != DCPROF_BPF_MISSING) {
-                    walked_.push_back(Frame::in(nullptr, address, is_return_address));
-                }
-                // A file that could not be read has a reason of its own, and no name anyway.
-                if (found != nullptr && has_image(found->kind) &&
-                    !collector().files().open(found->file).found.image) {
-                    walked_.back() = Frame::in(found, address, is_return_address);
-                }
-                return DCPROF_END_UNRESOLVED;
-            }
-            mapping = *found;
+        const uint64_t address = *word & DCPROF_BPF_WORD_VALUE;
+        const bool is_return_address = (*word & DCPROF_BPF_WORD_EXACT) == 0;
+        const Mapping* found = space.find(address - (is_return_address ? 1 : 0));
+        if (found == nullptr || !is_stepped_rightly(*found, table_word)) [[unlikely]] {
+            walked_.resize(next - walked_.data());
+            cut_at(*word, found, table_word);
+            return DCPROF_END_UNRESOLVED;
         }
-        walked_.push_back(Frame::in(&mapping, address, is_return_address));
+        *next++ = Frame::in(found, address, is_return_address);
+
+        // Its callers in the same mapping. A word with a flag is no address in any.
+        const Frame first = Frame::in(found, found->start, true);
+        const uint64_t size = found->end - found->start;
+        for (++word; word != words.end() && *word - 1 - first.address < size; ++word) {
+            *next++ = {*word, first.file, first.place + (*word - first.address)};
+        }
     }
+    walked_.resize(next - walked_.data());
     return DCPROF_UNWIND_MORE;
 }
 
@@ -169,6 +182,9 @@ StackEnd Walks::finish_walk(const dcprof_bpf_sample& head, const dcprof_stack& s
     UserState state = state_in_copy(stack, last);
     state.chain = {reinterpret_cast<const uint64_t*>(state.stack.data() + stack.nr_bytes),
                    head.chain};
+    if ((stack.flags & DCPROF_STACK_TRIMMED) != 0) {
+        log().count(Counter::stacks_trimmed, 1);
+    }
     if ((head.flags & DCPROF_BPF_32BIT) != 0) {
         narrow_to_32_bits(state);
     } else if (head.missing_file != 0) {

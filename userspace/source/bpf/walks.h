@@ -33,6 +33,7 @@ private:
                         bool in_system_call, Trace& trace);
     /// Returns why the stack ends early, if it does.
     StackEnd place_frames(std::span<const uint64_t> words, const process::AddressSpace& space);
+    void cut_at(uint64_t word, const Mapping* found, uint64_t table_word);
     bool is_stepped_rightly(const Mapping& mapping, uint64_t table_word);
     uint32_t table_for(const Mapping& mapping);
     StackEnd finish_walk(const dcprof_bpf_sample& head, const dcprof_stack& stack,

@@ -10,6 +10,7 @@
 #include <numeric>
 
 #include "base/error.h"
+#include "collect/kernel_code.h"
 #include "source/kernel_walk.h"
 #include "source/list_layouts.h"
 #include "source/module/configure.h"
@@ -51,6 +52,13 @@ bool is_same(const dcprof_task& one, const dcprof_task& other) {
 std::span<const uint64_t> kernel_frames(const dcprof_sample& sample) {
     const std::byte* frames = reinterpret_cast<const std::byte*>(&sample) + sample.frames_at;
     return {reinterpret_cast<const uint64_t*>(frames), sample.nr_kernel};
+}
+
+/// Under lockdown a sample in the kernel has no frames there, and is no time of the program's own.
+std::span<const uint64_t> kernel_chain(const dcprof_sample& sample) {
+    return sample.nr_kernel == 0 && (sample.flags & DCPROF_SAMPLE_KERNEL) != 0
+               ? std::span(&collect::kHiddenKernelAddress, 1)
+               : kernel_frames(sample);
 }
 
 std::span<const Frame> user_frames(const dcprof_sample& sample) {
@@ -283,7 +291,7 @@ void ModuleSource::pass_held() {
                 .event = sample.event,
                 .cpu = sample.cpu,
                 .thread = &thread_.state,
-                .kernel = kernel_frames(sample),
+                .kernel = kernel_chain(sample),
                 .user = user};
     lists_->begin(list_in(sample));
     if (sample.end != DCPROF_END_NOT_WALKED) {

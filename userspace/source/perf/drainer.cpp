@@ -15,6 +15,11 @@ constexpr size_t kLargestSideRecord = 4096 + 256;
 /// The largest record of any kind, after one that tells of a loss.
 constexpr size_t kLargestWrite = 65 * kKiB;
 
+/// 0 if all of it stays.
+size_t trimmed_size(size_t quarters_full) {
+    return quarters_full < 2 ? 0 : quarters_full < 3 ? kTrimmedStack : kBareStack;
+}
+
 }  // namespace
 
 Drainer::Drainer(perf::Layout layout, Options options)
@@ -43,6 +48,9 @@ bool Drainer::drain_rings() {
         drain_ring(source);
     }
     batch_.complete_until = start;
+    if (options_.programs != nullptr) {
+        options_.programs->trim_copies(trimmed_size(quarters_full()));
+    }
     return true;
 }
 
@@ -87,7 +95,7 @@ void Drainer::drain_ring(const Source& source) {
 }
 
 void Drainer::enqueue(perf::RawRecord record, const perf::EventLayout* sampled) {
-    const size_t quarters = queue_.bytes_in_use() * 4 / options_.queue_bytes;
+    const size_t quarters = quarters_full();
     const bool is_thinning = quarters >= 4 && sampled != nullptr;
     if (is_thinning && random_() % kOneIn != 0) [[unlikely]] {
         const uint32_t index = sampled->index;
@@ -95,9 +103,9 @@ void Drainer::enqueue(perf::RawRecord record, const perf::EventLayout* sampled) 
         batch_.dropped[index]++;
         return;
     }
-    const size_t stack = quarters < 2 ? record.size() : quarters < 3 ? kTrimmedStack : kBareStack;
+    const size_t stack = trimmed_size(quarters);
     std::byte* copy = queue_.reserve(record.size());
-    const size_t size = layout_.copy_record(record, stack, copy);
+    const size_t size = layout_.copy_record(record, stack != 0 ? stack : record.size(), copy);
     queue_.commit(size);
     if (is_thinning) [[unlikely]] {
         perf::set_misc(copy, perf::RawRecord(copy).misc() | perf::misc::kStandsForMany);

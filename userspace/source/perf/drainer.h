@@ -9,6 +9,7 @@
 #include "perf_event/layout.h"
 #include "perf_event/ring.h"
 #include "source/drain_queue.h"
+#include "source/perf/programs.h"
 #include "source/perf/strangers.h"
 
 namespace dcprof::source::live {
@@ -57,6 +58,7 @@ public:
         /// If set, their samples are left out. It must outlive the Drainer.
         const Strangers* strangers = nullptr;
         uint32_t event_of_anyone = perf::kNoEvent;  ///< But not those of this event.
+        Programs* programs = nullptr;               ///< If set, it is they who trim the stacks.
         /// Is called for each record as it joins the queue, and may change it.
         std::function<void(std::span<std::byte> record)> inspect;
     };
@@ -79,6 +81,7 @@ private:
         uint32_t cpu;
     };
 
+    size_t quarters_full() const { return queue_.bytes_in_use() * 4 / options_.queue_bytes; }
     bool drain_rings();
     void drain_ring(const Source& source);
     void enqueue(perf::RawRecord record, const perf::EventLayout* sampled);

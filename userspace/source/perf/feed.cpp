@@ -170,8 +170,8 @@ void Feed::pass_other(RawRecord record) {
         wanted = is_ours();
         break;
     case RecordType::exit:
+        // A stranger's too, which is known if it has woken the target.
         parts_.filter.on_exit(word_of(record, 2));
-        wanted = is_ours();
         if (parts_.waits != nullptr) {
             parts_.waits->on_exit(word_of(record, 2), layout_.time_of(record));
         }

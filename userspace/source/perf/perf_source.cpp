@@ -95,7 +95,8 @@ PerfSource::PerfSource(const Request& request, Notices& notices, std::unique_ptr
       samplers_(open_samplers()),
       samples_(samplers_->layout(), {.ready_bytes = plan_.is_rate_low() ? kBytesAtLowRate : 0,
                                      .strangers = &filter_.strangers(),
-                                     .event_of_anyone = plan_.event_of_anyone()}),
+                                     .event_of_anyone = plan_.event_of_anyone(),
+                                     .programs = programs_.get()}),
       side_band_(samplers_->layout(), {.ready_bytes = SIZE_MAX,
                                        .inspect =
                                            [this, files = files_, layout = samplers_->layout(),

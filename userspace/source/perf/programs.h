@@ -37,6 +37,10 @@ public:
     virtual bool catch_up() = 0;
     virtual void stop() = 0;
 
+    /// Has them copy no more than so much of a stack; with 0, as much as was asked for. On any
+    /// thread.
+    virtual void trim_copies(size_t bytes) = 0;
+
     /// Readable when samples should not wait, since what names them may soon be gone.
     virtual int bell_fd() const = 0;
     /// Whether that is so. It silences the bell.

@@ -91,7 +91,7 @@ void WaitLog::log_pair(Trace wait, const Symbol& kind, const Trace& waker, const
     collector_.add_wait(wait, kind, &waker, &who);
 }
 
-void WaitLog::on_wait(Trace trace, const dcprof_wait& wait) {
+void WaitLog::on_wait(Trace trace, dcprof_wait wait) {
     trim_kernel_frames(trace);
     // Its sample came too late for its user frames.
     if (trace.end == DCPROF_END_NOT_WALKED && call_graph_ == CallGraph::dwarf) {
@@ -103,13 +103,18 @@ void WaitLog::on_wait(Trace trace, const dcprof_wait& wait) {
     if (wait.blocked == 0 || is_over(wait.since)) {
         return;
     }
+    // The waker's own sample knows better.
+    auto waker = halves_.extract(key);
+    if (waker && waker.mapped().mark.name != Marks::of_waker(nullptr).name) {
+        wait.flags &= ~DCPROF_WAIT_BY_INTERRUPT;
+    }
     const Symbol kind = marks_.of_wait(wait, trace);
     const Nanoseconds end = wait.since + wait.blocked;
     log(trace, kBlocked, {wait.since + (open ? open.mapped().passed : 0), end}, kind);
 
     trace.time = wait.since;
     trace.period = std::min(wait.blocked, stopped_ - wait.since);
-    if (auto waker = halves_.extract(key)) {
+    if (waker) {
         log_pair(trace, kind, waker.mapped().trace.get(), waker.mapped().mark);
     } else {
         halves_[key] = {OwnedTrace(trace), kind, perf::record_clock_now()};
@@ -182,6 +187,10 @@ void WaitLog::find_open(Nanoseconds begun_before) {
         open.has_ended = now != waiters.end()
                              ? now->second.stamp != (key.first | DCPROF_WAITER_BLOCKED)
                              : key.first != started_ || !process::is_running(key.second);
+        if (!open.has_ended || (now != waiters.end() && now->second.since == key.first &&
+                                time_in(now->second.stamp) != now->second.stamp)) {
+            open.last_seen = perf::record_clock_now();
+        }
     }
     for (const Key& key : found) {
         if (open_[key].has_ended) {
@@ -198,12 +207,11 @@ void WaitLog::pass(const Key& key, Open& open, Nanoseconds until) {
 
 void WaitLog::pass_open() {
     const Nanoseconds now = perf::record_clock_now();
-    // What has ended has had a round in which its sample could come.
+    // By then the sample of what has ended was lost, however far behind the recorder is.
+    constexpr Nanoseconds kLongestLag = 60 * kSecond;
     constexpr Nanoseconds kLongestDelay = 5 * kSecond;
-    std::erase_if(open_, [&](const auto& entry) {
-        return entry.second.has_ended &&
-               entry.first.first + entry.second.passed + kLongestDelay < now;
-    });
+    std::erase_if(open_,
+                  [&](const auto& entry) { return entry.second.last_seen + kLongestLag < now; });
     std::erase_if(halves_,
                   [&](const auto& entry) { return entry.second.arrived + kLongestDelay < now; });
     find_open(now - kLongWait);

@@ -21,7 +21,7 @@ public:
             Identify identify);
 
     bool is_target(uint32_t pid, uint32_t tid) const { return identify_(pid, tid).has_value(); }
-    void on_wait(Trace trace, const dcprof_wait& wait);
+    void on_wait(Trace trace, dcprof_wait wait);
     void on_waker(Trace trace, const dcprof_wait& wait);
 
     /// Logs the long waits that go on, as far as they have come.
@@ -47,6 +47,7 @@ private:
         Symbol mark;
         Nanoseconds passed = 0;  ///< So much of it has been logged.
         bool has_ended = false;
+        Nanoseconds last_seen = 0;  ///< Blocked, or woken and yet to run.
     };
 
     void trim_kernel_frames(Trace& trace);

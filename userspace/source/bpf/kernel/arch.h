@@ -58,6 +58,11 @@ static __always_inline bool is_saving_registers(const struct saved_registers* no
            ((__s64)sp >= 0 || sp >> 39 == 0x1fffffc || sp - original - 1 < 256);
 }
 
+/// The kernel itself refuses to read user memory then.
+static __always_inline bool is_switching_memory(const struct task_struct* task) {
+    return false;
+}
+
 static __always_inline void number_registers(const struct saved_registers* saved, __u64* to) {
     to[0] = saved->ax, to[1] = saved->dx, to[2] = saved->cx, to[3] = saved->bx;
     to[4] = saved->si, to[5] = saved->di, to[6] = saved->bp, to[7] = saved->sp;
@@ -113,6 +118,12 @@ static __always_inline bool may_be_interrupt_from_user(const struct pt_regs* sav
 /// The entry code masks NMIs too.
 static __always_inline bool is_saving_registers(const struct saved_registers* now, __u64 original) {
     return false;
+}
+
+/// Whether an NMI came after the scheduler chose the next task, whose memory may be loaded by now.
+static __always_inline bool is_switching_memory(const struct task_struct* task) {
+    return bpf_core_field_exists(task->se.cfs_rq) &&
+           BPF_CORE_READ(task, se.cfs_rq, rq, curr) != task;
 }
 
 static __always_inline void number_registers(const struct saved_registers* saved, __u64* to) {

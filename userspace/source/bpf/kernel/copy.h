@@ -119,6 +119,11 @@ __noinline int hand_over(struct dcprof_unwind_thread* thread) {
         stack->flags = DCPROF_STACK_CUT;
         length = most;
     }
+    const __u64 trimmed = globals.trimmed_bytes;
+    if (trimmed != 0 && length > trimmed) {
+        stack->flags = DCPROF_STACK_TRIMMED;
+        length = trimmed;
+    }
     const __u64 end = stack->base + (length & ~7ULL);
     for (__u64 block = 0; block < DCPROF_BPF_MAX_RECORD / DCPROF_STACK_BLOCK + 2; block++) {
         if (!copy_block(thread, block, end)) {

@@ -2,12 +2,25 @@
 // What a CPU keeps while it walks an interpreter's lists.
 #pragma once
 
+#define DCPROF_LIST_SEPARATE __noinline
+
 #include "lists/record.h"
 #include "lists/walk.h"
 #include "shared.h"
 
+#define OBJECT_BITS 3
+#define OBJECT_BYTES 160
+
+/// It is always the current task's. Reading the start of an object costs little more than reading
+/// a word does, so a walk keeps a few.
 struct dcprof_list_memory {
-    __u64 unused;  ///< It is always the current task's.
+    __u64 word;  ///< The last that was loaded.
+    struct copied_object {
+        __u64 address;
+        __u64 words[OBJECT_BYTES / 8];
+    } objects[1 << OBJECT_BITS];
+    __u64
+        spare[(256 - OBJECT_BYTES) / 8];  ///< For the verifier, which knows only an offset's mask.
 };
 
 struct list_state {

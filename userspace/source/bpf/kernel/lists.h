@@ -35,6 +35,33 @@ static inline bool dcprof_list_read(struct dcprof_list_memory* memory, __u64 add
     return bpf_probe_read_user(to, size, (void*)address) == 0;
 }
 
+__noinline int load_word(struct dcprof_list_memory* memory, __u64 object, __u64 offset) {
+    if (!memory) {
+        return false;
+    }
+    struct copied_object* copy =
+        &memory->objects[object * 0x9e3779b97f4a7c15 >> (64 - OBJECT_BITS)];
+    if (offset <= OBJECT_BYTES - 8 && offset % 8 == 0) {
+        if (copy->address != object) {
+            copy->address =
+                dcprof_list_read(memory, object, copy->words, OBJECT_BYTES) ? object : 0;
+        }
+        if (copy->address != 0) {
+            OPAQUE(offset);
+            memory->word = *(__u64*)((char*)copy->words + (offset & 0xf8));
+            return true;
+        }
+    }
+    return dcprof_list_read(memory, object + offset, &memory->word, sizeof memory->word);
+}
+
+static inline bool dcprof_list_load(struct dcprof_list_memory* memory, __u64 object, int offset,
+                                    __u64* word) {
+    const bool is_there = load_word(memory, object, offset);
+    *word = memory->word;
+    return is_there;
+}
+
 /// Has the record carry the code of the last frame, if that is new.
 __noinline int copy_new_code(struct list_state* state, const struct dcprof_list_layout* layout) {
     if (!state || !layout) {
@@ -112,7 +139,7 @@ static __always_inline const struct dcprof_list_layout* layout_of(struct task_st
 /// Walks the current task's list, after its native stack and before that is copied.
 __noinline int walk_list(struct dcprof_unwind_thread* thread) {
     struct task_struct* task = bpf_get_current_task_btf();
-    if (!thread || !globals.has_layouts || !task->mm) {
+    if (!thread || !task->mm) {
         return 0;
     }
     const struct dcprof_list_layout* layout = layout_of(task, process_number(task));
@@ -129,6 +156,10 @@ __noinline int walk_list(struct dcprof_unwind_thread* thread) {
     state->most_frames = fit < DCPROF_LIST_MAX_FRAMES ? fit : DCPROF_LIST_MAX_FRAMES;
     state->deep_since = 0;
     state->pid = task->tgid;
+#pragma unroll
+    for (int index = 0; index < 1 << OBJECT_BITS; index++) {
+        state->memory.objects[index].address = 0;
+    }
     dcprof_list_start(&state->memory, layout, &state->walk, thread_pointer(task),
                       task->pid == task->tgid);
     struct list_context context = {state, layout};
@@ -184,7 +215,9 @@ __noinline int append_list(struct dcprof_unwind_thread* thread) {
     if (codes != 0 && !globals.has_new_code) {
         globals.has_new_code = true;
         __u64 nothing = 0;
-        bpf_ringbuf_output(&bell, &nothing, sizeof nothing, BPF_RB_FORCE_WAKEUP);
+        if (globals.may_ring) {
+            bpf_ringbuf_output(&bell, &nothing, sizeof nothing, BPF_RB_FORCE_WAKEUP);
+        }
     }
     return 0;
 }

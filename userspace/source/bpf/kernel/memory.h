@@ -15,7 +15,7 @@ __noinline int read_word(struct dcprof_unwind_thread* thread, __u64 address) {
     }
     if (start != thread->window_at) {
         if (bpf_probe_read_user(thread->window, WINDOW_BYTES, (void*)start) != 0) {
-            thread->window_at = 1;
+            thread->window_at = NO_WINDOW;
             return false;
         }
         thread->window_at = start;

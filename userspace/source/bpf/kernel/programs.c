@@ -13,6 +13,23 @@ struct overflow {
     __u64 period;
 };
 
+/// Word by word, which is all that the verifier allows of a program's context.
+static __always_inline void copy_registers(const struct saved_registers* from,
+                                           struct saved_registers* to) {
+#pragma unroll
+    for (__u64 index = 0; index < sizeof *to / sizeof(__u64); index++) {
+        ((__u64*)to)[index] = ((const volatile __u64*)from)[index];
+    }
+}
+
+/// Through memory, so that the verifier takes it for a number.
+static __always_inline __u64 address_of_registers(struct dcprof_unwind_thread* thread,
+                                                  struct task_struct* task) {
+    volatile __u64* address = &thread->result;
+    *address = bpf_task_pt_regs(task);
+    return *address;
+}
+
 /// Takes the place of each of an event's own samples. The link's cookie is the event's number.
 SEC("perf_event")
 int on_overflow(struct overflow* overflow) {
@@ -22,17 +39,21 @@ int on_overflow(struct overflow* overflow) {
     if (!thread) {
         return 0;
     }
-    // Through memory, so that the verifier takes the address for a number.
-    volatile __u64* saved_at = &thread->result;
-    *saved_at = bpf_task_pt_regs(task);
     const bool from_kernel = !is_user_mode(&overflow->now);
-    if (globals.walks && from_kernel && is_saving_registers(&overflow->now, *saved_at)) {
+    if (!globals.walks) {
+        if (globals.has_layouts &&
+            (!from_kernel || (!globals.is_flat && !is_switching_memory(task)))) {
+            walk_list(thread);
+            append_list(thread);
+        }
+    } else if (!from_kernel) {
+        copy_registers(&overflow->now, &thread->saved);
+        add_user_frames(thread, false);
+    } else if (is_saving_registers(&overflow->now, address_of_registers(thread, task)) ||
+               is_switching_memory(task)) {
         thread->sample.end = DCPROF_END_SWITCHED;
-    } else if (globals.walks) {
-        add_user_frames(thread, from_kernel);
-    } else if (!from_kernel || !globals.is_flat) {
-        walk_list(thread);
-        append_list(thread);
+    } else {
+        add_user_frames(thread, true);
     }
     send(overflow, thread, bpf_get_attach_cookie(overflow));
     return 0;
@@ -86,10 +107,14 @@ int on_waking(struct task_struct** woken) {
         return 0;
     }
     struct task_struct* waker = bpf_get_current_task_btf();
-    const bool by_task = is_in_task(waker, woken);
+    const bool is_on_stack = is_on_task_stack(waker, woken);
+    const bool by_task = is_on_stack && !may_be_interrupt(waker);
     dcprof_waiter_note_waker(waiter, by_task, syscall_of(waker), &cpu->waking);
+    // A page fault looks like an interrupt, and releases the kernel's own locks. The recorder tells
+    // the two apart by their kernel frames.
+    const bool may_be_fault = is_on_stack && (waiter->flags & DCPROF_WAIT_UNINTERRUPTIBLE) != 0;
     send_wait(woken, IN_WAKER, globals.wait_event + 1, &cpu->waking,
-              by_task && may_be_target(waker));
+              (by_task || may_be_fault) && may_be_target(waker));
     return 0;
 }
 

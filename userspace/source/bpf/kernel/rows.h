@@ -37,12 +37,17 @@ __noinline int search_row(struct dcprof_unwind_thread* thread, __u64 key) {
     return true;
 }
 
-/// The same for an address in the thread's span. Most callers of a sample were callers of the last
-/// few too, so recent rows are kept.
+/// Most callers of a sample were callers of the last few too, so recent rows are kept.
+static __always_inline struct recent_row* recent_row(struct dcprof_unwind_thread* thread,
+                                                     __u64 key) {
+    return &thread->rows[(__u32)key * 0x61c88647U >> (32 - RECENT_ROW_BITS)];
+}
+
+/// As search_row(), for an address in the thread's span.
 static __always_inline bool find_row(struct dcprof_unwind_thread* thread, __u64 address) {
     const __u64 offset = address - thread->span.file_start;
     const __u64 key = thread->span.table << 32 | (offset >> 32 == 0 ? offset : ~0U);
-    struct recent_row* recent = &thread->rows[(key * 0x9e3779b97f4a7c15 >> 48) % RECENT_ROWS];
+    struct recent_row* recent = recent_row(thread, key);
     if (recent->key == key) {
         thread->row = recent->row;
         return true;

@@ -22,7 +22,8 @@ static __always_inline struct dcprof_unwind_thread* begin_sample(enum context co
     return thread;
 }
 
-/// Adds the user frames. `from_kernel`: the task was in the kernel already.
+/// Adds the user frames. `from_kernel`: the task was in the kernel already. If it was not, the
+/// caller has filled in `saved`.
 __noinline int add_user_frames(struct dcprof_unwind_thread* thread, int from_kernel) {
     struct task_struct* task = bpf_get_current_task_btf();
     const struct pt_regs* original = (const void*)bpf_task_pt_regs(task);
@@ -36,18 +37,23 @@ __noinline int add_user_frames(struct dcprof_unwind_thread* thread, int from_ker
                         BPF_CORE_READ_BITFIELD_PROBED(task, in_execve))) {
         return 0;
     }
-    if (bpf_probe_read_kernel(&thread->saved, sizeof thread->saved, original) != 0 ||
-        !is_user_mode(&thread->saved)) {
+    if (from_kernel &&
+        (bpf_probe_read_kernel(&thread->saved, sizeof thread->saved, original) != 0 ||
+         !is_user_mode(&thread->saved))) {
         return 0;
     }
     enter_space(thread, task);
     walk(thread, from_kernel && is_in_syscall(&thread->saved, original));
     thread->bytes = 8ULL * thread->sample.words;
-    walk_list(thread);
+    if (globals.has_layouts) {
+        walk_list(thread);
+    }
     if (thread->sample.end == DCPROF_END_NO_ROWS || thread->sample.end == DCPROF_END_COMPLEX_RULE) {
         hand_over(thread);
     }
-    append_list(thread);
+    if (thread->list.bytes != 0) {
+        append_list(thread);
+    }
     return 0;
 }
 

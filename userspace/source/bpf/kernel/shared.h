@@ -28,8 +28,10 @@ struct dcprof_bpf_globals {
     __u32 is_flat;         ///< Only the innermost frame of an interpreter's list is wanted.
     __u32 has_layouts;
     __u32 has_new_code;  ///< Set with the bell, and cleared by the recorder.
-    __u64 code_mask;     ///< Strips arm64's authentication code off a return address.
-    __u64 undelivered;   ///< Records that failed for another cause than a full ring.
+    __u32 may_ring;
+    __u32 trimmed_bytes;  ///< The longest copy while the recorder is behind; else 0.
+    __u64 code_mask;      ///< Strips arm64's authentication code off a return address.
+    __u64 undelivered;    ///< Records that failed for another cause than a full ring.
     /// A bit for each process that is known not to be the target's.
     __u64 strangers[DCPROF_BPF_PIDS / 64];
 };

@@ -12,8 +12,9 @@
 #include "unwind/frame.h"
 
 #define RECENT_SPANS 8
-#define RECENT_ROWS 4096
+#define RECENT_ROW_BITS 12
 #define WINDOW_BYTES 512
+#define NO_WINDOW 8
 #define MAX_WORDS (2 * DCPROF_BPF_MAX_FRAMES)
 
 /// Keeps the compiler from doing away with a bound that the verifier needs.
@@ -38,6 +39,7 @@ struct space_version {
 struct recent_row {
     __u64 key;
     struct dcprof_unwind_row row;
+    __u64 unused;  ///< Makes the size a power of two.
 };
 
 struct dcprof_unwind_thread {
@@ -65,7 +67,7 @@ struct dcprof_unwind_thread {
     __u64 spans_found;
 
     struct dcprof_unwind_row row;
-    struct recent_row rows[RECENT_ROWS];
+    struct recent_row rows[1 << RECENT_ROW_BITS];
 
     struct list_state list;
 

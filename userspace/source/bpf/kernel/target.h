@@ -36,5 +36,5 @@ static __always_inline bool may_be_target(const struct task_struct* task) {
     __u64 pid = process_number(task);
     OPAQUE(pid);
     return (globals.strangers[pid % DCPROF_BPF_PIDS / 64] >> pid % 64 & 1) == 0 &&
-           (!globals.has_user || task->cred->euid.val == globals.only_user);
+           (!globals.has_user || task->real_cred->euid.val == globals.only_user);
 }

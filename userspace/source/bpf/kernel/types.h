@@ -107,7 +107,22 @@ struct thread_struct {
     } uw;  ///< arm64's.
 };
 
+struct task_struct;
+
+struct rq {
+    struct task_struct* curr;
+};
+
+struct cfs_rq {
+    struct rq* rq;
+};
+
+struct sched_entity {
+    struct cfs_rq* cfs_rq;
+};
+
 struct task_struct {
+    struct sched_entity se;
     unsigned flags;
     int on_cpu;
     struct mm_struct* mm;
@@ -118,7 +133,7 @@ struct task_struct {
     struct task_struct* group_leader;
     struct pid* thread_pid;
     __u64 start_time;
-    const struct cred* cred;
+    const struct cred* real_cred;  ///< The other is swapped while it is in an overlay.
     __u64 self_exec_id;
     struct thread_struct thread;
 };

@@ -73,7 +73,7 @@ static __always_inline struct dcprof_waiter* waiter_of(struct dcprof_waiters* ta
         return NULL;
     }
     struct dcprof_waiter* waiter = &table->waiters[place];
-    if (is_new) {
+    if (is_new || dcprof_waiter_is_stale(waiter, task->start_time)) {
         waiter->pid = process_number(task);
         waiter->tid = thread_number(task);
         dcprof_waiter_init(waiter, table, &cpu->pace, task->start_time, now, state);
@@ -86,13 +86,16 @@ static __always_inline int syscall_of(struct task_struct* task) {
                                            : native_syscall((const void*)bpf_task_pt_regs(task));
 }
 
-/// Whether the program whose arguments lie at `context` runs for the task, and in no interrupt.
-/// Those have stacks of their own, except on x86-64 when they come from user mode.
-static __always_inline bool is_in_task(struct task_struct* task, const void* context) {
-    const struct pt_regs* saved = (const void*)bpf_task_pt_regs(task);
-    const __u64 depth = (const char*)saved - (const char*)context;
-    return task->pid != 0 && depth < SMALLEST_KERNEL_STACK &&
-           ((task->flags & PF_NO_USER) != 0 || !may_be_interrupt_from_user(saved));
+/// Whether the program whose arguments lie at `context` runs on the task's own stack. Interrupts
+/// have theirs, except on x86-64 when they come from user mode.
+static __always_inline bool is_on_task_stack(struct task_struct* task, const void* context) {
+    const __u64 depth = (const char*)bpf_task_pt_regs(task) - (const char*)context;
+    return task->pid != 0 && depth < SMALLEST_KERNEL_STACK;
+}
+
+static __always_inline bool may_be_interrupt(struct task_struct* task) {
+    return (task->flags & PF_NO_USER) == 0 &&
+           may_be_interrupt_from_user((const void*)bpf_task_pt_regs(task));
 }
 
 /// Sends a sample of the current task, with the wait and the task's name after all else.

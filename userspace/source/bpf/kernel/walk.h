@@ -10,6 +10,7 @@
 
 /// A CPU spends at most half its time in walks beyond this depth.
 #define DEEP_WALK 128
+#define PLAIN_CALLERS 8
 
 static __always_inline void add_word(struct dcprof_unwind_thread* thread, __u64 word) {
     thread->words[thread->sample.words++ % MAX_WORDS] = word;
@@ -53,6 +54,53 @@ static inline bool dcprof_unwind_keep(struct dcprof_unwind_thread* thread,
     return true;
 }
 
+/// A short cut, like the module's: from the last frame that was kept, keeps a few callers that lie
+/// in the same span, for as long as their rows are recent ones with the simplest rule.
+__noinline int keep_plain_callers(struct dcprof_unwind_thread* thread) {
+    if (!thread || thread->span.start + thread->span.size - thread->span.file_start > ~0U) {
+        return 0;
+    }
+    struct dcprof_unwind_frame* frame = &thread->frame;
+    const __u64 first_key = (thread->span.table << 32) - thread->span.file_start;
+    const __u64 first = thread->frames;
+    __u64* const words = &thread->words[thread->sample.words % MAX_WORDS];
+    __u64 address = dcprof_unwind_address(frame);
+    __u64 count = 0;
+    // A deep walk has to ask for time, and the deepest to stop.
+    if ((first - 1) % DEEP_WALK >= DEEP_WALK - PLAIN_CALLERS) {
+        return 0;
+    }
+#pragma nounroll
+    for (; count < PLAIN_CALLERS; count++) {
+        const struct recent_row* recent = recent_row(thread, first_key + address);
+        OPAQUE(recent);
+        if (recent->key != first_key + address || recent->row.rule != DCPROF_RULE_SP) {
+            break;
+        }
+        const __u64 sp = frame->sp + (__u32)recent->row.cfa_offset;
+        const __u64 anchor = sp + recent->row.ra_offset;
+        if ((anchor & ~(WINDOW_BYTES - 8ULL)) != thread->window_at &&
+            (anchor % 8 != 0 || !read_word(thread, anchor))) {
+            break;
+        }
+        const __u64 caller = thread->window[anchor % WINDOW_BYTES / 8] &
+                             (ARCH == DCPROF_UNWIND_ARM64 ? frame->address_mask : ~0ULL);
+        address = caller - 1;
+        if (address - thread->span.start >= thread->span.size) {
+            break;
+        }
+        dcprof_unwind_note_slots(ARCH, frame, &recent->row, anchor);
+        frame->pc = words[count] = caller;
+        frame->sp = thread->list.stack_pointers[(first + count) % DCPROF_BPF_MAX_FRAMES] = sp;
+    }
+    if (count != 0) {
+        frame->flags = 0;
+        thread->frames += count;
+        thread->sample.words += count;
+    }
+    return 0;
+}
+
 /// Where it fails for want of rows, `frame` stays, and a stack copy can go on from there.
 static inline enum dcprof_end dcprof_unwind_next(enum dcprof_unwind_arch arch,
                                                  struct dcprof_unwind_thread* thread,
@@ -64,9 +112,15 @@ static inline enum dcprof_end dcprof_unwind_next(enum dcprof_unwind_arch arch,
             return DCPROF_END_NO_ROWS;
         }
         thread->row = *dcprof_unwind_no_row();
-    } else if (thread->span.table == DCPROF_BPF_MISSING ||
-               !find_row(thread, dcprof_unwind_address(frame))) {
+    } else if (thread->span.table == DCPROF_BPF_MISSING) {
         return DCPROF_END_NO_ROWS;
+    } else {
+        if ((frame->flags & DCPROF_FRAME_SP_INEXACT) == 0) {
+            keep_plain_callers(thread);
+        }
+        if (!find_row(thread, dcprof_unwind_address(frame))) {
+            return DCPROF_END_NO_ROWS;
+        }
     }
     return dcprof_unwind_step(arch, thread, frame, &thread->row);
 }
@@ -106,7 +160,7 @@ __noinline int walk(struct dcprof_unwind_thread* thread, int in_syscall) {
     }
     number_registers(&thread->saved, thread->registers);
     thread->frames = thread->deep_since = thread->span.size = 0;
-    thread->window_at = 1;
+    thread->window_at = NO_WINDOW;
     start_at(thread, user_pc(thread, in_syscall));
     dcprof_unwind_enter(thread, &thread->frame);
     if (is_32bit(&thread->saved)) {
