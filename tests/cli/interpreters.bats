@@ -77,6 +77,17 @@ line_of() {
 	dcprof export --format svg | grep -q 'Ledger.settle'
 }
 
+@test "python: a process that is attached to is named from the first sample on" {
+	in_background "$PYTHON" -c 'def turn():
+	print("ready", flush=True)
+	while True: pass
+turn()' >log
+	wait_until grep -q ready log
+	"${RECORD[@]}" -g -p "$PID" --duration 0.3
+	dcprof export --format folded >folded
+	assert_between "$(percent_of ';turn_\[j\]')" 100 100
+}
+
 @test "python: without -g, a sample still has its function and line" {
 	"${RECORD[@]}" -- "${LEDGER[@]}" validate "$(lasting 0.3)"
 	assert_between "$(symbol_total percent spin)" 60 100

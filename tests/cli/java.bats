@@ -33,7 +33,7 @@ setup() {
 	wait_until grep -q ready log
 	"${RECORD[@]}" -p "$PID" --duration 1.5
 	fold
-	assert_between "$(share ';JavaMain;.*;com.shop.Shop.main;com.shop.Shop.(validate|settle|compress)' '^java;')" 95 100
+	assert_between "$(share ';JavaMain;.*;com.shop.Shop.main;com.shop.Shop.(validate|settle|compress)' '^java;')" 99 100
 }
 
 @test "java: without a call graph, compiled methods have their names" {

@@ -35,6 +35,7 @@ assert_share() {
 }
 
 @test "a program that deletes its own file is named, under its plain path" {
+	[[ ${FILE_SYSTEM:-}-${DCPROF_TEST_BACKEND:-} != fuse-module ]] || skip "on FUSE a pin does not keep a deleted file"
 	cp "$TWINS/plain/alpha" app
 	record ./app 300 unlink
 	assert [ ! -e app ]

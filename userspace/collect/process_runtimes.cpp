@@ -73,13 +73,13 @@ void ProcessRuntimes::attach(const runtime::Kind& kind, const binary::ElfFile& f
     }
 }
 
-void ProcessRuntimes::search_mappings(bool every_file) {
+void ProcessRuntimes::search_mappings() {
     const auto id = static_cast<pid_t>(pid());
     bool is_first = true;
     for (const process::ProcMapping& entry :
          process::read_maps(id).value_or(std::vector<process::ProcMapping>())) {
         if (entry.mapping.kind != CodeKind::file ||
-            !(std::exchange(is_first, false) || every_file || is_named_in_table(entry.path))) {
+            !(std::exchange(is_first, false) || is_named_in_table(entry.path))) {
             continue;
         }
         const OpenedFile opened = process::open_mapped_file(id, entry);
@@ -101,7 +101,7 @@ bool ProcessRuntimes::search_if_due(Nanoseconds time) {
         std::clamp(4 * search_interval_, kFirstSearchInterval, kLongestSearchInterval);
     next_search_ = host_.now() + search_interval_;
     const size_t before = runtimes_.size();
-    search_mappings(false);
+    search_mappings();
     return runtimes_.size() != before;
 }
 

@@ -42,8 +42,8 @@ public:
     /// `address` is where the process has that offset of the file. Each kind is tried once.
     void attach(const runtime::Kind& kind, const binary::ElfFile& file, uint64_t address,
                 Offset offset);
-    /// Looks at the executable and the libraries that the table names, or at `every_file`.
-    void search_mappings(bool every_file);
+    /// Looks at the executable and the libraries that the table names.
+    void search_mappings();
 
     // As those of a Runtime. Code that none knows has the mappings searched, ever more rarely.
     std::optional<StackEnd> step(runtime::Cursor& cursor, std::vector<Frame>& frames);

@@ -22,6 +22,14 @@ bool InterpreterScout::is_promising(std::string_view name) {
     });
 }
 
+std::unique_ptr<collect::ProcessRuntimes> InterpreterScout::search(uint32_t pid) {
+    // The recorder attaches it too, and tells the user of what is amiss.
+    auto process = std::make_unique<collect::ProcessRuntimes>(
+        pid, 0, [](const std::string& /*text*/) {}, nullptr);
+    process->search_mappings();
+    return process;
+}
+
 void InterpreterScout::look_at(uint32_t pid) {
     const std::lock_guard lock(mutex_);
     if (looks_.size() >= kMostLooks ||
@@ -45,10 +53,7 @@ void InterpreterScout::run(const std::stop_token& stop) {
         }
         looks_.erase(looks_.begin());
         lock.unlock();
-        // The recorder attaches it too, and tells the user of what is amiss.
-        auto process = std::make_unique<collect::ProcessRuntimes>(
-            look.pid, 0, [](const std::string& /*text*/) {}, nullptr);
-        process->search_mappings(false);
+        auto process = search(look.pid);
         const bool is_done = !process->all().empty() && found_(std::move(process));
         lock.lock();
         if (!is_done && look.delay < kLastScoutDelay) {

@@ -23,6 +23,8 @@ public:
 
     /// Whether a file or a program is called as an interpreter is.
     static bool is_promising(std::string_view name);
+    /// The runtimes that the process has now.
+    static std::unique_ptr<collect::ProcessRuntimes> search(uint32_t pid);
     /// On any thread.
     void look_at(uint32_t pid);
 

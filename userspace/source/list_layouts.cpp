@@ -41,6 +41,19 @@ ListLayouts::ListLayouts(collect::Collector& collector, Bind bind)
     collector.runtimes().observe(this);
 }
 
+void ListLayouts::meet(const Target& target) {
+    if (target.kind != Target::Kind::processes && target.kind != Target::Kind::threads) {
+        return;
+    }
+    for (const int id : target.ids) {
+        auto process = InterpreterScout::search(static_cast<uint32_t>(id));
+        if (std::ranges::any_of(process->all(), &runtime::Runtime::needs_stack_copies)) {
+            collector_.files().note_anonymous_rows();
+        }
+        on_scouted(std::move(process));
+    }
+}
+
 void ListLayouts::on_sighting(uint32_t pid, std::string_view name, uint64_t generation) {
     if (!InterpreterScout::is_promising(name)) {
         return;

@@ -10,6 +10,7 @@
 
 #include "collect/collector.h"
 #include "lists/record.h"
+#include "model/target.h"
 #include "runtime/interpreter.h"
 #include "source/interpreter_scout.h"
 
@@ -28,6 +29,10 @@ public:
     std::vector<uint64_t>* stack_pointers() {
         return list_ != nullptr ? &stack_pointers_ : nullptr;
     }
+
+    /// Before sampling starts. Processes that are attached to then have their runtimes' frames from
+    /// the first sample on.
+    void meet(const Target& target);
 
     /// A process has a file or a thread of that name. With a generation, each is looked at once.
     /// Without, it may be called on any thread.

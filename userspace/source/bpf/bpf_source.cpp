@@ -149,7 +149,9 @@ perf::Resolver& Sampling::start(collect::Collector& collector,
         files.open(kOwnVdso);
         tables_.catch_up();
     }
-    return walks_.emplace(collector, tables_, std::bind_front(&Sampling::bind_layout, this));
+    walks_.emplace(collector, tables_, std::bind_front(&Sampling::bind_layout, this));
+    walks_->lists().meet(request_.target);
+    return *walks_;
 }
 
 int Sampling::bind_layout(const dcprof_list_key& key, const dcprof_list_layout* layout) {

@@ -141,6 +141,7 @@ void ModuleSource::start(collect::Collector& collector) {
         files.open(kOwnVdso);
     }
     lists_.emplace(collector, std::bind_front(&Device::bind_list, &device_));
+    lists_->meet(request_.target);
     start_device(device_, configuration_.events);
     if (request_.off_cpu) {
         start_waits();
