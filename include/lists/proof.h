@@ -139,16 +139,18 @@ static inline __u64 dcprof_list_mix_piece(struct dcprof_list_memory *memory,
 {
 	/* From 1 to DCPROF_LIST_PIECE, in a way that BPF's verifier can follow. */
 	const __u64 last = (size - 1) & (DCPROF_LIST_PIECE - 1);
-	__u64 hash = seed;
-	unsigned int i;
+	__u64 hash = seed, i;
 
 	reader->words[last / 8] = 0;
 	if (!dcprof_list_read(memory, address, reader->words, last + 1)) {
 		reader->failed = 1;
 		return 0;
 	}
-	for (i = 0; i <= last / 8; i++)
+	for (i = 0; i <= last / 8; i++) {
+		/* Else the compiler counts down, which the verifier of 6.1 cannot follow. */
+		DCPROF_LIST_OPAQUE(i);
 		hash = dcprof_list_mix(seed, hash, reader->words[i]);
+	}
 	return hash;
 }
 

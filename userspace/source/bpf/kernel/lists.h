@@ -125,8 +125,8 @@ static long walk_list_on(__u32 index, struct list_context* context) {
     return state->list.end != DCPROF_UNWIND_MORE;
 }
 
-static __always_inline const struct dcprof_list_layout* layout_of(struct task_struct* task,
-                                                                  __u64 pid) {
+/// Not inlined, so that its key takes none of the stack that the walk needs.
+static __noinline const struct dcprof_list_layout* layout_of(struct task_struct* task, __u64 pid) {
     struct dcprof_list_key key = {task->mm->start_code, task->mm->start_stack, task->mm->start_brk};
     const struct dcprof_list_layout* common = bpf_map_lookup_elem(&layouts, &key);
     if (!common) {

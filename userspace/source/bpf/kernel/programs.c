@@ -92,19 +92,21 @@ int on_switch(struct switch_arguments* switched) {
     return 0;
 }
 
-SEC("tp_btf/sched_waking")
-int on_waking(struct task_struct** woken) {
+enum waking { NOT_WANTED, WITHOUT_USER_FRAMES, WITH_USER_FRAMES };
+
+/// Not inlined: all the calls below a program share 512 bytes of stack, and the walk needs them.
+static __noinline enum waking note_waking(struct task_struct** woken) {
     struct dcprof_waiters* table = only_entry(&waiters);
     struct cpu_waits* cpu = only_entry(&cpu_waits);
     const struct task_struct* task = *woken;
     if (!table || !cpu || table->started == 0 || !is_followed(task)) {
-        return 0;
+        return NOT_WANTED;
     }
     const __u64 now = bpf_ktime_get_ns();
     struct dcprof_waiter* waiter = waiter_of(
         table, cpu, task, now, is_on_cpu(task) ? DCPROF_WAITER_RUNNING : DCPROF_WAITER_BLOCKED);
     if (!waiter || !dcprof_waiter_wake(waiter, &cpu->pace, now, &cpu->waking)) {
-        return 0;
+        return NOT_WANTED;
     }
     struct task_struct* waker = bpf_get_current_task_btf();
     const bool is_on_stack = is_on_task_stack(waker, woken);
@@ -113,8 +115,18 @@ int on_waking(struct task_struct** woken) {
     // A page fault looks like an interrupt, and releases the kernel's own locks. The recorder tells
     // the two apart by their kernel frames.
     const bool may_be_fault = is_on_stack && (waiter->flags & DCPROF_WAIT_UNINTERRUPTIBLE) != 0;
-    send_wait(woken, IN_WAKER, globals.wait_event + 1, &cpu->waking,
-              (by_task || may_be_fault) && may_be_target(waker));
+    return (by_task || may_be_fault) && may_be_target(waker) ? WITH_USER_FRAMES
+                                                             : WITHOUT_USER_FRAMES;
+}
+
+SEC("tp_btf/sched_waking")
+int on_waking(struct task_struct** woken) {
+    const enum waking waking = note_waking(woken);
+    struct cpu_waits* cpu = waking != NOT_WANTED ? only_entry(&cpu_waits) : NULL;
+    if (cpu) {
+        send_wait(woken, IN_WAKER, globals.wait_event + 1, &cpu->waking,
+                  waking == WITH_USER_FRAMES);
+    }
     return 0;
 }
 
