@@ -76,11 +76,12 @@ struct scene {
     struct session* session;
     const char* loop;
     __u64 loop_cookie, own_cookie;
+    bool may_end_unresolved;
 };
 
 static struct scene set_scene(enum dcprof_call_graph call_graph) {
     const int file = create_code("loop", LOOP, 0);
-    struct scene scene = {session_begin(call_graph), map_code(file, NULL), 0, 0};
+    struct scene scene = {session_begin(call_graph), map_code(file, NULL), 0, 0, false};
 
     scene.loop_cookie = sample_code(scene.session, file, 0);
     EACH_SAMPLE(sample, scene.session) {
@@ -108,8 +109,8 @@ static const struct dcprof_sample* sample_during(const struct scene* scene,
         for (session_drain(session); next < session->nr_samples; next++) {
             const struct dcprof_sample* sample = session->samples[next];
             if (leaf_in(sample, scene->loop, CODE_BYTES) && sample->end != DCPROF_END_SWITCHED &&
-                sample->end != DCPROF_END_TIME && sample->end != DCPROF_END_UNRESOLVED &&
-                sample->time > begun) {
+                sample->end != DCPROF_END_TIME && sample->time > begun &&
+                (scene->may_end_unresolved || sample->end != DCPROF_END_UNRESOLVED)) {
                 return sample;
             }
         }
@@ -161,9 +162,11 @@ CASE(forged_stacks) {
     map_code(create_code("above", LOOP, 0), hole + PAGE);
     munmap(hole, PAGE);
     const long not_code[] = {(long)hole + PAGE - 8, (long)hole + PAGE, (long)record, -4096};
+    struct scene lenient = scene;
+    lenient.may_end_unresolved = true;
     for (size_t i = 0; i < sizeof(not_code) / sizeof(not_code[0]); i++) {
         record[1] = not_code[i];
-        sample = sample_during(&scene, with_frame_pointer, (long)record);
+        sample = sample_during(&lenient, with_frame_pointer, (long)record);
         EXPECT(sample->nr_user == 1 ||
                DCPROF_PLACE_KIND(frames_of(sample)[1].place) == DCPROF_FRAME_UNRESOLVED);
         COMPARE(sample->end, !=, DCPROF_END_OUTERMOST);
