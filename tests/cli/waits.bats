@@ -29,7 +29,7 @@ assert_as_said() {
 
 @test "a wait has its kind, its lock, and the thread and the stack that ended it" {
 	"${RECORD[@]}" --off-cpu -- "$WAITS" kinds 1000 >said
-	local lock='^clerk;.*;clerk;take_ledger;.*;__schedule_.k.;.lock ledger_lock._.k.'
+	local lock='^clerk;.*;clerk;take_ledger;.*;(__)?schedule_.k.;.lock ledger_lock._.k.'
 	local pipe='^clerk;.*;clerk;await_order;.*;.I/O._.k.'
 	local waker=';.woken by waits-nofp._.k.;_start;.*;main;kinds'
 	assert_as_said "$(waited off-cpu "$lock ")" lock 10

@@ -56,19 +56,31 @@ WaitLog::WaitLog(collect::Collector& collector, const Request& request, const dc
       files_(std::make_shared<live::MappedFiles>(kFirstOwnKey)),
       threads_(request.call_graph) {}
 
+WaitLog::Role WaitLog::role_of(uint64_t address, Nanoseconds time) {
+    const auto [entry, is_new] = roles_.try_emplace(address);
+    if (is_new) {
+        const auto name_at = [&](uint64_t at) {
+            return collector_.kernel().at(at, time).symbol.name;
+        };
+        const std::string name = name_at(address - 1);
+        entry->second = name == "__schedule" || name == "schedule_tail" || name == "try_to_wake_up"
+                            ? Role::scheduler
+                        : name_at(address).starts_with("finish_task_switch") ? Role::probed
+                                                                             : Role::other;
+    }
+    return entry->second;
+}
+
 /// The frames of the sampling itself go, up to the function of the scheduler that it was in.
 void WaitLog::trim_kernel_frames(Trace& trace) {
     const auto first = std::ranges::find_if(trace.kernel, [&](uint64_t address) {
-        const auto [entry, is_new] = is_scheduler_.try_emplace(address);
-        if (is_new) {
-            const std::string name = collector_.kernel().at(address - 1, trace.time).symbol.name;
-            entry->second =
-                name == "__schedule" || name == "schedule_tail" || name == "try_to_wake_up";
-        }
-        return entry->second;
+        return role_of(address, trace.time) == Role::scheduler;
     });
     if (first != trace.kernel.end()) {
         trace.kernel = {first, trace.kernel.end()};
+    } else if (trace.kernel.size() > 1 && role_of(trace.kernel[0], trace.time) == Role::probed) {
+        // It has made no frame yet, so frame pointers skip its caller.
+        trace.kernel = trace.kernel.subspan(1);
     }
     if (call_graph_ == CallGraph::none && !trace.kernel.empty()) {
         trace.kernel = trace.kernel.first(1);

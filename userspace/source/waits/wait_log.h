@@ -50,6 +50,9 @@ private:
         Nanoseconds last_seen = 0;  ///< Blocked, or woken and yet to run.
     };
 
+    enum class Role : uint8_t { other, scheduler, probed };
+
+    Role role_of(uint64_t address, Nanoseconds time);
     void trim_kernel_frames(Trace& trace);
     void log(Trace trace, uint32_t event, TimeRange time, const Symbol& mark);
     void log_pair(Trace wait, const Symbol& kind, const Trace& waker, const Symbol& who);
@@ -70,7 +73,7 @@ private:
     live::WaitingThreads threads_;
     std::map<Key, Half> halves_;
     std::map<Key, Open> open_;
-    std::map<uint64_t, bool> is_scheduler_;  ///< By kernel address.
+    std::map<uint64_t, Role> roles_;  ///< By kernel address.
     bool has_seen_all_threads_ = false;
 };
 
