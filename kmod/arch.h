@@ -173,7 +173,8 @@ static inline unsigned long dcprof_arch_vdso_size(struct mm_struct *mm)
  */
 static inline bool dcprof_arch_nmi_may_walk(struct pt_regs *regs, struct pt_regs *saved)
 {
-	const u64 loaded = read_sysreg(ttbr0_el1) & ~(TTBR_ASID_MASK | TTBR_CNP_BIT);
+	/* Without the ASID and the CnP bit, whose names differ between kernels. */
+	const u64 loaded = read_sysreg(ttbr0_el1) & GENMASK_ULL(47, 1);
 
 	return loaded == phys_to_ttbr(virt_to_phys(current->mm->pgd));
 }
