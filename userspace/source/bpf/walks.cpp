@@ -100,6 +100,12 @@ void Walks::resolve_native(const perf::RawSample& sample, const process::Address
     const std::span words(reinterpret_cast<const uint64_t*>(&head + 1), head.words);
     trace.end = place_frames(words, space);
     if (trace.end == DCPROF_UNWIND_MORE) [[likely]] {
+        if ((head.flags & DCPROF_BPF_AFTER_SYSCALL) != 0 &&
+            !collector().kernel().begins_with_exception(sample.kernel_chain)) {
+            constexpr uint64_t kSvcBytes = 4;
+            const uint64_t address = walked_.back().address - kSvcBytes;
+            walked_.back() = Frame::in(space.find(address), address, false);
+        }
         const auto* stack = reinterpret_cast<const dcprof_stack*>(words.data() + words.size());
         trace.end = (head.flags & DCPROF_BPF_COPY) != 0 ? finish_walk(head, *stack, space, trace)
                                                         : end_for_user(head.end, false);

@@ -43,7 +43,9 @@ __noinline int add_user_frames(struct dcprof_unwind_thread* thread, int from_ker
         return 0;
     }
     enter_space(thread, task);
-    walk(thread, from_kernel && is_in_syscall(&thread->saved, original));
+    walk(thread, !from_kernel                              ? IN_USER
+                 : is_in_syscall(&thread->saved, original) ? IN_SYSCALL
+                                                           : IN_KERNEL);
     thread->bytes = 8ULL * thread->sample.words;
     if (globals.has_layouts) {
         walk_list(thread);

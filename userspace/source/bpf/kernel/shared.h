@@ -58,6 +58,8 @@ struct dcprof_bpf_table_head {
 #define DCPROF_BPF_COPY 1U   ///< A struct dcprof_stack follows the words. It has no mappings.
 #define DCPROF_BPF_32BIT 2U  ///< Its registers are numbered as for 64 bits all the same.
 #define DCPROF_BPF_LIST 4U   ///< A struct dcprof_list is at `list_at`.
+/// Its one frame lies just after a system call, and only the kernel's frames tell if it is in that.
+#define DCPROF_BPF_AFTER_SYSCALL 8U
 
 /// A sample's raw data. The words follow, leaf first.
 struct dcprof_bpf_sample {

@@ -153,20 +153,27 @@ static __always_inline void start_at(struct dcprof_unwind_thread* thread, __u64 
                         thread->registers[dcprof_unwind_fp_number(ARCH)], globals.code_mask);
 }
 
+enum whereabouts { IN_USER, IN_KERNEL, IN_SYSCALL };
+
 /// Gives the sample its words and its end, from the saved registers.
-__noinline int walk(struct dcprof_unwind_thread* thread, int in_syscall) {
+__noinline int walk(struct dcprof_unwind_thread* thread, int where) {
     if (!thread) {
         return 0;
     }
     number_registers(&thread->saved, thread->registers);
     thread->frames = thread->deep_since = thread->span.size = 0;
     thread->window_at = NO_WINDOW;
-    start_at(thread, user_pc(thread, in_syscall));
+    // On arm64 a system call takes interrupts before it has noted its number.
+    const bool may_be_entering = ARCH == DCPROF_UNWIND_ARM64 && where == IN_KERNEL;
+    const __u64 pc = user_pc(thread, where == IN_SYSCALL || may_be_entering);
+    const bool is_unsure = may_be_entering && pc != thread->saved.pc;
+    start_at(thread, is_unsure ? thread->saved.pc : pc);
     dcprof_unwind_enter(thread, &thread->frame);
-    if (is_32bit(&thread->saved)) {
-        // The recorder has libdw's rules for these.
+    // The recorder has libdw's rules for 32 bits.
+    if (is_32bit(&thread->saved) || is_unsure) {
         dcprof_unwind_keep(thread, &thread->frame);
-        thread->sample.flags |= DCPROF_BPF_32BIT;
+        thread->sample.flags |=
+            is_32bit(&thread->saved) ? DCPROF_BPF_32BIT : DCPROF_BPF_AFTER_SYSCALL;
         thread->sample.end = DCPROF_END_COMPLEX_RULE;
         return 0;
     }
