@@ -114,7 +114,7 @@ BPF_OBJECT := $(BUILD)/obj/programs$(if $(CLANG),,-none).bpf.o
 BPF_FLAGS = -target bpf -mcpu=v3 -O2 -g -Wall -Wextra $(WERROR) -Wno-unused-parameter \
 	-Wno-missing-field-initializers -D__KERNEL__ -Iinclude -fdebug-compilation-dir=. \
 	-DDCPROF_BPF_$(firstword $(subst -, ,$(shell $(CXX) -dumpmachine))) \
-	-idirafter /usr/include/$(shell $(CLANG) -print-multiarch 2>/dev/null)
+	-idirafter /usr/include/$(shell uname -m)-linux-gnu
 BPF_USER := $(call file_objects,userspace/source/bpf/embedded.cpp)
 
 $(BPF_USER): $(BPF_OBJECT)

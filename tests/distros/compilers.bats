@@ -9,7 +9,7 @@ TOP=${TESTS%/*}
 # builds_and_works NAME MAKE-ARGUMENT...: without optimisation, which would double the time.
 builds_and_works() {
 	local build=build/$1
-	make -s -C "$TOP" -j"$(nproc)" BUILD="$build" PER_FILE=0 CXXFLAGS=-O0 "${@:2}" tool "$build/unit/unit-tests"
+	make -s -C "$TOP" -j"$(nproc)" BUILD="$build" PER_FILE=0 CXXFLAGS=-O0 "${@:2}" tool "$build"/{unit/unit-tests,names/spelling}
 	ln -sfn "$DCPROF_BUILD/workloads" "$TOP/$build/workloads"
 	export DCPROF_BUILD=$TOP/$build
 	"$DCPROF_BUILD/unit/unit-tests"

@@ -27,6 +27,7 @@ follows_the_readme() {
 	in_root 'scripts/setup --minimal && make'
 	run -0 in_root 'export PATH=$PWD/build/bin:$PATH; cd /tmp
 		gcc -O2 -g -o app /src/tests/workloads/split.c
+		dcprof record --backend bpf --off-cpu -- true || exit
 		dcprof record -- ./app
 		dcprof report -l
 		dcprof annotate -C 3'

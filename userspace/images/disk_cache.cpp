@@ -235,7 +235,7 @@ uint64_t DiskCache::evict(uint64_t at_most) {
 }
 
 std::optional<std::string> DiskCache::recall(const std::string& stamp) {
-    std::array<char, PATH_MAX> fact;
+    std::array<char, PATH_MAX> fact{};
     const ssize_t size = ::readlinkat(root(), ("seen/" + stamp).c_str(), fact.data(), fact.size());
     return size > 0 ? std::optional(std::string(fact.data(), size)) : std::nullopt;
 }
