@@ -130,16 +130,25 @@ KernelNames::Role KernelNames::role_of(std::span<const uint64_t> chain, size_t i
     return known->second;
 }
 
-bool KernelNames::begins_with_exception(std::span<const uint64_t> chain) {
+KernelNames::Role KernelNames::way_in(std::span<const uint64_t> chain) {
     // On arm64, faults and system calls share the outermost two.
     constexpr size_t kMostLookedAt = 3;
     for (size_t i = chain.size(); i > 0 && chain.size() - i < kMostLookedAt; --i) {
         const Role role = role_of(chain, i - 1);
         if (role != Role::none && role != Role::exec) {
-            return role != Role::system_call;
+            return role;
         }
     }
-    return false;
+    return Role::none;
+}
+
+bool KernelNames::begins_with_exception(std::span<const uint64_t> chain) {
+    const Role role = way_in(chain);
+    return role == Role::exception || role == Role::page_fault;
+}
+
+bool KernelNames::begins_with_system_call(std::span<const uint64_t> chain) {
+    return way_in(chain) == Role::system_call;
 }
 
 size_t KernelNames::last_exception(std::span<const uint64_t> chain) {

@@ -42,6 +42,7 @@ public:
     // Chains have their innermost frame first.
     /// Whether an interrupt or a fault led from user code into the kernel.
     bool begins_with_exception(std::span<const uint64_t> chain);
+    bool begins_with_system_call(std::span<const uint64_t> chain);
     /// Whether it is in an x86 page fault, and no interrupt has come on top of it.
     bool is_in_fault(std::span<const uint64_t> chain);
     bool is_in_exec(std::span<const uint64_t> chain);
@@ -56,6 +57,7 @@ private:
     /// The place of the innermost interrupt or fault, or else the size.
     size_t last_exception(std::span<const uint64_t> chain);
     Role role_of(std::span<const uint64_t> chain, size_t index);
+    Role way_in(std::span<const uint64_t> chain);
 
     bool is_64_bit_;
     KernelTimeline timeline_;

@@ -99,18 +99,28 @@ void Walks::resolve_native(const perf::RawSample& sample, const process::Address
     const dcprof_bpf_sample& head = head_of(sample);
     const std::span words(reinterpret_cast<const uint64_t*>(&head + 1), head.words);
     trace.end = place_frames(words, space);
+    if ((head.flags & DCPROF_BPF_AFTER_SYSCALL) != 0 && trace.end == DCPROF_UNWIND_MORE) {
+        trace.end = settle_leaf(sample.kernel_chain, space);
+    }
     if (trace.end == DCPROF_UNWIND_MORE) [[likely]] {
-        if ((head.flags & DCPROF_BPF_AFTER_SYSCALL) != 0 &&
-            !collector().kernel().begins_with_exception(sample.kernel_chain)) {
-            constexpr uint64_t kSvcBytes = 4;
-            const uint64_t address = walked_.back().address - kSvcBytes;
-            walked_.back() = Frame::in(space.find(address), address, false);
-        }
         const auto* stack = reinterpret_cast<const dcprof_stack*>(words.data() + words.size());
         trace.end = (head.flags & DCPROF_BPF_COPY) != 0 ? finish_walk(head, *stack, space, trace)
                                                         : end_for_user(head.end, false);
     }
     trace.user = walked_;
+}
+
+/// The one frame lies just after arm64's `svc`, and belongs on it if the thread is in that call.
+StackEnd Walks::settle_leaf(std::span<const uint64_t> chain, const process::AddressSpace& space) {
+    constexpr uint64_t kSvcBytes = 4;
+    if (collector().kernel().begins_with_system_call(chain)) {
+        const uint64_t address = walked_.back().address - kSvcBytes;
+        walked_.back() = Frame::in(space.find(address), address, false);
+    } else if (!collector().kernel().begins_with_exception(chain)) {
+        walked_.clear();
+        return end_for_user(DCPROF_END_SWITCHED, false);
+    }
+    return DCPROF_UNWIND_MORE;
 }
 
 uint32_t Walks::table_for(const Mapping& mapping) {

@@ -36,6 +36,7 @@ private:
     void cut_at(uint64_t word, const Mapping* found, uint64_t table_word);
     bool is_stepped_rightly(const Mapping& mapping, uint64_t table_word);
     uint32_t table_for(const Mapping& mapping);
+    StackEnd settle_leaf(std::span<const uint64_t> chain, const process::AddressSpace& space);
     StackEnd finish_walk(const dcprof_bpf_sample& head, const dcprof_stack& stack,
                          const process::AddressSpace& space, const Trace& trace);
 
