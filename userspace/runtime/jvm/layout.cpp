@@ -3,6 +3,7 @@
 #include "runtime/jvm/layout.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <map>
 
