@@ -29,6 +29,8 @@ constexpr size_t kInlinedCalls = 3;   // Among the data.
 constexpr size_t kEndOfFunctions = 21;
 constexpr size_t kText = 22;
 constexpr size_t kFunctionData = 38;
+/// Where Go 1.27 has it, and after it the end of the table. Older versions have counts there.
+constexpr size_t kLaterFunctionData = 43;
 
 Bytes from(Bytes bytes, uint64_t offset) {
     return bytes.subspan(std::min<uint64_t>(offset, bytes.size()));
@@ -119,7 +121,10 @@ bool Table::read(Bytes table, uint64_t address) {
     text_ = of_module(kText);
     start_ = text_ + word_at(functions_, 0);
     end_ = text_ + word_at(functions_, 8 * count_);
-    function_data_ = file_->bytes_from(of_module(kFunctionData + (has_start_lines_ ? 2 : 0)));
+    const uint64_t later = has_start_lines_ ? of_module(kLaterFunctionData) : 0;
+    function_data_ = file_->bytes_from(address < later && later < of_module(kLaterFunctionData + 1)
+                                           ? later
+                                           : of_module(kFunctionData + (has_start_lines_ ? 2 : 0)));
     // They differ if a linker has put code of its own between Go's, which shifts what follows.
     return start_ < end_ && end_ == of_module(kEndOfFunctions);
 }
