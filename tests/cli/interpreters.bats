@@ -16,6 +16,10 @@ lasting() {
 	awk -v seconds="$1" -v times="${DCPROF_GUEST:+4}" 'BEGIN { print seconds * (times ? times : 1) }'
 }
 
+needs_debian_12() {
+	grep -qx 'VERSION_ID="12"' /etc/os-release || skip "only Debian 12's Ruby, PHP and Perl are read"
+}
+
 line_of() {
 	grep -n "$1" "$SCRIPTS/ledger.py" | cut -d: -f1
 }
@@ -50,6 +54,7 @@ line_of() {
 }
 
 @test "ruby, php and perl: a stack has the lines of its own traceback" {
+	needs_debian_12
 	check_stack ruby "$SCRIPTS/ledger.rb"
 	check_stack php "$SCRIPTS/ledger.php"
 	assert_line --partial ' Ledger::settle in [php] at /'
@@ -137,17 +142,20 @@ turn()' >log
 }
 
 @test "ruby: shares, freed code and the collector" {
+	needs_debian_12
 	check_shares 1 ruby "$SCRIPTS/ledger.rb"
 	check_churn 0.7 ruby "$SCRIPTS/ledger.rb"
 	check_collector ruby "$SCRIPTS/ledger.rb"
 }
 
 @test "php: shares and freed code" {
+	needs_debian_12
 	check_shares 1 php "$SCRIPTS/ledger.php"
 	check_churn 0.7 php "$SCRIPTS/ledger.php"
 }
 
 @test "perl: shares and freed code" {
+	needs_debian_12
 	check_shares 1 perl "$SCRIPTS/ledger.pl"
 	assert_between "$(percent_of 'through_c_\[j\];.*Util\.so.*main::spin_' 'through_c_.*::spin_')" 99 100
 	check_churn 0.7 perl "$SCRIPTS/ledger.pl"

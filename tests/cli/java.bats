@@ -33,7 +33,9 @@ setup() {
 	wait_until grep -q ready log
 	"${RECORD[@]}" -p "$PID" --duration 1.5
 	fold
-	assert_between "$(share ';JavaMain;.*;com.shop.Shop.main;com.shop.Shop.(validate|settle|compress)' '^java;')" 99 100
+	assert_between "$(share ';JavaMain;.*;com.shop.Shop.main;com.shop.Shop.(validate|settle|compress)' '^java;')" 95 100
+	# The kernel copies these stacks from the first on, since dcprof has looked at the process before.
+	[[ $BACKEND == perf ]] || assert_whole '^java;'
 }
 
 @test "java: without a call graph, compiled methods have their names" {

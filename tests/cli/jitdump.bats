@@ -39,7 +39,9 @@ assert_dumped() {
 	[[ ! ${DCPROF_GUEST:-} ]] || skip "it needs no back end"
 	perf record -q -N --no-bpf-event -k monotonic -e cpu-clock:u -F 999 --call-graph dwarf -- "$WORKLOADS/jitdump-nofp"
 	assert_dumped perf.data
-	perf --buildid-dir "$PWD/ids" inject --jit -i perf.data -o injected.data
+	run perf --buildid-dir "$PWD/ids" inject --jit -i perf.data -o injected.data
+	((status != 139)) || skip "this perf crashes in inject"
+	assert_success
 	rm jit-*.dump
 	assert_between "$(symbol_total percent first injected.data)" 14 26
 	assert_between "$(symbol_total percent third injected.data)" 33 47

@@ -28,7 +28,7 @@ SESSION='./dcprof record --backend perf -e cpu-clock -F 499 -- ./app
 assert_session_worked() {
 	assert_between "$(awk '$3 == "app" && $4 == "seventy" { print $2 }' <<<"$output")" 60 80
 	assert_line --regexp '^app;_start;.*;main;.*seventy.*_\[i\] [0-9]+$'
-	assert_line --regexp '[[:space:]](jn?z|jn?[bl]e?) '
+	assert_line --regexp '[[:space:]]j(n?e|n?[bl]e?) '
 }
 
 # works_on SUITE: in a root with a shell and what that needs.

@@ -28,8 +28,8 @@ with_nmis='insmod $DCPROF_IRQS_KO && DRIVE_CYCLES=1'
 
 @test "under lockdown, time in the kernel is not charged to the program" {
 	"$TESTS/../scripts/vm-run" --kernel 6.12 --share "$PWD" -- sh -c \
-		'mount -t securityfs security /sys/kernel/security && echo confidentiality >/sys/kernel/security/lockdown &&
-		insmod $DCPROF_KO && dcprof record -F 499 -- dd if=/dev/zero of=/dev/null bs=1M count=2000'
+		'insmod $DCPROF_KO && mount -t securityfs security /sys/kernel/security &&
+		echo confidentiality >/sys/kernel/security/lockdown && dcprof record -F 499 -- dd if=/dev/zero of=/dev/null bs=1M count=2000'
 	assert_between "$(dcprof report --format json | jq '100 * .unnamed_by_cause.kernel_symbols_hidden / .samples')" 80 100
 	assert grep -q '^dd;.*read;\[unknown\] ' <(dcprof export --format folded --no-inline)
 }
