@@ -69,7 +69,14 @@ public:
     int bell_fd() const override { return bell_.fd(); }
     bool answer_bell() override { return bell_.answer(); }
     void on_mapped(uint32_t tid, std::string_view path) override {
-        walks_->lists().on_sighting(tid, base_name(path));
+        const std::string_view name = base_name(path);
+        walks_->lists().on_sighting(tid, name);
+        // Its code may run before a busy recorder has seen a sample of the process.
+        if (std::ranges::any_of(runtime::kinds(), [&](const runtime::Kind& kind) {
+                return !kind.is_interpreter && name.starts_with(kind.library);
+            })) {
+            globals_.anonymous_rows = 1;
+        }
     }
 
 private:

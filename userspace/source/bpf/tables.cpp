@@ -70,7 +70,9 @@ std::optional<uint64_t> Tables::add_rows(std::span<const dcprof_unwind_row> rows
 
 void Tables::bind_rows(uint64_t handle, FileKey file) {
     tables_of_files_[file] = handle;
-    globals_.anonymous_rows |= file == FileKey{DCPROF_COOKIE_ANON} ? 1 : 0;
+    if (file == FileKey{DCPROF_COOKIE_ANON}) {
+        globals_.anonymous_rows = 1;
+    }
 }
 
 void Tables::release_rows(uint64_t handle) {
