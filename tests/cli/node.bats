@@ -22,7 +22,11 @@ setup() {
 	fold
 	assert_shares
 	assert_whole ';(validate|Ledger.settle|compress)[; ]'
-	assert_between "$(share ';node::Start.*;main;validate;mix[; ]' ';validate[; ]')" 90 100
+	assert_between "$(share ';node::Start.*;main;validate[; ]' ';validate[; ]')" 99 100
+	# Where Node 24 inlines mix, its tables give half of that loop to validate, and --cpu-prof all of it.
+	local least=90
+	[[ $("$NODE" --version) != v24.* ]] || least=30
+	assert_between "$(share ';main;validate;mix[; ]' ';validate[; ]')" $least 100
 	assert_between "$(share ';compress;.*;processChunkSync;.*;deflate' ';compress[; ]')" 80 100
 	assert_hottest_line mix 'the loop of mix'
 }
