@@ -76,13 +76,15 @@ Nanoseconds ThreadLife::total() const {
 std::vector<ThreadLife> thread_lives(Profile& profile) {
     const Catalog& catalog = profile.catalog();
     std::map<std::tuple<std::string, uint32_t, uint32_t>, ThreadLife> lives;
-    std::map<const ThreadLife*, TaskId> latest;
+    std::map<const ThreadLife*, std::pair<bool, TaskId>> latest;
     for (const Bucket& bucket : profile.buckets()) {
         const Task& task = catalog[bucket.task];
         ThreadLife& life =
             lives[{std::string(catalog[task.labels].value_of("host")), task.pid, task.tid}];
-        if (TaskId& named = latest[&life]; bucket.task > named) {
-            named = bucket.task;
+        // An exiting thread can be sampled after the back end has forgotten its name.
+        const std::pair rank(task.name != catalog[kNoTask].name, bucket.task);
+        if (auto& named = latest[&life]; rank > named) {
+            named = rank;
             life.pid = task.pid;
             life.tid = task.tid;
             life.name = task.name;
