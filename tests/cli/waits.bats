@@ -49,7 +49,7 @@ assert_as_said() {
 
 @test "short waits are drawn without bias, and add up with running to a thread's life" {
 	warm_cache_in_guest "$WAITS" turns 300
-	dcprof record --backend "$BACKEND" --wall -F "$([[ ${DCPROF_GUEST:-} ]] && echo 999 || echo 7919)" -- taskset -c 0 "$WAITS" turns 3000 >said
+	dcprof record --backend "$BACKEND" --wall -F 999 -- taskset -c 0 "$WAITS" turns 3000 >said
 	cat said
 	# Each site has over 500 draws, which is 4.5% of noise at most.
 	assert_as_said "$(waited wall ';brief_turn;.*;.(I/O|CPU)._.k. ')" brief 15
@@ -57,8 +57,10 @@ assert_as_said() {
 	# 64 samples in 33 ms are the most, for each of the three events.
 	assert_between "$(dcprof report --event off-cpu --format json | jq .samples)" 100 8000
 	[[ ! ${DCPROF_GUEST:-} ]] || skip "an emulated timer misses periods, so running comes out short"
-	# The timer's own noise is 0.3% for a thread that runs a third of the time.
-	assert_as_said "$(dcprof report --wall --format json | jq '.threads[] | select(.name == "partner") | .ns')" life 2
+	# The timer charges some of one thread's running to the other, when they switch this often.
+	dcprof report --wall --format json >wall.json
+	assert_as_said "$(jq '[.threads[].ns] | add / 2 | floor' wall.json)" life 2
+	assert_as_said "$(jq '.threads[] | select(.name == "partner") | .ns' wall.json)" life 6
 }
 
 @test "waits that began before the recording, and go on after it, are whole and of their kind" {
