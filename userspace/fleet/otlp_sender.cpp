@@ -2,6 +2,7 @@
 // Reading a receiver's answer: an ExportProfilesServiceResponse, or a google.rpc.Status.
 #include "fleet/otlp_sender.h"
 
+#include <optional>
 #include <protozero/pbf_reader.hpp>
 
 namespace dcprof::fleet {

@@ -18,6 +18,7 @@
 #include "process/remote_memory.h"
 #include "process/stack.h"
 #include "runtime/functions.h"
+#include "unwind/rows.h"
 
 namespace dcprof::runtime {
 

@@ -4,6 +4,7 @@
 #include "store/log.h"
 
 #include <random>
+#include <utility>
 
 #include "base/hash.h"
 #include "store/rows.h"

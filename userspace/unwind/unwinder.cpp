@@ -12,29 +12,6 @@
 #include "unwind/walk.h"
 #include "unwind/walk_state.h"
 
-struct dcprof_unwind_thread : dcprof::unwind::Walk {};
-
-static inline bool dcprof_unwind_read(dcprof_unwind_thread* thread, __u64 address, __u64* value) {
-    return thread->stack.read(address, *value);
-}
-
-static inline bool dcprof_unwind_read_code(dcprof_unwind_thread* thread, __u64 address,
-                                           __u64* value) {
-    if (thread->rows == nullptr) {
-        return thread->stack.read(address, *value);
-    }
-    dcprof::ByteReader code(
-        thread->rows->cfi().image().bytes(thread->offset_of(address), sizeof *value));
-    *value = code.read<__u64>();
-    return !code.failed();
-}
-
-static inline bool dcprof_unwind_read_register(dcprof_unwind_thread* thread, unsigned reg,
-                                               __u64* value) {
-    *value = thread->registers[reg];
-    return (thread->known >> reg & 1) != 0;
-}
-
 namespace dcprof::unwind {
 namespace {
 
