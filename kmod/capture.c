@@ -15,6 +15,7 @@
 #include "capture.h"
 #include "own_time.h"
 #include "stage.h"
+#include "waits.h"
 
 /* perf's MAX_INTERRUPTS, which it sets before it calls the handler. */
 #define THROTTLED	(~0ULL)
@@ -81,6 +82,8 @@ void dcprof_capture(struct perf_event *event, struct perf_sample_data *data, str
 
 	if (counter->is_timer) {
 		overflow.period = dcprof_timer_period(counter, event, data->period, overflow.time);
+		if (unlikely(counter->is_wall_clock))
+			overflow.correction = dcprof_waits_tick(cpu, overflow.time, overflow.period);
 	} else {
 		limits = DCPROF_BRIEFLY;
 		if (unlikely(!dcprof_stage_is_open(cpu)))

@@ -47,6 +47,18 @@ static bool is_clock(const struct dcprof_event *event)
 		event->config == PERF_COUNT_SW_TASK_CLOCK);
 }
 
+/* The number of the first that counts in both modes, or that of no event. */
+static unsigned int first_clock(const struct dcprof_recording *recording)
+{
+	unsigned int i;
+
+	for (i = 0; i < recording->config.nr_events; i++)
+		if (is_clock(&recording->events[i]) &&
+		    (recording->events[i].flags & EVENT_MODES) == EVENT_MODES)
+			break;
+	return i;
+}
+
 static void ignore_overflow(struct perf_event *event, struct perf_sample_data *data,
 			    struct pt_regs *regs)
 {
@@ -150,6 +162,7 @@ static int start_counter(struct dcprof_cpu *cpu, unsigned int index)
 	counter->cpu = cpu;
 	counter->index = index;
 	counter->is_timer = is_clock(&cpu->recording->events[index]);
+	counter->is_wall_clock = cpu->recording->waiters && index == first_clock(cpu->recording);
 	event = create_counter(attr, cpu->number, dcprof_capture, counter);
 	if (IS_ERR(event))
 		return PTR_ERR(event);

@@ -31,6 +31,7 @@ struct dcprof_overflow {
 	struct pt_regs *regs;
 	u64 time;
 	u64 period;
+	s64 correction;		/* of the period, by dcprof_waits_tick() */
 	/* If this is set there are no @regs, and the sample is of the code that stages it. */
 	const struct dcprof_wait *wait;
 	bool without_user;
@@ -44,7 +45,7 @@ static __always_inline void dcprof_sample_head(struct dcprof_sample *sample,
 
 	sample->record.type = DCPROF_RECORD_SAMPLE;
 	sample->time = overflow->time;
-	sample->period = overflow->period;
+	sample->period = overflow->period + overflow->correction;
 	sample->cpu = counter->cpu->number;
 	sample->event = counter->index;
 	sample->flags = 0;

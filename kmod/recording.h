@@ -32,6 +32,7 @@ struct dcprof_counter {
 	struct perf_event *event;
 	u16 index;
 	bool is_timer;
+	bool is_wall_clock;	/* its periods and the waits add up to a thread's life */
 	u64 own_ns_seen;
 };
 

@@ -161,6 +161,16 @@ static void on_waking(void *data, struct task_struct *task)
 	sample_wait(cpu, 1, &wait, by_task && is_followed(recording, current));
 }
 
+s64 dcprof_waits_tick(struct dcprof_cpu *cpu, u64 now, u64 period)
+{
+	struct dcprof_waiter *waiter;
+
+	if (!current->pid || !READ_ONCE(cpu->recording->waiters->started))
+		return 0;
+	waiter = waiter_of(cpu, current, now, DCPROF_WAITER_RUNNING);
+	return waiter ? dcprof_waiter_tick(waiter, now, period) : 0;
+}
+
 int dcprof_waits_init(struct dcprof_recording *recording)
 {
 	unsigned int number, i;

@@ -15,6 +15,8 @@
  * A flag of CONFIGURE. Samples of waits then have the event number nr_events, and those
  * of wakers the next. In both a struct dcprof_wait lies between the header and the frames.
  * The table of waiters can be mapped, read-only, as if it were the ring of CPU nr_cpus.
+ * The periods of the first clock that counts in both modes vary, so that a thread's add up
+ * to its time on a CPU.
  */
 #define DCPROF_CONFIG_WAITS		(1U << 0)
 
@@ -63,14 +65,15 @@ struct dcprof_waiter {
 	__u32 to_draw;		/* the kernel's own */
 	__u32 after_draw;
 	__u32 reserved;
+	__s64 unsampled;	/* the kernel's own, too */
 };
 
 #define DCPROF_WAITER_WAYS	8
 #define DCPROF_WAITERS		65536
 
 /*
- * The target's threads that have left a CPU since the recording began. A place is in use
- * if its key is not 0. The kernel changes it while it is being read.
+ * The target's threads that have been on a CPU since the recording began. A place is in
+ * use if its key is not 0. The kernel changes it while it is being read.
  */
 struct dcprof_waiters {
 	__u64 started;		/* when the recording did; 0 while it is stopped */

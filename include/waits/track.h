@@ -8,6 +8,8 @@
  * end to end, and in each stride one point is drawn by lot. A wait that has a point stands
  * for a stride. So no length of wait is favoured, and a thread's sum is off by about one
  * stride. Each CPU keeps its stride as short as its rate of samples allows.
+ *
+ * Running is timed at every switch too, and corrects the weights of the clock's samples.
  */
 #ifndef DCPROF_WAITS_TRACK_H
 #define DCPROF_WAITS_TRACK_H
@@ -133,28 +135,55 @@ static __always_inline bool dcprof_waiter_is_stale(const struct dcprof_waiter *w
 
 /*
  * A thread that is seen for the first time has been in its @state since it or the recording
- * began, at @born or @table's start. Unless it was seen before, and found no place.
+ * began, at @born or @table's start. Unless it was seen before, and found no place, or
+ * it runs, and so may have just joined the target.
  */
 static __always_inline void dcprof_waiter_init(struct dcprof_waiter *waiter,
 					       const struct dcprof_waiters *table,
 					       struct dcprof_pace *pace, __u64 born, __u64 now,
 					       enum dcprof_waiter_state state)
 {
-	const __u64 since = table->refused ? now : born > table->started ? born : table->started;
+	const __u64 since = table->refused || state == DCPROF_WAITER_RUNNING ? now :
+			    born > table->started ? born : table->started;
 
 	pace->random += now;
 	waiter->stamp = dcprof_waiter_stamp(since, state);
 	waiter->since = dcprof_waiter_stamp(since, DCPROF_WAITER_RUNNING);
 	waiter->blocked = 0;
 	waiter->flags = 0;
+	waiter->unsampled = 0;
 	waiter->to_draw = dcprof_pace_lot(pace);
 	waiter->after_draw = (1U << DCPROF_STRIDE_BITS) - waiter->to_draw;
+}
+
+/*
+ * What to add to the @period of a sample that the clock takes of the running thread. A timer
+ * alone favours one of two threads that take turns, since it cannot interrupt their switches.
+ * The correction is spread over some eight samples, so that none of them decides a share.
+ */
+static __always_inline __s64 dcprof_waiter_tick(struct dcprof_waiter *waiter, __u64 now,
+						__s64 period)
+{
+	__s64 owed, extra;
+
+	if ((waiter->stamp & DCPROF_WAITER_STATES) != DCPROF_WAITER_RUNNING)
+		return 0;
+	/* On average, it will run for half a period after its last sample. */
+	owed = waiter->unsampled + (now - waiter->stamp) - period + (period >> 1);
+	/* More is from a time in which the clock did not count. */
+	owed = owed < -6 * period ? -6 * period : owed > 24 * period ? 24 * period : owed;
+	extra = owed > -period && owed < period ? 0 : owed >> 3;
+	waiter->unsampled = owed - extra - (period >> 1);
+	waiter->stamp = dcprof_waiter_stamp(now, DCPROF_WAITER_RUNNING);
+	return extra;
 }
 
 /* The thread leaves its CPU. @task_state is the scheduler's, or 0 if it is preempted. */
 static __always_inline void dcprof_waiter_leave(struct dcprof_waiter *waiter, __u64 now,
 						unsigned int task_state)
 {
+	if ((waiter->stamp & DCPROF_WAITER_STATES) == DCPROF_WAITER_RUNNING)
+		waiter->unsampled += now - waiter->stamp;
 	waiter->since = dcprof_waiter_stamp(now, DCPROF_WAITER_RUNNING);
 	waiter->blocked = 0;
 	waiter->flags = task_state & 2 ? DCPROF_WAIT_UNINTERRUPTIBLE : 0;

@@ -56,11 +56,17 @@ assert_as_said() {
 	assert_as_said "$(waited wall ';long_turn;.*;.(I/O|CPU)._.k. ')" long 15
 	# 64 samples in 33 ms are the most, for each of the three events.
 	assert_between "$(dcprof report --event off-cpu --format json | jq .samples)" 100 8000
-	[[ ! ${DCPROF_GUEST:-} ]] || skip "an emulated timer misses periods, so running comes out short"
-	# The timer charges some of one thread's running to the other, when they switch this often.
 	dcprof report --wall --format json >wall.json
-	assert_as_said "$(jq '[.threads[].ns] | add / 2 | floor' wall.json)" life 2
-	assert_as_said "$(jq '.threads[] | select(.name == "partner") | .ns' wall.json)" life 6
+	assert_as_said "$(jq '.threads[] | select(.name == "partner") | .ns' wall.json)" life 2
+	assert_as_said "$(jq '[.threads[] | select(.name != "partner") | .ns] | add' wall.json)" life 2
+}
+
+@test "threads that are sampled as they exit have one row each, under their names" {
+	[[ ! ${DCPROF_GUEST:-} ]] || skip "it takes hundreds of threads"
+	dcprof record --backend "$BACKEND" --wall -F 20000 -- sh -c 'for i in $(seq 300); do "$0" kinds 0; done' "$WAITS" >said
+	dcprof report --wall --format json | jq -r '.threads[].name' >names
+	assert_equal "$(grep -c '^clerk$' names)" 300
+	assert_equal "$(sort -u names | xargs)" 'clerk seq sh waits-nofp'
 }
 
 @test "waits that began before the recording, and go on after it, are whole and of their kind" {

@@ -79,6 +79,10 @@ std::vector<ThreadLife> thread_lives(Profile& profile) {
     std::map<const ThreadLife*, std::pair<bool, TaskId>> latest;
     for (const Bucket& bucket : profile.buckets()) {
         const Task& task = catalog[bucket.task];
+        // A thread that has given up its number is past the end of its life.
+        if (task.tid == UINT32_MAX) {
+            continue;
+        }
         ThreadLife& life =
             lives[{std::string(catalog[task.labels].value_of("host")), task.pid, task.tid}];
         // An exiting thread can be sampled after the back end has forgotten its name.

@@ -130,7 +130,8 @@ Sampling::Sampling(const Request& request, Notices& notices)
 void Sampling::attach(uint32_t event, int fd, uint32_t cpu, bool is_for_thread) {
     bpf_link_create_opts options{.sz = sizeof options};
     options.perf_event.bpf_cookie = event;
-    Fd link(::bpf_link_create(object_.program("on_overflow"), fd, BPF_PERF_EVENT, &options));
+    const int program = object_.program(waiters_ ? "on_overflow_with_waits" : "on_overflow");
+    Fd link(::bpf_link_create(program, fd, BPF_PERF_EVENT, &options));
     if (!link) {
         fail_and_advise("use --backend perf", "cannot attach to an event: {}", error_text(errno));
     }
@@ -172,7 +173,12 @@ void Sampling::enable() {
     if (!waiters_) {
         return;
     }
-    globals_.wait_event = walks_->log().events().size() - waits::events().size();
+    const std::span<const Event> events = walks_->log().events();
+    globals_.wait_event = events.size() - waits::events().size();
+    const auto is_clock = [](const Event& event) {
+        return event.counts_nanoseconds() && event.user && event.kernel;
+    };
+    globals_.wall_clock = std::ranges::find_if(events, is_clock) - events.begin();
     std::atomic_ref(waiters().started).store(perf::record_clock_now());
     const auto identify = [this](uint32_t pid, uint32_t tid) -> std::optional<uint64_t> {
         if (!is_target_(pid, tid)) {

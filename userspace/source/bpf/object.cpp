@@ -106,8 +106,8 @@ Object::Object(uint32_t events, bool with_waits) : object_(nullptr, ::bpf_object
     for (bpf_program* program = nullptr;
          (program = ::bpf_object__next_program(object_.get(), program)) != nullptr;) {
         const std::string_view name = ::bpf_program__name(program);
-        ::bpf_program__set_autoload(program,
-                                    name == "on_overflow" || (with_waits && name != unneeded));
+        ::bpf_program__set_autoload(
+            program, name == "on_overflow" ? !with_waits : with_waits && name != unneeded);
     }
     if (::bpf_object__load(object_.get()) != 0) {
         fail_and_advise(

@@ -30,14 +30,15 @@ static __always_inline __u64 address_of_registers(struct dcprof_unwind_thread* t
     return *address;
 }
 
-/// Takes the place of each of an event's own samples. The link's cookie is the event's number.
-SEC("perf_event")
-int on_overflow(struct overflow* overflow) {
+static __always_inline int take_sample(struct overflow* overflow, bool with_waits) {
     struct task_struct* task = bpf_get_current_task_btf();
     struct dcprof_unwind_thread* thread =
         may_be_target(task) ? begin_sample(IN_OVERFLOW, overflow->period) : NULL;
     if (!thread) {
         return 0;
+    }
+    if (with_waits && bpf_get_attach_cookie(overflow) == globals.wall_clock) {
+        correct_period(thread);
     }
     const bool from_kernel = !is_user_mode(&overflow->now);
     if (!globals.walks) {
@@ -57,6 +58,18 @@ int on_overflow(struct overflow* overflow) {
     }
     send(overflow, thread, bpf_get_attach_cookie(overflow));
     return 0;
+}
+
+// One of these two takes the place of each of an event's own samples. The link's cookie is the
+// event's number.
+SEC("perf_event")
+int on_overflow(struct overflow* overflow) {
+    return take_sample(overflow, false);
+}
+
+SEC("perf_event")
+int on_overflow_with_waits(struct overflow* overflow) {
+    return take_sample(overflow, true);
 }
 
 struct switch_arguments {

@@ -18,6 +18,7 @@ struct dcprof_bpf_globals {
     __u32 cpus;  ///< All that are possible.
     __u32 page_shift;
     __u32 wait_event;     ///< The number of the event of waits. That of their wakers is the next.
+    __u32 wall_clock;     ///< The number of the clock whose periods the waits correct.
     __u32 walks;          ///< Else perf events give what there is of the user stack.
     __u32 stack_bytes;    ///< The longest copy.
     __u32 pid_namespace;  ///< The recorder's inode number; 0 in the first namespace.

@@ -81,6 +81,22 @@ static __always_inline struct dcprof_waiter* waiter_of(struct dcprof_waiters* ta
     return waiter;
 }
 
+/// Of a clock's sample of the current task.
+__noinline int correct_period(struct dcprof_unwind_thread* thread) {
+    struct dcprof_waiters* table = only_entry(&waiters);
+    struct cpu_waits* cpu = only_entry(&cpu_waits);
+    const struct task_struct* task = bpf_get_current_task_btf();
+    if (!thread || !table || !cpu || table->started == 0 || task->pid == 0) {
+        return 0;
+    }
+    const __u64 now = bpf_ktime_get_ns();
+    struct dcprof_waiter* waiter = waiter_of(table, cpu, task, now, DCPROF_WAITER_RUNNING);
+    if (waiter) {
+        thread->sample.period += dcprof_waiter_tick(waiter, now, (__s64)thread->sample.period);
+    }
+    return 0;
+}
+
 static __always_inline int syscall_of(struct task_struct* task) {
     return (task->flags & PF_NO_USER) != 0 ? DCPROF_NO_SYSCALL
                                            : native_syscall((const void*)bpf_task_pt_regs(task));
