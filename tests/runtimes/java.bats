@@ -34,21 +34,29 @@ check_version() {
 	refute_line --partial '[java]'
 }
 
-@test "javac: whole stacks, and the shares of Flight Recorder" {
-	local home main=com.sun.tools.javac.main.JavaCompiler
+@test "javac: whole stacks, the shares of its own clock, and the methods of Flight Recorder" {
+	local home files
 	home=$(jdk 21)
 	"$home/bin/jar" xf "$home/lib/src.zip" java.xml/com/sun/org/apache/xpath
-	find java.xml -name '*.java' >files
-	"${RECORD[@]}" -- "$home/bin/javac" -nowarn --patch-module java.xml=java.xml -d out @files \
-		-J-XX:StartFlightRecording:filename=own.jfr,settings=none,+jdk.ExecutionSample#enabled=true,+jdk.ExecutionSample#period=2ms \
-		-J-XX:FlightRecorderOptions:stackdepth=2048
+	mapfile -t files < <(find java.xml -name '*.java')
+	"$home/bin/javac" -d . "$TESTS/runtimes/java/Phases.java"
+	"${RECORD[@]}" -- "$home/bin/java" -Xlog:jfr+startup=off -XX:FlightRecorderOptions:stackdepth=2048 \
+		-XX:StartFlightRecording:filename=own.jfr,settings=none,+jdk.ExecutionSample#enabled=true,+jdk.ExecutionSample#period=2ms \
+		Phases -nowarn --patch-module java.xml=java.xml -d out "${files[@]}" >truth
 	fold
-	echo "# $(share '\[(truncated|unknown)\]' '^javac;')% are cut or have an unknown frame" >&3
-	assert_whole '^javac;'
-	# Flight Recorder samples only threads that are in Java's own code.
-	grep -E "^javac;.*$main.compile;(.*;)?(com|java|jdk|sun)\.[^;]*$" folded | inclusive_shares >ours
+	echo "# $(share '\[(truncated|unknown)\]' '^java;')% are cut or have an unknown frame" >&3
+	assert_whole '^java;'
+	assert_shares
+	# Flight Recorder is no measure of shares: it drops the samples that it cannot walk.
 	"$home/bin/jfr" print --events jdk.ExecutionSample --stack-depth 2048 own.jfr |
 		awk '/stackTrace = \[/ { stack = ""; next } /^ *\]/ { print stack "main 1" } sub(/\(.*line:.*/, "") { stack = stack $1 ";" }' |
-		grep "$main.compile;" | inclusive_shares >peers
-	assert_agreement 6 "$main".{parseFiles,attribute,generate}
+		grep -E 'Phases\.[pag][a-z]+;' | inclusive_shares >peers
+	while read -r name own; do
+		echo "# $name: $own% by its clock, $(share ";${name}[; ]" ';Phases\.[pag]')% by dcprof," \
+			"$(grep "^$name" peers | cut -f2)% by Flight Recorder" >&3
+	done <truth
+	# But what it finds in a twentieth of its stacks must be there.
+	awk '$1 ~ /^com\.sun/ && $1 !~ /Lambda/ && $2 >= 5 { print $1 }' peers | sort >common
+	assert_between "$(wc -l <common)" 20 1000
+	assert_equal "$(inclusive_shares <folded | cut -f1 | sort | comm -13 - common)" ''
 }
