@@ -34,8 +34,7 @@ setup() {
 	"${RECORD[@]}" -p "$PID" --duration 1.5
 	fold
 	assert_between "$(share ';JavaMain;.*;com.shop.Shop.main;com.shop.Shop.(validate|settle|compress)' '^java;')" 95 100
-	# The kernel copies these stacks from the first on, since dcprof has looked at the process before.
-	[[ $BACKEND == perf ]] || assert_whole '^java;'
+	assert_whole '^java;'
 }
 
 @test "java: without a call graph, compiled methods have their names" {

@@ -145,17 +145,39 @@ bool CodeCache::is_unchanged(const Blob& blob) {
     return now && now->header == blob.header;
 }
 
+Blob* CodeCache::known_at(uint64_t address) {
+    constexpr size_t kMostAddresses = 32 * 1024;
+    if (const auto seen = by_address_.find(address); seen != by_address_.end()) {
+        return seen->second;
+    }
+    const auto known = blobs_.upper_bound(address);
+    if (known == blobs_.end() || !known->second.covers(address)) {
+        return nullptr;
+    }
+    if (by_address_.size() == kMostAddresses) {
+        by_address_.clear();
+    }
+    return by_address_[address] = &known->second;
+}
+
+/// Each blob that has code in the range.
+void CodeCache::forget(uint64_t begin, uint64_t end) {
+    for (auto known = blobs_.upper_bound(begin);
+         known != blobs_.end() && known->second.header.code_begin < end;) {
+        known = blobs_.erase(known);
+        by_address_ = {};
+    }
+}
+
 Blob* CodeCache::at(uint64_t address, Nanoseconds time) {
     const auto judge = [&](Blob& blob) {
         return reuse_.judge(Reuse::Of::code, blob.tenure, time, [&] { return is_unchanged(blob); });
     };
-    auto known = blobs_.upper_bound(address);
-    if (known != blobs_.end() && known->second.covers(address)) {
-        if (const Reuse::Verdict verdict = judge(known->second);
-            verdict != Reuse::Verdict::replaced) {
-            return verdict == Reuse::Verdict::proven ? &known->second : nullptr;
+    if (Blob* known = known_at(address)) {
+        if (const Reuse::Verdict verdict = judge(*known); verdict != Reuse::Verdict::replaced) {
+            return verdict == Reuse::Verdict::proven ? known : nullptr;
         }
-        blobs_.erase(known);
+        forget(address, address + 1);
     }
     const Nanoseconds began = host_.now();
     const uint64_t block = block_of(address);
@@ -163,14 +185,13 @@ Blob* CodeCache::at(uint64_t address, Nanoseconds time) {
     if (!found || !found->covers(address)) {
         return nullptr;
     }
-    // The interpreter is made before any code can be freed, and stays.
-    found->tenure = found->kind == Blob::Kind::interpreter
-                        ? Tenure{.until = UINT64_MAX}
-                        : reuse_.first_sighting(Reuse::Of::code, began);
-    for (known = blobs_.upper_bound(found->header.code_begin);
-         known != blobs_.end() && known->second.header.code_begin < found->header.code_end;) {
-        known = blobs_.erase(known);
-    }
+    // The interpreter and the stub that calls it are made before any code can be freed, and stay.
+    const bool stays = found->kind == Blob::Kind::interpreter ||
+                       (found->kind == Blob::Kind::stubs &&
+                        found->covers(read_or_zero(host_, layout_.call_stub_return)));
+    found->tenure =
+        stays ? Tenure{.until = UINT64_MAX} : reuse_.first_sighting(Reuse::Of::code, began);
+    forget(found->header.code_begin, found->header.code_end);
     charge(sizeof(Blob));
     const uint64_t end = found->header.code_end;
     Blob& blob = blobs_[end] = std::move(*found);
@@ -179,7 +200,7 @@ Blob* CodeCache::at(uint64_t address, Nanoseconds time) {
 
 void CodeCache::trim() {
     if (bytes_ > kMostBlobBytes) {
-        blobs_.clear();
+        forget(0, UINT64_MAX);
         names_.clear();
         bytes_ = 0;
     }

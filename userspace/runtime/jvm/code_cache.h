@@ -2,6 +2,9 @@
 // Finds the blob that had an address at the time of a sample.
 #pragma once
 
+#include <tsl/robin_map.h>
+
+#include "base/hash.h"
 #include "runtime/jvm/blob.h"
 
 namespace dcprof::runtime::jvm {
@@ -37,6 +40,8 @@ private:
         std::optional<FunctionId> function;
     };
 
+    Blob* known_at(uint64_t address);
+    void forget(uint64_t begin, uint64_t end);
     uint64_t block_of(uint64_t address) const;
     std::optional<Blob> read(uint64_t block);
     void read_method(const RemoteStruct& fields, uint64_t start, Blob& blob) const;
@@ -51,6 +56,8 @@ private:
     uint64_t high_;
     std::vector<Heap> heaps_;
     std::map<uint64_t, Blob> blobs_;  ///< By the end of their code. They do not overlap.
+    /// Stacks come back to the same addresses, and searching the tree is slow on a cold cache.
+    tsl::robin_map<uint64_t, Blob*, MixedHash> by_address_;
     std::unordered_map<uint64_t, std::string> names_;
     std::map<uint64_t, Stub> stubs_;  ///< By their ends.
     uint64_t newest_stub_ = 0;
