@@ -85,10 +85,17 @@ std::vector<Row> ImageCfi::all_rows() {
     const ImageInfo& info = image_->info();
     TableBuilder table;
     if (const auto arch = stepper_arch(info.architecture)) {
+        // The code is read to check its rules, and would all stay resident.
+        constexpr uint64_t kReleasedAtOnce = 4 * kMiB;
+        std::optional<Offset> kept_from;
         const auto add = [&](const Run& run) {
             if (const auto offset =
                     run.start < run.end ? info.offset_of(run.start) : std::nullopt) {
                 table.add(*offset, run.end - run.start, run.row);
+                if (!kept_from || *offset >= *kept_from + kReleasedAtOnce) {
+                    const Offset from = std::exchange(kept_from, offset).value_or(*offset);
+                    image_->elf_file().release(image_->elf_file().bytes(from, *offset - from));
+                }
             }
         };
         // At a runtime's embedded code, a walk in the kernel is to hand over a copy of the stack.

@@ -48,8 +48,11 @@ RemoteStruct Objects::as(uint16_t type, uint64_t object, uint64_t size) {
 }
 
 uint64_t Objects::element(uint64_t array, uint64_t index) const {
-    const auto length = static_cast<uint32_t>(small_integer(field(array, kSlot)));
-    return index < length ? field(array, kElements + index * kSlot) : 0;
+    // One read has the length and an early element.
+    const uint64_t offset = kElements + index * kSlot;
+    const RemoteStruct head(host_, is_pointer(array) ? array - 1 : 0, offset + kSlot);
+    const auto at = [&](uint64_t place) { return head ? head.get(place) : field(array, place); };
+    return index < static_cast<uint32_t>(small_integer(at(kSlot))) ? at(offset) : 0;
 }
 
 std::vector<std::byte> Objects::contents(uint64_t array, size_t element_size, size_t most) const {

@@ -257,7 +257,7 @@ void PerfSource::pump(Nanoseconds timeout, int wake_fd) {
     const Nanoseconds complete =
         take_batches(is_in_hurry_ ? now : now - std::min(timeout, kUsualWait) / 2) - kTimeInFlight;
     const bool is_check_due = now - last_check_ >= kCheckInterval;
-    if (is_check_due || now - last_cpu_list_ >= kUsualWait / 2) {
+    if (is_check_due || now - last_cpu_list_ >= longest_wait_ / 2) {
         follow_hotplug(is_check_due);
         last_cpu_list_ = now;
     }
