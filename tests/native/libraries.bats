@@ -41,7 +41,7 @@ cut_by_unwinder() {
 	"${RECORD[@]}" -- ./app
 	assert_between "$(cut_by_unwinder)" 0 0.5
 	# Its largest multiplications take more of the stack than perf events copy.
-	assert_reach_main "$([[ $BACKEND == module ]] && echo 99 || echo 90)" gmp
+	assert_reach_main "$(case $BACKEND in module) echo 99 ;; bpf) echo 95 ;; *) echo 90 ;; esac)" gmp
 }
 
 @test "OpenBLAS" {
