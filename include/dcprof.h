@@ -308,20 +308,25 @@ struct dcprof_mapping {
 
 #define DCPROF_STACK_BLOCK	4096
 #define DCPROF_NR_REGS		32
+#define DCPROF_MAX_CHAIN	128
 
 /*
  * What a reader needs to go on with the walk. The registers are those of the
  * last user frame, whose address is the program counter; the reader adds that
  * frame's callers. If it is the only frame, all registers are known. Then come:
  *
+ *	__u64 chain[];					up to @size; may be empty
  *	__u8 bytes[nr_bytes];				the stack, from @base up
  *	struct dcprof_mapping mappings[nr_mappings];	in no order; may overlap
+ *
+ * The chain is the program counter, and the return addresses that the frame pointer
+ * leads to, if it is one. Only they lead from a copy of one stack on to another, as in Go.
  *
  * Bit n of @holes says that the n-th aligned DCPROF_STACK_BLOCK, counting from the
  * one that holds @base, was absent. Its bytes in the copy are zero, and not data.
  */
 struct dcprof_stack {
-	__u32 size;		/* of this structure; the bytes start there */
+	__u32 size;		/* of this and the chain; the bytes start there */
 	__u32 flags;		/* DCPROF_STACK_* */
 	__u32 nr_bytes;		/* a multiple of 8 */
 	__u32 nr_mappings;

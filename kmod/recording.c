@@ -69,6 +69,7 @@ static void lay_out(struct dcprof_recording *recording, struct dcprof_config *co
 				dcprof_lists_max_bytes(max_frames);
 	if (stack_bytes)
 		recording->max_record += sizeof(struct dcprof_stack) + stack_bytes +
+					 DCPROF_MAX_CHAIN * sizeof(u64) +
 					 DCPROF_MAX_MAPPINGS * sizeof(struct dcprof_mapping);
 
 	config->state = security_locked_down(LOCKDOWN_PERF) ? DCPROF_STATE_LOCKED_DOWN : 0;

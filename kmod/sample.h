@@ -30,7 +30,7 @@ static inline struct dcprof_stack *dcprof_sample_stack(struct dcprof_sample *sam
 
 static inline struct dcprof_mapping *dcprof_stack_mappings(struct dcprof_stack *stack)
 {
-	return (void *)(stack + 1) + stack->nr_bytes;
+	return (void *)stack + stack->size + stack->nr_bytes;
 }
 
 /* The size of the record, going by its counts. */

@@ -11,6 +11,7 @@
 #include "user.h"
 
 #define MAPPINGS_BYTES	(DCPROF_MAX_MAPPINGS * sizeof(struct dcprof_mapping))
+#define CHAIN_BYTES	(DCPROF_MAX_CHAIN * sizeof(u64))
 /*
  * Bounds the time that a search for mappings keeps interrupts off. A word that could be
  * an address costs 1, one that has to be looked up costs more, and more as the list grows.
@@ -25,7 +26,7 @@ static long spare_bytes(struct dcprof_cpu *cpu, struct dcprof_sample *sample, u3
 {
 	const long used = (void *)(dcprof_sample_stack(sample) + 1) - (void *)sample;
 
-	return (long)room - used - (long)MAPPINGS_BYTES - cpu->ring.size / 8;
+	return (long)room - used - (long)(CHAIN_BYTES + MAPPINGS_BYTES) - cpu->ring.size / 8;
 }
 
 /* Add an empty copy to @sample, for the caller to put the registers in; NULL if no room. */
@@ -61,10 +62,26 @@ static unsigned long stack_top(struct dcprof_resolver *resolver, unsigned long s
 	return sp <= first_sp ? min(top, first_sp + ENTRY_SLACK) : top;
 }
 
+static void add_chain(struct dcprof_remote *remote, struct dcprof_stack *stack, unsigned long pc)
+{
+	const unsigned int fp = dcprof_unwind_fp_number(DCPROF_ARCH);
+	u64 record[2] = { stack->regs[fp], pc };
+	u64 *chain = (u64 *)(stack + 1);
+	unsigned int count = 0;
+
+	if (!(stack->regs_known & BIT_ULL(fp)))
+		return;
+	do
+		chain[count++] = record[1];
+	while (count < DCPROF_MAX_CHAIN && IS_ALIGNED(record[0], sizeof(u64)) &&
+	       dcprof_user_read(remote, record[0], record, 2));
+	stack->size += count * sizeof(u64);
+}
+
 /* Copy up to @end. Untouched pages, as under a large array, are left as holes. */
 static void copy_bytes(struct dcprof_remote *remote, struct dcprof_stack *stack, unsigned long end)
 {
-	void *bytes = stack + 1;
+	void *bytes = (void *)stack + stack->size;
 	unsigned long at = stack->base;
 	unsigned int block;
 
@@ -179,8 +196,8 @@ static void scan_for_mappings(struct dcprof_resolver *resolver, struct dcprof_st
 
 	work = try_words(resolver, stack, at_pc, ARRAY_SIZE(at_pc), work);
 	work = try_words(resolver, stack, stack->regs, DCPROF_NR_REGS, work);
-	work = try_words(resolver, stack, (const u64 *)(stack + 1), stack->nr_bytes / sizeof(u64),
-			 work);
+	work = try_words(resolver, stack, (const u64 *)(stack + 1),
+			 (stack->size - sizeof(*stack) + stack->nr_bytes) / sizeof(u64), work);
 	if (work < 0 || !resolver->locked)
 		stack->flags |= DCPROF_STACK_SOME_MAPPINGS;
 }
@@ -195,6 +212,8 @@ void dcprof_stack_copy(struct dcprof_cpu *cpu, struct dcprof_sample *sample, u32
 	const unsigned long wanted = cpu->recording->config.stack_bytes;
 	unsigned long length;
 
+	if (!(sample->flags & DCPROF_SAMPLE_32BIT))
+		add_chain(remote, stack, pc);
 	if (sp >= DCPROF_ARCH_RED_ZONE && sp < TASK_SIZE_MAX) {
 		stack->base = round_down(sp - DCPROF_ARCH_RED_ZONE, sizeof(u64));
 		length = stack_top(resolver, sp) - stack->base;

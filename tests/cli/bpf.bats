@@ -116,8 +116,8 @@ percent_whole() {
 	assert_between "$(awk -v before="$before" '$1 == "NMI:" { print $2 + $3 - before }' /proc/interrupts)" 500 1000000
 	dcprof report --format json | jq -c '{samples, truncated_by_cause}'
 	assert_between "$(percent_whole)" 90 100
-	# No thread has the other's frames.
-	dcprof export --format folded >stacks
+	# No thread has the other's frames. The partner begins under the name of the first.
+	dcprof export --format folded | grep -v ';partner;pthread_setname_np' >stacks
 	run -1 grep -E '^partner;.*_turn;|^waits-nofp;.*;partner;' stacks
 }
 

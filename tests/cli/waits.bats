@@ -58,7 +58,8 @@ assert_as_said() {
 	assert_between "$(dcprof report --event off-cpu --format json | jq .samples)" 100 8000
 	dcprof report --wall --format json >wall.json
 	assert_as_said "$(jq '.threads[] | select(.name == "partner") | .ns' wall.json)" life 2
-	assert_as_said "$(jq '[.threads[] | select(.name != "partner") | .ns] | add' wall.json)" life 2
+	# The first thread is older than its main(), by a time that only an emulator makes long.
+	[[ ${DCPROF_GUEST:-} ]] || assert_as_said "$(jq '[.threads[] | select(.name != "partner") | .ns] | add' wall.json)" life 2
 }
 
 @test "threads that are sampled as they exit have one row each, under their names" {

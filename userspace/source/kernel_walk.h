@@ -44,6 +44,8 @@ inline UserState state_in_copy(const dcprof_stack& stack, const Frame& last) {
                               : (stack.flags & DCPROF_STACK_CUT) != 0   ? DCPROF_END_COPY
                                                                         : DCPROF_END_UNREADABLE};
     std::copy_n(stack.regs, state.registers.size(), state.registers.begin());
+    state.chain = {reinterpret_cast<const uint64_t*>(&stack + 1),
+                   reinterpret_cast<const uint64_t*>(bytes)};
     return state;
 }
 

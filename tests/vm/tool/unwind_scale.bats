@@ -32,3 +32,7 @@ assert_whole_from_cold() {
 @test "with nothing cached, 99% of python3's stacks are whole" {
 	assert_whole_from_cold "$(python_job 10)"
 }
+
+@test "with nothing cached, copies lead from Go's system stack to the goroutine" {
+	assert_whole_from_cold "$WORKLOADS/go-garbage"
+}

@@ -196,8 +196,6 @@ StackEnd Walks::finish_walk(const dcprof_bpf_sample& head, const dcprof_stack& s
     const Frame last = walked_.back();
     walked_.pop_back();
     UserState state = state_in_copy(stack, last);
-    state.chain = {reinterpret_cast<const uint64_t*>(state.stack.data() + stack.nr_bytes),
-                   head.chain};
     if ((stack.flags & DCPROF_STACK_TRIMMED) != 0) {
         log().count(Counter::stacks_trimmed, 1);
     }

@@ -7,7 +7,6 @@
 /// What the kernel puts above the first frame is of no use, but a few words may be read.
 #define ENTRY_SLACK 64
 #define WORDS_OF_LEAF 2
-#define MAX_CHAIN 128
 
 static __always_inline struct dcprof_stack* copy_of(struct dcprof_unwind_thread* thread) {
     return (struct dcprof_stack*)&thread->body[thread->sample.words % (2 * MAX_WORDS) * 8ULL];
@@ -56,7 +55,6 @@ __noinline int add_to_chain(struct dcprof_unwind_thread* thread, __u64 address) 
     if (thread && at <= DCPROF_BPF_MAX_RECORD) {
         *(__u64*)&thread->body[at & ~7ULL] = address;
         thread->bytes += sizeof address;
-        thread->sample.chain++;
     }
     return 0;
 }
@@ -102,7 +100,6 @@ __noinline int hand_over(struct dcprof_unwind_thread* thread) {
     }
 
     struct dcprof_stack* stack = copy_of(thread);
-    stack->size = sizeof *stack;
     stack->flags = stack->nr_bytes = stack->nr_mappings = stack->holes = stack->regs_known = 0;
     stack->base = (thread->frame.sp - ARCH_RED_ZONE) & ~7ULL;
     for (__u64 reg = 0; reg < ARCH_REGISTERS; reg++) {
@@ -110,9 +107,15 @@ __noinline int hand_over(struct dcprof_unwind_thread* thread) {
     }
     thread->sample.flags |= DCPROF_BPF_COPY;
     thread->bytes = 8ULL * thread->sample.words + sizeof *stack;
+    if (!is_32bit(&thread->saved) && dcprof_unwind_load_fp(thread, &thread->frame)) {
+        struct dcprof_unwind_thread* context = thread;
+        add_to_chain(thread, thread->frame.pc);
+        bpf_loop(DCPROF_MAX_CHAIN - 1, follow_frame_pointer, &context, 0);
+    }
+    stack->size = thread->bytes - 8ULL * thread->sample.words;
 
-    const __u64 room = DCPROF_BPF_MAX_RECORD - sizeof(struct dcprof_bpf_wait) - 8 * MAX_CHAIN -
-                       thread->bytes - thread->list.bytes;
+    const __u64 room =
+        DCPROF_BPF_MAX_RECORD - sizeof(struct dcprof_bpf_wait) - thread->bytes - thread->list.bytes;
     const __u64 most = room < globals.stack_bytes ? room : globals.stack_bytes;
     __u64 length = stack_top(thread, thread->frame.sp) - stack->base;
     if (length > most) {
@@ -131,10 +134,5 @@ __noinline int hand_over(struct dcprof_unwind_thread* thread) {
         }
     }
     thread->bytes += stack->nr_bytes;
-    if (!is_32bit(&thread->saved) && dcprof_unwind_load_fp(thread, &thread->frame)) {
-        struct dcprof_unwind_thread* context = thread;
-        add_to_chain(thread, thread->frame.pc);
-        bpf_loop(MAX_CHAIN - 1, follow_frame_pointer, &context, 0);
-    }
     return 0;
 }

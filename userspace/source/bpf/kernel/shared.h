@@ -72,9 +72,6 @@ struct dcprof_bpf_sample {
     /// With DCPROF_END_NO_ROWS: the last frame's key in the map of files, or 0.
     __u64 missing_file;
     __u64 list_at;  ///< In bytes, from the first word.
-    /// So many words follow a copy: its pc, and the return addresses that the frame pointer leads
-    /// to.
-    __u64 chain;
 };
 
 /// The last bytes of the sample of a wait, or of its waker.
