@@ -202,9 +202,13 @@ static void scan_for_mappings(struct dcprof_resolver *resolver, struct dcprof_st
 		stack->flags |= DCPROF_STACK_SOME_MAPPINGS;
 }
 
-/* Fill in the copy that dcprof_stack_begin() has added, for the frame at @pc and @sp. */
+/*
+ * Fill in the copy that dcprof_stack_begin() has added, for the frame at @pc and @sp.
+ * The stack ends at or before @limit, which lies above @sp.
+ */
 void dcprof_stack_copy(struct dcprof_cpu *cpu, struct dcprof_sample *sample, u32 room,
-		       struct dcprof_remote *remote, unsigned long pc, unsigned long sp)
+		       struct dcprof_remote *remote, unsigned long pc, unsigned long sp,
+		       unsigned long limit)
 {
 	struct dcprof_stack *stack = dcprof_sample_stack(sample);
 	struct dcprof_resolver *resolver = &cpu->resolver;
@@ -216,7 +220,7 @@ void dcprof_stack_copy(struct dcprof_cpu *cpu, struct dcprof_sample *sample, u32
 		add_chain(remote, stack, pc);
 	if (sp >= DCPROF_ARCH_RED_ZONE && sp < TASK_SIZE_MAX) {
 		stack->base = round_down(sp - DCPROF_ARCH_RED_ZONE, sizeof(u64));
-		length = stack_top(resolver, sp) - stack->base;
+		length = min(stack_top(resolver, sp), limit) - stack->base;
 		if (length > min(wanted, spare)) {
 			stack->flags |= spare < wanted ? DCPROF_STACK_TRIMMED : DCPROF_STACK_CUT;
 			length = min(wanted, spare);

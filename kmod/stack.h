@@ -8,6 +8,7 @@
 struct dcprof_stack *dcprof_stack_begin(struct dcprof_cpu *cpu, struct dcprof_sample *sample,
 					u32 room);
 void dcprof_stack_copy(struct dcprof_cpu *cpu, struct dcprof_sample *sample, u32 room,
-		       struct dcprof_remote *remote, unsigned long pc, unsigned long sp);
+		       struct dcprof_remote *remote, unsigned long pc, unsigned long sp,
+		       unsigned long limit);
 
 #endif /* DCPROF_STACK_H */

@@ -227,7 +227,8 @@ static noinline void hand_over(struct dcprof_cpu *cpu, struct dcprof_sample *sam
 			stack->regs_known |= BIT_ULL(reg);
 		}
 	}
-	dcprof_stack_copy(cpu, sample, room, thread.remote, frame.pc, frame.sp);
+	dcprof_stack_copy(cpu, sample, room, thread.remote, frame.pc, frame.sp,
+			  dcprof_unwind_go_stack_top(DCPROF_ARCH, &thread, stack->regs, frame.sp));
 }
 
 /* Give @sample at most @depth frames. The last one stays in @frame. */

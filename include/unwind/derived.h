@@ -38,6 +38,24 @@ static __always_inline bool dcprof_unwind_go_cgo(enum dcprof_unwind_arch arch,
 	return true;
 }
 
+/*
+ * Where a copy from @sp can end, if that is on the stack of the goroutine whose record is
+ * in @registers; else ~0. Such a stack lies in the heap, and its size is a power of two.
+ */
+static __always_inline __u64 dcprof_unwind_go_stack_top(enum dcprof_unwind_arch arch,
+							struct dcprof_unwind_thread *thread,
+							const __u64 *registers, __u64 sp)
+{
+	const __u64 record = registers[arch == DCPROF_UNWIND_X86_64 ? 14 : 28];
+	__u64 low, top;
+
+	if (!dcprof_unwind_read(thread, record, &low) ||
+	    !dcprof_unwind_read(thread, record + DCPROF_GO_STACK_TOP, &top) ||
+	    sp <= low || sp >= top || low % 2048 || ((top - low) & (top - low - 1)))
+		return ~0ULL;
+	return top;
+}
+
 /* Go code has its record in r14 or x28. That of a thread's own stack says where we began. */
 static __always_inline bool dcprof_unwind_go_system_stack(enum dcprof_unwind_arch arch,
 							  struct dcprof_unwind_thread *thread,

@@ -75,7 +75,9 @@ static long follow_frame_pointer(__u32 index, struct dcprof_unwind_thread** cont
 
 /// Where the stack that `sp` is in ends, as far as can be known.
 static __always_inline __u64 stack_top(struct dcprof_unwind_thread* thread, __u64 sp) {
-    const __u64 top = find_mapping(thread, sp) ? found_mapping(thread)->vm_end : ~0ULL;
+    const __u64 in_go = dcprof_unwind_go_stack_top(ARCH, thread, copy_of(thread)->regs, sp);
+    const __u64 top =
+        in_go == ~0ULL && find_mapping(thread, sp) ? found_mapping(thread)->vm_end : in_go;
     const __u64 first = thread->first_sp + ENTRY_SLACK;
     return sp < first && first < top ? first : top;
 }
