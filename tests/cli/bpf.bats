@@ -88,7 +88,7 @@ percent_whole() {
 	dcprof export --format folded --no-inline 2>/dev/null | grep '^app;' >stacks
 	run -0 grep -E '^app;\[truncated\].*;\[unknown\]' stacks
 	assert_between "$(share_of_stacks ";main$(printf ';descend%.0s' {1..9})[; ]" '^app;')" 25 60
-	run -1 grep -vE ';_start;.*;main(;descend){1,9}[; ]' <(grep descend stacks | grep -v truncated)
+	run -1 grep -vE ';_start;.*;main(;descend){1,9}[; ]' <(grep ';descend[; ]' stacks | grep -v truncated)
 }
 
 @test "each sample is kept or counted as lost" {

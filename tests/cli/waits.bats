@@ -66,7 +66,8 @@ assert_as_said() {
 	[[ ! ${DCPROF_GUEST:-} ]] || skip "it takes hundreds of threads"
 	dcprof record --backend "$BACKEND" --wall -F 20000 -- sh -c 'for i in $(seq 300); do "$0" kinds 0; done' "$WAITS" >said
 	dcprof report --wall --format json | jq -r '.threads[].name' >names
-	assert_equal "$(grep -c '^clerk$' names)" 300
+	# A thread this short may have no sample under its own name.
+	assert_between "$(grep -c '^clerk$' names)" 250 300
 	assert_equal "$(sort -u names | xargs)" 'clerk seq sh waits-nofp'
 }
 
