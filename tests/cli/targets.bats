@@ -100,7 +100,9 @@ takes_threads() {
 	"${RECORD[@]}" -t "$(head -2 tids)" --duration 1
 	assert_equal "$(dcprof report --format json --tid "$(head -2 tids | paste -sd,)" | jq '.samples == .recorded')" true
 	for tid in $(head -2 tids); do
-		assert_between "$(symbol_total percent spin --tid "$tid")" 80 100
+		# With its callees: in an emulator, being preempted takes a fifth of a thread's time.
+		assert_between "$(dcprof export --format folded --tid "$tid" |
+			awk '{ all += $NF; spun += /;spin[; ]/ * $NF } END { print 100 * spun / all }')" 90 100
 	done
 }
 

@@ -152,9 +152,9 @@ assert_beyond_copy() {
 		root='runtime.goexit[^;]*(;[^;]*gowrap1)?;runtime.gcBgMarkWorker'
 		# Before 1.21, Go leaves perf events no way back on arm64.
 		[[ $backend:${DCPROF_GUEST:-} != perf:arm64-* ]] || root='\[truncated\]'
-		if [[ $backend:${DCPROF_GUEST:-} == bpf:arm64-* ]]; then
-			# So it is with the copies that BPF makes until the file has its rows.
-			assert_stacks go-garbage "^$root;runtime.systemstack" '.*' bpf
+		if [[ $backend:${DCPROF_GUEST:-} == @(bpf|module):arm64-* ]]; then
+			# So it is with the copies that are made until the file has its rows.
+			assert_stacks go-garbage "^$root;runtime.systemstack" '.*' "$backend"
 			root="($root|\[truncated\])"
 		fi
 		assert_stacks go-garbage ';runtime.systemstack[^;]*;runtime.gcBgMarkWorker' \
