@@ -117,7 +117,12 @@ BPF_FLAGS = -target bpf -mcpu=v3 -O2 -g -Wall -Wextra $(WERROR) -Wno-unused-para
 	-idirafter /usr/include/$(shell uname -m)-linux-gnu
 BPF_USER := $(call file_objects,userspace/source/bpf/embedded.cpp)
 
-$(BPF_USER): $(BPF_OBJECT)
+# This changes when clang has come or gone.
+$(BUILD)/obj/bpf-object: FORCE
+	@mkdir -p $(@D)
+	@echo '$(BPF_OBJECT)' | cmp -s - $@ || echo '$(BPF_OBJECT)' >$@
+
+$(BPF_USER): $(BPF_OBJECT) $(BUILD)/obj/bpf-object
 $(BPF_USER): TOOL_FLAGS += -DDCPROF_BPF_OBJECT='"$(BPF_OBJECT)"'
 
 $(BUILD)/obj/programs.bpf.o: userspace/source/bpf/kernel/programs.c
