@@ -83,7 +83,8 @@ void dcprof_capture(struct perf_event *event, struct perf_sample_data *data, str
 	if (counter->is_timer) {
 		overflow.period = dcprof_timer_period(counter, event, data->period, overflow.time);
 		if (unlikely(counter->is_wall_clock))
-			overflow.correction = dcprof_waits_tick(cpu, overflow.time, overflow.period);
+			overflow.correction = dcprof_waits_tick(cpu, overflow.time,
+								overflow.period);
 	} else {
 		limits = DCPROF_BRIEFLY;
 		if (unlikely(!dcprof_stage_is_open(cpu)))
