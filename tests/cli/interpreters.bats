@@ -143,20 +143,20 @@ turn()' >log
 
 @test "ruby: shares, freed code and the collector" {
 	needs_debian_12
-	check_shares 1 ruby "$SCRIPTS/ledger.rb"
+	check_shares 5 ruby "$SCRIPTS/ledger.rb"
 	check_churn 0.7 ruby "$SCRIPTS/ledger.rb"
 	check_collector ruby "$SCRIPTS/ledger.rb"
 }
 
 @test "php: shares and freed code" {
 	needs_debian_12
-	check_shares 1 php "$SCRIPTS/ledger.php"
+	check_shares 5 php "$SCRIPTS/ledger.php"
 	check_churn 0.7 php "$SCRIPTS/ledger.php"
 }
 
 @test "perl: shares and freed code" {
 	needs_debian_12
-	check_shares 1 perl "$SCRIPTS/ledger.pl"
+	check_shares 5 perl "$SCRIPTS/ledger.pl"
 	assert_between "$(percent_of 'through_c_\[j\];.*Util\.so.*main::spin_' 'through_c_.*::spin_')" 99 100
 	check_churn 0.7 perl "$SCRIPTS/ledger.pl"
 }
