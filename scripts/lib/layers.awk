@@ -16,7 +16,8 @@ BEGIN {
 	may["source"] = may["collect"] " collect pmu"
 	may["record"] = may["source"] " source"
 	may["analysis"] = may["images"] " images store"
-	may["report"] = may["export"] = may["tui"] = may["fleet"] = may["analysis"] " analysis"
+	may["report"] = may["fleet"] = may["analysis"] " analysis"
+	may["export"] = may["tui"] = may["report"] " report"
 	may["cli"] = may["record"] " record analysis report export tui fleet"
 	may["oprofile"] = may["cli"] " cli"
 

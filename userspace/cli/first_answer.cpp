@@ -39,7 +39,7 @@ void show_first_answer(const std::string& path) {
         }
         Output out(STDERR_FILENO, "standard error");
         out.write("\n");
-        write_for_terminal(contents, out);
+        write_text(contents, out);
         out.print("\nNext: dcprof view{}\n",
                   path == kDefaultRecording ? "" : " " + printable(shell_word(path)));
         out.flush();

@@ -100,11 +100,10 @@ int run_report(const Dialect& dialect, const Arguments& arguments, Console& cons
     tell_unless_shown(trust_lines(*profile, contents.trust, request.style), request, console);
     const auto results = open_results(report::has_kernel_code(*profile));
     using enum report::Format;
-    const auto write = request.style.columns != 0 ? report::write_for_terminal
-                       : request.format == text   ? report::write_text
-                       : request.format == json   ? report::write_json
-                       : request.format == csv    ? report::write_csv
-                                                  : oprofile::write_xml;
+    const auto write = request.format == text   ? report::write_text
+                       : request.format == json ? report::write_json
+                       : request.format == csv  ? report::write_csv
+                                                : oprofile::write_xml;
     write(contents, results->output());
     results->output().flush();
     return 0;

@@ -19,20 +19,19 @@ using analysis::Difference;
 using analysis::SortKey;
 
 constexpr size_t kFigureWidth = 10;
-/// A narrower one has no room for images and shares beside the function.
-constexpr size_t kWideTerminal = 120;
+
+/// A narrower terminal has no room for images and shares beside the function.
+bool is_wide(const Style& style) {
+    return style.columns == 0 || style.columns >= 120;
+}
 
 std::string name_with_file(const Change& change) {
     return change.file.empty() ? change.symbol : fmt::format("{} ({})", change.symbol, change.file);
 }
 
-std::string_view verdict_on(const Change& change) {
-    return !change.significant ? "noise" : change.sigma > 0 ? "up" : "down";
-}
-
 void add_change_names(TextLine& line, const Compared& compared, const Change& change) {
     const Style& style = compared.request.style;
-    if (style.columns == 0 || style.columns >= kWideTerminal) {
+    if (is_wide(style)) {
         line.name(image_label(*change.profile, change.row.image, style), kNameWidth);
     }
     if (compared.how.by_application) {
@@ -44,8 +43,7 @@ void add_change_names(TextLine& line, const Compared& compared, const Change& ch
 }
 
 void add_name_titles(TextLine& line, const Compared& compared) {
-    if (const size_t columns = compared.request.style.columns;
-        columns == 0 || columns >= kWideTerminal) {
+    if (is_wide(compared.request.style)) {
         line.field("image name", kNameWidth, Colour::bold);
     }
     if (compared.how.by_application) {
@@ -63,17 +61,10 @@ std::string format_amount(const Event& event, double amount) {
                                   : fmt::format("{:.1f}s", amount / kSecond);
 }
 
-std::string format_ratio(const Change& change) {
-    return change.before.amount == 0 ? "new"
-           : change.after.amount == 0
-               ? "gone"
-               : fmt::format("{:.2f}x", change.after.amount / change.before.amount);
-}
-
 void write_change_table(const Compared& compared, const Difference& difference, Output& out) {
     const Style& style = compared.request.style;
     const bool shares = compared.how.shares;
-    const bool has_percents = shares || style.columns == 0 || style.columns >= kWideTerminal;
+    const bool has_percents = shares || is_wide(style);
     TextLine line(style);
     if (style.header) {
         line.name(describe_totals(compared, difference)).end(out);
@@ -283,24 +274,41 @@ Compared::Compared(analysis::Profile& before, analysis::Profile& after,
 
 std::vector<analysis::TrustLine> Compared::trust_lines() const {
     std::vector<analysis::TrustLine> lines;
-    for (size_t side = 0; side < profiles.size(); ++side) {
-        const auto all = report::trust_lines(*profiles[side], trust[side], request.style);
-        for (const analysis::TrustLine& line : all) {
+    std::vector<analysis::TrustLine> counts;  // The first line of each side.
+    for (const size_t side : {0, 1}) {
+        auto all = report::trust_lines(*profiles[side], trust[side], request.style);
+        for (analysis::TrustLine& line : all) {
+            line.text.insert(0, side == 0 ? "Before: " : "After:  ");
             if (&line == all.data() || line.is_warning || line.is_notice ||
                 request.style.every_image) {
-                lines.push_back(
-                    {(side == 0 ? "Before: " : "After:  ") + line.text, line.is_warning});
+                lines.push_back(line);
             }
         }
+        counts.push_back(all.front());
     }
-    if (request.style.columns != 0 && !request.style.every_image && lines.size() > 3) {
-        const size_t remarks = std::erase_if(lines, [](const auto& line) {
-            return line.text.find("Samples: ") != std::string_view("Before: ").size();
-        });
-        lines.push_back(
-            {fmt::format("--verbose shows {} more remarks on these profiles", remarks), true});
+    if (request.style.columns == 0 || request.style.every_image || lines.size() <= 3) {
+        return lines;
     }
-    return lines;
+    counts.push_back(
+        {fmt::format("--verbose shows {} more remarks on these profiles", lines.size() - 2), true});
+    return counts;
+}
+
+std::string format_ratio(const Change& change) {
+    return change.before.amount == 0 ? "new"
+           : change.after.amount == 0
+               ? "gone"
+               : fmt::format("{:.2f}x", change.after.amount / change.before.amount);
+}
+
+std::string_view verdict_on(const Change& change) {
+    return !change.significant ? "noise" : change.sigma > 0 ? "up" : "down";
+}
+
+std::string verdict_on(const Difference& difference, bool shares) {
+    return shares ? fmt::format("marked shares rose by {:.1f} points", difference.cost)
+           : difference.significant ? "that is beyond noise"
+                                    : fmt::format("noise reaches {:.1f}%", difference.resolution);
 }
 
 std::string describe_totals(const Compared& compared, const Difference& difference) {
@@ -311,14 +319,10 @@ std::string describe_totals(const Compared& compared, const Difference& differen
                     : fmt::format("{:.0f} events", total.amount)) +
                (runs > 1 ? fmt::format(" (mean of {})", runs) : "");
     };
-    const std::string verdict =
-        compared.how.shares ? fmt::format("marked shares rose by {:.1f} points", difference.cost)
-        : difference.significant ? "that is beyond noise"
-                                 : fmt::format("noise reaches {:.1f}%", difference.resolution);
     return fmt::format("{}: {} before, {} after ({:+.1f}%); {}", event.name,
                        amount(difference.before, difference.runs[0]),
                        amount(difference.after, difference.runs[1]), difference.percent_change(),
-                       verdict);
+                       verdict_on(difference, compared.how.shares));
 }
 
 std::string describe_change(const Compared& compared, const Difference& difference,

@@ -28,6 +28,13 @@ struct Compared {
     std::vector<analysis::TrustLine> trust_lines() const;
 };
 
+/// "1.50x", "new" or "gone".
+std::string format_ratio(const analysis::Change& change);
+/// "up", "down" or "noise".
+std::string_view verdict_on(const analysis::Change& change);
+/// Of the whole, such as "that is beyond noise".
+std::string verdict_on(const analysis::Difference& difference, bool shares);
+
 /// "cpu-clock: 1.20 s before, 1.50 s after (+25.0%); that is beyond noise".
 std::string describe_totals(const Compared& compared, const analysis::Difference& difference);
 

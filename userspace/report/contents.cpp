@@ -228,6 +228,15 @@ ReportRow function_row(const Contents& contents, analysis::FunctionId function) 
     return row;
 }
 
+ReportRow detail_row(const ReportRow& row, ReportRow detail) {
+    detail.application = row.application;
+    detail.place.function = row.place.function;
+    detail.cpu = row.cpu;
+    detail.owner = row.owner;
+    detail.step = row.step;
+    return detail;
+}
+
 uint64_t count_of(const analysis::Profile& profile, EventId event) {
     const uint64_t fixed = profile.fixed_period(event);
     const analysis::Weight total = profile.total(event);

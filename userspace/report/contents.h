@@ -93,6 +93,9 @@ Contents make_contents(analysis::Profile& profile, const Request& request);
 /// The row of a function in a call graph or tree, with its first line if that is to be shown.
 analysis::ReportRow function_row(const Contents& contents, analysis::FunctionId function);
 
+/// One of a row's sampled addresses, under the row's names.
+analysis::ReportRow detail_row(const analysis::ReportRow& row, analysis::ReportRow detail);
+
 /// The events between samples; their mean for an event that was sampled at a frequency.
 uint64_t count_of(const analysis::Profile& profile, EventId event);
 

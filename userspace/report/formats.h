@@ -8,10 +8,10 @@
 
 namespace dcprof::report {
 
-/// In opreport's layouts.
+/// In opreport's layouts, unless Style::columns says that it is for a terminal.
 void write_text(const Contents& contents, Output& out);
-/// Fitted to Style::columns, with times.
-void write_for_terminal(const Contents& contents, Output& out);
+/// One section of that: fitted to the terminal, with times.
+void write_for_terminal(const Contents& contents, const Section& section, Output& out);
 void write_json(const Contents& contents, Output& out);
 void write_csv(const Contents& contents, Output& out);
 

@@ -43,35 +43,38 @@ std::string_view line_in(const SourceText& source, uint32_t line) {
     return line - 1 < source.lines.size() ? source.lines[line - 1] : std::string_view();
 }
 
-/// The numbers of the lines to show, rising. A line with samples is shown even if the file has no
-/// such line, so that no sample goes missing.
-std::vector<uint32_t> lines_to_show(const AnnotatedFile& file, size_t line_count,
-                                    std::optional<uint32_t> context) {
+}  // namespace
+
+std::vector<uint32_t> lines_around(const SourceText& source, const std::set<uint32_t>& marked,
+                                   uint64_t reach, uint64_t longest_gap) {
     std::vector<uint32_t> shown;
     uint64_t next = 1;
-    const auto show = [&](uint64_t first, uint64_t last) {
-        for (next = std::max(next, first); next <= std::min<uint64_t>(last, line_count); ++next) {
+    uint64_t previous = 0;
+    for (const uint64_t line : marked) {
+        if (previous == 0 || line - previous > longest_gap) {
+            next = std::max(next, line - std::min(line, reach));
+        }
+        for (; next <= std::min<uint64_t>(line + reach, source.lines.size()); ++next) {
             shown.push_back(static_cast<uint32_t>(next));
         }
-    };
-    std::set<uint32_t> marked;
-    for (const auto& entry : file.lines) {
-        marked.insert(entry.first);
-    }
-    for (const auto& entry : file.functions) {
-        marked.insert(entry.first);
-    }
-    for (const uint64_t line : marked) {
-        const uint64_t reach = context.value_or(UINT32_MAX);
-        show(line - std::min(line, reach), line + reach);
-        if (line > line_count) {
+        if (line > source.lines.size()) {
             shown.push_back(static_cast<uint32_t>(line));
         }
+        previous = line;
     }
     return shown;
 }
 
-}  // namespace
+std::string line_without_tabs(const SourceText& source, uint32_t line) {
+    constexpr size_t kTabWidth = 4;
+    const std::string_view whole = line_in(source, line);
+    std::string text;
+    for (const char next : whole.substr(0, whole.find_last_not_of("\r \t") + 1)) {
+        text.append(next == '\t' ? kTabWidth - text.size() % kTabWidth : 1,
+                    next == '\t' ? ' ' : next);
+    }
+    return text;
+}
 
 Listing::Listing(analysis::Profile& profile, analysis::Columns columns,
                  const ListingRequest& request, Notices& notices)
@@ -176,17 +179,6 @@ void Listing::write_heading(const analysis::Trust& trust, Output& out) const {
     out.write(" */\n");
 }
 
-void Listing::write_source_line(const SourceText& source, uint32_t line, Output& out) const {
-    if (line > source.lines.size()) {
-        out.print("/* line {} */", line);
-        return;
-    }
-    if (request_.line_numbers) {
-        out.print("{:>5}  ", line);
-    }
-    out.write(printable_code(line_in(source, line)));
-}
-
 void Listing::write_total(const AnnotatedFile& file, Output& out) {
     out.print("/*\n * Total samples for file : \"{}\"\n *\n * {}\n",
               comment(profile_.functions()[file.file]), figures(file.total));
@@ -198,14 +190,27 @@ void Listing::write_total(const AnnotatedFile& file, Output& out) {
 
 void Listing::write_lines(const AnnotatedFile& file, Output& out) {
     const SourceText& source = text_of(file.file);
+    std::set<uint32_t> marked;
+    for (const auto& entry : file.lines) {
+        marked.insert(entry.first);
+    }
+    for (const auto& entry : file.functions) {
+        marked.insert(entry.first);
+    }
     uint32_t previous = 0;
-    for (const uint32_t line : lines_to_show(file, source.lines.size(), request_.context)) {
+    for (const uint32_t line :
+         lines_around(source, marked, request_.context.value_or(UINT32_MAX))) {
         if (line != std::exchange(previous, line) + 1 && line <= source.lines.size()) {
             out.print("{}:/* line {} */\n", margin({}), line);
         }
         const auto sampled = file.lines.find(line);
         out.print("{}:", margin(sampled == file.lines.end() ? Cells{} : sampled->second));
-        write_source_line(source, line, out);
+        if (line > source.lines.size()) {
+            out.print("/* line {} */", line);
+        } else {
+            out.write(request_.line_numbers ? fmt::format("{:>5}  ", line) : "");
+            out.write(printable_code(line_in(source, line)));
+        }
         for (auto [entry, end] = file.functions.equal_range(line); entry != end; ++entry) {
             const ReportRow& function = *entry->second;
             out.print(" /* {} total: {}*/",

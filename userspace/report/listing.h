@@ -4,6 +4,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 
 #include "analysis/annotation.h"
 #include "analysis/source_text.h"
@@ -13,6 +14,16 @@
 #include "report/text_line.h"
 
 namespace dcprof::report {
+
+/// The lines to show, rising: the marked ones, those within `reach` of one, and those between two
+/// that are at most `longest_gap` apart. A marked line is among them even if the file has no such
+/// line, so that no sample goes missing.
+std::vector<uint32_t> lines_around(const analysis::SourceText& source,
+                                   const std::set<uint32_t>& marked, uint64_t reach,
+                                   uint64_t longest_gap = 0);
+
+/// With spaces for its tabs, and none at its end. Empty if the file has no such line.
+std::string line_without_tabs(const analysis::SourceText& source, uint32_t line);
 
 struct ListingRequest {
     bool source = false;
@@ -58,7 +69,6 @@ private:
     std::vector<bool> near_samples(const std::vector<analysis::Instruction>& code) const;
     std::string figures(const analysis::Cells& cells) const;
     std::string margin(const analysis::Cells& cells) const;
-    void write_source_line(const analysis::SourceText& source, uint32_t line, Output& out) const;
     void write_function(const analysis::ReportRow& function, Output& out);
 
     analysis::Profile& profile_;

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // A column for each part of a grouping.
-#include "report/name_columns.h"
-
 #include "base/calendar.h"
 #include "report/text_line.h"
 
@@ -17,6 +15,7 @@ std::vector<NameColumn> name_columns(const Contents& contents, bool with_lines) 
     const analysis::Grouping& by = contents.grouping;
     const analysis::Profile& profile = contents.profile;
     const Style& style = contents.request.style;
+    const bool on_terminal = style.columns != 0;
     // clang-format off
     std::vector<NameColumn> columns = {
         {by.cpu, "cpu", 5,
@@ -25,22 +24,26 @@ std::vector<NameColumn> name_columns(const Contents& contents, bool with_lines) 
          [](const ReportRow& row) { return row.owner->cgroup; }},
         {by.process || by.thread, "pid", kCountWidth,
          [](const ReportRow& row) { return std::to_string(row.owner->pid); }},
-        {by.process, "process name", kThreadWidth,
+        {by.process, on_terminal ? "process" : "process name", kThreadWidth,
          [](const ReportRow& row) { return row.owner->process; }},
         {by.thread, "tid", kCountWidth,
          [](const ReportRow& row) { return std::to_string(row.owner->tid); }},
-        {by.thread || by.thread_name, "thread name", kThreadWidth,
+        {by.thread || by.thread_name, on_terminal ? "thread" : "thread name", kThreadWidth,
          [](const ReportRow& row) { return row.owner->thread; }},
-        {with_lines, "linenr info", kSourceWidth,
-         [&](const ReportRow& row) { return source_label(profile, row.place, style); }},
-        {by.image, "image name", kNameWidth,
+        {with_lines, on_terminal ? "line" : "linenr info", kSourceWidth,
+         [&, on_terminal](const ReportRow& row) {
+             return on_terminal && row.place.line == 0 ? "-" : source_label(profile, row.place, style);
+         }},
+        {by.image, on_terminal ? "image" : "image name", kNameWidth,
          [&](const ReportRow& row) { return std::string(image_label(profile, row.image, style)); }},
-        {by.application, "app name", kNameWidth,
+        {by.application, on_terminal ? "app" : "app name", kNameWidth,
          [&](const ReportRow& row) {
              return std::string(image_label(profile, row.application, style));
          }},
-        {by.symbol, "symbol name", 0,
+        {by.symbol, on_terminal ? "function" : "symbol name", 0,
          [&](const ReportRow& row) { return symbol_label(profile.functions()[row.place.function]); }},
+        {on_terminal && by.process && !by.symbol, "command", 0,
+         [](const ReportRow& row) { return row.owner->arguments; }},
     };
     // clang-format on
     for (size_t i = by.labels.size(); i-- > 0;) {

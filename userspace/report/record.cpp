@@ -4,31 +4,8 @@
 
 #include <fmt/format.h>
 
-#include "base/calendar.h"
-
 namespace dcprof::report {
 namespace {
-
-void add_owner(Record& record, const analysis::Grouping& by, const analysis::ReportRow& row) {
-    if (by.cpu) {
-        record.field("cpu", row.cpu);
-    }
-    for (size_t i = 0; i < by.labels.size(); ++i) {
-        record.field("label:" + by.labels[i], row.owner->labels[i]);
-    }
-    if (by.cgroup) {
-        record.field("cgroup", row.owner->cgroup);
-    }
-    if (by.process || by.thread) {
-        record.field("pid", row.owner->pid).field("process", row.owner->process);
-    }
-    if (by.thread) {
-        record.field("tid", row.owner->tid);
-    }
-    if (by.thread || by.thread_name) {
-        record.field("thread", row.owner->thread);
-    }
-}
 
 void add_problems(Json& json, std::string_view key, const analysis::Profile& profile,
                   const std::vector<analysis::ImageProblem>& problems) {
@@ -50,54 +27,6 @@ Record& Record::weight(const analysis::Weight& part, const analysis::Weight& who
                        const std::string& prefix) {
     field(prefix + "samples", part.samples).field(prefix + "period", part.period);
     return field(prefix + "percent", percent(part, whole));
-}
-
-void add_column(Record& record, std::string_view key, const Contents& contents,
-                const analysis::Column& column) {
-    record.field(key, contents.profile.catalog()[column.event].name);
-    for (const auto& [name, number] :
-         {std::pair("cpu", column.cpu), {"pid", column.pid}, {"tid", column.tid}}) {
-        if (number) {
-            record.field(name, *number);
-        }
-    }
-}
-
-void add_names(Record& record, const Contents& contents, const analysis::Grouping& grouping,
-               const analysis::ReportRow& row) {
-    const Request& request = contents.request;
-    const analysis::Functions& functions = contents.profile.functions();
-    const analysis::Function& function = functions[row.place.function];
-    if (grouping.time) {
-        record.field("time", format_moment(row.step * contents.profile.settings().step));
-    }
-    add_owner(record, grouping, row);
-    if (grouping.application) {
-        record.field("application", image_label(contents.profile, row.application, request.style));
-    }
-    if (grouping.image) {
-        record.field("image", image_label(contents.profile, row.image, request.style));
-    }
-    if (grouping.image && !grouping.symbol && record.is_json()) {
-        const ImageInfo& image = contents.profile.catalog()[row.image];
-        record.field("path", image.path).field("build_id", image.build_id);
-    }
-    if (grouping.symbol) {
-        record.field("symbol", function.name);
-    }
-    if (grouping.symbol &&
-        (record.is_json() ? function.inlined : grouping.inlined || request.view != View::rows)) {
-        record.field("inlined", function.inlined);
-    }
-    if (record.is_json() && function.unnamed != Unnamed::named && function.image != kNoImage) {
-        record.field("unnamed", describe(function.unnamed).key);
-    }
-    if (request.show_address && (grouping.symbol || grouping.address)) {
-        record.field("address", fmt::format("{:#x}", row.address));
-    }
-    if (request.shows_lines() && (grouping.symbol || grouping.address)) {
-        record.field("file", functions[row.place.file]).field("line", row.place.line);
-    }
 }
 
 void add_causes(Json& json, std::string_view key, const std::vector<analysis::Cause>& causes) {

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Named values, which become the fields of an object of JSON, or a line of CSV; and those of a
-// report's rows.
+// Named values, which become the fields of an object of JSON, or a line of CSV.
 #pragma once
 
 #include <string>
@@ -58,14 +57,6 @@ private:
     std::string keys_;
     std::string values_;
 };
-
-/// The event and, where they are kept apart, the CPU, process and thread.
-void add_column(Record& record, std::string_view key, const Contents& contents,
-                const analysis::Column& column);
-
-/// What tells the row from others. In CSV the keys depend on the grouping alone.
-void add_names(Record& record, const Contents& contents, const analysis::Grouping& grouping,
-               const analysis::ReportRow& row);
 
 /// An object with the count of each cause.
 void add_causes(Json& json, std::string_view key, const std::vector<analysis::Cause>& causes);

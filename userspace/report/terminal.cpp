@@ -2,7 +2,6 @@
 // The views of a report as a person at a terminal gets them: with times, and no wider than it is.
 #include "base/text.h"
 #include "report/formats.h"
-#include "report/name_columns.h"
 #include "report/table.h"
 
 namespace dcprof::report {
@@ -19,10 +18,6 @@ public:
           request_(contents.request),
           section_(section),
           names_(name_columns(contents, request_.shows_lines() || section.shows_waiting_lines)) {
-        if (contents.grouping.process && !contents.grouping.symbol) {
-            names_.push_back(
-                {true, "command", 0, [](const ReportRow& row) { return row.owner->arguments; }});
-        }
         if (request_.is_tree()) {
             names_.erase(names_.begin(), names_.end() - 1);
         }
@@ -46,22 +41,15 @@ public:
             }
         }
         for (const NameColumn& column : std::span(names_).first(names_.size() - 1)) {
-            table_.add_column(title_of(column), false);
+            table_.add_column(std::string(column.title), false);
         }
         add_rows();
         add_call_graph();
         add_tree();
-        table_.write(title_of(names_.back()), request_.style, out);
+        table_.write(names_.back().title, request_.style, out);
     }
 
 private:
-    static std::string title_of(const NameColumn& column) {
-        return column.title == "symbol name" ? "function"
-               : column.title == "linenr info"
-                   ? "line"
-                   : std::string(column.title.substr(0, column.title.rfind(" name")));
-    }
-
     const Event& event_of(size_t column) const {
         return contents_.profile.catalog()[section_.columns[column].event];
     }
@@ -110,8 +98,7 @@ private:
             }
         }
         for (const NameColumn& column : std::span(names_).first(names_.size() - 1)) {
-            const bool lacks_line = column.title == "linenr info" && row.place.line == 0;
-            cells_.push_back({lacks_line ? "-" : column.text(row), Colour::faint});
+            cells_.push_back({column.text(row), Colour::faint});
         }
         const analysis::Function& function = contents_.profile.functions()[row.place.function];
         last.names = {contents_.grouping.symbol ? function.name : names_.back().text(row)};
@@ -123,10 +110,8 @@ private:
         for (const ReportRow& row : section_.rows) {
             add_row(row, row.cells);
             for (const ReportRow& detail : row.children) {
-                ReportRow named{row.application, row.image,      detail.place,
-                                row.cpu,         detail.address, row.owner};
-                named.place.function = row.place.function;
-                add_row(named, detail.cells, {.guide = "  ", .colour = Colour::faint});
+                add_row(detail_row(row, detail), detail.cells,
+                        {.guide = "  ", .colour = Colour::faint});
             }
         }
     }
@@ -206,21 +191,8 @@ private:
 
 }  // namespace
 
-void write_for_terminal(const Contents& contents, Output& out) {
-    const Style& style = contents.request.style;
-    write_lines(heading_lines(contents.profile, contents.sections, contents.trust, style), style,
-                out);
-    for (const Section& section : contents.sections) {
-        if (style.header || &section != contents.sections.data()) {
-            out.write("\n");
-        }
-        if (contents.sections.size() > 1) {
-            const analysis::Column& column = section.columns.front();
-            const std::string& event = contents.profile.catalog()[column.event].name;
-            TextLine(style).name(trim(event + " " + column_label(column))).end(out);
-        }
-        TerminalLayout(contents, section).write(out);
-    }
+void write_for_terminal(const Contents& contents, const Section& section, Output& out) {
+    TerminalLayout(contents, section).write(out);
 }
 
 }  // namespace dcprof::report

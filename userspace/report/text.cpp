@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "report/formats.h"
-#include "report/name_columns.h"
 #include "report/text_line.h"
 
 namespace dcprof::report {
@@ -269,14 +268,20 @@ void write_text(const Contents& contents, Output& out) {
     const Request& request = contents.request;
     write_lines(heading_lines(contents.profile, contents.sections, contents.trust, request.style),
                 request.style, out);
+    const bool on_terminal = request.style.columns != 0;
     for (const Section& section : contents.sections) {
+        if (on_terminal ? request.style.header || &section != contents.sections.data()
+                        : contents.sections.size() > 1) {
+            out.write("\n");
+        }
         if (contents.sections.size() > 1) {
             const analysis::Column& column = section.columns.front();
             const std::string& event = contents.profile.catalog()[column.event].name;
-            out.write("\n");
             TextLine(request.style).name(trim(event + " " + column_label(column))).end(out);
         }
-        if (request.view == View::applications) {
+        if (on_terminal) {
+            write_for_terminal(contents, section, out);
+        } else if (request.view == View::applications) {
             write_summary(contents, section, out);
         } else if (request.view == View::rows) {
             TableLayout(contents, section, out).write_rows();

@@ -2,6 +2,7 @@
 // The pieces of every text layout: lines of left-aligned fields, percentages and the heading.
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string>
 
@@ -76,5 +77,18 @@ void write_lines(const std::vector<analysis::TrustLine>& lines, const Style& sty
 
 /// "cpu:3", "tgid:7" or "tid:8"; empty for a column that has all of its event's samples.
 std::string column_label(const analysis::Column& column);
+
+/// A column that says what a row stands for.
+struct NameColumn {
+    bool shown;
+    std::string_view title;
+    size_t width;                                                     ///< In opreport's layouts.
+    std::function<std::string(const analysis::ReportRow& row)> text;  ///< Untrusted.
+};
+
+/// Those of the grouping. If there is one for the function, it is the last.
+std::vector<NameColumn> name_columns(const Contents& contents, bool with_lines);
+
+std::string symbol_label(const analysis::Function& function);
 
 }  // namespace dcprof::report
