@@ -25,23 +25,27 @@ int as_arrow(int key) {
     return at == std::string_view::npos ? key : kArrows[at];
 }
 
-std::optional<Kind> kind_for(int key) {
-    using enum Kind;
-    static constexpr auto kKinds = std::to_array<std::pair<int, Kind>>({{'s', functions},
-                                                                        {'i', images},
-                                                                        {'p', processes},
-                                                                        {'t', threads},
-                                                                        {'w', times},
-                                                                        {'c', calls},
-                                                                        {'d', top_down},
-                                                                        {'u', bottom_up},
-                                                                        {'g', flame_graph},
-                                                                        {'a', code},
-                                                                        {'!', trust},
-                                                                        {'?', Kind::keys}});
-    const auto* found = std::ranges::find(kKinds, key, &std::pair<int, Kind>::first);
-    return found == kKinds.end() ? std::nullopt : std::optional(found->second);
-}
+/// The key that leads to a kind of page, and what lays that out.
+struct PageType {
+    int key;
+    Kind kind;
+    std::unique_ptr<View> (*make_view)(const Context& context);
+};
+
+constexpr auto kPageTypes = std::to_array<PageType>({
+    {'s', Kind::functions, list_functions},
+    {'i', Kind::images, list_owners},
+    {'p', Kind::processes, list_owners},
+    {'t', Kind::threads, list_owners},
+    {'w', Kind::times, list_times},
+    {'c', Kind::calls, list_calls},
+    {'d', Kind::top_down, make_tree},
+    {'u', Kind::bottom_up, make_tree},
+    {'g', Kind::flame_graph, make_flame_graph},
+    {'a', Kind::code, make_code_view},
+    {'!', Kind::trust, list_trust},
+    {'?', Kind::keys, list_keys},
+});
 
 void erase_last_character(std::string& text) {
     while (!text.empty() && (text.back() & 0xc0) == 0x80) {
@@ -70,40 +74,13 @@ void Browser::notice(std::string_view text) {
     }
 }
 
-std::unique_ptr<View> Browser::make_view() {
-    const Size room{size_.width, std::max(size_.height, kLinesAroundView + 2) - kLinesAroundView};
-    const Context context{*profiles_, settings_, pages_.back(), room};
-    switch (context.page.kind) {
-    case Kind::functions:
-        return profiles_->is_comparison() ? list_changes(context) : list_functions(context);
-    case Kind::images:
-    case Kind::processes:
-    case Kind::threads:
-        return list_owners(context);
-    case Kind::times:
-        return list_times(context);
-    case Kind::calls:
-        return list_calls(context);
-    case Kind::top_down:
-    case Kind::bottom_up:
-        return make_tree(context);
-    case Kind::flame_graph:
-        return make_flame_graph(context);
-    case Kind::code:
-        return make_code_view(context);
-    case Kind::trust:
-        return list_trust(context, notices_);
-    case Kind::keys:
-        break;
-    }
-    return list_keys(context);
-}
-
 View& Browser::view() {
+    const Size room{size_.width, std::max(size_.height, kLinesAroundView + 2) - kLinesAroundView};
     while (!view_) {
         on_work();
         try {
-            view_ = make_view();
+            const auto* type = std::ranges::find(kPageTypes, pages_.back().kind, &PageType::kind);
+            view_ = type->make_view({*profiles_, settings_, pages_.back(), room, notices_});
         } catch (const Error& error) {
             // Such as a range of time without samples.
             if (pages_.size() == 1) {
@@ -269,8 +246,9 @@ void Browser::toggle(int key) {
 }
 
 void Browser::obey(int key) {
-    if (const std::optional<Kind> kind = kind_for(key)) {
-        return go_to(*kind);
+    if (const auto* type = std::ranges::find(kPageTypes, key, &PageType::key);
+        type != kPageTypes.end()) {
+        return go_to(type->kind);
     }
     switch (key) {
     case keys::kEnter:

@@ -31,7 +31,6 @@ private:
     enum class Prompt : uint8_t { none, search, time };
 
     View& view();
-    std::unique_ptr<View> make_view();
     /// The page, for a change that calls for a new view.
     Page& change_page();
     void go_to(Page page);

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "analysis/short_name.h"
+#include "report/comparison.h"
 #include "tui/list_view.h"
 
 namespace dcprof::tui {
@@ -119,35 +120,24 @@ private:
     }
 
     std::string describe_whole() const {
-        const std::string verdict =
-            shares_ ? fmt::format("marked shares rose by {:.1f} points", difference_.cost)
-            : difference_.modes_differ ? "only one side counts both user code and the kernel"
-            : difference_.significant
-                ? "that is beyond noise"
-                : fmt::format("noise reaches {:.1f}%", difference_.resolution);
+        const std::string verdict = difference_.modes_differ && !shares_
+                                        ? "only one side counts both user code and the kernel"
+                                        : report::verdict_on(difference_, shares_);
         return fmt::format("{} before, {} after ({:+.1f}%); {}", amount(difference_.before),
                            amount(difference_.after), difference_.percent_change(), verdict);
     }
 
     ScreenLine line_of(const Change& change) const {
         const Slice& slice = *sides_[side_of(change)];
-        const std::string ratio =
-            shares_                     ? fmt::format("{:+.2f}", difference_.shift(change))
-            : change.before.amount == 0 ? "new"
-            : change.after.amount == 0
-                ? "gone"
-                : fmt::format("{:.2f}x", change.after.amount / change.before.amount);
-        const bool is_up = change.sigma > 0;
-        const char* verdict = by_total_             ? ""
-                              : !change.significant ? "noise"
-                              : is_up               ? "up"
-                                                    : "down";
+        const std::string ratio = shares_ ? fmt::format("{:+.2f}", difference_.shift(change))
+                                          : report::format_ratio(change);
+        const std::string_view verdict = by_total_ ? "" : report::verdict_on(change);
         ScreenLine line(fmt::format("{:>9}{:7.2f}{:>9}{:7.2f}", amount(change.before),
                                     percent(change.before, difference_.before),
                                     amount(change.after),
                                     percent(change.after, difference_.after)));
         line.add(fmt::format("{:>8} {:<8}", ratio, verdict), !change.significant ? Emphasis::none
-                                                             : is_up             ? Emphasis::hot
+                                                             : change.sigma > 0  ? Emphasis::hot
                                                                                  : Emphasis::warm);
         if (image_width_ > 0) {
             line.field(slice.functions().image_name(change.row.image), image_width_ - 1).add(" ");

@@ -8,6 +8,7 @@
 
 #include "analysis/annotation.h"
 #include "base/text.h"
+#include "report/listing.h"
 
 namespace dcprof::tui {
 namespace {
@@ -17,6 +18,10 @@ using analysis::FunctionId;
 using analysis::SourceLine;
 
 using CostsByOffset = std::map<Offset, CodeCost>;
+
+constexpr uint64_t kLinesAround = 3;
+/// Up to so many lines between two that have code are shown too.
+constexpr uint64_t kLongestGap = 200;
 
 /// An inlined function's heaviest host.
 FunctionId heaviest_symbol(const analysis::FunctionCosts& costs) {
@@ -69,33 +74,6 @@ std::vector<CodeRow> list_instructions(analysis::Profile& profile, FunctionId fu
     return rows;
 }
 
-std::string without_tabs(std::string_view line) {
-    constexpr size_t kTabWidth = 4;
-    std::string text;
-    for (const char next : line.substr(0, line.find_last_not_of("\r \t") + 1)) {
-        text.append(next == '\t' ? kTabWidth - text.size() % kTabWidth : 1,
-                    next == '\t' ? ' ' : next);
-    }
-    return text;
-}
-
-/// The lines that have code, with short gaps between them filled, and a few more around them.
-std::set<uint32_t> lines_around(const std::set<uint32_t>& with_code, uint64_t line_count) {
-    constexpr uint64_t kAround = 3;
-    constexpr uint64_t kLongestGap = 200;
-    std::set<uint32_t> lines = with_code;
-    uint64_t previous = 0;
-    for (const uint64_t line : with_code) {
-        const bool is_near = previous != 0 && line - previous <= kLongestGap;
-        const uint64_t first = is_near ? previous : std::max(line, kAround + 1) - kAround;
-        for (uint64_t near = first; near <= std::min(line + kAround, line_count); ++near) {
-            lines.insert(static_cast<uint32_t>(near));
-        }
-        previous = line;
-    }
-    return lines;
-}
-
 std::string title_of(const std::string& path, const analysis::SourceText& text, Nanoseconds built) {
     return fmt::format("{}{}", base_name(path),
                        text.path.empty()           ? " (cannot be read; try --search-dirs)"
@@ -128,14 +106,14 @@ void CodeListing::list_source(analysis::Functions& functions, FunctionId functio
         if (files.size() > 1) {
             source.push_back({.id = id_of_line(path, 0), .text = titles[file], .is_caption = true});
         }
-        for (const uint32_t line : lines_around(with_code, text.lines.size())) {
+        for (const uint32_t line :
+             report::lines_around(text, with_code, kLinesAround, kLongestGap)) {
             const auto cost = costs.find({file, line});
             if (line <= text.lines.size() || cost != costs.end()) {
-                source.push_back(
-                    {id_of_line(path, line),
-                     {file, line},
-                     line <= text.lines.size() ? without_tabs(text.lines[line - 1]) : "",
-                     cost == costs.end() ? CodeCost{} : cost->second});
+                source.push_back({id_of_line(path, line),
+                                  {file, line},
+                                  report::line_without_tabs(text, line),
+                                  cost == costs.end() ? CodeCost{} : cost->second});
             }
         }
     }

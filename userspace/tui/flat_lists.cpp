@@ -80,6 +80,9 @@ Owner owner_of(const ReportRow& row, const Slice& slice, Kind kind, bool by_name
 }  // namespace
 
 std::unique_ptr<View> list_functions(const Context& context) {
+    if (context.profiles.is_comparison()) {
+        return list_changes(context);
+    }
     auto list = std::make_unique<ListView>(context, context.slice());
     Slice& slice = list->slice();
     const Settings& settings = context.settings;

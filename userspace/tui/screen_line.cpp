@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Measuring and cutting UTF-8.
+// From UTF-8 to characters and their widths.
 #include "tui/screen_line.h"
 
 #include <algorithm>
@@ -11,53 +11,33 @@
 namespace dcprof::tui {
 namespace {
 
-struct Character {
-    wchar_t code = 0;
-    size_t bytes = 1;
-
-    /// The first one of valid UTF-8.
-    explicit Character(std::string_view text) {
-        const auto lead = static_cast<uint8_t>(text[0]);
-        const int ones = std::countl_one(lead);
-        code = lead & (0x7f >> ones);
-        bytes = std::clamp<size_t>(ones, 1, text.size());
-        for (const char next : text.substr(1, bytes - 1)) {
-            code = code << 6 | (next & 0x3f);
-        }
+/// Takes the first character off valid UTF-8.
+wchar_t take_character(std::string_view& text) {
+    const auto lead = static_cast<uint8_t>(text[0]);
+    const int ones = std::countl_one(lead);
+    const size_t bytes = std::clamp<size_t>(ones, 1, text.size());
+    wchar_t code = lead & (0x7f >> ones);
+    for (const char next : text.substr(1, bytes - 1)) {
+        code = code << 6 | (next & 0x3f);
     }
-
-    bool is_in_locale() const { return bytes == 1 || ::wcwidth(code) >= 0; }
-    size_t columns() const { return bytes > 1 && is_in_locale() ? ::wcwidth(code) : 1; }
-};
-
-/// The longest start of printable text that has at most so many columns.
-std::string_view start_of(std::string_view text, size_t columns) {
-    size_t end = 0;
-    while (end < text.size()) {
-        const Character next(text.substr(end));
-        if (next.columns() > columns) {
-            break;
-        }
-        columns -= next.columns();
-        end += next.bytes;
-    }
-    return text.substr(0, end);
+    text.remove_prefix(bytes);
+    return code;
 }
 
-size_t columns_of_printable(std::string_view text) {
-    size_t columns = 0;
-    while (!text.empty()) {
-        const Character next(text);
-        columns += next.columns();
-        text.remove_prefix(next.bytes);
-    }
-    return columns;
+/// The character, or a stand-in from ASCII if the locale lacks it.
+wchar_t in_locale(wchar_t character) {
+    constexpr std::wstring_view kDrawn = L"│├└─…█›‹→";
+    constexpr std::wstring_view kStandIns = L"||`-~#><>";
+    const size_t known = kDrawn.find(character);
+    return ::wcwidth(character) >= 0          ? character
+           : known == std::wstring_view::npos ? L'?'
+                                              : kStandIns[known];
 }
 
 }  // namespace
 
 size_t columns_of(std::string_view text) {
-    return columns_of_printable(printable(text));
+    return ScreenLine(text).width();
 }
 
 std::vector<ScreenLine> wrapped(std::string_view text, size_t columns, Emphasis emphasis) {
@@ -71,31 +51,17 @@ std::vector<ScreenLine> wrapped(std::string_view text, size_t columns, Emphasis 
     return lines;
 }
 
-std::string in_locale(std::string_view text) {
-    constexpr std::wstring_view kDrawn = L"│├└─…█›‹→";
-    constexpr std::string_view kStandIns = "||`-~#><>";
-    std::string shown;
-    while (!text.empty()) {
-        const Character next(text);
-        if (next.is_in_locale()) {
-            shown += text.substr(0, next.bytes);
-        } else {
-            const size_t known = kDrawn.find(next.code);
-            shown += known == std::wstring_view::npos ? '?' : kStandIns[known];
-        }
-        text.remove_prefix(next.bytes);
-    }
-    return shown;
-}
-
 ScreenLine& ScreenLine::add(std::string_view text, Emphasis emphasis) {
-    spans_.push_back({printable(text), emphasis});
-    width_ += columns_of_printable(spans_.back().text);
+    const std::string shown = printable(text);
+    for (std::string_view rest = shown; !rest.empty();) {
+        cells_.push_back({in_locale(take_character(rest)), emphasis});
+        width_ += ::wcwidth(cells_.back().character);
+    }
     return *this;
 }
 
 ScreenLine& ScreenLine::add(const ScreenLine& more) {
-    spans_.insert(spans_.end(), more.spans_.begin(), more.spans_.end());
+    cells_.insert(cells_.end(), more.cells_.begin(), more.cells_.end());
     width_ += more.width_;
     return *this;
 }
@@ -109,22 +75,15 @@ ScreenLine& ScreenLine::field(std::string_view text, size_t columns, Emphasis em
 }
 
 ScreenLine& ScreenLine::resize(size_t columns) {
-    while (width_ > columns) {
-        std::string& last = spans_.back().text;
-        width_ -= columns_of_printable(last);
-        if (width_ >= columns) {
-            spans_.pop_back();
-        } else {
-            last.resize(start_of(last, columns - width_).size());
-            width_ += columns_of_printable(last);
-        }
+    for (; width_ > columns; cells_.pop_back()) {
+        width_ -= ::wcwidth(cells_.back().character);
     }
     return add(std::string(columns - width_, ' '));
 }
 
 ScreenLine& ScreenLine::emphasise(Emphasis emphasis) {
-    for (Span& span : spans_) {
-        span.emphasis = emphasis;
+    for (Cell& cell : cells_) {
+        cell.emphasis = emphasis;
     }
     return *this;
 }

@@ -32,11 +32,11 @@ struct Size {
     bool operator==(const Size&) const = default;
 };
 
-/// Takes untrusted text, and holds only printable text.
+/// Takes untrusted text, and holds only characters that the terminal can show.
 class ScreenLine {
 public:
-    struct Span {
-        std::string text;
+    struct Cell {
+        wchar_t character = L' ';
         Emphasis emphasis = Emphasis::none;
     };
 
@@ -56,17 +56,15 @@ public:
     size_t width() const { return width_; }
     /// The columns that are left of so many.
     size_t room_in(size_t columns) const { return columns > width_ ? columns - width_ : 0; }
-    const std::vector<Span>& spans() const { return spans_; }
+    const std::vector<Cell>& cells() const { return cells_; }
 
 private:
-    std::vector<Span> spans_;
+    std::vector<Cell> cells_;
     size_t width_ = 0;
 };
 
 size_t columns_of(std::string_view text);
 /// Breaks it at spaces, and indents all lines but the first.
 std::vector<ScreenLine> wrapped(std::string_view text, size_t columns, Emphasis emphasis);
-/// Printable text, with a stand-in from ASCII for each character that the locale lacks.
-std::string in_locale(std::string_view text);
 
 }  // namespace dcprof::tui

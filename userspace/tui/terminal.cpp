@@ -13,6 +13,7 @@
 #include "base/text.h"
 
 #define NCURSES_NOMACROS
+#define NCURSES_WIDECHAR 1
 #include <curses.h>
 
 namespace dcprof::tui {
@@ -139,9 +140,9 @@ Size Terminal::size() const {
 
 void Terminal::draw(int row, ScreenLine line) const {
     ::wmove(stdscr, row, 0);
-    for (const ScreenLine::Span& span : line.resize(size().width).spans()) {
-        ::wattrset(stdscr, attributes(span.emphasis, colour_));
-        ::waddstr(stdscr, in_locale(span.text).c_str());
+    for (const ScreenLine::Cell& cell : line.resize(size().width).cells()) {
+        ::wattrset(stdscr, attributes(cell.emphasis, colour_));
+        ::waddnwstr(stdscr, &cell.character, 1);
     }
 }
 

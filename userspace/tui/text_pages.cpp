@@ -53,7 +53,7 @@ std::unique_ptr<View> list_keys(const Context& context) {
     return list;
 }
 
-std::unique_ptr<View> list_trust(const Context& context, const std::vector<std::string>& notices) {
+std::unique_ptr<View> list_trust(const Context& context) {
     constexpr size_t kMostImages = 100;
     auto list = std::make_unique<ListView>(context, context.slice());
     list->title = "How far to trust this";
@@ -69,7 +69,7 @@ std::unique_ptr<View> list_trust(const Context& context, const std::vector<std::
                           line.is_warning ? Emphasis::hot : Emphasis::none);
         }
     }
-    for (const std::string& notice : notices) {
+    for (const std::string& notice : context.notices) {
         add_paragraph(*list, notice, width, Emphasis::none);
     }
     list->place_cursor();

@@ -26,6 +26,7 @@ struct Context {
     const Settings& settings;
     Page& page;
     Size size;  ///< Of the part of the screen that is the view's.
+    const std::vector<std::string>& notices;
 
     std::shared_ptr<Slice> slice() const { return profiles.slice(page.side, page.scope); }
     /// A function that is inlined can only be shown with inline frames.
@@ -66,6 +67,7 @@ protected:
     std::shared_ptr<Slice> slice_;
 };
 
+/// In a comparison, this is list_changes().
 std::unique_ptr<View> list_functions(const Context& context);
 std::unique_ptr<View> list_calls(const Context& context);
 /// Images, processes or threads.
@@ -73,7 +75,7 @@ std::unique_ptr<View> list_owners(const Context& context);
 std::unique_ptr<View> list_times(const Context& context);
 std::unique_ptr<View> list_changes(const Context& context);
 std::unique_ptr<View> list_keys(const Context& context);
-std::unique_ptr<View> list_trust(const Context& context, const std::vector<std::string>& notices);
+std::unique_ptr<View> list_trust(const Context& context);
 std::unique_ptr<View> make_tree(const Context& context);
 std::unique_ptr<View> make_flame_graph(const Context& context);
 std::unique_ptr<View> make_code_view(const Context& context);
