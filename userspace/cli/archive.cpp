@@ -18,7 +18,7 @@
 #include "export/redaction.h"
 #include "export/sample_spool.h"
 #include "images/image_cache.h"
-#include "store/catalog_log.h"
+#include "store/block_file.h"
 #include "store/recording_file.h"
 
 namespace dcprof::cli {
@@ -99,14 +99,8 @@ private:
 
     void pack_recording(const AddMember& add) const {
         const Fd file(::memfd_create("dcprof-recording", MFD_CLOEXEC));
-        const exports::RedactedProfile redacted = exports::redact(*profile_, disclosure_);
-        const auto samples = [&](const auto& take) {
-            samples_.replay(
-                *profile_, exports::SampleSpool::Clock::common,
-                [&](const Sample& sample, uint32_t) { take(redacted.translated(sample)); });
-        };
         store::BlockFile writer(file.get(), "the archive's recording");
-        store::log_samples(redacted.catalog, samples, list_.aux, writer);
+        exports::log_redacted(*profile_, samples_, list_.aux, disclosure_, writer);
         writer.finish();
         const MemoryMap bytes(file.get(), 0, writer.bytes_written(), PROT_READ, MAP_SHARED);
         if (!bytes) {

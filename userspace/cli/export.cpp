@@ -33,10 +33,6 @@ struct ExportRequest {
     bool no_internals = false;
     bool is_private = false;
     exports::Settings settings;
-
-    Results open_results() const {
-        return Results(path, false, is_private || settings.disclosure.kernel_addresses);
-    }
 };
 
 /// What a format is like, and which options mean something for it.
@@ -167,50 +163,21 @@ void choose_counts(ExportRequest& request, const ExportFormat& format,
     settings.measure = choose_measure(request, format, profile);
 }
 
-void compare_with(analysis::Profile& baseline, const analysis::Profile& profile,
-                  exports::Settings& settings) {
-    settings.baseline = &baseline;
-    std::vector<EventId>& events = settings.baseline_events = baseline.events();
-    std::erase_if(events, [&](EventId earlier) {
-        return std::ranges::none_of(settings.events, [&](EventId later) {
-            return baseline.catalog()[earlier].name == profile.catalog()[later].name;
-        });
-    });
-    if (events.empty()) {
-        fail("the first profile has {} and not {}; record both with the same event",
-             exports::event_names(baseline.catalog(), baseline.events()),
-             exports::event_names(profile.catalog(), settings.events));
+/// Leaves the events that both profiles have. A format with one count keeps to those chosen for it.
+void choose_common_events(report::Compared& compared, const ExportFormat& format,
+                          exports::Settings& settings) {
+    if (format.is(kOneCount)) {
+        std::erase_if(compared.differences,
+                      [&](const auto& one) { return !settings.has(one.event); });
     }
-}
-
-/// The page shows the figures and verdicts of `dcprof diff`.
-void judge_changes(analysis::Profile& baseline, analysis::Profile& profile,
-                   exports::Settings& settings) {
-    const report::Request everything;
-    report::Compared compared(baseline, profile, {}, everything);
-    exports::Verdicts& verdicts = settings.verdicts;
-    verdicts.trust = compared.trust_lines();
-    settings.baseline = &baseline;
+    if (compared.differences.empty()) {
+        fail("the first profile has no samples of {}; --event chooses another",
+             exports::event_names(compared.profiles[1]->catalog(), settings.events));
+    }
     settings.events.clear();
     for (const analysis::Difference& difference : compared.differences) {
         settings.events.push_back(difference.event);
-        verdicts.headlines.push_back(describe_totals(compared, difference));
     }
-    verdicts.differences = std::move(compared.differences);
-}
-
-void export_gmon(const ExportRequest& request, analysis::Profile& profile, Console& console) {
-    std::vector<std::string> images = profile.filter().libraries.include;
-    const oprofile::Gmon gmon(profile, request.settings,
-                              images.empty() ? profile.filter().images.include : images,
-                              request.threshold.value_or(0));
-    Results results = request.open_results();
-    gmon.write(results.output());
-    results.output().flush();
-    console.notice(fmt::format("{} samples in one binary; read them with: gprof {}{} {}",
-                               gmon.samples(), gmon.has_calls() ? "" : "-p ",
-                               shell_word(gmon.image().path),
-                               request.path.empty() ? "FILE" : shell_word(request.path)));
 }
 
 bool is_narrowed(analysis::Profile& profile) {
@@ -296,16 +263,23 @@ int carry_out(ExportRequest& request, Selection& selection, Console& console) {
         settings.title = exports::program_title(*profile);
     }
     choose_counts(request, format, *profile, !profile->filter().events.empty(), console);
-    if (baseline && is_page) {
-        judge_changes(*baseline, *profile, settings);
-    } else if (baseline) {
-        compare_with(*baseline, *profile, settings);
+    const report::Request everything;
+    std::optional<report::Compared> compared;
+    if (baseline) {
+        settings.compared =
+            &compared.emplace(*baseline, *profile, analysis::Comparison{}, everything);
+        choose_common_events(*compared, format, settings);
     }
+
+    Results results(request.path, false,
+                    request.is_private || settings.disclosure.kernel_addresses);
     if (format.name == "gmon") {
-        export_gmon(request, *profile, console);
+        const std::string advice = oprofile::write_gmon(
+            *profile, settings, request.threshold.value_or(0), results.output());
+        results.output().flush();
+        console.notice(advice + " " + (request.path.empty() ? "FILE" : shell_word(request.path)));
         return 0;
     }
-    Results results = request.open_results();
     format.write(*profile, settings, results.output());
     results.output().flush();
     warn_of_gaps(*profile, selection.verbose, console);

@@ -19,4 +19,15 @@ double unit_period(const analysis::Profile& profile, const Settings& settings);
 /// Rounding leaves each function's own count less than 1 from the truth.
 std::vector<uint64_t> whole_counts(analysis::Profile& profile, const Settings& settings);
 
+/// From its first sample to its last, whatever names it had and programs it ran.
+struct ThreadSamples {
+    const Task* task = nullptr;  ///< As it was at the last sample.
+    uint64_t count = 0;          ///< In the measure of the settings.
+    std::vector<const Sample*> samples;
+};
+
+/// The heaviest first. Needs Profile::Settings::keep_samples.
+std::vector<ThreadSamples> samples_by_thread(const analysis::Profile& profile,
+                                             const Settings& settings);
+
 }  // namespace dcprof::exports

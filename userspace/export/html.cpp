@@ -3,9 +3,7 @@
 #include "analysis/trust.h"
 #include "base/json.h"
 #include "export/formats.h"
-#include "export/page_sources.h"
-#include "export/page_stacks.h"
-#include "export/page_times.h"
+#include "export/page_data.h"
 
 #define DCPROF_PAGE_FILE(name) ".incbin \"userspace/export/page/" name "\"\n"
 // clang-format off
@@ -32,94 +30,56 @@ namespace {
 
 constexpr size_t kMostProblemImages = 10;
 
-class PageWriter {
-public:
-    PageWriter(analysis::Profile& profile, const Settings& settings, Output& out)
-        : profile_(profile),
-          catalog_(profile.catalog()),
-          settings_(settings),
-          json_(out, Json::Text::printable),
-          stacks_(profile, settings) {}
-
-    void write_data() {
-        json_.object([this] {
-            json_.field("title", settings_.title);
-            json_.field("byPeriod", settings_.measure == Measure::period);
-            if (settings_.baseline != nullptr) {
-                write_differences();
-            } else {
-                write_page_times(profile_, settings_, stacks_, json_);
-            }
-            stacks_.write(json_);
-            write_page_sources(profile_, settings_, stacks_, json_);
-            write_catalog();
-            write_trust();
-        });
-    }
-
-private:
-    void write_differences();
-    void write_catalog();
-    void write_trust();
-
-    analysis::Profile& profile_;
-    const Catalog& catalog_;
-    const Settings& settings_;
-    Json json_;
-    PageStacks stacks_;
-};
-
 /// One for each event, for page/comparison.js.
-void PageWriter::write_differences() {
-    auto headline = settings_.verdicts.headlines.begin();
-    json_.key("differences").objects(settings_.verdicts.differences, [&](const auto& difference) {
-        json_.field("headline", *headline++).field("significant", difference.significant);
-        json_.field("modesDiffer", difference.modes_differ).field("runs", difference.runs);
-        json_.key("amounts").tuple(difference.before.amount, difference.after.amount);
-        json_.field("perSample", difference.per_sample);
+void write_differences(const report::Compared& compared, FlameFrames& frames, Json& json) {
+    json.key("differences").objects(compared.differences, [&](const auto& difference) {
+        json.field("headline", describe_totals(compared, difference))
+            .field("significant", difference.significant);
+        json.field("modesDiffer", difference.modes_differ).field("runs", difference.runs);
+        json.key("amounts").tuple(difference.before.amount, difference.after.amount);
+        json.field("perSample", difference.per_sample);
         const analysis::NoiseLimits& limits = difference.limits;
-        json_.key("limits").object([&] {
-            json_.field("spread", limits.spread).field("sigma", limits.sigma);
-            json_.field("change", limits.change).field("samples", limits.samples);
+        json.key("limits").object([&] {
+            json.field("spread", limits.spread).field("sigma", limits.sigma);
+            json.field("change", limits.change).field("samples", limits.samples);
         });
         std::vector<uint32_t> changed;
         for (const analysis::Change& change : difference.changes) {
             if (change.significant) {
-                changed.push_back(stacks_.frame_of(difference, change));
+                changed.push_back(frames.frame_of(difference, change));
             }
         }
-        json_.field("changed", changed);
+        json.field("changed", changed);
     });
 }
 
-void PageWriter::write_catalog() {
-    json_.key("tasks").array(catalog_.tasks(), [this](const Task& task) {
-        json_.tuple(task.pid, task.tid, process_name(catalog_, task), thread_name(task));
+void write_catalog(const analysis::Profile& profile, const Settings& settings, Json& json) {
+    const Catalog& catalog = profile.catalog();
+    json.key("tasks").array(catalog.tasks(), [&](const Task& task) {
+        json.tuple(task.pid, task.tid, process_name(catalog, task), thread_name(task));
     });
-    json_.key("events").objects(settings_.events, [this](EventId id) {
-        const Event& event = catalog_[id];
-        json_.field("name", event.name).field("samples", profile_.total(id).samples);
-        json_.field("isTime", event.counts_nanoseconds() || event.off_cpu);
-        json_.field("isWait", event.off_cpu);
+    json.key("events").objects(settings.events, [&](EventId id) {
+        const Event& event = catalog[id];
+        json.field("name", event.name).field("samples", profile.total(id).samples);
+        json.field("isTime", event.counts_nanoseconds() || event.off_cpu);
+        json.field("isWait", event.off_cpu);
     });
-    const Session& session = catalog_.first_session();
-    json_.key("machine").tuple(time_of(profile_), session.host, session.kernel_release,
-                               session.cpu_model);
+    const Session& session = catalog.first_session();
+    json.key("machine").tuple(time_of(profile), session.host, session.kernel_release,
+                              session.cpu_model);
 }
 
 /// Of a comparison, the counts are those of both profiles together.
-void PageWriter::write_trust() {
-    const analysis::Trust trust = analysis::assess(profile_);
-    const bool is_compared = settings_.baseline != nullptr;
-    const analysis::Trust earlier =
-        is_compared ? analysis::assess(*settings_.baseline) : analysis::Trust{};
-    json_.field("lostAtMost", trust.lost_is_upper_bound || earlier.lost_is_upper_bound);
-    json_.field("lost", trust.lost.total + earlier.lost.total);
-    json_.field("cut", trust.truncated.total + earlier.truncated.total);
-    json_.field("unnamed", trust.unnamed.total + earlier.unnamed.total);
-    json_.key("trust").array(
-        is_compared ? settings_.verdicts.trust : describe(trust, profile_, kMostProblemImages),
-        [](const analysis::TrustLine& line) { return line.text; });
+void write_trust(analysis::Profile& profile, const report::Compared* compared, Json& json) {
+    const analysis::Trust trust = analysis::assess(profile);
+    const analysis::Trust earlier = compared != nullptr ? compared->trust[0] : analysis::Trust{};
+    json.field("lostAtMost", trust.lost_is_upper_bound || earlier.lost_is_upper_bound);
+    json.field("lost", trust.lost.total + earlier.lost.total);
+    json.field("cut", trust.truncated.total + earlier.truncated.total);
+    json.field("unnamed", trust.unnamed.total + earlier.unnamed.total);
+    json.key("trust").array(compared != nullptr ? compared->trust_lines()
+                                                : describe(trust, profile, kMostProblemImages),
+                            [](const analysis::TrustLine& line) { return line.text; });
 }
 
 }  // namespace
@@ -135,7 +95,21 @@ void write_html(analysis::Profile& profile, const Settings& settings, Output& ou
 <style>{}</style>
 {}<script id="data" type="application/json">)",
               dcprof_page_style, dcprof_page_body);
-    PageWriter(profile, settings, out).write_data();
+    FlameFrames frames(profile, settings);
+    const PageStacks stacks(profile, settings, frames);
+    Json json(out, Json::Text::printable);
+    json.object([&] {
+        json.field("title", settings.title).field("byPeriod", settings.measure == Measure::period);
+        if (settings.compared != nullptr) {
+            write_differences(*settings.compared, frames, json);
+        } else {
+            write_page_times(profile, settings, stacks, json);
+        }
+        stacks.write(json);
+        write_page_sources(profile, settings, stacks, json);
+        write_catalog(profile, settings, json);
+        write_trust(profile, settings.compared, json);
+    });
     out.print("</script>\n<script>\n'use strict';\n{}</script>\n</html>\n", dcprof_page_script);
 }
 

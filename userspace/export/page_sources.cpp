@@ -1,27 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Adding samples up by function and line, and reading the code around those lines.
-#include "export/page_sources.h"
-
 #include <cmath>
 #include <map>
+#include <set>
 
-#include "analysis/source_text.h"
+#include "export/page_data.h"
+#include "report/listing.h"
 
 namespace dcprof::exports {
 namespace {
 
 constexpr size_t kFunctionsWithSource = 50;
 constexpr uint32_t kLinesOfContext = 4;
-
-std::string expand_tabs(std::string_view line) {
-    constexpr size_t kTabWidth = 4;
-    std::string expanded;
-    for (const char c : line) {
-        expanded.append(c == '\t' ? kTabWidth - expanded.size() % kTabWidth : 1,
-                        c == '\t' ? ' ' : c);
-    }
-    return expanded;
-}
 
 /// The samples that were taken in one function, by their line.
 struct HotLines {
@@ -49,30 +39,20 @@ void write_source(const analysis::Profile& profile, const Settings& settings, co
             ? analysis::read_source(path)
             : analysis::SourceText{.problem =
                                        "shares by line; export with --source to see the code"};
-    std::vector<std::tuple<uint64_t, double, std::string>> rows;
-    uint64_t next = 1;
+    std::set<uint32_t> sampled;
     for (const auto& entry : lines) {
-        const uint64_t line = entry.first;
-        next = std::max(next, line - std::min<uint64_t>(line, kLinesOfContext));
-        for (; next <= line + kLinesOfContext; ++next) {
-            const auto sampled = lines.find(static_cast<uint32_t>(next));
-            const bool has_text = next <= source.lines.size();
-            if (has_text || sampled != lines.end()) {
-                const double share =
-                    sampled == lines.end() ? 0 : analysis::percent(sampled->second, hot.total);
-                rows.emplace_back(next, std::round(100 * share) / 100,
-                                  has_text ? expand_tabs(source.lines[next - 1]) : "");
-            }
-        }
+        sampled.insert(entry.first);
     }
+    const auto write_line = [&, &lines = lines](uint32_t line) {
+        const double share = lines.contains(line) ? percent(lines.at(line), hot.total) : 0;
+        json.tuple(line, std::round(100 * share) / 100, report::line_without_tabs(source, line));
+    };
     const std::string remark =
         !source.lines.empty() && source.is_newer_than(hot.built)
             ? "it is newer than the binary, so its lines may not be those that ran"
             : source.problem;
     json.tuple(hot.event, hot.frame, path, remark, [&] {
-        json.array(rows, [&](const auto& row) {
-            json.tuple(std::get<0>(row), std::get<1>(row), std::get<2>(row));
-        });
+        json.array(report::lines_around(source, sampled, kLinesOfContext), write_line);
     });
 }
 

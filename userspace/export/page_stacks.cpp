@@ -1,20 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Planting the buckets of one or two profiles in the page's trees.
-#include "export/page_stacks.h"
-
 #include <fmt/format.h>
-
-#include <set>
 
 #include "analysis/own_code.h"
 #include "export/digits.h"
+#include "export/page_data.h"
 
 namespace dcprof::exports {
 namespace {
 
 constexpr uint32_t kNoSeries = UINT32_MAX;
-constexpr size_t kBefore = 0;
-constexpr size_t kAfter = 1;
 
 /// The part of a bucket's stack that ends in Profile::leaf().
 StackId own_stack(const analysis::Profile& profile, const analysis::Bucket& bucket) {
@@ -35,18 +30,12 @@ const analysis::Place& counted_place(const analysis::Profile& profile,
                : places.front();
 }
 
-PageStacks::PageStacks(analysis::Profile& profile, const Settings& settings)
-    : settings_(settings),
-      profiles_{settings.baseline, &profile},
-      sources_{FlameFrames::Source(settings.baseline != nullptr ? *settings.baseline : profile),
-               FlameFrames::Source(profile)},
-      series_of_bucket_(profile.buckets().size(), kNoSeries) {
+PageStacks::PageStacks(const analysis::Profile& profile, const Settings& settings,
+                       FlameFrames& frames)
+    : settings_(settings), frames_(frames), series_of_bucket_(profile.buckets().size(), kNoSeries) {
     std::vector<Planted> planted;
-    for (uint32_t event = 0; event < settings.events.size(); ++event) {
-        plant(kAfter, event, planted);
-        if (settings.baseline != nullptr) {
-            plant(kBefore, event, planted);
-        }
+    for (const FlameFrames::Part& part : frames.parts()) {
+        plant(part, planted);
     }
     std::ranges::sort(planted, {}, &Planted::series);
     for (const auto& [series, bucket] : planted) {
@@ -54,28 +43,20 @@ PageStacks::PageStacks(analysis::Profile& profile, const Settings& settings)
             series_.push_back(series);
             weights_.emplace_back();
         }
-        weights_.back() +=
-            profiles_[series.is_baseline ? kBefore : kAfter]->buckets()[bucket].weight;
+        weights_.back() += (series.is_baseline ? *settings.compared->profiles[0] : profile)
+                               .buckets()[bucket]
+                               .weight;
         if (!series.is_baseline) {
             series_of_bucket_[bucket] = static_cast<uint32_t>(series_.size() - 1);
         }
     }
 }
 
-/// One profile's stacks stand below the names of their threads. Those of two do not, since the
-/// programs may have different names.
-void PageStacks::plant(size_t side, uint32_t event, std::vector<Planted>& planted) {
-    analysis::Profile& profile = *profiles_[side];
-    const bool is_compared = settings_.baseline != nullptr;
-    const EventId wanted = side == kBefore ? settings_.verdicts.differences[event].earlier_event
-                                           : settings_.events[event];
-    const StackPlanter::FrameOf number =
-        is_compared ? matcher(side, settings_.verdicts.differences[event]) : [&](const Site& site) {
-            return frames_.function(sources_[side], site.place.function);
-        };
+void PageStacks::plant(const FlameFrames::Part& part, std::vector<Planted>& planted) {
+    analysis::Profile& profile = part.profile;
     const auto frame_of = [&](const Site& site) {
         has_inlined_ = has_inlined_ || site.inline_depth > 0;
-        return number(site);
+        return part.frame_of(site);
     };
     std::array planters = {
         StackPlanter(trees_[kPlain], profile, {}, frame_of),
@@ -83,16 +64,14 @@ void PageStacks::plant(size_t side, uint32_t event, std::vector<Planted>& plante
 
     for (uint32_t position = 0; position < profile.buckets().size(); ++position) {
         const analysis::Bucket& bucket = profile.buckets()[position];
-        if (bucket.event != wanted) {
+        if (bucket.event != part.event) {
             continue;
         }
-        Series series{.task = is_compared ? kNoTask : bucket.task,
-                      .event = event,
-                      .is_baseline = side == kBefore};
-        const uint32_t thread = is_compared ? 0 : frames_.thread(profile.catalog()[bucket.task]);
+        Series series{.task = settings_.compared != nullptr ? kNoTask : bucket.task,
+                      .event = part.position,
+                      .is_baseline = part.is_baseline};
         for (const size_t tree : {kPlain, kInlined}) {
-            const auto root =
-                is_compared ? StackTree::kRoot : trees_[tree].child(StackTree::kRoot, thread);
+            const auto root = frames_.root_for(bucket.task, trees_[tree]);
             series.leaves[tree] = planters[tree].plant(root, bucket.stack, bucket.end);
             series.owners[tree] =
                 planters[tree].plant(root, own_stack(profile, bucket), bucket.end);
@@ -106,41 +85,6 @@ void PageStacks::plant(size_t side, uint32_t event, std::vector<Planted>& plante
         }
         planted.push_back({series, position});
     }
-}
-
-/// A function that has a row in `dcprof diff` is matched as it is there. A mere caller goes by its
-/// name alone, since `diff` finds out that an image was renamed only from the samples in it.
-StackPlanter::FrameOf PageStacks::matcher(size_t side, const analysis::Difference& difference) {
-    std::set<analysis::Matching::Key> rows;
-    for (const analysis::Change& change : difference.changes) {
-        rows.insert(
-            difference.matching.key_of(change.profile == profiles_[kAfter] ? kAfter : kBefore,
-                                       *change.profile, change.row.place.function));
-    }
-    return [this, side, &difference, rows = std::move(rows)](const Site& site) {
-        const analysis::FunctionId id = site.place.function;
-        const bool has_row = rows.contains(difference.matching.key_of(side, *profiles_[side], id));
-        return matched_frame(side, difference, id, !has_row);
-    };
-}
-
-uint32_t PageStacks::matched_frame(size_t side, const analysis::Difference& difference,
-                                   analysis::FunctionId id, bool by_name_alone) {
-    const analysis::Functions& functions = profiles_[side]->functions();
-    const auto [image, symbol, file] = difference.matching.key_of(side, *profiles_[side], id);
-    // A stack shows no image, so code without a name is called after its image.
-    const std::string name = symbol == "[unknown]" && !image.starts_with('[') ? "[" + image + "]"
-                             : symbol == "[unknown]"                          ? image
-                                                                              : symbol;
-    const std::string key = by_name_alone ? fmt::format("{:d}\n{}", functions[id].kernel, name)
-                                          : fmt::format("in {}\n{}\n{}", image, symbol, file);
-    return frames_.matched(sources_[side], id, key, name);
-}
-
-uint32_t PageStacks::frame_of(const analysis::Difference& difference,
-                              const analysis::Change& change) {
-    return matched_frame(change.profile == profiles_[kAfter] ? kAfter : kBefore, difference,
-                         change.row.place.function, false);
 }
 
 std::optional<uint32_t> PageStacks::series_of(size_t bucket) const {

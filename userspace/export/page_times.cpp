@@ -4,11 +4,10 @@
 //
 // The samples of one series in one step are added up to a *cell*. A wait that does not lie within
 // one step is written singly, for the page to cut it at the ends of a range.
-#include "export/page_times.h"
-
 #include <algorithm>
 
 #include "export/digits.h"
+#include "export/page_data.h"
 #include "export/sample_spool.h"
 
 namespace dcprof::exports {
@@ -40,12 +39,13 @@ Axis axis_of(const analysis::Profile& profile) {
     return {std::clamp<int64_t>(axis.begin, 0, axis.end), axis.end};
 }
 
-/// A sample, as far as its time goes.
+/// A sample or a sum, as far as its time goes.
 struct Moment {
     uint32_t series = 0;
     int64_t time = 0;
     uint64_t period = 0;
     bool is_wait = false;
+    uint64_t samples = 1;
 
     /// What is dated before 0 belongs to the first step, as it does to `--time 0-1s`.
     int64_t position() const { return std::max<int64_t>(time, 0); }
@@ -60,10 +60,10 @@ class TimesWriter {
 public:
     TimesWriter(const analysis::Profile& profile, const Settings& settings,
                 const PageStacks& stacks)
-        : profile_(profile), spool_(*settings.spool), stacks_(stacks), axis_(axis_of(profile)) {}
+        : profile_(profile), spool_(settings.spool), stacks_(stacks), axis_(axis_of(profile)) {}
 
     void write(Json& json) {
-        step_ = choose_step();
+        step_ = spool_ != nullptr ? choose_step() : std::max(axis_.end, kFinestStep);
         Digits::write(json.field("step", step_).key("times"),
                       [this](Digits& digits) { write_steps(digits); });
         json.key("axis").tuple(axis_.begin, axis_.end);
@@ -72,20 +72,28 @@ public:
 private:
     template <typename Take>
     void replay(Take take) const {
-        spool_.replay(profile_, SampleSpool::Clock::elapsed,
-                      [&](const Sample& sample, uint32_t bucket) {
-                          if (const std::optional<uint32_t> series = stacks_.series_of(bucket)) {
-                              take(Moment{*series, static_cast<int64_t>(sample.time), sample.period,
-                                          profile_.catalog()[sample.event].off_cpu});
-                          }
-                      });
+        if (spool_ == nullptr) {
+            for (uint32_t series = 0; series < stacks_.size(); ++series) {
+                const auto [period, samples] = stacks_.weight(series);
+                take(Moment{.series = series, .period = period, .samples = samples});
+            }
+            return;
+        }
+        spool_->replay(
+            profile_, SampleSpool::Clock::elapsed, [&](const Sample& sample, uint32_t bucket) {
+                if (const std::optional<uint32_t> series = stacks_.series_of(bucket)) {
+                    take(Moment{*series, static_cast<int64_t>(sample.time), sample.period,
+                                profile_.catalog()[sample.event].off_cpu});
+                }
+            });
     }
     int64_t choose_step() const;
     void write_steps(Digits& digits);
     void end_step(Digits& digits);
 
     const analysis::Profile& profile_;
-    const SampleSpool& spool_;
+    const SampleSpool*
+        spool_;  ///< Null for a store's sums, which have no times: they get one step.
     const PageStacks& stacks_;
     Axis axis_;
     int64_t step_ = kFinestStep;
@@ -148,7 +156,7 @@ void TimesWriter::write_steps(Digits& digits) {
         if (cells_[moment.series].empty()) {
             sampled_.push_back(moment.series);
         }
-        cells_[moment.series] += {moment.period, 1};
+        cells_[moment.series] += {moment.period, moment.samples};
     });
     end_step(digits);
 }
@@ -175,28 +183,11 @@ void TimesWriter::end_step(Digits& digits) {
     waits_.clear();
 }
 
-/// Sums have no times, so all of them are in one step.
-void write_one_step(const analysis::Profile& profile, const PageStacks& stacks, Json& json) {
-    const Axis axis = axis_of(profile);
-    const auto write = [&](Digits& digits) {
-        digits << 0 << stacks.size();
-        for (uint32_t series = 0; series < stacks.size(); ++series) {
-            const analysis::Weight& all = stacks.weight(series);
-            digits << std::min(series, 1U) << all.samples;
-            digits.difference(all.period, all.period / all.samples * all.samples);
-        }
-        digits << 0;
-    };
-    Digits::write(json.field("step", std::max(axis.end, kFinestStep)).key("times"), write);
-    json.key("axis").tuple(axis.begin, axis.end);
-}
-
 }  // namespace
 
 void write_page_times(const analysis::Profile& profile, const Settings& settings,
                       const PageStacks& stacks, Json& json) {
-    settings.spool == nullptr ? write_one_step(profile, stacks, json)
-                              : TimesWriter(profile, settings, stacks).write(json);
+    TimesWriter(profile, settings, stacks).write(json);
 }
 
 }  // namespace dcprof::exports

@@ -3,6 +3,7 @@
 #include "export/redaction.h"
 
 #include "export/kernel_addresses.h"
+#include "store/catalog_log.h"
 
 namespace dcprof::exports {
 namespace {
@@ -18,20 +19,21 @@ void remove_arguments(std::vector<std::string>& words) {
 
 /// The new id of each row of a table, but for row 0, which stands for "none" everywhere.
 template <typename Id, typename Item, typename Copy>
-void copy_rows(const Table<Id, Item>& rows, std::vector<Id>& ids, Copy copy) {
-    ids.assign(1, Id{});
+std::vector<Id> copy_rows(const Table<Id, Item>& rows, Copy copy) {
+    std::vector<Id> ids(1);
     for (size_t index = 1; index < rows.size(); ++index) {
         const auto id = static_cast<Id>(index);
         ids.push_back(copy(id, rows[id]));
     }
+    return ids;
 }
 
 }  // namespace
 
-RedactedProfile redact(const analysis::Profile& profile, Disclosure disclosure) {
+void log_redacted(const analysis::Profile& profile, const SampleSpool& samples,
+                  std::span<const AuxData> aux, Disclosure disclosure, store::BlockSink& sink) {
     const Catalog& from = profile.catalog();
-    RedactedProfile result;
-    Catalog& to = result.catalog;
+    Catalog to;
     // A reader dates the samples by a session's start and the elapsed time. Those of a rotated file
     // or of a selection are not the recorder's.
     const analysis::Span span = profile.span();
@@ -49,7 +51,7 @@ RedactedProfile redact(const analysis::Profile& profile, Disclosure disclosure) 
     for (const std::string& note : from.notes()) {
         to.add_note(note);
     }
-    std::vector<EventId>& events = result.events;
+    std::vector<EventId> events;
     for (const Event& event : from.events()) {
         events.push_back(to.intern(event));
     }
@@ -67,33 +69,40 @@ RedactedProfile redact(const analysis::Profile& profile, Disclosure disclosure) 
     }
 
     const KernelAddresses addresses(from, disclosure.kernel_addresses, kArchiveKernelOrigin);
-    std::vector<ImageId> images;
-    std::vector<SymbolId> symbols;
-    std::vector<LocationId> locations;
-    std::vector<StackId>& stacks = result.stacks;
-    std::vector<TaskId>& tasks = result.tasks;
-    copy_rows(from.images(), images,
-              [&](ImageId id, const ImageInfo&) { return to.intern(addresses.image(id)); });
-    copy_rows(from.symbols(), symbols, [&](SymbolId, ImageSymbol symbol) {
+    const auto images = copy_rows(from.images(), [&](ImageId id, const ImageInfo&) {
+        return to.intern(addresses.image(id));
+    });
+    const auto symbols = copy_rows(from.symbols(), [&](SymbolId, ImageSymbol symbol) {
         symbol.start = addresses.offset(symbol.image, symbol.start);
         return to.intern(images[index_of(symbol.image)], symbol);
     });
-    copy_rows(from.locations(), locations, [&](LocationId, const Location& location) {
+    const auto locations = copy_rows(from.locations(), [&](LocationId, const Location& location) {
         return to.intern(Location{addresses.offset(location.image, location.offset),
                                   images[index_of(location.image)],
                                   symbols[index_of(location.symbol)]});
     });
-    copy_rows(from.stacks(), stacks, [&](StackId, Stack stack) {
-        return to.intern(
-            Stack{stacks[index_of(stack.caller)], locations[index_of(stack.location)]});
-    });
-    copy_rows(from.tasks(), tasks, [&](TaskId, Task task) {
+    std::vector<StackId> stacks(1);
+    for (size_t index = 1; index < from.stacks().size(); ++index) {
+        const Stack stack = from[static_cast<StackId>(index)];
+        stacks.push_back(
+            to.intern(Stack{stacks[index_of(stack.caller)], locations[index_of(stack.location)]}));
+    }
+    const auto tasks = copy_rows(from.tasks(), [&](TaskId, Task task) {
         task.executable = images[index_of(task.executable)];
         task.labels = to.intern(from[task.labels]);
         task.arguments = disclosure.command_line ? task.arguments : "";
         return to.intern(task);
     });
-    return result;
+    const auto replay = [&](const auto& take) {
+        samples.replay(profile, SampleSpool::Clock::common,
+                       [&](Sample sample, uint32_t /*bucket*/) {
+                           sample.event = events[index_of(sample.event)];
+                           sample.task = tasks[index_of(sample.task)];
+                           sample.stack = stacks[index_of(sample.stack)];
+                           take(sample);
+                       });
+    };
+    store::log_samples(to, replay, aux, sink);
 }
 
 }  // namespace dcprof::exports

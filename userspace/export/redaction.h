@@ -1,30 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The catalog and samples of an archive: those of a profile, without what should stay on the
-// machine.
+// The recording of an archive: a profile, without what should stay on the machine.
 #pragma once
 
-#include <vector>
+#include <span>
 
+#include "export/sample_spool.h"
 #include "export/settings.h"
+#include "store/block.h"
 
 namespace dcprof::exports {
 
-struct RedactedProfile {
-    Catalog catalog;
-    // The ids in `catalog`, by those in the profile's.
-    std::vector<EventId> events;
-    std::vector<TaskId> tasks;
-    std::vector<StackId> stacks;
-
-    /// A sample of the profile, as it refers to `catalog`.
-    Sample translated(Sample sample) const {
-        sample.event = events[index_of(sample.event)];
-        sample.task = tasks[index_of(sample.task)];
-        sample.stack = stacks[index_of(sample.stack)];
-        return sample;
-    }
-};
-
-RedactedProfile redact(const analysis::Profile& profile, Disclosure disclosure);
+void log_redacted(const analysis::Profile& profile, const SampleSpool& samples,
+                  std::span<const AuxData> aux, Disclosure disclosure, store::BlockSink& sink);
 
 }  // namespace dcprof::exports

@@ -6,9 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "analysis/difference.h"
 #include "analysis/stack_tree.h"
-#include "analysis/trust.h"
+#include "report/comparison.h"
 
 namespace dcprof::exports {
 
@@ -28,13 +27,6 @@ struct Disclosure {
 
 class SampleSpool;
 
-/// What `dcprof diff` says of two profiles.
-struct Verdicts {
-    std::vector<analysis::Difference> differences;
-    std::vector<std::string> headlines;  ///< One for each difference.
-    std::vector<analysis::TrustLine> trust;
-};
-
 struct Settings {
     /// A format with room for one count adds these up; the others keep them apart.
     std::vector<EventId> events;
@@ -43,12 +35,9 @@ struct Settings {
     Disclosure disclosure;
     std::vector<Label> labels;  ///< For every sample of a pprof file.
     std::string title;
-    /// For a differential picture: the earlier profile, and its counterparts of `events`.
-    analysis::Profile* baseline = nullptr;
-    std::vector<EventId> baseline_events;
-    // The page needs the first of these with a baseline, and the second without.
-    Verdicts verdicts;
-    const SampleSpool* spool = nullptr;
+    /// For a differential picture. It has a difference for each of `events`.
+    const report::Compared* compared = nullptr;
+    const SampleSpool* spool = nullptr;  ///< For the page's timeline.
 
     bool has(EventId event) const { return std::ranges::find(events, event) != events.end(); }
     /// These two are in periods for Measure::mean_periods too.

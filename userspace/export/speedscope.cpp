@@ -6,7 +6,6 @@
 #include "export/counts.h"
 #include "export/formats.h"
 #include "export/numbering.h"
-#include "export/threads.h"
 
 namespace dcprof::exports {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "analysis/trust.h"
 #include "base/quoting.h"
-#include "export/flame_tree.h"
+#include "export/flame_frames.h"
 #include "export/formats.h"
 
 namespace dcprof::exports {
@@ -81,20 +81,6 @@ std::string fitted_text(std::string_view text, size_t room) {
     return std::string(text);
 }
 
-/// The total of each node.
-std::vector<analysis::Weight> weigh_nodes(FlameTree& flames, const analysis::Profile& profile,
-                                          const std::vector<EventId>& events) {
-    std::vector<analysis::Weight> totals;
-    for (const analysis::Bucket& bucket : profile.buckets()) {
-        if (std::ranges::count(events, bucket.event) > 0) {
-            const auto leaf = flames.leaf(profile, bucket.task, bucket.stack, bucket.end);
-            totals.resize(flames.tree().size());
-            totals[leaf] += bucket.weight;
-        }
-    }
-    return flames.tree().add_up(std::move(totals));
-}
-
 struct FlameBox {
     StackTree::Node node = StackTree::kRoot;
     uint32_t row = 0;
@@ -122,16 +108,21 @@ void merge_towers(std::vector<FlameBox>& boxes, double widest) {
 class SvgWriter {
 public:
     SvgWriter(analysis::Profile& profile, const Settings& settings, Output& out)
-        : profile_(profile),
-          settings_(settings),
-          out_(out),
-          flames_(profile, settings.baseline, settings.inline_frames),
-          now_(weigh_nodes(flames_, profile, settings.events)) {
-        if (settings.baseline != nullptr) {
-            before_ = weigh_nodes(flames_, *settings.baseline, settings.baseline_events);
+        : profile_(profile), settings_(settings), out_(out), frames_(profile, settings) {
+        for (const FlameFrames::Part& part : frames_.parts()) {
+            StackPlanter planter(tree_, part.profile, {settings.inline_frames}, part.frame_of);
+            std::vector<analysis::Weight>& own = part.is_baseline ? before_ : now_;
+            for (const analysis::Bucket& bucket : part.profile.buckets()) {
+                if (bucket.event == part.event) {
+                    const auto leaf = planter.plant(frames_.root_for(bucket.task, tree_),
+                                                    bucket.stack, bucket.end);
+                    own.resize(tree_.size());
+                    own[leaf] += bucket.weight;
+                }
+            }
         }
-        now_.resize(flames_.tree().size());
-        before_.resize(flames_.tree().size());
+        now_ = tree_.add_up(std::move(now_));
+        before_ = tree_.add_up(std::move(before_));
     }
 
     void write();
@@ -148,15 +139,16 @@ private:
     analysis::Profile& profile_;
     const Settings& settings_;
     Output& out_;
-    FlameTree flames_;
-    std::vector<analysis::Weight> now_;
+    FlameFrames frames_;
+    StackTree tree_;
+    std::vector<analysis::Weight> now_;  ///< The total of each node, as is the next.
     std::vector<analysis::Weight> before_;
 };
 
 std::vector<FlameBox> SvgWriter::lay_out() const {
     std::vector<FlameBox> boxes(1);
     std::vector<double> next_x{kPictureMargin};  // By depth.
-    for (const auto [node, depth] : flames_.tree().preorder(flames_.frames().names())) {
+    for (const auto [node, depth] : tree_.preorder(frames_.names())) {
         const FlameBox box{node, depth + 1, next_x[depth],
                            share(now_, node).share * boxes.front().width};
         next_x.resize(depth + 1);
@@ -173,7 +165,7 @@ std::vector<FlameBox> SvgWriter::lay_out() const {
 }
 
 uint32_t SvgWriter::colour(StackTree::Node node) const {
-    if (settings_.baseline != nullptr) {
+    if (settings_.compared != nullptr) {
         const SampledShare now = share(now_, node);
         const SampledShare before = share(before_, node);
         if (!differ_beyond_noise(now, before)) {
@@ -187,8 +179,8 @@ uint32_t SvgWriter::colour(StackTree::Node node) const {
     if (node == StackTree::kRoot) {
         return kKindColours[index_of(FlameKind::thread)];
     }
-    const uint32_t number = flames_.tree().frame(node);
-    const FlameFrame& frame = flames_.frames()[number];
+    const uint32_t number = tree_.frame(node);
+    const FlameFrame& frame = frames_.all()[number];
     const double shade = (frame.inlined ? 0.35 : 0) + 0.2 * std::fmod(number * 0.618, 1);
     return mix_colours(frame.language != nullptr ? kColoursOfLanguages[frame.language_colour()]
                                                  : kKindColours[index_of(frame.kind)],
@@ -200,15 +192,15 @@ void SvgWriter::write_box(const FlameBox& box, double y) {
         if (box.node == StackTree::kRoot) {
             return std::string("all");
         }
-        const uint32_t frame = flames_.tree().frame(box.node);
-        const std::string& name = flames_.frames().names()[frame];
-        const std::string& shorter = flames_.frames()[frame].short_name;
+        const uint32_t frame = tree_.frame(box.node);
+        const std::string& name = frames_.names()[frame];
+        const std::string& shorter = frames_.all()[frame].short_name;
         return fitted_text(name.size() <= room || shorter.empty() ? name : shorter, room);
     };
     const std::string above =
         box.rows == 1 ? "" : fmt::format(", and {} more above it", box.rows - 1);
     const std::string before =
-        settings_.baseline == nullptr
+        settings_.compared == nullptr
             ? ""
             : fmt::format("; {:.2f}% before", 100 * share(before_, box.node).share);
     out_.print("<g><title>{} ({} samples, {:.2f}%{}){}</title>",
@@ -246,7 +238,7 @@ void SvgWriter::write() {
     out_.print("<text x=\"{}\" y=\"40\" fill=\"#5d6672\">{}, {}. {}.{}</text>\n", kPictureMargin,
                xml_text(event_names(profile_.catalog(), settings_.events)), time_of(profile_),
                xml_text(counts),
-               settings_.baseline == nullptr
+               settings_.compared == nullptr
                    ? ""
                    : " Red grew in share, blue shrank, grey is within noise.");
     for (const FlameBox& box : boxes) {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// What was exported. A *series* is the samples of one stack, task and event; export/page_stacks.h
+// What was exported. A *series* is the samples of one stack, task and event; export/page_stacks.cpp
 // writes those, and export/page_times.cpp says when they were taken.
 
 class Recording {

@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The stacks of the page: a tree of them without inlined functions and one with, and what was
-// sampled at their nodes. page/tree.js and page/recording.js read what is written here.
+// The parts of the page's data. The scripts in page/ read what these write.
 #pragma once
 
 #include <array>
 #include <vector>
 
 #include "base/json.h"
-#include "export/flame_tree.h"
+#include "export/flame_frames.h"
 
 namespace dcprof::exports {
 
@@ -16,6 +15,7 @@ const analysis::Place& counted_place(const analysis::Profile& profile,
                                      const analysis::Bucket& bucket,
                                      std::span<const analysis::Place> places);
 
+/// A tree of stacks without inlined functions and one with, and what was sampled at their nodes.
 class PageStacks {
 public:
     static constexpr size_t kPlain = 0;
@@ -33,7 +33,7 @@ public:
         auto operator<=>(const Series&) const = default;
     };
 
-    PageStacks(analysis::Profile& profile, const Settings& settings);
+    PageStacks(const analysis::Profile& profile, const Settings& settings, FlameFrames& frames);
 
     /// 1 unless a stack has an inlined function.
     size_t trees() const { return has_inlined_ ? 2 : 1; }
@@ -46,8 +46,6 @@ public:
     uint32_t owner_frame(size_t tree, uint32_t series) const {
         return trees_[tree].frame(series_[series].owners[tree]);
     }
-    /// The frame of a row of `dcprof diff`.
-    uint32_t frame_of(const analysis::Difference& difference, const analysis::Change& change);
 
     /// The fields for the frames, the series and the trees.
     void write(Json& json) const;
@@ -58,21 +56,25 @@ private:
         uint32_t bucket = 0;
     };
 
-    void plant(size_t side, uint32_t event, std::vector<Planted>& planted);
-    StackPlanter::FrameOf matcher(size_t side, const analysis::Difference& difference);
-    uint32_t matched_frame(size_t side, const analysis::Difference& difference,
-                           analysis::FunctionId id, bool by_name_alone);
+    void plant(const FlameFrames::Part& part, std::vector<Planted>& planted);
     void write_tree(Json& json, size_t tree) const;
 
     const Settings& settings_;
-    std::array<analysis::Profile*, 2> profiles_;  ///< By side: the baseline, if any, is first.
-    std::array<FlameFrames::Source, 2> sources_;
-    FlameFrames frames_;
+    FlameFrames& frames_;
     std::array<StackTree, 2> trees_;
     bool has_inlined_ = false;
     std::vector<Series> series_;
     std::vector<analysis::Weight> weights_;
     std::vector<uint32_t> series_of_bucket_;
 };
+
+/// The fields "step", "times" and "axis": when the samples were taken.
+void write_page_times(const analysis::Profile& profile, const Settings& settings,
+                      const PageStacks& stacks, Json& json);
+
+/// The field "sources": the lines of the hottest functions, with text only if the user asked for
+/// it.
+void write_page_sources(analysis::Profile& profile, const Settings& settings,
+                        const PageStacks& stacks, Json& json);
 
 }  // namespace dcprof::exports
