@@ -5,7 +5,6 @@
 #include <cerrno>
 
 #include "base/error.h"
-#include "unwind/whole_rows.h"
 
 namespace dcprof::source {
 namespace {

@@ -15,16 +15,12 @@ constexpr int32_t kPltFrame = 16;
 
 bool omits_plt_frame(const FrameRules& rules) {
     constexpr int64_t kReturnAddressInPltFrame = 8;
-    if (rules.is_signal_frame() ||
-        rules.rule(rules.return_register()).offset_from_cfa() != kReturnAddressInPltFrame) {
-        return false;
-    }
     // Other code may put its CFA anywhere, and say where the caller's sp is.
-    const RegisterRule sp = rules.rule(DCPROF_UNWIND_ARM64_SP);
-    return sp.expression().empty() || sp.is_cfa();
+    return !rules.is_signal_frame() && !rules.moves_sp(DCPROF_UNWIND_ARM64_SP) &&
+           rules.rule(rules.return_register()).offset_from_cfa() == kReturnAddressInPltFrame;
 }
 
-dcprof_unwind_row with_plt_frame(dcprof_unwind_row row) {
+Row with_plt_frame(Row row) {
     if (row.cfa_offset > INT32_MAX - kPltFrame) {
         return row;
     }
@@ -32,12 +28,12 @@ dcprof_unwind_row with_plt_frame(dcprof_unwind_row row) {
     row.ra_offset -= kPltFrame;
     const bool is_popped = row.cfa_offset == 0;
     return is_popped
-               ? dcprof_unwind_row{0, 0, DCPROF_UNWIND_ARM64_LR, DCPROF_RULE_LINK, row.reg, 0, 0}
+               ? Row{0, 0, DCPROF_UNWIND_ARM64_LR, DCPROF_RULE_LINK, row.reg, 0, 0}
                : row;
 }
 
-dcprof_unwind_row with_landing_pad(const images::Image& image, Elf* elf, uint64_t start,
-                                   uint64_t end, dcprof_unwind_row row) {
+Row with_landing_pad(const images::Image& image, Elf* elf, uint64_t start,
+                                   uint64_t end, Row row) {
     constexpr uint32_t kEndChain = 0xd280001d;   // mov x29, #0
     constexpr uint32_t kFirstSave = 0xa9b327e8;  // stp x8, x9, [sp, #-208]!
     // The code of images that are too large to be the dynamic linker is better left unread.

@@ -4,7 +4,7 @@
 
 #include "images/image.h"
 #include "unwind/cfi.h"
-#include "unwind/rows.h"
+#include "unwind/run.h"
 
 namespace dcprof::unwind::arm64_glibc {
 
@@ -12,11 +12,11 @@ namespace dcprof::unwind::arm64_glibc {
 /// above the frame. Such rules must not be followed.
 bool omits_plt_frame(const FrameRules& rules);
 /// Mends the literal row of such rules.
-dcprof_unwind_row with_plt_frame(dcprof_unwind_row row);
+Row with_plt_frame(Row row);
 
 /// A function is described only from its second instruction on. This corrects the row of a run at
 /// the entry point and for lazy binding, and leaves any other as it is.
-dcprof_unwind_row with_landing_pad(const images::Image& image, Elf* elf, uint64_t start,
-                                   uint64_t end, dcprof_unwind_row row);
+Row with_landing_pad(const images::Image& image, Elf* elf, uint64_t start,
+                                   uint64_t end, Row row);
 
 }  // namespace dcprof::unwind::arm64_glibc

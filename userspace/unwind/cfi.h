@@ -55,6 +55,11 @@ public:
     /// Empty if there is none.
     DwarfExpression cfa() const;
     RegisterRule rule(unsigned reg) const { return {frame_.get(), reg}; }
+    /// Whether they give the caller another stack pointer than the CFA.
+    bool moves_sp(unsigned sp) const {
+        const RegisterRule of_sp = rule(sp);
+        return !of_sp.expression().empty() && !of_sp.is_cfa();
+    }
 
 private:
     std::unique_ptr<Dwarf_Frame, decltype(&std::free)> frame_{nullptr, &std::free};

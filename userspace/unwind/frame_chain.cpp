@@ -17,7 +17,7 @@ enum class Record : uint8_t {
 };
 
 Record record_at(const Walk& walk, dcprof_unwind_arch arch, const Row& row, Offset offset) {
-    const images::Image& image = walk.rows->cfi().image();
+    const images::Image& image = walk.rows->image();
     const go::Table* go = image.go_table();
     const bool is_go =
         go != nullptr && image.info().address_of(offset) - go->start() < go->end() - go->start();
@@ -69,7 +69,7 @@ bool follow_chain(Walk& walk, dcprof_unwind_arch arch, const dcprof_unwind_frame
     if (walk.rows == nullptr) {
         return false;
     }
-    Row row = walk.rows->at(offset);
+    Row row = walk.rows->cached_row_at(offset);
     Record record = record_at(walk, arch, row, offset);
     uint64_t fp = frame.fp;
     if (row.rule == DCPROF_RULE_SP && record == Record::own) {
@@ -86,7 +86,7 @@ bool follow_chain(Walk& walk, dcprof_unwind_arch arch, const dcprof_unwind_frame
         }
         if (record == Record::of_caller) {
             const Frame& callee = walk.frames[walk.frames.size() - 2];
-            const std::optional<Offset> hidden = walk.rows->cfi().hidden_go_caller(
+            const std::optional<Offset> hidden = walk.rows->hidden_go_caller(
                 offset, callee.file == walk.mapping.file ? callee.offset() - callee.back_step() : 0,
                 walk.offset_of(pc));
             pc = hidden ? *hidden - walk.offset_of(0) : 0;
@@ -97,9 +97,9 @@ bool follow_chain(Walk& walk, dcprof_unwind_arch arch, const dcprof_unwind_frame
             return false;
         }
         offset = walk.offset_of(pc - 1);
-        row = walk.rows->at(offset);
+        row = walk.rows->cached_row_at(offset);
         if (row.rule != DCPROF_RULE_OUTERMOST &&
-            follows_no_call(walk.rows->cfi().image(), offset + 1)) {
+            follows_no_call(walk.rows->image(), offset + 1)) {
             return false;
         }
         walk.frames.push_back(Frame::in(&walk.mapping, pc, true));

@@ -5,8 +5,8 @@
 #include <cstring>
 
 #include "runtime/runtime.h"
-#include "unwind/dwarf_step.h"
 #include "unwind/row_sources.h"
+#include "unwind/table.h"
 
 namespace dcprof::unwind {
 namespace {
@@ -50,35 +50,50 @@ private:
     Offset end_ = 0;
 };
 
+/// Raise the number whenever the same image would compile to other rows. A debug file that is
+/// installed later changes them too.
+std::string entry_name(ImageCfi& cfi) {
+    return cfi.image().has_debug_frame() ? "rows-6-debug" : "rows-6";
+}
+
 }  // namespace
 
 std::optional<dcprof_unwind_arch> stepper_arch(Architecture architecture) {
-    switch (architecture) {
-    case Architecture::x86_64:
-        return DCPROF_UNWIND_X86_64;
-    case Architecture::arm64:
-        return DCPROF_UNWIND_ARM64;
-    default:
-        return std::nullopt;
-    }
+    return architecture == Architecture::x86_64  ? std::optional(DCPROF_UNWIND_X86_64)
+           : architecture == Architecture::arm64 ? std::optional(DCPROF_UNWIND_ARM64)
+                                                 : std::nullopt;
 }
 
 ImageCfi::ImageCfi(std::shared_ptr<images::Image> image, std::shared_ptr<DerivedPieces> pieces)
     : image_(std::move(image)),
+      architecture_(image_->info().architecture),
       pieces_(pieces ? std::move(pieces) : std::make_shared<DerivedPieces>()),
       sources_(std::make_unique<RowSources>(
-          stepper_arch(image_->info().architecture).value_or(DCPROF_UNWIND_X86_64), *image_,
-          *pieces_)) {}
+          stepper_arch(architecture_).value_or(DCPROF_UNWIND_X86_64), *image_, *pieces_)) {
+    const binary::FileRange code = runtime::embedded_code_of(image_->elf_file());
+    if (const std::optional<Offset> offset = image_->info().offset_of(code.start)) {
+        embedded_ = *offset;
+        embedded_size_ = code.end - code.start;
+    }
+}
 
 ImageCfi::~ImageCfi() = default;
 
 Row ImageCfi::row_at(Offset offset) {
-    if (!stepper_arch(image_->info().architecture)) {
+    if (!stepper_arch(architecture_)) {
         return row_with_rule(DCPROF_RULE_INEXPRESSIBLE);
     }
-    const std::lock_guard lock(mutex_);
     const std::optional<Run> run = sources_->run_at(image_->info().address_of(offset));
     return run ? run->row : kNoRule;
+}
+
+const Row& ImageCfi::remember_row_at(Offset offset) {
+    // Callers are few, but a long recording in time samples every instruction that runs.
+    constexpr size_t kMostRows = 120'000;
+    if (rows_.size() >= kMostRows) {
+        rows_.clear();
+    }
+    return rows_.emplace(offset, row_at(offset)).first->second;
 }
 
 std::vector<Row> ImageCfi::all_rows() {
@@ -116,18 +131,12 @@ std::vector<Row> ImageCfi::all_rows() {
 
 std::optional<dcprof_end> ImageCfi::step_by_dwarf(Offset offset, const Stack& stack,
                                                   Registers& registers) {
-    const ImageInfo& info = image_->info();
-    const std::lock_guard lock(mutex_);
-    std::optional<dcprof_end> end;
-    sources_->with_true_rules(info.address_of(offset), [&](const FrameRules& rules) {
-        end = dwarf_step(info.architecture, rules, stack, registers);
-    });
-    return end;
+    return sources_->step(image_->info().address_of(offset), stack, registers);
 }
 
 std::optional<int32_t> ImageCfi::stack_depth_at(Offset offset) {
     constexpr uint64_t kLargestFunction = 256 * kKiB;
-    const auto arch = stepper_arch(image_->info().architecture);
+    const auto arch = stepper_arch(architecture_);
     const auto function = image_->extent_at(offset);
     if (!arch || !function || function->size > kLargestFunction) {
         return std::nullopt;
@@ -145,13 +154,31 @@ std::optional<int32_t> ImageCfi::stack_depth_at(Offset offset) {
 
 std::optional<Offset> ImageCfi::hidden_go_caller(Offset in_switch, Offset in_callee, Offset outer) {
     const ImageInfo& info = image_->info();
-    const std::lock_guard lock(mutex_);
     const std::optional<uint64_t> address =
         sources_->go() != nullptr
             ? sources_->go()->hidden_caller(info.address_of(in_switch), info.address_of(in_callee),
                                             info.address_of(outer))
             : std::nullopt;
     return address ? info.offset_of(*address) : std::nullopt;
+}
+
+std::optional<std::vector<Row>> load_rows(images::ImageCache& cache, ImageCfi& cfi) {
+    const auto arch = stepper_arch(cfi.architecture());
+    const auto bytes = cache.load_derived(cfi.image(), entry_name(cfi));
+    if (!arch || !bytes || bytes->empty() || bytes->size() % sizeof(Row) != 0 ||
+        bytes->size() / sizeof(Row) > UINT32_MAX) {
+        return std::nullopt;
+    }
+    std::vector<Row> rows(bytes->size() / sizeof(Row));
+    std::memcpy(rows.data(), bytes->data(), bytes->size());
+    if (!dcprof_unwind_rows_valid(*arch, rows.data(), static_cast<uint32_t>(rows.size()))) {
+        return std::nullopt;
+    }
+    return rows;
+}
+
+void store_rows(images::ImageCache& cache, ImageCfi& cfi, const std::vector<Row>& rows) {
+    cache.store_derived(cfi.image(), entry_name(cfi), std::as_bytes(std::span(rows)));
 }
 
 std::shared_ptr<DerivedPieces> CfiCache::pieces_of(const images::Image& image) {
@@ -174,7 +201,6 @@ std::shared_ptr<DerivedPieces> CfiCache::pieces_of(const images::Image& image) {
 }
 
 std::shared_ptr<ImageCfi> CfiCache::get(const std::shared_ptr<images::Image>& image) {
-    const std::lock_guard lock(mutex_);
     if (entries_.size() > sweep_at_) {
         std::erase_if(entries_, [](const auto& entry) { return entry.second.expired(); });
         sweep_at_ = 2 * entries_.size();

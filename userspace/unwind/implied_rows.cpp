@@ -1,58 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Works out rows for the few instruction sequences that linkers and C libraries emit without CFI.
-#include "unwind/implied_rows.h"
-
 #include <gelf.h>
 
-#include <algorithm>
-#include <string_view>
-
-#include "base/bytes.h"
-#include "binary/elf_file.h"
-#include "binary/instruction.h"
-#include "unwind/cfi.h"
+#include "unwind/row_sources.h"
 
 namespace dcprof::unwind {
-
-using binary::decode;
-using binary::Instruction;
 namespace {
 
 using namespace std::string_view_literals;
 
-struct Code {
-    uint64_t address = 0;
-    std::string_view bytes;
-};
-
-/// Notes that `size` bytes of code run with `pushed` bytes on the stack since the call.
-void add_stub(dcprof_unwind_arch arch, uint64_t address, uint64_t size, int32_t pushed,
-              std::vector<Run>& runs) {
-    dcprof_unwind_row row{};
-    if (arch == DCPROF_UNWIND_X86_64) {
-        row = {0, pushed + 8, -8, DCPROF_RULE_SP, DCPROF_UNWIND_X86_64_SP, 0, 0};
-    } else {
-        row = {0, pushed, DCPROF_UNWIND_ARM64_LR, DCPROF_RULE_LINK, DCPROF_UNWIND_ARM64_SP, 0, 0};
-    }
-    if (!runs.empty() && runs.back().end == address &&
-        runs.back().row.cfa_offset == row.cfa_offset) {
-        runs.back().end += size;
-    } else {
-        runs.push_back({address, address + size, row});
-    }
+/// For code that runs with `pushed` bytes on the stack since the call.
+Row stub_row(dcprof_unwind_arch arch, int32_t pushed) {
+    return arch == DCPROF_UNWIND_X86_64
+               ? Row{0, pushed + 8, -8, DCPROF_RULE_SP, DCPROF_UNWIND_X86_64_SP}
+               : Row{0, pushed, DCPROF_UNWIND_ARM64_LR, DCPROF_RULE_LINK, DCPROF_UNWIND_ARM64_SP};
 }
 
 /// An x86-64 instruction of a stub, known by its first bytes.
 struct StubInstruction {
-    static constexpr int32_t kSame = -1;
-
     std::string_view opcode;
     size_t size;
     int32_t pushed_before;
     int32_t pushed_after;
 };
 
-constexpr int32_t kSame = StubInstruction::kSame;
+constexpr int32_t kSame = -1;
 constexpr std::array<StubInstruction, 9> kStubInstructions = {{
     {"\xf3\x0f\x1e\xfa"sv, 4, kSame, kSame},  // endbr64
     {"\x68"sv, 5, 0, 8},                      // push $index
@@ -65,10 +37,10 @@ constexpr std::array<StubInstruction, 9> kStubInstructions = {{
     {"\xf2\xe9"sv, 6, kSame, 0},              // bnd jmp
 }};
 
-void add_x86_64_plt(const Code& code, std::vector<Run>& runs) {
+void add_x86_64_plt(const binary::Section& code, std::vector<Run>& runs) {
     int32_t pushed = 0;
     for (size_t at = 0; at < code.bytes.size();) {
-        const std::string_view rest = code.bytes.substr(at);
+        const std::string_view rest = as_text(code.bytes).substr(at);
         const auto* known = std::ranges::find_if(kStubInstructions, [&](const auto& instruction) {
             return rest.starts_with(instruction.opcode) && rest.size() >= instruction.size;
         });
@@ -83,35 +55,22 @@ void add_x86_64_plt(const Code& code, std::vector<Run>& runs) {
             continue;
         }
         pushed = known->pushed_before == kSame ? pushed : known->pushed_before;
-        add_stub(DCPROF_UNWIND_X86_64, code.address + at, known->size, pushed, runs);
+        append(runs, {code.address + at, code.address + at + known->size, stub_row(DCPROF_UNWIND_X86_64, pushed)});
         pushed = known->pushed_after == kSame ? pushed : known->pushed_after;
         at += known->size;
     }
 }
 
-void add_arm64_plt(const Code& code, std::vector<Run>& runs) {
+void add_arm64_plt(const binary::Section& code, std::vector<Run>& runs) {
     constexpr uint32_t kPush = 0xa9bf7bf0;  // stp x16, x30, [sp, #-16]!
     constexpr uint32_t kJump = 0xd61f0220;  // br x17
     int32_t pushed = 0;
     for (size_t at = 0; at + 4 <= code.bytes.size(); at += 4) {
-        add_stub(DCPROF_UNWIND_ARM64, code.address + at, 4, pushed, runs);
-        const auto instruction = load<uint32_t>(as_bytes(code.bytes).data() + at);
+        append(runs, {code.address + at, code.address + at + 4, stub_row(DCPROF_UNWIND_ARM64, pushed)});
+        const auto instruction = load<uint32_t>(code.bytes.data() + at);
         if (instruction == kPush || instruction == kJump) {
             pushed = instruction == kPush ? 16 : 0;
         }
-    }
-}
-
-void add_section(dcprof_unwind_arch arch, ImageKind kind, std::string_view name, const Code& code,
-                 std::vector<Run>& runs) {
-    const bool is_plt = name == ".plt" || name == ".iplt" || name.starts_with(".plt.");
-    if (is_plt) {
-        (arch == DCPROF_UNWIND_X86_64 ? add_x86_64_plt : add_arm64_plt)(code, runs);
-    } else if (arch == DCPROF_UNWIND_ARM64 && kind == ImageKind::vdso) {
-        // The kernel discards this vDSO's CFI. Knowing its size lets the stepper find leaves.
-        dcprof_unwind_row row = row_with_rule(DCPROF_RULE_NONE);
-        row.cfa_offset = static_cast<int32_t>(std::min<size_t>(code.bytes.size(), INT32_MAX));
-        runs.push_back({code.address, code.address + code.bytes.size(), row});
     }
 }
 
@@ -179,9 +138,17 @@ std::vector<Run> implied_runs(dcprof_unwind_arch arch, images::Image& image, Elf
                               Dwarf_CFI* eh_frame) {
     const ImageKind kind = image.info().kind;
     std::vector<Run> runs;
-    for (const binary::Section& section : image.elf_file().sections()) {
-        if (section.is_code() && !section.bytes.empty()) {
-            add_section(arch, kind, section.name, {section.address, as_text(section.bytes)}, runs);
+    for (const binary::Section& code : image.elf_file().sections()) {
+        if (!code.is_code() || code.bytes.empty()) {
+            continue;
+        }
+        if (code.name == ".plt" || code.name == ".iplt" || code.name.starts_with(".plt.")) {
+            (arch == DCPROF_UNWIND_X86_64 ? add_x86_64_plt : add_arm64_plt)(code, runs);
+        } else if (arch == DCPROF_UNWIND_ARM64 && kind == ImageKind::vdso) {
+            // The kernel discards this vDSO's CFI. Knowing its size lets the stepper find leaves.
+            Row row = row_with_rule(DCPROF_RULE_NONE);
+            row.cfa_offset = static_cast<int32_t>(std::min<size_t>(code.bytes.size(), INT32_MAX));
+            runs.push_back({code.address, code.address + code.bytes.size(), row});
         }
     }
     if (kind != ImageKind::vdso) {

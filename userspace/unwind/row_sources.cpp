@@ -3,8 +3,6 @@
 #include "unwind/row_sources.h"
 
 #include "unwind/arm64_glibc.h"
-#include "unwind/implied_rows.h"
-#include "unwind/sframe.h"
 
 namespace dcprof::unwind {
 namespace {
@@ -40,14 +38,16 @@ void RowSources::with_rules(uint64_t address, const Use& use) {
     }
 }
 
-void RowSources::with_true_rules(uint64_t address,
-                                 const std::function<void(const FrameRules&)>& use) {
+std::optional<dcprof_end> RowSources::step(uint64_t address, const Stack& stack,
+                                           Registers& registers) {
+    std::optional<dcprof_end> end;
     with_rules(address, [&](const RowTranslator& translator, const FrameRules& rules) {
         if (!(arch_ == DCPROF_UNWIND_ARM64 && arm64_glibc::omits_plt_frame(rules)) &&
             (&translator == &eh_frame_ || !old_go_row(image_, address))) {
-            use(rules);
+            end = dwarf_step(image_.info().architecture, rules, stack, registers);
         }
     });
+    return end;
 }
 
 std::optional<Run> RowSources::run_at(uint64_t address) {

@@ -12,8 +12,17 @@
 #include "unwind/row_translator.h"
 #include "unwind/rule_runs.h"
 #include "unwind/uncovered_code.h"
+#include "unwind/dwarf_step.h"
 
 namespace dcprof::unwind {
+
+/// Of versions 1 to 3. What cannot be read is left out. The result is in no order.
+std::vector<Run> sframe_runs(dcprof_unwind_arch arch, const binary::Section& section);
+
+/// For PLT stubs, the entry point and arm64's vDSO. The runs apply only where there is no CFI.
+/// `elf` is a handle on the file for this thread.
+std::vector<Run> implied_runs(dcprof_unwind_arch arch, images::Image& image, Elf* elf,
+                              Dwarf_CFI* eh_frame);
 
 /// libelf and libdw handles are for one thread at a time. So this has its own for .eh_frame, and
 /// takes the image's lock for .debug_frame.
@@ -25,8 +34,8 @@ public:
     /// Passes on all runs, in rising order.
     void for_each_run(const std::function<void(const Run&)>& visit);
 
-    /// Calls `use` if there is CFI for the address, and it is not known to be false.
-    void with_true_rules(uint64_t address, const std::function<void(const FrameRules&)>& use);
+    /// As dwarf_step(). Nothing if there is no CFI for the address, or it is known to be false.
+    std::optional<dcprof_end> step(uint64_t address, const Stack& stack, Registers& registers);
     GoRows* go() { return go_ ? &*go_ : nullptr; }
 
 private:

@@ -9,24 +9,12 @@
 
 #include "unwind/arm64_glibc.h"
 #include "unwind/table.h"
+#include "unwind/registers.h"
 
 namespace dcprof::unwind {
 namespace {
 
 constexpr int64_t kWord = 8;
-
-struct RowRegisters {
-    unsigned sp;
-    unsigned fp;
-    unsigned count;
-};
-
-constexpr RowRegisters row_registers(dcprof_unwind_arch arch) {
-    if (arch == DCPROF_UNWIND_ARM64) {
-        return {DCPROF_UNWIND_ARM64_SP, DCPROF_UNWIND_ARM64_FP, DCPROF_UNWIND_ARM64_REGS};
-    }
-    return {DCPROF_UNWIND_X86_64_SP, DCPROF_UNWIND_X86_64_FP, DCPROF_UNWIND_X86_64_REGS};
-}
 
 // sp + N + ((pc & 15) >= K) * 8, which linkers write for lazily bound PLT stubs. Returns K.
 std::optional<unsigned> plt_threshold(DwarfExpression cfa) {
@@ -49,9 +37,9 @@ std::optional<unsigned> plt_threshold(DwarfExpression cfa) {
     return literal - DW_OP_lit0;
 }
 
-bool set_cfa(const RowRegisters& abi, DwarfExpression cfa, dcprof_unwind_row& row) {
+bool set_cfa(dcprof_unwind_arch arch, DwarfExpression cfa, Row& row) {
     const auto base = cfa.empty() ? std::nullopt : as_register_offset(cfa[0]);
-    if (!base || base->reg >= abi.count || !std::in_range<int32_t>(base->offset)) {
+    if (!base || base->reg >= register_count(arch) || !std::in_range<int32_t>(base->offset)) {
         return false;
     }
     row.reg = static_cast<uint8_t>(base->reg);
@@ -73,14 +61,14 @@ bool set_cfa(const RowRegisters& abi, DwarfExpression cfa, dcprof_unwind_row& ro
     return true;
 }
 
-bool set_return_address(const RowRegisters& abi, const FrameRules& rules, dcprof_unwind_row& row) {
+bool set_return_address(dcprof_unwind_arch arch, const FrameRules& rules, Row& row) {
     const RegisterRule rule = rules.rule(rules.return_register());
     if (const auto offset = rule.offset_from_cfa()) {
         row.ra_offset = static_cast<int32_t>(*offset);
         return std::in_range<int32_t>(*offset);
     }
     const auto holder = rule.expression().empty() ? rules.return_register() : rule.holder();
-    if (!holder || *holder >= abi.count || row.rule != DCPROF_RULE_REGISTER) {
+    if (!holder || *holder >= register_count(arch) || row.rule != DCPROF_RULE_REGISTER) {
         return false;
     }
     row.rule = DCPROF_RULE_LINK;
@@ -88,13 +76,13 @@ bool set_return_address(const RowRegisters& abi, const FrameRules& rules, dcprof
     return true;
 }
 
-bool set_slot(const RowRegisters& abi, const RegisterRule& rule, const dcprof_unwind_row& row,
+bool set_slot(unsigned fp, const RegisterRule& rule, const Row& row,
               __s8& slot) {
     if (rule.expression().empty()) {
         return true;
     }
     const bool realigned = row.rule == DCPROF_RULE_REALIGNED || row.rule == DCPROF_RULE_REALIGNING;
-    const auto offset = realigned ? rule.offset_from_register(abi.fp) : rule.offset_from_cfa();
+    const auto offset = realigned ? rule.offset_from_register(fp) : rule.offset_from_cfa();
     if (!offset || !std::in_range<int32_t>(*offset)) {
         return false;
     }
@@ -105,55 +93,56 @@ bool set_slot(const RowRegisters& abi, const RegisterRule& rule, const dcprof_un
 }
 
 // Whether an x86-64 row puts this slot below the stack pointer.
-bool below_sp(const dcprof_unwind_row& row, int slot) {
+bool below_sp(const Row& row, int slot) {
     return slot != 0 && row.rule == DCPROF_RULE_SP &&
            int64_t{row.cfa_offset} + row.ra_offset + slot * kWord < 0;
 }
 
 }  // namespace
 
-dcprof_unwind_row RowTranslator::literal_row(const FrameRules& rules) const {
-    constexpr dcprof_unwind_row kInexpressible = row_with_rule(DCPROF_RULE_INEXPRESSIBLE);
-    const RowRegisters abi = row_registers(arch_);
+Row RowTranslator::literal_row(const FrameRules& rules) const {
+    constexpr Row kInexpressible = row_with_rule(DCPROF_RULE_INEXPRESSIBLE);
+    const unsigned sp = dcprof_unwind_sp_number(arch_);
+    const unsigned fp = dcprof_unwind_fp_number(arch_);
     const bool x86 = arch_ == DCPROF_UNWIND_X86_64;
-    dcprof_unwind_row row{};
+    Row row{};
 
     if (rules.rule(rules.return_register()).undefined()) {
         return row_with_rule(DCPROF_RULE_OUTERMOST);
     }
-    if (!set_cfa(abi, rules.cfa(), row)) {
+    if (!set_cfa(arch_, rules.cfa(), row)) {
         return kInexpressible;
     }
     if (rules.is_signal_frame()) {
         // Runtimes mark their own trampolines too. The kernel's frame has sp at this offset.
         constexpr int32_t kSavedSp = 160;
         const bool kernels =
-            row.rule == DCPROF_RULE_REALIGNED && row.reg == abi.sp && row.cfa_offset == kSavedSp;
+            row.rule == DCPROF_RULE_REALIGNED && row.reg == sp && row.cfa_offset == kSavedSp;
         return kernels ? row_with_rule(DCPROF_RULE_SIGNAL) : kInexpressible;
     }
     // longjmp and its kin give the caller another stack pointer than the CFA.
-    if (const RegisterRule sp = rules.rule(abi.sp); !sp.expression().empty() && !sp.is_cfa()) {
+    if (rules.moves_sp(sp)) {
         return kInexpressible;
     }
-    if (!set_return_address(abi, rules, row)) {
+    if (!set_return_address(arch_, rules, row)) {
         return kInexpressible;
     }
 
-    const RegisterRule fp = rules.rule(abi.fp);
-    if (row.rule == DCPROF_RULE_REGISTER && fp.offset_from_register(abi.fp)) {
+    const RegisterRule fp_rule = rules.rule(fp);
+    if (row.rule == DCPROF_RULE_REGISTER && fp_rule.offset_from_register(fp)) {
         row.rule = DCPROF_RULE_REALIGNING;
     }
-    if (!set_slot(abi, fp, row, row.fp_slot) ||
-        (x86 && !set_slot(abi, rules.rule(DCPROF_UNWIND_X86_64_BX), row, row.bx_slot))) {
+    if (!set_slot(fp, fp_rule, row, row.fp_slot) ||
+        (x86 && !set_slot(fp, rules.rule(DCPROF_UNWIND_X86_64_BX), row, row.bx_slot))) {
         return kInexpressible;
     }
 
     if (!x86 && arm64_glibc::omits_plt_frame(rules)) {
         row = arm64_glibc::with_plt_frame(row);
     }
-    if (row.rule == DCPROF_RULE_REGISTER && row.reg == abi.sp) {
+    if (row.rule == DCPROF_RULE_REGISTER && row.reg == sp) {
         row.rule = DCPROF_RULE_SP;
-    } else if (row.rule == DCPROF_RULE_REGISTER && row.reg == abi.fp) {
+    } else if (row.rule == DCPROF_RULE_REGISTER && row.reg == fp) {
         row.rule = DCPROF_RULE_FP;
     }
     return dcprof_unwind_row_valid(arch_, &row) ? row : kInexpressible;
@@ -163,14 +152,14 @@ dcprof_unwind_row RowTranslator::literal_row(const FrameRules& rules) const {
 // names a slot below sp, which a stack copy lacks. The register itself has the value, and the
 // row should say so. But assembly may also keep a register below sp on purpose, in the red zone.
 // The difference is in the history: a slot that was popped was once inside the frame.
-bool RowTranslator::was_popped(uint64_t start, const dcprof_unwind_row& row, Slot slot) const {
+bool RowTranslator::was_popped(uint64_t start, const Row& row, Slot slot) const {
     constexpr int kMaxRunsBack = 64;
     for (int run = 0; run < kMaxRunsBack; run++) {
         const auto earlier = FrameRules::at(cfi_, start - 1);
         if (!earlier) {
             return false;
         }
-        const dcprof_unwind_row before = literal_row(*earlier);
+        const Row before = literal_row(*earlier);
         if (before.*slot != row.*slot) {
             return false;
         }
@@ -182,10 +171,10 @@ bool RowTranslator::was_popped(uint64_t start, const dcprof_unwind_row& row, Slo
     return false;
 }
 
-dcprof_unwind_row RowTranslator::translate(const dcprof_unwind_row& literal, uint64_t start,
+Row RowTranslator::translate(const Row& literal, uint64_t start,
                                            uint64_t end) {
-    dcprof_unwind_row row = literal;
-    for (const Slot slot : {&dcprof_unwind_row::fp_slot, &dcprof_unwind_row::bx_slot}) {
+    Row row = literal;
+    for (const Slot slot : {&Row::fp_slot, &Row::bx_slot}) {
         if (arch_ != DCPROF_UNWIND_X86_64 || !below_sp(literal, literal.*slot)) {
             continue;
         }

@@ -17,25 +17,25 @@ public:
     Dwarf_CFI* cfi() const { return cfi_; }
 
     /// What the rules say to the letter, with `start` left 0. It is always valid.
-    dcprof_unwind_row literal_row(const FrameRules& rules) const;
+    Row literal_row(const FrameRules& rules) const;
     /// What is meant by the literal row of the run from `start` to `end`. Fastest when runs are
     /// translated in order.
-    dcprof_unwind_row translate(const dcprof_unwind_row& literal, uint64_t start, uint64_t end);
+    Row translate(const Row& literal, uint64_t start, uint64_t end);
 
     /// Whether the run translated last ends here.
     bool follows_last(uint64_t address) const { return address == last_end_; }
 
 private:
-    using Slot = __s8 dcprof_unwind_row::*;
+    using Slot = __s8 Row::*;
 
-    bool was_popped(uint64_t start, const dcprof_unwind_row& row, Slot slot) const;
+    bool was_popped(uint64_t start, const Row& row, Slot slot) const;
 
     dcprof_unwind_arch arch_;
     Dwarf_CFI* cfi_;
     /// The run translated last: where it ends, and its row before and after dropping slots.
     uint64_t last_end_ = 0;
-    dcprof_unwind_row last_literal_{};
-    dcprof_unwind_row last_row_{};
+    Row last_literal_{};
+    Row last_row_{};
 };
 
 }  // namespace dcprof::unwind

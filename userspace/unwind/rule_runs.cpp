@@ -5,6 +5,7 @@
 #include <dwarf.h>
 
 #include "base/hash.h"
+#include "unwind/registers.h"
 
 namespace dcprof::unwind {
 namespace {
@@ -19,13 +20,9 @@ public:
     RunSplitter(dcprof_unwind_arch arch, const binary::Fde& fde, std::vector<KeyedRun>& runs)
         : arch_(arch), fde_(fde), runs_(runs), in_(fde.instructions), address_(fde.range.start) {
         key_.cie = fde.cie.identity;
-        if (arch == DCPROF_UNWIND_ARM64) {
-            watched_ = {fde.cie.return_register, DCPROF_UNWIND_ARM64_SP, DCPROF_UNWIND_ARM64_FP,
-                        DCPROF_UNWIND_ARM64_FP};
-        } else {
-            watched_ = {fde.cie.return_register, DCPROF_UNWIND_X86_64_SP, DCPROF_UNWIND_X86_64_FP,
-                        DCPROF_UNWIND_X86_64_BX};
-        }
+        watched_ = {fde.cie.return_register, dcprof_unwind_sp_number(arch),
+                    dcprof_unwind_fp_number(arch),
+                    arch == DCPROF_UNWIND_ARM64 ? UINT64_MAX : DCPROF_UNWIND_X86_64_BX};
     }
 
     bool split() {

@@ -20,6 +20,11 @@ constexpr Row row_with_rule(dcprof_unwind_rule rule) {
     return row;
 }
 
+/// Those that a row can name.
+constexpr unsigned register_count(dcprof_unwind_arch arch) {
+    return arch == DCPROF_UNWIND_ARM64 ? DCPROF_UNWIND_ARM64_REGS : DCPROF_UNWIND_X86_64_REGS;
+}
+
 /// The addresses are ELF addresses, and `row.start` is not used.
 struct Run {
     uint64_t start = 0;

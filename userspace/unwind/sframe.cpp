@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The section has a header, an entry for each function, and the rows of all functions.
-#include "unwind/sframe.h"
-
+// Rows from .sframe, the simple unwind table that GNU as writes with --gsframe. The section has a
+// header, an entry for each function, and the rows of all functions.
 #include "unwind/registers.h"
 #include "unwind/table.h"
+#include "unwind/row_sources.h"
 
 namespace dcprof::unwind {
 namespace {

@@ -19,7 +19,7 @@ namespace {
 [[gnu::noinline]] StackEnd step_without_fp(dcprof_unwind_thread& walk, dcprof_unwind_frame& frame,
                                            const Row& row) {
     const std::optional<int32_t> depth =
-        walk.rows->cfi().stack_depth_at(walk.offset_of(dcprof_unwind_address(&frame)));
+        walk.rows->stack_depth_at(walk.offset_of(dcprof_unwind_address(&frame)));
     if (!depth || *depth < row.cfa_offset) {
         return DCPROF_END_NO_RULE;
     }
@@ -81,7 +81,7 @@ namespace {
         }
     }
     const Row* row = walk.rows != nullptr
-                         ? &walk.rows->at(walk.offset_of(dcprof_unwind_address(&frame)))
+                         ? &walk.rows->cached_row_at(walk.offset_of(dcprof_unwind_address(&frame)))
                          : generated_row(walk, dcprof_unwind_address(&frame));
     StackEnd end = dcprof_unwind_step(arch, &walk, &frame, row);
     if (end != DCPROF_UNWIND_MORE && arch == DCPROF_UNWIND_X86_64 && row->rule == DCPROF_RULE_FP &&
@@ -96,10 +96,8 @@ namespace {
 /// What is known after a step by a row.
 Registers registers_of(dcprof_unwind_arch arch, dcprof_unwind_thread& walk,
                        dcprof_unwind_frame frame) {
-    const unsigned count =
-        arch == DCPROF_UNWIND_ARM64 ? DCPROF_UNWIND_ARM64_REGS : DCPROF_UNWIND_X86_64_REGS;
     Registers registers{frame.pc, (frame.flags & DCPROF_FRAME_INTERRUPTED) != 0};
-    for (unsigned reg = 0; reg < count; reg++) {
+    for (unsigned reg = 0; reg < register_count(arch); reg++) {
         __u64 value = 0;
         if (dcprof_unwind_register(arch, &walk, &frame, reg, &value) == DCPROF_UNWIND_MORE) {
             registers.set(reg, value);
@@ -118,7 +116,7 @@ Registers registers_of(dcprof_unwind_arch arch, dcprof_unwind_thread& walk,
     if (walk.rows != nullptr && (frame.flags & DCPROF_FRAME_SP_INEXACT) == 0 &&
         !walk.is_for_runtime(dcprof_unwind_address(&frame))) {
         const Offset offset = walk.offset_of(dcprof_unwind_address(&frame));
-        by_dwarf = walk.rows->cfi().step_by_dwarf(offset, walk.stack, registers);
+        by_dwarf = walk.rows->step_by_dwarf(offset, walk.stack, registers);
         registers.pc &= arch == DCPROF_UNWIND_ARM64 ? frame.address_mask : UINT64_MAX;
     }
     uint32_t guessed = 0;
@@ -199,15 +197,10 @@ StackEnd walk_on(dcprof_unwind_thread& walk) {
 
 }  // namespace
 
-struct Unwinder::State {
-    RowCache cache;
-    size_t max_frames;
-};
-
-Unwinder::Unwinder(CfiCache& cache, ImageFinder find_image, size_t max_frames)
-    : state_(std::make_unique<State>(State{RowCache(cache, std::move(find_image)), max_frames})) {}
-
-Unwinder::~Unwinder() = default;
+[[gnu::noinline]] ImageCfi* Unwinder::load_cfi(const Mapping& mapping) {
+    const std::shared_ptr<images::Image> image = find_image_(mapping);
+    return (files_[mapping.file] = image ? cache_.get(image) : nullptr).get();
+}
 
 StackEnd Unwinder::unwind(const UserState& state, std::span<const Mapping> mappings,
                           std::vector<Frame>& frames, process::MemoryReader* live, OtherCode* other,
@@ -219,11 +212,11 @@ StackEnd Unwinder::unwind(const UserState& state, std::span<const Mapping> mappi
     }
     const size_t first = frames.size();
     const auto walk = [&](Registers* all) {
-        dcprof_unwind_thread thread{{state_->cache,
+        dcprof_unwind_thread thread{{*this,
                                      state,
                                      mappings,
                                      frames,
-                                     first + state_->max_frames,
+                                     first + max_frames_,
                                      {state.stack_address, state.stack, state.holes, live},
                                      all != nullptr ? all->values.data() : state.registers.data(),
                                      state.known,
@@ -242,10 +235,6 @@ StackEnd Unwinder::unwind(const UserState& state, std::span<const Mapping> mappi
     return end == DCPROF_END_UNREADABLE && live == nullptr ? state.beyond
            : end == DCPROF_END_COMPLEX_RULE                ? DCPROF_END_NO_RULE
                                                            : end;
-}
-
-void Unwinder::forget(FileKey file) {
-    state_->cache.forget(file);
 }
 
 bool follows_no_call(const images::Image& image, Offset offset) {

@@ -9,7 +9,6 @@
 
 #include "model/frame.h"
 #include "unwind/image_cfi.h"
-#include "unwind/machine.h"
 
 namespace dcprof::runtime {
 struct Cursor;
@@ -38,15 +37,14 @@ public:
     }
 };
 
-/// Remembers the row of each place that it has met, in whatever process. It is for one thread at a
-/// time: give each thread its own, and all of them the same CfiCache.
+/// Remembers the row of each place that it has met, in whatever process.
 class Unwinder {
 public:
     /// The most frames that the largest stack copy can hold.
     static constexpr size_t kMaxFrames = 8192;
 
-    Unwinder(CfiCache& cache, ImageFinder find_image, size_t max_frames = kMaxFrames);
-    ~Unwinder();
+    Unwinder(CfiCache& cache, ImageFinder find_image, size_t max_frames = kMaxFrames)
+        : cache_(cache), find_image_(std::move(find_image)), max_frames_(max_frames) {}
 
     /// Appends the frames from `state.pc` outwards, and says why there are no more. `mappings` are
     /// sorted and do not overlap. `live` serves what lies outside the stack copy.
@@ -56,11 +54,25 @@ public:
                     OtherCode* other = nullptr, std::vector<uint64_t>* stack_pointers = nullptr);
 
     /// Lets go of a file's image. It is asked for again if a walk needs it.
-    void forget(FileKey file);
+    void forget(FileKey file) { files_.erase(file); }
+
+    /// Null for anonymous code, and for a file that cannot be had.
+    ImageCfi* cfi_of(const Mapping& mapping) {
+        if (mapping.kind != CodeKind::vdso &&
+            (mapping.kind != CodeKind::file || mapping.file == kNoFile)) {
+            return nullptr;
+        }
+        const auto found = files_.find(mapping.file);
+        return found != files_.end() ? found->second.get() : load_cfi(mapping);
+    }
 
 private:
-    struct State;
-    std::unique_ptr<State> state_;
+    ImageCfi* load_cfi(const Mapping& mapping);
+
+    CfiCache& cache_;
+    ImageFinder find_image_;
+    size_t max_frames_;
+    tsl::robin_map<FileKey, std::shared_ptr<ImageCfi>, MixedHash> files_;
 };
 
 /// Whether a return address at this offset was planted, as that of a signal handler or a coroutine

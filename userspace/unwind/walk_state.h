@@ -6,12 +6,13 @@
 #include <bit>
 
 #include "unwind/frame.h"
-#include "unwind/row_cache.h"
+#include "unwind/dwarf_step.h"
+#include "unwind/unwinder.h"
 
 namespace dcprof::unwind {
 
 struct Walk {
-    RowCache& cache;
+    Unwinder& unwinder;
     const UserState& state;
     std::span<const Mapping> mappings;
     std::vector<Frame>& frames;
@@ -25,7 +26,7 @@ struct Walk {
 
     // The code that the walk is in. Most callers are in the same mapping as their callee.
     Mapping mapping;
-    KnownRows* rows = nullptr;
+    ImageCfi* rows = nullptr;
     Row generated{};  ///< The last row of generated code.
 
     Offset offset_of(uint64_t address) const { return address - mapping.start + mapping.offset; }
@@ -40,10 +41,10 @@ struct Walk {
             return false;
         }
         mapping = *found;
-        rows = cache.rows_of(mapping);
+        rows = unwinder.cfi_of(mapping);
         if (rows == nullptr && other != nullptr) [[unlikely]] {
             mapping = other->identify(mapping, address);
-            rows = cache.rows_of(mapping);
+            rows = unwinder.cfi_of(mapping);
         }
         if (rows != nullptr && rows->architecture() != state.architecture) {
             rows = nullptr;
@@ -84,7 +85,7 @@ static inline bool dcprof_unwind_read_code(dcprof_unwind_thread* thread, __u64 a
         return thread->stack.read(address, *value);
     }
     dcprof::ByteReader code(
-        thread->rows->cfi().image().bytes(thread->offset_of(address), sizeof *value));
+        thread->rows->image().bytes(thread->offset_of(address), sizeof *value));
     *value = code.read<__u64>();
     return !code.failed();
 }
