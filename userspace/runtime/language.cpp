@@ -2,13 +2,11 @@
 // The table of languages.
 #include "runtime/language.h"
 
-#include "runtime/jvm/methods.h"
-#include "runtime/jvm/role.h"
+#include "runtime/jvm/jvm.h"
 #include "runtime/perl/perl.h"
 #include "runtime/php/php.h"
 #include "runtime/python/python.h"
 #include "runtime/ruby/ruby.h"
-#include "runtime/v8/role.h"
 #include "runtime/v8/v8.h"
 
 namespace dcprof::runtime {
@@ -19,7 +17,7 @@ std::span<const Language> languages() {
         {ruby::kImage, ruby::role_of},
         {php::kImage, php::role_of},
         {perl::kImage, perl::role_of},
-        {jvm::kJavaImage, jvm::role_of},
+        {jvm::kImage, jvm::role_of},
         {v8::kImage, v8::role_of},
     });
     return kTable;

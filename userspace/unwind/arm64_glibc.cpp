@@ -27,13 +27,10 @@ Row with_plt_frame(Row row) {
     row.cfa_offset += kPltFrame;
     row.ra_offset -= kPltFrame;
     const bool is_popped = row.cfa_offset == 0;
-    return is_popped
-               ? Row{0, 0, DCPROF_UNWIND_ARM64_LR, DCPROF_RULE_LINK, row.reg, 0, 0}
-               : row;
+    return is_popped ? Row{0, 0, DCPROF_UNWIND_ARM64_LR, DCPROF_RULE_LINK, row.reg, 0, 0} : row;
 }
 
-Row with_landing_pad(const images::Image& image, Elf* elf, uint64_t start,
-                                   uint64_t end, Row row) {
+Row with_landing_pad(const images::Image& image, Elf* elf, uint64_t start, uint64_t end, Row row) {
     constexpr uint32_t kEndChain = 0xd280001d;   // mov x29, #0
     constexpr uint32_t kFirstSave = 0xa9b327e8;  // stp x8, x9, [sp, #-208]!
     // The code of images that are too large to be the dynamic linker is better left unread.

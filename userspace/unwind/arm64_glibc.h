@@ -16,7 +16,6 @@ Row with_plt_frame(Row row);
 
 /// A function is described only from its second instruction on. This corrects the row of a run at
 /// the entry point and for lazy binding, and leaves any other as it is.
-Row with_landing_pad(const images::Image& image, Elf* elf, uint64_t start,
-                                   uint64_t end, Row row);
+Row with_landing_pad(const images::Image& image, Elf* elf, uint64_t start, uint64_t end, Row row);
 
 }  // namespace dcprof::unwind::arm64_glibc

@@ -2,10 +2,10 @@
 // The slow step, for what rows cannot hold: it evaluates libdw's rules for every register.
 #pragma once
 
-#include "unwind/cfi.h"
-#include "unwind/rows.h"
 #include "model/frame.h"
 #include "process/stack.h"
+#include "unwind/cfi.h"
+#include "unwind/rows.h"
 
 namespace dcprof::unwind {
 

@@ -98,8 +98,7 @@ bool follow_chain(Walk& walk, dcprof_unwind_arch arch, const dcprof_unwind_frame
         }
         offset = walk.offset_of(pc - 1);
         row = walk.rows->cached_row_at(offset);
-        if (row.rule != DCPROF_RULE_OUTERMOST &&
-            follows_no_call(walk.rows->image(), offset + 1)) {
+        if (row.rule != DCPROF_RULE_OUTERMOST && follows_no_call(walk.rows->image(), offset + 1)) {
             return false;
         }
         walk.frames.push_back(Frame::in(&walk.mapping, pc, true));

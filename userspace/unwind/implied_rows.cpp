@@ -55,7 +55,8 @@ void add_x86_64_plt(const binary::Section& code, std::vector<Run>& runs) {
             continue;
         }
         pushed = known->pushed_before == kSame ? pushed : known->pushed_before;
-        append(runs, {code.address + at, code.address + at + known->size, stub_row(DCPROF_UNWIND_X86_64, pushed)});
+        append(runs, {code.address + at, code.address + at + known->size,
+                      stub_row(DCPROF_UNWIND_X86_64, pushed)});
         pushed = known->pushed_after == kSame ? pushed : known->pushed_after;
         at += known->size;
     }
@@ -66,7 +67,8 @@ void add_arm64_plt(const binary::Section& code, std::vector<Run>& runs) {
     constexpr uint32_t kJump = 0xd61f0220;  // br x17
     int32_t pushed = 0;
     for (size_t at = 0; at + 4 <= code.bytes.size(); at += 4) {
-        append(runs, {code.address + at, code.address + at + 4, stub_row(DCPROF_UNWIND_ARM64, pushed)});
+        append(runs,
+               {code.address + at, code.address + at + 4, stub_row(DCPROF_UNWIND_ARM64, pushed)});
         const auto instruction = load<uint32_t>(code.bytes.data() + at);
         if (instruction == kPush || instruction == kJump) {
             pushed = instruction == kPush ? 16 : 0;

@@ -8,11 +8,11 @@
 #include <functional>
 
 #include "binary/eh_frame.h"
+#include "unwind/dwarf_step.h"
 #include "unwind/go_rows.h"
 #include "unwind/row_translator.h"
 #include "unwind/rule_runs.h"
 #include "unwind/uncovered_code.h"
-#include "unwind/dwarf_step.h"
 
 namespace dcprof::unwind {
 

@@ -8,8 +8,8 @@
 #include <utility>
 
 #include "unwind/arm64_glibc.h"
-#include "unwind/table.h"
 #include "unwind/registers.h"
+#include "unwind/table.h"
 
 namespace dcprof::unwind {
 namespace {
@@ -76,8 +76,7 @@ bool set_return_address(dcprof_unwind_arch arch, const FrameRules& rules, Row& r
     return true;
 }
 
-bool set_slot(unsigned fp, const RegisterRule& rule, const Row& row,
-              __s8& slot) {
+bool set_slot(unsigned fp, const RegisterRule& rule, const Row& row, __s8& slot) {
     if (rule.expression().empty()) {
         return true;
     }
@@ -171,8 +170,7 @@ bool RowTranslator::was_popped(uint64_t start, const Row& row, Slot slot) const 
     return false;
 }
 
-Row RowTranslator::translate(const Row& literal, uint64_t start,
-                                           uint64_t end) {
+Row RowTranslator::translate(const Row& literal, uint64_t start, uint64_t end) {
     Row row = literal;
     for (const Slot slot : {&Row::fp_slot, &Row::bx_slot}) {
         if (arch_ != DCPROF_UNWIND_X86_64 || !below_sp(literal, literal.*slot)) {

@@ -2,8 +2,8 @@
 // Rows from .sframe, the simple unwind table that GNU as writes with --gsframe. The section has a
 // header, an entry for each function, and the rows of all functions.
 #include "unwind/registers.h"
-#include "unwind/table.h"
 #include "unwind/row_sources.h"
+#include "unwind/table.h"
 
 namespace dcprof::unwind {
 namespace {

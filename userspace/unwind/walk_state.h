@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <bit>
 
-#include "unwind/frame.h"
 #include "unwind/dwarf_step.h"
+#include "unwind/frame.h"
 #include "unwind/unwinder.h"
 
 namespace dcprof::unwind {
@@ -84,8 +84,7 @@ static inline bool dcprof_unwind_read_code(dcprof_unwind_thread* thread, __u64 a
     if (thread->rows == nullptr) {
         return thread->stack.read(address, *value);
     }
-    dcprof::ByteReader code(
-        thread->rows->image().bytes(thread->offset_of(address), sizeof *value));
+    dcprof::ByteReader code(thread->rows->image().bytes(thread->offset_of(address), sizeof *value));
     *value = code.read<__u64>();
     return !code.failed();
 }

@@ -19,10 +19,9 @@ Blob::Kind kind_named(std::string_view name) {
 
 }  // namespace
 
-CodeCache::CodeCache(const Host& host, const Layout& layout, const Symbols& symbols, Reuse& reuse)
+CodeCache::CodeCache(const Host& host, const Layout& layout, Reuse& reuse)
     : host_(host),
       layout_(layout),
-      symbols_(symbols),
       reuse_(reuse),
       low_(read_or_zero(host, layout.code_low)),
       high_(read_or_zero(host, layout.code_high)) {
@@ -145,27 +144,11 @@ bool CodeCache::is_unchanged(const Blob& blob) {
     return now && now->header == blob.header;
 }
 
-Blob* CodeCache::known_at(uint64_t address) {
-    constexpr size_t kMostAddresses = 32 * 1024;
-    if (const auto seen = by_address_.find(address); seen != by_address_.end()) {
-        return seen->second;
-    }
-    const auto known = blobs_.upper_bound(address);
-    if (known == blobs_.end() || !known->second.covers(address)) {
-        return nullptr;
-    }
-    if (by_address_.size() == kMostAddresses) {
-        by_address_.clear();
-    }
-    return by_address_[address] = &known->second;
-}
-
 /// Each blob that has code in the range.
 void CodeCache::forget(uint64_t begin, uint64_t end) {
     for (auto known = blobs_.upper_bound(begin);
          known != blobs_.end() && known->second.header.code_begin < end;) {
         known = blobs_.erase(known);
-        by_address_ = {};
     }
 }
 
@@ -173,9 +156,11 @@ Blob* CodeCache::at(uint64_t address, Nanoseconds time) {
     const auto judge = [&](Blob& blob) {
         return reuse_.judge(Reuse::Of::code, blob.tenure, time, [&] { return is_unchanged(blob); });
     };
-    if (Blob* known = known_at(address)) {
-        if (const Reuse::Verdict verdict = judge(*known); verdict != Reuse::Verdict::replaced) {
-            return verdict == Reuse::Verdict::proven ? known : nullptr;
+    if (const auto known = blobs_.upper_bound(address);
+        known != blobs_.end() && known->second.covers(address)) {
+        if (const Reuse::Verdict verdict = judge(known->second);
+            verdict != Reuse::Verdict::replaced) {
+            return verdict == Reuse::Verdict::proven ? &known->second : nullptr;
         }
         forget(address, address + 1);
     }
@@ -212,7 +197,7 @@ void CodeCache::read_stub_names() {
     struct StubCodeDesc {
         uint64_t next, group, name, begin, end;
     };
-    uint64_t address = read_or_zero(host_, symbols_.stub_names);
+    uint64_t address = read_or_zero(host_, layout_.symbols.stub_names);
     if (std::exchange(newest_stub_, address) == address) {
         return;
     }

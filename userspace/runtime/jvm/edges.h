@@ -2,7 +2,7 @@
 // Where the caller is while a frame is being built or taken down.
 #pragma once
 
-#include "runtime/jvm/blob.h"
+#include "runtime/jvm/code_cache.h"
 
 namespace dcprof::runtime::jvm {
 

@@ -69,9 +69,8 @@ private:
 
 void read_code_layout(Tables& at, Layout& layout) {
     layout.heap = {
-        at("CodeHeap::_memory"),       at("CodeHeap::_segmap"), at("CodeHeap::_log2_segment_size"),
-        at("VirtualSpace::_low"),      at("HeapBlock"),         at("HeapBlock::Header::_length"),
-        at("HeapBlock::Header::_used")};
+        at("CodeHeap::_memory"),  at("CodeHeap::_segmap"), at("CodeHeap::_log2_segment_size"),
+        at("VirtualSpace::_low"), at("HeapBlock"),         at("HeapBlock::Header::_used")};
     layout.queue = {at("StubQueue::_stub_buffer"), at("StubQueue::_queue_end"),
                     at("InterpreterCodelet::_size"), at("InterpreterCodelet::_description"),
                     at("InterpreterCodelet")};
@@ -161,14 +160,13 @@ LayoutResult read_layout(const Host& host, const Symbols& symbols) {
         read_or_zero(host, at("Universe::_collectedHeap")) == 0) {
         return {};
     }
-    Layout layout{read_or_zero<int32_t>(host, at("Abstract_VM_Version::_vm_major_version"))};
+    Layout layout{symbols,
+                  read_or_zero<int32_t>(host, at("Abstract_VM_Version::_vm_major_version"))};
     // Until Java 9, HotSpot had numbers of its own, up to 25.
-    if (!at.has("Abstract_VM_Version::_vm_security_version")) {
-        return {.refusal = fmt::format("its version is 8 or older, and dcprof knows {}",
-                                       fmt::join(kKnownVersions, ", "))};
-    }
-    if (std::ranges::count(kKnownVersions, layout.version) == 0) {
-        return {.refusal = fmt::format("its version is {}, and dcprof knows {}", layout.version,
+    const bool is_old = !at.has("Abstract_VM_Version::_vm_security_version");
+    if (is_old || std::ranges::count(kKnownVersions, layout.version) == 0) {
+        return {.refusal = fmt::format("its version is {}, and dcprof knows {}",
+                                       is_old ? "8 or older" : std::to_string(layout.version),
                                        fmt::join(kKnownVersions, ", "))};
     }
     layout.code_low = at("CodeCache::_low_bound");

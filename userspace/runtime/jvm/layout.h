@@ -26,6 +26,7 @@ struct Symbols {
 
 /// Offsets of fields, and sizes.
 struct Layout {
+    Symbols symbols;
     int version = 0;
 
     // Addresses of variables.
@@ -34,7 +35,7 @@ struct Layout {
     uint64_t array_length, array_data, collections, counter_value;
     struct {
         uint64_t memory, segment_map, log2_segment, low;
-        uint64_t block_size, block_length, block_used;
+        uint64_t block_size, block_used;
     } heap;
     struct {
         uint64_t size, name, frame_complete, frame_size, code_begin, code_end;

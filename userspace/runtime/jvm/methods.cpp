@@ -3,7 +3,7 @@
 // the class's constant pool.
 #include "runtime/jvm/methods.h"
 
-#include "runtime/jvm/numbers.h"
+#include "runtime/jvm/jvm.h"
 
 namespace dcprof::runtime::jvm {
 namespace {
@@ -17,10 +17,31 @@ Function function_of(std::string klass, const std::string& name, const std::stri
     klass.resize(std::min({klass.find("+0x"), klass.find("/0x"), klass.size()}));
     const std::string file = source.empty() ? "" : klass.substr(0, klass.rfind('/') + 1) + source;
     std::ranges::replace(klass, '/', '.');
-    return {kJavaImage, klass + "." + name, file};
+    return {kImage, klass + "." + name, file};
+}
+
+/// Gives the two's complement.
+uint32_t read_signed(ByteReader& in, int version) {
+    const uint32_t value = read_unsigned(in, version);
+    return (value >> 1) ^ (0 - (value & 1));
 }
 
 }  // namespace
+
+/// Up to five digits to the base of 64, the lowest first. One of the 64 highest bytes says that
+/// another follows. From version 21 on no byte is 0, so each counts for one less.
+uint32_t read_unsigned(ByteReader& in, int version) {
+    constexpr unsigned kFirstHighByte = 192;
+    uint32_t sum = 0;
+    for (unsigned shift = 0; shift <= 24; shift += 6) {
+        const uint32_t byte = in.read<uint8_t>();
+        sum += (byte - (version >= 21 ? 1 : 0)) << shift;
+        if (byte < kFirstHighByte) {
+            break;
+        }
+    }
+    return sum;
+}
 
 uint32_t Method::line_at(uint64_t bytecode_index) const {
     const auto after = std::ranges::upper_bound(lines, bytecode_index, {},

@@ -8,7 +8,8 @@
 
 namespace dcprof::runtime::jvm {
 
-constexpr std::string_view kJavaImage = "[java]";
+/// One of HotSpot's compressed integers (UNSIGNED5), which its line tables and scopes are made of.
+uint32_t read_unsigned(ByteReader& in, int version);
 
 struct Method {
     /// What tells it from another that has had its address.

@@ -14,12 +14,12 @@ void Reuse::Quiet::note(Nanoseconds time, uint64_t counter, uint64_t safe_until)
     }
 }
 
-Reuse::Reuse(const Host& host, const Layout& layout, const Symbols& symbols)
+Reuse::Reuse(const Host& host, const Layout& layout)
     : host_(host),
       layout_(layout),
-      symbols_(symbols),
       collections_at_(read_or_zero(host, layout.collected_heap) + layout.collections) {
-    if (const uint64_t counter = read_or_zero(host, symbols.unloaded_classes); counter != 0) {
+    if (const uint64_t counter = read_or_zero(host, layout.symbols.unloaded_classes);
+        counter != 0) {
         unloaded_at_ = read_or_zero(host, counter + layout.counter_value);
     }
     note(0, {});  // As the VM began.
@@ -27,6 +27,7 @@ Reuse::Reuse(const Host& host, const Layout& layout, const Symbols& symbols)
 }
 
 std::optional<Reuse::Counters> Reuse::read_counters() const {
+    const Symbols& symbols = layout_.symbols;
     Counters counters;
     const auto read = [&](uint64_t address, auto& value) {
         return address == 0 ||
@@ -35,11 +36,11 @@ std::optional<Reuse::Counters> Reuse::read_counters() const {
     // _total_full_collections follows _total_collections.
     uint64_t both = 0;
     uint8_t has_redefined = 0;  // Java 11 has no count.
-    if (!read(symbols_.sweeps_finished, counters.sweeps_finished) ||
-        !read(symbols_.sweeps_begun, counters.sweeps_begun) ||
-        !read(symbols_.gc_epoch, counters.gc_epoch) || !read(unloaded_at_, counters.unloaded) ||
-        !read(collections_at_, both) || !read(symbols_.redefinitions, counters.redefinitions) ||
-        !read(symbols_.has_redefined, has_redefined)) {
+    if (!read(symbols.sweeps_finished, counters.sweeps_finished) ||
+        !read(symbols.sweeps_begun, counters.sweeps_begun) ||
+        !read(symbols.gc_epoch, counters.gc_epoch) || !read(unloaded_at_, counters.unloaded) ||
+        !read(collections_at_, both) || !read(symbols.redefinitions, counters.redefinitions) ||
+        !read(symbols.has_redefined, has_redefined)) {
         return std::nullopt;
     }
     counters.redefinitions += has_redefined;
@@ -51,7 +52,7 @@ std::optional<Reuse::Counters> Reuse::read_counters() const {
 void Reuse::note(Nanoseconds time, const Counters& counters) {
     // A marking keeps all that runs while it lasts. The epoch is odd meanwhile. A full collection
     // may start over without a new epoch. Without an epoch, any collection may begin a marking.
-    if (symbols_.gc_epoch != 0) {
+    if (layout_.symbols.gc_epoch != 0) {
         const uint64_t count = counters.gc_epoch + 2 * counters.full_collections;
         markings_.note(time, count, count + count % 2);
     } else {
@@ -59,7 +60,7 @@ void Reuse::note(Nanoseconds time, const Counters& counters) {
     }
     // In 17, one sweep makes a zombie of a method that no stack has, and only the next frees it. In
     // 11 one sweep can do both, and sweeps that never were count as finished.
-    if (symbols_.sweeps_begun != 0 && symbols_.sweeps_finished != 0) {
+    if (layout_.symbols.sweeps_begun != 0 && layout_.symbols.sweeps_finished != 0) {
         sweeps_.note(time, counters.sweeps_begun,
                      layout_.version >= 17 ? counters.sweeps_finished + 1 : counters.sweeps_begun);
     }

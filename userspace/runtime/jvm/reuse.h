@@ -25,7 +25,7 @@ public:
     enum class Of : uint8_t { code, classes };
     enum class Verdict : uint8_t { proven, unproven, replaced };
 
-    Reuse(const Host& host, const Layout& layout, const Symbols& symbols);
+    Reuse(const Host& host, const Layout& layout);
 
     /// Reads the VM's counters.
     void observe();
@@ -88,7 +88,6 @@ private:
 
     const Host& host_;
     const Layout& layout_;
-    const Symbols& symbols_;
     uint64_t collections_at_;
     uint64_t unloaded_at_ = 0;
     Quiet markings_;

@@ -8,7 +8,6 @@
 #include <set>
 
 #include "binary/instruction.h"
-#include "runtime/jvm/numbers.h"
 
 namespace dcprof::runtime::jvm {
 namespace {

@@ -9,13 +9,12 @@ namespace dcprof::runtime::jvm {
 
 class Scopes {
 public:
-    Scopes(const Host& host, const Layout& layout, const Symbols& symbols, CodeCache& code,
-           Methods& methods)
+    Scopes(const Host& host, const Layout& layout, CodeCache& code, Methods& methods)
         : host_(host),
           layout_(layout),
           code_(code),
           methods_(methods),
-          describes_all_(read_or_zero<uint8_t>(host, symbols.debug_non_safepoints) != 0) {}
+          describes_all_(read_or_zero<uint8_t>(host, layout.symbols.debug_non_safepoints) != 0) {}
 
     /// Appends the frames, innermost first. False if their methods cannot be proven.
     bool name(Blob& blob, uint64_t pc, bool is_return_address, Nanoseconds time,

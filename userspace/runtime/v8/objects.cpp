@@ -2,6 +2,8 @@
 // An object begins with its map, which has its type. An array then has its length.
 #include "runtime/v8/objects.h"
 
+#include <rapidjson/stringbuffer.h>
+
 namespace dcprof::runtime::v8 {
 namespace {
 
@@ -12,15 +14,6 @@ constexpr uint16_t kFirstOtherType = 128;
 constexpr uint16_t kOneByte = 8;
 constexpr uint16_t kUncached = 16;
 enum class Shape : uint8_t { sequential = 0, joined = 1, external = 2, sliced = 3, thin = 5 };
-
-void append_utf8(std::string& text, uint32_t code) {
-    constexpr std::array<uint8_t, 4> kFirstByte = {0, 0xc0, 0xe0, 0xf0};
-    const unsigned more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-    text += static_cast<char>(kFirstByte.at(more) | code >> 6 * more);
-    for (unsigned left = more; left > 0; left--) {
-        text += static_cast<char>(0x80 | (code >> 6 * (left - 1) & 0x3f));
-    }
-}
 
 }  // namespace
 
@@ -48,11 +41,8 @@ RemoteStruct Objects::as(uint16_t type, uint64_t object, uint64_t size) {
 }
 
 uint64_t Objects::element(uint64_t array, uint64_t index) const {
-    // One read has the length and an early element.
-    const uint64_t offset = kElements + index * kSlot;
-    const RemoteStruct head(host_, is_pointer(array) ? array - 1 : 0, offset + kSlot);
-    const auto at = [&](uint64_t place) { return head ? head.get(place) : field(array, place); };
-    return index < static_cast<uint32_t>(small_integer(at(kSlot))) ? at(offset) : 0;
+    const auto length = static_cast<uint32_t>(small_integer(field(array, kSlot)));
+    return index < length ? field(array, kElements + index * kSlot) : 0;
 }
 
 std::vector<std::byte> Objects::contents(uint64_t array, size_t element_size, size_t most) const {
@@ -62,23 +52,10 @@ std::vector<std::byte> Objects::contents(uint64_t array, size_t element_size, si
                : read_bytes(host_, array - 1 + kElements, (length >> 32) * element_size, most);
 }
 
-bool Objects::visit_flat(uint64_t characters, uint64_t bytes, size_t width,
-                         const Visitor& visitor) const {
-    constexpr size_t kPiece = 64 * kKiB;
-    for (uint64_t done = 0; done < bytes; done += kPiece) {
-        const auto piece =
-            read_bytes(host_, characters + done, std::min(bytes - done, kPiece), kPiece);
-        if (piece.empty()) {
-            return false;
-        }
-        visitor(piece, width);
-    }
-    return true;
-}
-
 bool Objects::visit(uint64_t string, uint32_t most, const Visitor& visitor) {
     constexpr int kMostParts = 256;
     constexpr uint64_t kLength = 12;
+    constexpr uint64_t kPiece = 64 * kKiB;
     struct Part {
         uint64_t string, skip, count;
     };
@@ -99,8 +76,13 @@ bool Objects::visit(uint64_t string, uint32_t most, const Visitor& visitor) {
             const uint64_t characters = shape == Shape::sequential
                                             ? part.string - 1 + kElements
                                             : field(part.string, kElements + kSlot);
-            if (!visit_flat(characters + part.skip * width, part.count * width, width, visitor)) {
-                return false;
+            for (uint64_t done = 0; done < part.count * width; done += kPiece) {
+                const auto piece = read_bytes(host_, characters + part.skip * width + done,
+                                              std::min(part.count * width - done, kPiece), kPiece);
+                if (piece.empty()) {
+                    return false;
+                }
+                visitor(piece, width);
             }
             continue;
         }
@@ -123,7 +105,7 @@ bool Objects::visit(uint64_t string, uint32_t most, const Visitor& visitor) {
 }
 
 std::string Objects::text(uint64_t string) {
-    std::string text;
+    rapidjson::StringBuffer text;
     uint32_t high = 0;  // The first of a pair of surrogates.
     const bool is_whole = visit(string, Functions::kLongestText, [&](Bytes piece, size_t width) {
         for (ByteReader in(piece); in.remaining() != 0;) {
@@ -131,12 +113,12 @@ std::string Objects::text(uint64_t string) {
             if (unit >> 10 == 0x36) {
                 high = unit & 0x3ff;
             } else {
-                append_utf8(text,
-                            unit >> 10 == 0x37 ? 0x10000 + (high << 10 | (unit & 0x3ff)) : unit);
+                rapidjson::UTF8<>::Encode(
+                    text, unit >> 10 == 0x37 ? 0x10000 + (high << 10 | (unit & 0x3ff)) : unit);
             }
         }
     });
-    return is_whole ? text : "";
+    return is_whole ? std::string(text.GetString(), text.GetSize()) : "";
 }
 
 uint64_t Objects::heap_of(uint64_t address) const {

@@ -59,8 +59,6 @@ public:
 private:
     /// UINT16_MAX for what is no map.
     uint16_t type_of_map(uint64_t map);
-    bool visit_flat(uint64_t characters, uint64_t bytes, size_t width,
-                    const Visitor& visitor) const;
 
     const Host& host_;
     const Layout& layout_;

@@ -35,12 +35,6 @@ private:
 
 }  // namespace
 
-/// A WeakArrayList has its capacity, its length, and then its elements.
-std::vector<std::byte> Owners::scripts_in(uint64_t list) {
-    return read_bytes(objects_.host(), list - 1 + 3 * kSlot,
-                      (objects_.field(list, 2 * kSlot) >> 32) * kSlot, kMostListedScripts * kSlot);
-}
-
 /// The roots are near the start of an isolate, and only one begins with a script.
 uint64_t Owners::find_root() {
     constexpr size_t kSearched = 16 * kKiB;
@@ -67,7 +61,10 @@ void Owners::read_all() {
     const Layout& layout = objects_.layout();
     root_ = root_ ? *root_ : find_root();
     const uint64_t list = read_or_zero(objects_.host(), *root_);
-    const std::vector<std::byte> scripts = scripts_in(list);
+    // A WeakArrayList has its capacity, its length, and then its elements.
+    const std::vector<std::byte> scripts =
+        read_bytes(objects_.host(), list - 1 + 3 * kSlot,
+                   (objects_.field(list, 2 * kSlot) >> 32) * kSlot, kMostListedScripts * kSlot);
     // The list may be young.
     if (list == 0 || read_or_zero(objects_.host(), *root_) != list) {
         return;

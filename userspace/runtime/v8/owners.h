@@ -19,7 +19,6 @@ public:
     void forget() { by_code_.clear(); }
 
 private:
-    std::vector<std::byte> scripts_in(uint64_t list);
     uint64_t find_root();
     void read_all();
 

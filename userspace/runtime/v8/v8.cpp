@@ -285,4 +285,21 @@ std::unique_ptr<Runtime> attach(const Host& host, const LoadedImage& image) {
         image.bias + builtins - places.offset_of(builtins).value_or(0));
 }
 
+Role role_of(std::string_view file, std::string_view function) {
+    if (file == "[v8]") {
+        return Role::machinery;
+    }
+    if (!starts_with_any(file, {"node", "libnode"})) {
+        return Role::foreign;
+    }
+    if (starts_with_any(function, {"v8::internal::Heap::CollectGarbage",
+                                   "v8::internal::IncrementalMarking::"})) {
+        return Role::work;
+    }
+    return function.starts_with("Builtins_") ||
+                   function.substr(0, function.find('(')).find("v8::internal::") != function.npos
+               ? Role::machinery
+               : Role::foreign;
+}
+
 }  // namespace dcprof::runtime::v8
