@@ -9,7 +9,6 @@
 
 #include "binary/symbol_table.h"
 #include "fuzz.h"
-#include "process/live_memory.h"
 #include "process/proc_maps.h"
 #include "process/process_list.h"
 #include "process/remote_thread.h"

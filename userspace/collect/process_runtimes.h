@@ -2,7 +2,6 @@
 // The runtimes in one live process while it runs one program: finds them, and passes on questions.
 #pragma once
 
-#include "process/live_memory.h"
 #include "process/proc_maps.h"
 #include "runtime/runtime.h"
 

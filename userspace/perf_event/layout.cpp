@@ -242,10 +242,8 @@ size_t Layout::copy_record(RawRecord record, size_t max_stack, std::byte* to) co
     };
     put(record.begin(), parts.stack_room.data() - kWord - record.begin());
     put(&room, kWord);
-    if (room != 0) {
-        put(parts.stack_room.data(), room);
-        put(&kept, kWord);
-    }
+    put(parts.stack_room.data(), room);
+    put(&kept, kWord);
     const std::byte* rest = parts.stack_room.data() + parts.stack_room.size() + kWord;
     put(rest, record.end() - rest);
 

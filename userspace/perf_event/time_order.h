@@ -6,7 +6,9 @@
 // records out is a merge of the runs by way of a heap. Equal times keep their order of arrival.
 #pragma once
 
+#include <algorithm>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "perf_event/layout.h"
@@ -26,7 +28,9 @@ public:
         const Nanoseconds time = layout_.time_of(record);
         if (record.begin() != open_.end || time < last_added_ || owner != open_.owner)
             [[unlikely]] {
-            start_run(record, time, owner);
+            close_run();
+            open_ = {.next = record.begin(), .owner = owner};
+            open_time_ = time;
         }
         open_.end = record.end();
         last_added_ = time;
@@ -48,7 +52,7 @@ public:
         close_run();
         for (bool more = true; more && !heap_.empty() && heap_.front().time <= limit;) {
             Head& head = heap_.front();
-            SortedRecords& run = runs_[head.run];
+            SortedRecords& run = *head.run;
             if (!run.has_record()) [[unlikely]] {
                 drop_first();
                 continue;
@@ -99,16 +103,27 @@ private:
     struct Head {
         Nanoseconds time = 0;  ///< Of the run's next record.
         uint64_t arrival = 0;
-        size_t run = 0;
+        std::unique_ptr<SortedRecords> run;
 
         bool before(const Head& other) const {
             return time != other.time ? time < other.time : arrival < other.arrival;
         }
     };
 
-    void start_run(RawRecord record, Nanoseconds time, const Owner& owner);
-    void close_run();
-    void drop_first();
+    void close_run() {
+        if (open_.next != nullptr) {
+            heap_.push_back({open_time_, arrivals_++,
+                             std::make_unique<SortedRecords>(std::exchange(open_, {}))});
+            std::ranges::push_heap(heap_, [](const Head& a, const Head& b) { return b.before(a); });
+        }
+    }
+
+    void drop_first() {
+        has_lost_records_ |= heap_.front().run->next != heap_.front().run->end;
+        std::swap(heap_.front(), heap_.back());
+        heap_.pop_back();
+        sink_first();
+    }
 
     /// Mends the heap after its first head has moved on.
     void sink_first() {
@@ -126,8 +141,6 @@ private:
 
     const Layout& layout_;
     std::vector<Head> heap_;
-    std::vector<SortedRecords> runs_;
-    std::vector<size_t> free_runs_;
     SortedRecords open_;  ///< Still growing, and not yet in the heap.
     Nanoseconds open_time_ = 0;
     Nanoseconds last_added_ = 0;

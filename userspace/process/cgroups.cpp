@@ -67,10 +67,6 @@ std::string cgroup_mount_point() {
     return {};
 }
 
-void Cgroups::learn(uint64_t id, std::string_view path) {
-    paths_[id] = path;
-}
-
 const std::string& Cgroups::path_of(uint64_t id, uint32_t pid) {
     if (const auto known = paths_.find(id); known != paths_.end()) {
         return known->second;
@@ -78,20 +74,13 @@ const std::string& Cgroups::path_of(uint64_t id, uint32_t pid) {
     if (live_ && paths_.size() >= kMostRemembered) {
         paths_.clear();
     }
-    return paths_[id] = look_up(id, pid);
-}
-
-std::string Cgroups::look_up(uint64_t id, uint32_t pid) {
     const std::string mount = live_ && id != 0 ? cgroup_mount_point() : "";
-    if (mount.empty()) {
-        return {};
+    std::string path = mount.empty() ? "" : path_by_handle(mount, id);
+    if (path.empty() && !mount.empty()) {
+        const auto [its_path, its_id] = group_of(mount, pid);
+        path = its_id == id ? its_path : "";
     }
-    std::string path = path_by_handle(mount, id);
-    if (!path.empty()) {
-        return path;
-    }
-    const auto [its_path, its_id] = group_of(mount, pid);
-    return its_id == id ? its_path : "";
+    return paths_[id] = path;
 }
 
 uint64_t cgroup_id_of(uint32_t tid) {

@@ -15,14 +15,12 @@ public:
     /// `live` says that the ids are those of this machine, just now.
     explicit Cgroups(bool live) : live_(live) {}
 
-    void learn(uint64_t id, std::string_view path);
+    void learn(uint64_t id, std::string_view path) { paths_[id] = path; }
 
     /// The path of the group with this id, in which `pid` was; empty if it cannot be found.
     const std::string& path_of(uint64_t id, uint32_t pid);
 
 private:
-    std::string look_up(uint64_t id, uint32_t pid);
-
     bool live_;
     std::unordered_map<uint64_t, std::string> paths_;
 };

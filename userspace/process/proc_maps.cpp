@@ -39,23 +39,30 @@ CodeKind kind_of(const ProcMapping& entry) {
     return anonymous ? CodeKind::anonymous : CodeKind::file;
 }
 
-/// Returns whether the mapping is executable.
-bool parse_maps_line(std::string_view line, ProcMapping& entry, bool wants_any_path = false) {
+std::vector<ProcMapping> parse_all_maps(std::string_view text) {
     constexpr std::string_view kDeleted = " (deleted)";
-    entry.mapping.start = take_number(line, '-', 16);
-    entry.mapping.end = take_number(line, ' ', 16);
-    const bool is_executable = take_until(line, ' ').find('x') != std::string_view::npos;
-    entry.mapping.offset = take_number(line, ' ', 16);
-    const uint64_t major_number = take_number(line, ':', 16);
-    entry.device = makedev(major_number, take_number(line, ' ', 16));
-    entry.inode = take_number(line, ' ', 10);
-    if (is_executable || wants_any_path) {
+    std::vector<ProcMapping> entries;
+    for (std::string_view line : split(text, '\n')) {
+        ProcMapping entry;
+        entry.mapping.start = take_number(line, '-', 16);
+        entry.mapping.end = take_number(line, ' ', 16);
+        entry.executable = take_until(line, ' ').find('x') != std::string_view::npos;
+        entry.mapping.offset = take_number(line, ' ', 16);
+        const uint64_t major_number = take_number(line, ':', 16);
+        entry.device = makedev(major_number, take_number(line, ' ', 16));
+        entry.inode = take_number(line, ' ', 10);
         line.remove_prefix(std::min(line.find_first_not_of(' '), line.size()));
         entry.deleted = line.ends_with(kDeleted);
         entry.path = line.substr(0, line.size() - (entry.deleted ? kDeleted.size() : 0));
         entry.mapping.kind = kind_of(entry);
+        const bool continues_file = !entries.empty() && entries.back().device == entry.device &&
+                                    entries.back().inode == entry.inode;
+        entry.header = continues_file              ? entries.back().header
+                       : entry.mapping.offset == 0 ? entry.mapping.start
+                                                   : 0;
+        entries.push_back(std::move(entry));
     }
-    return is_executable;
+    return entries;
 }
 
 /// stat gives a subvolume's device, and an overlay's numbers where a mapping may have those of the
@@ -63,9 +70,7 @@ bool parse_maps_line(std::string_view line, ProcMapping& entry, bool wants_any_p
 bool maps_alike(const Fd& file, const ProcMapping& mapped) {
     const MemoryMap own(file.get(), 0, 1, PROT_READ, MAP_PRIVATE);
     const std::string text = own ? read_text_file("/proc/self/maps").value_or("") : "";
-    for (const std::string_view line : split(text, '\n')) {
-        ProcMapping entry;
-        parse_maps_line(line, entry);
+    for (const ProcMapping& entry : parse_all_maps(text)) {
         if (entry.mapping.start == reinterpret_cast<uintptr_t>(own.data())) {
             return entry.device == mapped.device && entry.inode == mapped.inode;
         }
@@ -76,19 +81,8 @@ bool maps_alike(const Fd& file, const ProcMapping& mapped) {
 }  // namespace
 
 std::vector<ProcMapping> parse_maps(std::string_view text) {
-    std::vector<ProcMapping> entries;
-    ProcMapping first;  // Of the adjacent mappings of one file.
-    for (const std::string_view line : split(text, '\n')) {
-        ProcMapping entry;
-        const bool is_executable = parse_maps_line(line, entry);
-        if (entry.device != first.device || entry.inode != first.inode) {
-            first = entry;
-        }
-        if (is_executable) {
-            entry.header = first.mapping.offset == 0 ? first.mapping.start : 0;
-            entries.push_back(std::move(entry));
-        }
-    }
+    std::vector<ProcMapping> entries = parse_all_maps(text);
+    std::erase_if(entries, [](const ProcMapping& entry) { return !entry.executable; });
     return entries;
 }
 
@@ -113,25 +107,19 @@ std::optional<std::vector<ProcMapping>> read_maps(pid_t tid) {
 }
 
 std::vector<ProcMapping> read_maps_around(pid_t tid, uint64_t address) {
-    const std::string text = read_text_file(fmt::format("/proc/{}/maps", tid)).value_or("");
-    std::vector<ProcMapping> found;
-    std::optional<ProcMapping> below;
-    for (const std::string_view line : split(text, '\n')) {
-        ProcMapping entry;
-        const bool is_executable = parse_maps_line(line, entry, true);
-        const bool is_file = entry.mapping.kind == CodeKind::file;
-        if (entry.mapping.end <= address) {
-            below = is_file ? std::move(entry) : std::move(below);
-        } else if (found.empty()) {
-            if (!is_executable || entry.mapping.start > address) {
-                break;
-            }
-            found = {std::move(entry)};
-            found.insert(found.end(), below ? 1 : 0, below.value_or(ProcMapping()));
-        } else if (is_file) {
-            found.push_back(std::move(entry));
-            break;
-        }
+    const auto all = parse_all_maps(read_text_file(fmt::format("/proc/{}/maps", tid)).value_or(""));
+    const auto at = std::ranges::find_if(all, [&](auto& one) { return one.mapping.end > address; });
+    if (at == all.end() || !at->executable || at->mapping.start > address) {
+        return {};
+    }
+    const auto is_file = [](const ProcMapping& one) { return one.mapping.kind == CodeKind::file; };
+    std::vector<ProcMapping> found{*at};
+    if (const auto below = std::find_if(std::reverse_iterator(at), all.rend(), is_file);
+        below != all.rend()) {
+        found.push_back(*below);
+    }
+    if (const auto above = std::find_if(at + 1, all.end(), is_file); above != all.end()) {
+        found.push_back(*above);
     }
     return found;
 }

@@ -19,6 +19,7 @@ struct ProcMapping {
     uint64_t inode = 0;
     std::string path;  ///< Without " (deleted)".
     bool deleted = false;
+    bool executable = true;
     uint64_t header = 0;  ///< Where the file's first bytes are mapped; 0 if not known.
 };
 

@@ -2,13 +2,13 @@
 // Reads the folders of /proc.
 #include "process/process_list.h"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <array>
-
 #include <sys/stat.h>
 #include <unistd.h>
+
 #include <algorithm>
+#include <array>
+
 #include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
@@ -36,6 +36,15 @@ std::vector<pid_t> threads_of(pid_t pid) {
     return numbers_in(fmt::format("/proc/{}/task", pid));
 }
 
+std::vector<pid_t> threads_of(const std::vector<pid_t>& pids) {
+    std::vector<pid_t> tids;
+    for (const pid_t pid : pids) {
+        std::ranges::copy(threads_of(pid), std::back_inserter(tids));
+    }
+    std::ranges::sort(tids);
+    return tids;
+}
+
 std::vector<pid_t> children_of(pid_t pid) {
     std::vector<pid_t> children;
     for (const pid_t tid : threads_of(pid)) {
@@ -54,9 +63,10 @@ std::optional<ProcessStat> read_stat(pid_t pid) {
     constexpr size_t kTimes = 11;
     constexpr size_t kThreads = 17;
     constexpr size_t kStart = 19;
+    constexpr size_t kText = 23;
     const std::string text = read_text_file(fmt::format("/proc/{}/stat", pid)).value_or("");
     const auto fields = split(std::string_view(text).substr(text.rfind(')') + 1), ' ');
-    if (fields.size() <= kStart) {
+    if (fields.size() <= kText + 1) {
         return std::nullopt;
     }
     const auto number = [&](size_t place) { return parse_unsigned(fields[place]).value_or(0); };
@@ -67,7 +77,9 @@ std::optional<ProcessStat> read_stat(pid_t pid) {
         .start_ticks = number(kStart),
         .cpu_time = ticks * (kSecond / static_cast<uint64_t>(::sysconf(_SC_CLK_TCK))),
         // A leader that exits before the other threads shows as a zombie too.
-        .has_live_thread = fields[0] != "Z" || number(kThreads) != 1};
+        .has_live_thread = fields[0] != "Z" || number(kThreads) != 1,
+        .text_start = number(kText),
+        .text_end = number(kText + 1)};
 }
 
 std::optional<uint32_t> effective_user(pid_t pid) {
@@ -81,7 +93,7 @@ std::optional<uint32_t> effective_user(pid_t pid) {
 
 std::string arguments_of(pid_t tid, std::string_view name) {
     std::array<char, 256> words{};
-    const Fd file(::open(fmt::format("/proc/{}/cmdline", tid).c_str(), O_RDONLY | O_CLOEXEC));
+    const Fd file = open_file(fmt::format("/proc/{}/cmdline", tid), O_RDONLY);
     const ssize_t size = file ? ::read(file.get(), words.data(), words.size()) : 0;
     if (size <= 0 || read_first_line(fmt::format("/proc/{}/comm", tid)) != trim(name)) {
         return "";

@@ -17,6 +17,8 @@ namespace dcprof::process {
 std::vector<pid_t> all_processes();
 /// Empty if the process has gone.
 std::vector<pid_t> threads_of(pid_t pid);
+/// Those of all these processes, sorted.
+std::vector<pid_t> threads_of(const std::vector<pid_t>& pids);
 /// Those of all its threads.
 std::vector<pid_t> children_of(pid_t pid);
 
@@ -26,6 +28,9 @@ struct ProcessStat {
     uint64_t start_ticks = 0;  ///< Tells apart processes that had the same pid.
     Nanoseconds cpu_time = 0;  ///< With that of the children that it has waited for.
     bool has_live_thread = false;
+    /// Where the kernel has loaded the program's text, whatever is mapped there now.
+    uint64_t text_start = 0;
+    uint64_t text_end = 0;
 };
 
 std::optional<ProcessStat> read_stat(pid_t pid);

@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Reads with process_vm_readv, or with ptrace where a sandbox or the kernel refuses that call.
+// RemoteMemory reads with process_vm_readv, or with ptrace where a sandbox or the kernel refuses
+// that.
 #include "process/remote_memory.h"
 
+#include <fmt/format.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -50,6 +53,16 @@ Bytes RemoteMemory::peek(uint64_t address) {
     errno = 0;
     word_ = ptrace(PTRACE_PEEKDATA, tid_, address - skip, nullptr);
     return errno == 0 ? std::as_bytes(std::span(&word_, 1)).subspan(skip) : Bytes();
+}
+
+bool LiveMemory::open(pid_t pid) {
+    file_ = open_file(fmt::format("/proc/{}/mem", pid), O_RDONLY);
+    return is_open();
+}
+
+bool LiveMemory::read(uint64_t address, std::span<std::byte> into) {
+    return ::pread(file_.get(), into.data(), into.size(), static_cast<off_t>(address)) ==
+           static_cast<ssize_t>(into.size());
 }
 
 void make_present(pid_t pid, uint64_t address, size_t size) {

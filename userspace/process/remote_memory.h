@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Reads the memory of another process, a page at a time.
+// Reads the memory of another process.
 #pragma once
 
 #include <sys/types.h>
@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/bytes.h"
+#include "base/file.h"
 
 namespace dcprof::process {
 
@@ -18,7 +19,8 @@ public:
     virtual bool read(uint64_t address, std::span<std::byte> into) = 0;
 };
 
-/// Make one for each stop of a thread: what it has cached is stale once the thread runs.
+/// Reads a page at a time. Make one for each stop of a thread: what it has cached is stale once the
+/// thread runs.
 class RemoteMemory final : public MemoryReader {
 public:
     explicit RemoteMemory(pid_t tid) : tid_(tid) {}
@@ -45,6 +47,21 @@ private:
     bool refused_ = false;
     long word_ = 0;
     std::array<Block, kBlocks> blocks_;
+};
+
+/// For a process that goes on running. It caches nothing. It stays with the address space that it
+/// has opened, so after an exec or an exit every read fails, whoever has the pid by then. It keeps
+/// no memory or file of that alive.
+class LiveMemory final : public MemoryReader {
+public:
+    /// False, with errno set, on failure.
+    bool open(pid_t pid);
+    bool is_open() const { return static_cast<bool>(file_); }
+
+    bool read(uint64_t address, std::span<std::byte> into) override;
+
+private:
+    Fd file_;
 };
 
 /// Has the kernel map the pages of a range, as far as they can be read. One that was never written
