@@ -152,7 +152,7 @@ TEST(an_event_is_opened_only_on_its_own_type_of_core) {
     CPU_SET(cpus.front(), &first);
     ck_assert_int_eq(::sched_setaffinity(0, sizeof first, &first), 0);
 
-    const auto samplers = live::open_within_locked_memory(plan, {{::getpid()}, {::getpid()}});
+    const auto samplers = live::open_within_locked_memory(plan, {::getpid()});
     samplers->enable(live::Group::Output::samples);
     for (const uint32_t cpu : cpus) {
         const std::vector<perf::Totals> totals = samplers->totals_on(cpu);

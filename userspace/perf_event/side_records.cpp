@@ -6,10 +6,12 @@
 
 namespace dcprof::perf {
 
-bool MappedFile::is_file() const {
+CodeKind MappedFile::kind() const {
     // The kernel backs shared and huge anonymous memory with files of its own.
-    return !path.empty() && !path.starts_with('[') && path != "//anon" && path != "/dev/zero" &&
-           path != "/anon_hugepage" && !path.starts_with("/SYSV");
+    const bool is_file = !path.empty() && !path.starts_with('[') && path != "//anon" &&
+                         path != "/dev/zero" && path != "/anon_hugepage" &&
+                         !path.starts_with("/SYSV");
+    return is_file ? CodeKind::file : path == "[vdso]" ? CodeKind::vdso : CodeKind::anonymous;
 }
 
 std::optional<KernelCodeRecord> parse_kernel_symbol(RawRecord record) {

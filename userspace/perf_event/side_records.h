@@ -27,9 +27,8 @@ struct MappedFile {
     bool deleted = false;
     bool executable = true;
 
-    /// Else it is anonymous memory, the vDSO or the like.
-    bool is_vdso() const { return path == "[vdso]"; }
-    bool is_file() const;
+    /// A file, the vDSO, or else anonymous.
+    CodeKind kind() const;
 };
 
 /// Empty if the record is too short.

@@ -9,7 +9,6 @@
 #include "model/wait_marks.h"
 #include "perf_event/clocks.h"
 #include "pmu/events.h"
-#include "record/this_machine.h"
 #include "source/bpf/bpf_source.h"
 #include "source/module/device.h"
 #include "source/module/module_source.h"
@@ -33,13 +32,7 @@ bool could_panic(const source::Request& request) {
 }
 
 void keep_to_chosen_cpus(source::Request& request) {
-    const std::vector<uint32_t> online =
-        request.cpus.empty() ? request.cpus : source::live::online_cpus();
-    for (const uint32_t cpu : request.cpus) {
-        if (!std::ranges::binary_search(online, cpu)) {
-            fail("CPU {} is not online; lscpu lists those that are", cpu);
-        }
-    }
+    source::live::require_online(request.cpus);
     for (size_t index = 0; !request.cpus.empty() && index < request.events.size(); ++index) {
         Event& event = request.events[index];
         if (event.cpus = source::live::cpus_of(event, request.cpus); event.cpus.empty()) {

@@ -32,6 +32,9 @@ struct RecorderOptions {
     std::function<Nanoseconds()> time_of_children;
 };
 
+/// Has the session start now, and fills in all that does not depend on what is recorded.
+void describe_this_machine(Session& session);
+
 /// Make a process::Signals first, if any, so that the recorder's threads inherit its mask.
 class Recorder {
 public:

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Describes the machine that a recorder runs on.
-#include "record/this_machine.h"
-
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/utsname.h>
@@ -13,6 +11,7 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "perf_event/clocks.h"
+#include "record/recorder.h"
 
 namespace dcprof::record {
 namespace {

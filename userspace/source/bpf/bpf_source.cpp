@@ -3,6 +3,7 @@
 #include "source/bpf/bpf_source.h"
 
 #include <bpf/bpf.h>
+#include <bpf/libbpf.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
@@ -13,7 +14,6 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "perf_event/clocks.h"
-#include "source/bpf/bell.h"
 #include "source/bpf/walks.h"
 #include "source/perf/abilities.h"
 #include "source/perf/perf_source.h"
@@ -63,11 +63,10 @@ public:
     void enable() override;
     void disable() override;
     void pass_open_waits() override;
-    bool catch_up() override;
+    bool catch_up(bool is_rate_low) override;
     void stop() override;
     void trim_copies(size_t bytes) override { globals_.trimmed_bytes = bytes; }
-    int bell_fd() const override { return bell_.fd(); }
-    bool answer_bell() override { return bell_.answer(); }
+    int bell_fd() const override { return ::ring_buffer__epoll_fd(bell_.get()); }
     void on_mapped(uint32_t tid, std::string_view path) override {
         const std::string_view name = base_name(path);
         walks_->lists().on_sighting(tid, name);
@@ -90,7 +89,9 @@ private:
     Object object_;
     dcprof_bpf_globals& globals_ = object_.globals();
     Tables tables_{object_};
-    Bell bell_{object_};
+    /// Wakes the recorder when an interpreter runs code that has not been sampled before. That is
+    /// best read while it is there, and at other times samples can be left to gather.
+    std::unique_ptr<ring_buffer, void (*)(ring_buffer*)> bell_;
     std::optional<RowsUploader> rows_;
     std::optional<Walks> walks_;
     /// By event and CPU. The event of a CPU that comes back takes the place of its old one.
@@ -106,7 +107,14 @@ private:
 Sampling::Sampling(const Request& request, Notices& notices)
     : request_(request),
       notices_(notices),
-      object_(request.events.size() + waits::events().size(), request.off_cpu) {
+      object_(request.events.size() + waits::events().size(), request.off_cpu),
+      bell_(::ring_buffer__new(
+                object_.map("bell"), [](void*, void*, size_t) { return 0; }, nullptr, nullptr),
+            ::ring_buffer__free) {
+    if (!bell_) {
+        fail_and_advise("use --backend perf", "cannot map the programs' bell: {}",
+                        error_text(errno));
+    }
     globals_.page_shift = std::countr_zero(perf::page_size());
     // The stack is at the top of the addresses that a process gets without asking.
     globals_.code_mask = std::bit_ceil(reinterpret_cast<uintptr_t>(__builtin_frame_address(0))) - 1;
@@ -202,7 +210,7 @@ void Sampling::pass_open_waits() {
     }
 }
 
-bool Sampling::catch_up() {
+bool Sampling::catch_up(bool is_rate_low) {
     count_undelivered();
     const bool is_compiling = rows_ && rows_->is_compiling();
     if (is_compiling) {
@@ -210,7 +218,10 @@ bool Sampling::catch_up() {
     }
     // Until a table is in use its stacks are copied, which costs more than looking again soon.
     const bool is_changing = tables_.catch_up();
-    return walks_->has_found_tables() || is_changing || is_compiling;
+    const bool awaits_tables = walks_->has_found_tables() || is_changing || is_compiling;
+    ::ring_buffer__consume(bell_.get());
+    const bool has_rung = std::atomic_ref(globals_.has_new_code).exchange(0) != 0;
+    return has_rung || (awaits_tables && !is_rate_low);
 }
 
 void Sampling::count_undelivered() {

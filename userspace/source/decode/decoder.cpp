@@ -7,57 +7,14 @@
 #include <utility>
 
 #include "base/text.h"
-#include "source/decode/samples.h"
 
 namespace dcprof::perf {
-
-class Decoder::State {
-public:
-    State(const Layout& layout, DecoderOptions options, DecoderHost& host, Resolver& resolver)
-        : layout_(layout),
-          options_(options),
-          host_(host),
-          resolver_(resolver),
-          samples_(layout, options.architecture, options.from_file, resolver) {}
-
-    bool sample(RawRecord record, double weight);
-    bool other(RawRecord record);
-    void pass_over(RawRecord sample) { samples_.pass_over(sample); }
-    void finish();
-
-private:
-    bool dispatch(RawRecord record);
-    bool mapping(RawRecord record);
-    void kernel_mapping(RawRecord record, const MappedFile& file);
-    bool kernel_symbol(RawRecord record);
-    bool name(RawRecord record);
-    bool task(RawRecord record);
-    bool cgroup(RawRecord record);
-    bool lost(RawRecord record);
-    bool lost_samples(RawRecord record);
-    bool aux(RawRecord record);
-    void context_switch(RawRecord record);
-    void count_ring_loss(uint32_t event, uint64_t amount);
-    uint32_t event_of(RawRecord record) const;
-
-    const Layout& layout_;
-    DecoderOptions options_;
-    DecoderHost& host_;
-    Resolver& resolver_;
-    SampleDecoder samples_;
-
-    // A full ring is told of twice: by a LOST record once it has room again, under the id of
-    // whichever event writes next, and since perf 6.1 by each event's own total at the file's end.
-    std::map<uint32_t, uint64_t> lost_on_the_way_;
-    std::map<uint32_t, uint64_t> lost_totals_;
-    bool told_of_incomplete_maps_ = false;
-};
 
 namespace {
 
 /// Counters need an event to stand under, even those that belong to none.
-uint32_t or_first(uint32_t event) {
-    return event != kNoEvent ? event : 0;
+uint32_t event_or_first(const EventLayout* event) {
+    return event != nullptr && event->event != kNoEvent ? event->event : 0;
 }
 
 uint64_t sum(const std::map<uint32_t, uint64_t>& amounts) {
@@ -70,7 +27,14 @@ uint64_t sum(const std::map<uint32_t, uint64_t>& amounts) {
 
 }  // namespace
 
-bool Decoder::State::sample(RawRecord record, double weight) {
+bool Decoder::decode(RawRecord record, double weight) {
+    if (record.type() != RecordType::sample) [[unlikely]] {
+        const bool is_whole = dispatch(record);
+        if (!is_whole) {
+            resolver_.log().count(Counter::side_records_lost, 1);
+        }
+        return is_whole;
+    }
     const EventLayout* event = layout_.event_of(record);
     if (event != nullptr && event->event == kNoEvent) [[unlikely]] {
         host_.on_unexpected_sample(*event);
@@ -85,15 +49,7 @@ bool Decoder::State::sample(RawRecord record, double weight) {
     return false;
 }
 
-bool Decoder::State::other(RawRecord record) {
-    if (dispatch(record)) {
-        return true;
-    }
-    resolver_.log().count(Counter::side_records_lost, 1);
-    return false;
-}
-
-bool Decoder::State::dispatch(RawRecord record) {
+bool Decoder::dispatch(RawRecord record) {
     switch (record.type()) {
     case RecordType::mmap:
     case RecordType::mmap2:
@@ -116,23 +72,21 @@ bool Decoder::State::dispatch(RawRecord record) {
     case RecordType::callchain_deferred:
         return samples_.complete_deferred(record);
     case RecordType::throttle:
-        resolver_.log().count(Counter::throttled, 1, or_first(event_of(record)));
+        resolver_.log().count(Counter::throttled, 1, event_or_first(layout_.event_of(record)));
         return true;
     case RecordType::context_switch:
     case RecordType::context_switch_cpu_wide:
-        context_switch(record);
+        if (const Identity who = layout_.identity_of(record);
+            (record.misc() & misc::kSwitchOut) == 0 && who.tid != kNoPid) {
+            resolver_.on_switch_in(who.tid, who.time);
+        }
         return true;
     default:
         return true;
     }
 }
 
-uint32_t Decoder::State::event_of(RawRecord record) const {
-    const EventLayout* event = layout_.event_of(record);
-    return event != nullptr ? event->event : kNoEvent;
-}
-
-bool Decoder::State::mapping(RawRecord record) {
+bool Decoder::mapping(RawRecord record) {
     const std::optional<MappedFile> file = parse_mapping(record);
     if (!file) {
         return false;
@@ -161,25 +115,20 @@ bool Decoder::State::mapping(RawRecord record) {
             file->pid, resolver_.processes().thread(file->pid, file->tid).process->generation,
             {std::string(file->path), file->inode, has_clock});
     }
-    Mapping mapping{.start = file->start,
-                    .end = file->start + std::min(file->size, ~file->start),
-                    .offset = file->start,
-                    .kind = CodeKind::anonymous};
-    if (file->is_file()) {
-        mapping.kind = CodeKind::file;
-        mapping.offset = file->offset;
-        mapping.file = host_.file_of(*file, record);
-    } else if (file->is_vdso()) {
-        // Old kernels give the address as the offset.
-        mapping.kind = CodeKind::vdso;
-        mapping.offset = 0;
-        mapping.file = host_.file_of(*file, record);
-    }
+    const CodeKind kind = file->kind();
+    // Old kernels give the vDSO's address as its offset.
+    const Mapping mapping{.start = file->start,
+                          .end = file->start + std::min(file->size, ~file->start),
+                          .offset = kind == CodeKind::file   ? file->offset
+                                    : kind == CodeKind::vdso ? 0
+                                                             : file->start,
+                          .file = kind != CodeKind::anonymous ? host_.file_of(*file) : kNoFile,
+                          .kind = kind};
     resolver_.processes().on_map({.pid = file->pid, .mapping = mapping});
     return true;
 }
 
-void Decoder::State::kernel_mapping(RawRecord record, const MappedFile& file) {
+void Decoder::kernel_mapping(RawRecord record, const MappedFile& file) {
     const size_t bracket = file.path.find(']');
     const bool is_kernel = file.path.starts_with("[kernel.") && bracket != std::string_view::npos;
     if (!is_kernel && !file.path.starts_with('/') && !file.path.starts_with('[')) {
@@ -201,7 +150,7 @@ void Decoder::State::kernel_mapping(RawRecord record, const MappedFile& file) {
          .build_id = build_id});
 }
 
-bool Decoder::State::kernel_symbol(RawRecord record) {
+bool Decoder::kernel_symbol(RawRecord record) {
     std::optional<KernelCodeRecord> code = parse_kernel_symbol(record);
     if (code) {
         code->time = layout_.time_of(record);
@@ -210,7 +159,7 @@ bool Decoder::State::kernel_symbol(RawRecord record) {
     return code.has_value();
 }
 
-bool Decoder::State::name(RawRecord record) {
+bool Decoder::name(RawRecord record) {
     ByteReader in(record.body());
     NameRecord named{.time = layout_.time_of(record)};
     named.pid = in.read<uint32_t>();
@@ -228,7 +177,7 @@ bool Decoder::State::name(RawRecord record) {
     return true;
 }
 
-bool Decoder::State::task(RawRecord record) {
+bool Decoder::task(RawRecord record) {
     ByteReader in(record.body());
     TaskRecord task;
     task.pid = in.read<uint32_t>();
@@ -255,7 +204,7 @@ bool Decoder::State::task(RawRecord record) {
     return true;
 }
 
-bool Decoder::State::cgroup(RawRecord record) {
+bool Decoder::cgroup(RawRecord record) {
     ByteReader in(record.body());
     const auto id = in.read<uint64_t>();
     if (!in.failed()) {
@@ -264,90 +213,59 @@ bool Decoder::State::cgroup(RawRecord record) {
     return !in.failed();
 }
 
-bool Decoder::State::lost(RawRecord record) {
+bool Decoder::lost(RawRecord record) {
     ByteReader in(record.body());
     const EventLayout* writer = layout_.with_id(in.read<uint64_t>());
     const auto amount = in.read<uint64_t>();
-    lost_on_the_way_[writer != nullptr ? or_first(writer->event) : 0] += amount;
+    lost_on_the_way_[event_or_first(writer)] += amount;
     return !in.failed();
 }
 
-bool Decoder::State::lost_samples(RawRecord record) {
+bool Decoder::lost_samples(RawRecord record) {
     ByteReader in(record.body());
     const auto amount = in.read<uint64_t>();
     if (in.failed() || (record.misc() & misc::kLostToFilter) != 0) {
         return !in.failed();  // What the user's own filter turned away is no loss.
     }
     const EventLayout* event = layout_.event_of(record);
-    const bool is_total = options_.from_file && event != nullptr &&
+    const bool is_total = from_file_ && event != nullptr &&
                           (event->attr.read_format & read_format::kLost) != 0 &&
                           layout_.time_of(record) == 0;
     if (is_total) {
         lost_totals_[event->event] += amount;
     } else {
-        resolver_.log().count(Counter::lost_by_hardware, amount, or_first(event_of(record)));
+        resolver_.log().count(Counter::lost_by_hardware, amount,
+                              event_or_first(layout_.event_of(record)));
     }
     return true;
 }
 
-bool Decoder::State::aux(RawRecord record) {
+bool Decoder::aux(RawRecord record) {
     constexpr uint64_t kTruncated = 1;
     constexpr uint64_t kPartial = 4;
     ByteReader in(record.body());
     in.take(2 * sizeof(uint64_t));  // Offset and size.
     if ((in.read<uint64_t>() & (kTruncated | kPartial)) != 0) {
-        resolver_.log().count(Counter::aux_gaps, 1, or_first(event_of(record)));
+        resolver_.log().count(Counter::aux_gaps, 1, event_or_first(layout_.event_of(record)));
     }
     return !in.failed();
 }
 
-void Decoder::State::context_switch(RawRecord record) {
-    const Identity identity = layout_.identity_of(record);
-    if ((record.misc() & misc::kSwitchOut) == 0 && identity.tid != kNoPid) {
-        resolver_.on_switch_in(identity.tid, identity.time);
-    }
-}
-
-void Decoder::State::count_ring_loss(uint32_t event, uint64_t amount) {
-    if (amount != 0) {
-        resolver_.log().count(
-            event == kNoEvent ? Counter::side_records_lost : Counter::lost_ring_full, amount,
-            or_first(event));
-    }
-}
-
-void Decoder::State::finish() {
+void Decoder::finish() {
     samples_.abandon_all_deferred();
-    if (!options_.from_file) {
+    if (!from_file_) {
         return;
     }
     samples_.count_times();
     // The totals are the better account, unless the file was cut among them.
     const bool totals_are_whole = sum(lost_totals_) >= sum(lost_on_the_way_);
     for (const auto& [event, amount] : totals_are_whole ? lost_totals_ : lost_on_the_way_) {
-        count_ring_loss(event, amount);
+        if (amount != 0) {
+            resolver_.log().count(
+                event == kNoEvent ? Counter::side_records_lost : Counter::lost_ring_full, amount,
+                event == kNoEvent ? 0 : event);
+        }
     }
-}
-
-Decoder::Decoder(const Layout& layout, DecoderOptions options, DecoderHost& host,
-                 Resolver& resolver)
-    : state_(std::make_unique<State>(layout, options, host, resolver)) {}
-
-Decoder::~Decoder() = default;
-
-bool Decoder::decode(RawRecord record, double weight) {
-    if (record.type() == RecordType::sample) [[likely]] {
-        return state_->sample(record, weight);
-    }
-    return state_->other(record);
-}
-
-void Decoder::pass_over(RawRecord sample) {
-    state_->pass_over(sample);
-}
-
-void Decoder::finish() {
-    state_->finish();
 }
 
 }  // namespace dcprof::perf

@@ -15,11 +15,9 @@ std::shared_ptr<Process> ProcessTable::new_process(uint32_t pid) {
                std::make_shared<Process>(Process{.pid = pid, .generation = ++generations_});
 }
 
-std::shared_ptr<Process>& ProcessTable::process(uint32_t pid) {
-    if (!processes_.contains(pid)) {
-        new_process(pid);
-    }
-    return processes_[pid];
+std::shared_ptr<Process> ProcessTable::process(uint32_t pid) {
+    const auto known = processes_.find(pid);
+    return known != processes_.end() ? known->second : new_process(pid);
 }
 
 Thread& ProcessTable::thread(uint32_t pid, uint32_t tid) {

@@ -69,7 +69,7 @@ public:
     size_t process_count() const { return processes_.size(); }
 
 private:
-    std::shared_ptr<Process>& process(uint32_t pid);
+    std::shared_ptr<Process> process(uint32_t pid);
     std::shared_ptr<Process> new_process(uint32_t pid);
     void remove_exited(Nanoseconds now);
 

@@ -5,7 +5,8 @@
 #include <map>
 #include <vector>
 
-#include "source/decode/decoder.h"
+#include "perf_event/layout.h"
+#include "source/decode/resolver.h"
 
 namespace dcprof::perf {
 

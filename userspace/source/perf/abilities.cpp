@@ -73,6 +73,15 @@ std::vector<uint32_t> online_cpus() {
     return cpus;
 }
 
+void require_online(const std::vector<uint32_t>& cpus) {
+    const std::vector<uint32_t> online = online_cpus();
+    for (const uint32_t cpu : cpus) {
+        if (!std::ranges::binary_search(online, cpu)) {
+            fail("CPU {} is not online; lscpu lists those that are", cpu);
+        }
+    }
+}
+
 std::vector<uint32_t> cpus_of(const Event& event, std::vector<uint32_t> cpus) {
     std::erase_if(cpus, [&](uint32_t cpu) {
         return !event.cpus.empty() &&

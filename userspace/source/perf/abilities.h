@@ -27,6 +27,8 @@ struct Abilities {
 };
 
 std::vector<uint32_t> online_cpus();
+/// Throws unless all of them are.
+void require_online(const std::vector<uint32_t>& cpus);
 /// Those of `cpus` on which the event exists.
 std::vector<uint32_t> cpus_of(const Event& event, std::vector<uint32_t> cpus);
 

@@ -2,6 +2,8 @@
 // Counts events without sampling them.
 #pragma once
 
+#include <deque>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -37,22 +39,21 @@ public:
 
 private:
     struct Counter {
+        const Event* event = nullptr;
+        uint32_t part = 0;  ///< The thread or CPU.
         perf::Descriptor descriptor;
-        perf::Scope scope;
-        bool leads;
+        bool leads = false;
         perf::Totals last;
     };
 
-    std::vector<perf::Scope> places_of(const Event& event) const;
-    void open_all();
-    void open_event(size_t index);
-    bool open_at(size_t index, perf::Scope scope);
-    const perf::Descriptor* leader_at(const Event& event, perf::Scope scope) const;
+    void open_event(Event& event, const std::vector<uint32_t>& parts);
+    bool open_at(const Event& event, uint32_t part, const perf::Descriptor* leader);
+    perf::Scope scope_of(uint32_t part) const;
 
     CountRequest request_;
-    Notices& notices_;
-    std::vector<perf::Scope> scopes_;
-    std::vector<std::vector<Counter>> counters_;  ///< By event.
+    std::deque<Counter> counters_;  ///< Sorted by event.
+    std::map<std::pair<uint32_t, uint32_t>, const perf::Descriptor*>
+        leaders_;  ///< By group and part.
 };
 
 }  // namespace dcprof::source::live

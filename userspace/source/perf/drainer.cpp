@@ -111,7 +111,7 @@ void Drainer::enqueue(perf::RawRecord record, const perf::EventLayout* sampled) 
         perf::set_misc(copy, perf::RawRecord(copy).misc() | perf::misc::kStandsForMany);
     }
     if (options_.inspect) {
-        options_.inspect({copy, size});
+        options_.inspect({copy, size}, round_.last);
     }
 }
 

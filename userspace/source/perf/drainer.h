@@ -60,7 +60,7 @@ public:
         uint32_t event_of_anyone = perf::kNoEvent;  ///< But not those of this event.
         Programs* programs = nullptr;               ///< If set, it is they who trim the stacks.
         /// Is called for each record as it joins the queue, and may change it.
-        std::function<void(std::span<std::byte> record)> inspect;
+        std::function<void(std::span<std::byte> record, Nanoseconds time)> inspect;
     };
 
     Drainer(perf::Layout layout, Options options);

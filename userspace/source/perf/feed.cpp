@@ -2,9 +2,7 @@
 // What a live stream needs beyond decoding.
 #include "source/perf/feed.h"
 
-#include <sys/sysmacros.h>
-
-#include <cstring>
+#include "perf_event/clocks.h"
 
 namespace dcprof::source::live {
 namespace {
@@ -12,52 +10,20 @@ namespace {
 using perf::RawRecord;
 using perf::RecordType;
 
-/// In an MMAP2 record. Once the file is caught its generation has served, and its key goes there.
-constexpr size_t kGenerationOffset = 56;
-
 uint32_t word_of(RawRecord record, size_t index) {
     return load<uint32_t>(record.body().data() + index * sizeof(uint32_t));
 }
 
 }  // namespace
 
-void catch_file(std::span<std::byte> bytes, const perf::Layout& layout, MappedFiles& files) {
-    const RawRecord record(bytes.data());
-    if (record.type() != RecordType::mmap2) {
-        return;
-    }
-    // We never ask for build ids, but the kernel leaves their flag set in our record after it has
-    // written one for another profiler that does.
-    perf::set_misc(bytes.data(), record.misc() & ~perf::misc::kMmapBuildId);
-    const std::optional<perf::MappedFile> file = perf::parse_mapping(record);
-    if (!file) {
-        return;
-    }
-    FileKey key = file->is_vdso() ? kOwnVdso : kNoFile;
-    if (file->is_file() || (file->is_vdso() && is_vdso_of_32_bits(file->start))) {
-        key = files.identify(
-            {.tid = static_cast<pid_t>(file->tid),
-             .mapped = {.mapping = {.start = file->start,
-                                    .end = file->start + file->size,
-                                    .kind = file->is_vdso() ? CodeKind::vdso : CodeKind::file},
-                        .device = makedev(file->major, file->minor),
-                        .inode = file->inode,
-                        .path = std::string(file->path),
-                        .deleted = file->deleted},
-             .inode_generation = file->inode_generation,
-             .time = layout.time_of(record)});
-    }
-    std::memcpy(bytes.data() + kGenerationOffset, &key, sizeof key);
-}
-
 Feed::Feed(const perf::Layout& layout, Parts parts, perf::Resolver& resolver)
     : layout_(layout),
       parts_(parts),
       resolver_(resolver),
       order_(layout),
-      decoder_(layout, {}, *this, resolver) {}
+      decoder_(layout, *this, resolver) {}
 
-FileKey Feed::file_of(const perf::MappedFile& file, RawRecord /*record*/) {
+FileKey Feed::file_of(const perf::MappedFile& file) {
     const FileKey key{file.inode_generation};
     parts_.files.announce(key, resolver_.collector());
     return key;
@@ -84,9 +50,9 @@ void Feed::mend_gap(Nanoseconds start) {
     gap_end_.emplace(parts_.tree.processes(), parts_.files);
 }
 
-void Feed::mend_waits(Nanoseconds start, Nanoseconds end) {
+void Feed::mend_waits(Nanoseconds start) {
     waits_cut_at_ = std::min(start, waits_cut_at_.value_or(start));
-    waits_resume_at_ = end;
+    waits_resume_at_ = perf::record_clock_now();
 }
 
 void Feed::flush(Nanoseconds limit) {
@@ -97,9 +63,9 @@ void Feed::flush(Nanoseconds limit) {
     follow_mappings_until(limit);
     if (parts_.waits != nullptr && parts_.waits->is_cut() && waits_resume_at_ <= limit &&
         limit != perf::TimeOrder::kEverything) {
-        parts_.waits->add_blocked(parts_.tree, parts_.filter, limit);
+        parts_.waits->add_blocked(limit);
     }
-    parts_.weights.forget_until(limit);
+    parts_.losses.forget_until(limit);
 }
 
 void Feed::follow_mappings_until(Nanoseconds limit) {
@@ -111,9 +77,9 @@ void Feed::follow_mappings_until(Nanoseconds limit) {
         parts_.filter.on_gap();
     }
     if (is_in_gap_ && gap_end_ && gap_end_->time() <= limit) {
-        const ProcessScan scan = *std::exchange(gap_end_, std::nullopt);
-        pass_until(scan.time());
-        scan.pass_on(parts_.files, resolver_);
+        pass_until(gap_end_->time());
+        gap_end_->pass_on(resolver_);
+        gap_end_.reset();
         is_in_gap_ = false;
     }
     pass_until(limit);
@@ -135,10 +101,8 @@ void Feed::pass_until(Nanoseconds limit) {
 }
 
 void Feed::pass_sample(RawRecord record) {
-    double weight = 1;
     const perf::EventLayout* event = layout_.event_of(record);
-    if (event != nullptr &&
-        (!parts_.filter.wants_all() || !parts_.weights.is_empty() || parts_.waits != nullptr)) {
+    if (event != nullptr && (!parts_.filter.wants_all() || parts_.waits != nullptr)) {
         const perf::Identity who = layout_.identity_of(record);
         const bool is_wait = parts_.waits != nullptr && event->event == parts_.waits->event();
         if ((event->event != parts_.event_of_anyone && !parts_.filter.wants(who, event->index)) ||
@@ -146,16 +110,11 @@ void Feed::pass_sample(RawRecord record) {
             decoder_.pass_over(record);
             return;
         }
-        weight = parts_.weights.of(event->index, who.cpu, who.time);
     }
     if ((record.misc() & perf::misc::kStackTrimmed) != 0) [[unlikely]] {
         resolver_.log().count(Counter::stacks_trimmed, 1);
     }
-    if ((record.misc() & perf::misc::kStandsForMany) != 0 && event != nullptr &&
-        Weights::applies_to(event->attr)) [[unlikely]] {
-        weight *= Drainer::kOneIn;
-    }
-    decoder_.decode(record, weight);
+    decoder_.decode(record, event != nullptr ? parts_.losses.weight_of(record, *event) : 1);
 }
 
 void Feed::pass_other(RawRecord record) {

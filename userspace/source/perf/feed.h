@@ -5,19 +5,13 @@
 
 #include <optional>
 
-#include "perf_event/side_records.h"
 #include "perf_event/time_order.h"
 #include "source/decode/decoder.h"
-#include "source/perf/drainer.h"
+#include "source/perf/losses.h"
 #include "source/perf/process_scan.h"
-#include "source/perf/process_tree.h"
 #include "source/perf/waits.h"
-#include "source/perf/weights.h"
 
 namespace dcprof::source::live {
-
-/// For the side band's Drainer: catches the file of a mapping, and leaves its key in the record.
-void catch_file(std::span<std::byte> bytes, const perf::Layout& layout, MappedFiles& files);
 
 class Feed final : private perf::DecoderHost {
 public:
@@ -25,7 +19,7 @@ public:
         ProcessTree& tree;
         SampleFilter& filter;
         MappedFiles& files;
-        Weights& weights;
+        Losses& losses;
         Waits* waits;  ///< Null unless context switches are recorded.
         uint32_t event_of_anyone = perf::kNoEvent;
     };
@@ -41,11 +35,11 @@ public:
     /// now, when /proc is read again.
     void mend_gap(Nanoseconds start);
 
-    /// Context switches between these times may be missing.
-    void mend_waits(Nanoseconds start, Nanoseconds end);
+    /// Context switches from this time until now may be missing.
+    void mend_waits(Nanoseconds start);
 
 private:
-    FileKey file_of(const perf::MappedFile& file, perf::RawRecord record) override;
+    FileKey file_of(const perf::MappedFile& file) override;
     void follow_mappings_until(Nanoseconds limit);
     void pass_until(Nanoseconds limit);
     void pass_sample(perf::RawRecord record);

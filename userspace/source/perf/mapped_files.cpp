@@ -125,6 +125,11 @@ bool MappedFiles::is_held_file(FileKey key, const Sighting& sighting) const {
 }
 
 FileKey MappedFiles::identify(const Sighting& sighting) {
+    const Mapping& range = sighting.mapped.mapping;
+    if (range.kind == CodeKind::anonymous ||
+        (range.kind == CodeKind::vdso && !is_vdso_of_32_bits(range.start))) {
+        return range.kind == CodeKind::vdso ? kOwnVdso : kNoFile;
+    }
     const std::lock_guard lock(mutex_);
     if (observer_) {
         observer_(sighting.tid, sighting.mapped.path);

@@ -43,7 +43,8 @@ public:
         observer_ = std::move(observer);
     }
 
-    /// A file that cannot be had gets a key too, which tells why when it is opened.
+    /// A file that cannot be had gets a key too, which tells why when it is opened. Anonymous
+    /// memory has none.
     FileKey identify(const Sighting& sighting);
     /// Tells the collector of a key, unless it knows.
     void announce(FileKey key, collect::Collector& collector);

@@ -16,9 +16,7 @@
 #include "perf_event/clocks.h"
 #include "process/process_list.h"
 #include "source/perf/feed.h"
-#include "source/perf/losses.h"
-#include "source/perf/samplers.h"
-#include "source/perf/text_watch.h"
+#include "source/perf/side_band.h"
 
 namespace dcprof::source {
 namespace live {
@@ -61,12 +59,11 @@ private:
     SampleFilter filter_;
     std::shared_ptr<MappedFiles> files_ = std::make_shared<MappedFiles>();
     std::unique_ptr<Samplers> samplers_;
-    TextWatch text_watch_;
+    SideBand inspector_{plan_.target(), *files_};
     Drainer samples_;
     Drainer side_band_;
     std::optional<Drainer> switches_;
-    Weights weights_;
-    Losses losses_{plan_, *samplers_, samples_, weights_};
+    Losses losses_{plan_, *samplers_, samples_};
     std::optional<perf::Resolver> own_resolver_;
     perf::Resolver* resolver_ = nullptr;
     std::optional<Waits> waits_;
@@ -97,16 +94,9 @@ PerfSource::PerfSource(const Request& request, Notices& notices, std::unique_ptr
                                      .strangers = &filter_.strangers(),
                                      .event_of_anyone = plan_.event_of_anyone(),
                                      .programs = programs_.get()}),
-      side_band_(samplers_->layout(), {.ready_bytes = SIZE_MAX,
-                                       .inspect =
-                                           [this, files = files_, layout = samplers_->layout(),
-                                            target = request.target](auto record) {
-                                               if (target.kind == Target::Kind::user) {
-                                                   note_user(record, target.uid);
-                                               }
-                                               catch_file(record, layout, *files);
-                                               text_watch_.inspect(perf::RawRecord(record.data()));
-                                           }}),
+      side_band_(
+          samplers_->layout(),
+          {.ready_bytes = SIZE_MAX, .inspect = std::bind_front(&SideBand::inspect, &inspector_)}),
       online_(online_cpus()),
       counted_(samplers_->layout().events().size()) {
     plan_.explain_sizes(notices);
@@ -117,13 +107,9 @@ PerfSource::PerfSource(const Request& request, Notices& notices, std::unique_ptr
 }
 
 Threads PerfSource::threads_to_follow() {
-    if (std::ranges::none_of(plan_.groups(), &Group::follows_threads)) {
-        return {};
-    }
-    Threads threads{.watched = tree_.keep_permitted(tree_.threads(), notices_)};
-    threads.sampled =
-        plan_.target().kind == Target::Kind::threads ? plan_.target().ids : threads.watched;
-    return threads;
+    return std::ranges::any_of(plan_.groups(), &Group::follows_threads)
+               ? tree_.keep_permitted(process::threads_of(tree_.processes()), notices_)
+               : Threads();
 }
 
 /// A thread that starts meanwhile may or may not have inherited the events, and there is no way to
@@ -131,18 +117,18 @@ Threads PerfSource::threads_to_follow() {
 std::unique_ptr<Samplers> PerfSource::open_samplers() {
     const Threads first = threads_to_follow();
     std::unique_ptr<Samplers> samplers = open_within_locked_memory(plan_, first);
-    std::set<pid_t> known(first.watched.begin(), first.watched.end());
+    std::set<pid_t> known(first.begin(), first.end());
     const Target::Kind kind = plan_.target().kind;
     for (int round = 1; round < kAttachRounds && !known.empty() && kind != Target::Kind::command;
          round++) {
         tree_.catch_up();
-        std::vector<pid_t> late = threads_to_follow().watched;
+        std::vector<pid_t> late = threads_to_follow();
         std::erase_if(late, [&](pid_t tid) { return !known.insert(tid).second; });
         if (late.empty()) {
             break;
         }
         filter_.expect_duplicates();
-        samplers->attach({late, kind == Target::Kind::threads ? std::vector<pid_t>{} : late});
+        samplers->attach(late);
     }
     return samplers;
 }
@@ -174,14 +160,11 @@ void PerfSource::start(collect::Collector& collector) {
     }
     const bool is_command = plan_.target().kind == Target::Kind::command;
     if (switches_) {
-        waits_.emplace(Waits::Options{.event = static_cast<uint32_t>(events().size() - 1),
-                                      .call_graph = plan_.call_graph(),
-                                      .with_cgroups = plan_.abilities().cgroups},
-                       *resolver_);
+        waits_.emplace(plan_, tree_, filter_, *resolver_);
     }
     feed_ =
         std::make_unique<Feed>(samplers_->layout(),
-                               Feed::Parts{tree_, filter_, *files_, weights_,
+                               Feed::Parts{tree_, filter_, *files_, losses_,
                                            waits_ ? &*waits_ : nullptr, plan_.event_of_anyone()},
                                *resolver_);
     // In this order no mapping is missed, and none is newer than a sample without its record.
@@ -191,7 +174,7 @@ void PerfSource::start(collect::Collector& collector) {
             filter_.sees_strangers() ? process::all_processes() : std::vector<pid_t>{};
         tree_.catch_up();
         filter_.note_strangers(running);
-        ProcessScan(tree_.processes(), *files_).pass_on(*files_, *resolver_);
+        ProcessScan(tree_.processes(), *files_).pass_on(*resolver_);
     } else if (programs_) {
         filter_.note_strangers(process::all_processes());
     }
@@ -215,7 +198,7 @@ Nanoseconds PerfSource::take_batches(Nanoseconds since) {
     const Batch switches =
         switches_ ? switches_->take(samples.complete_until) : Batch{.complete_until = UINT64_MAX};
     const Batch side_band = side_band_.take(samples.complete_until);
-    text_watch_.pass_on(resolver_->collector());
+    inspector_.pass_on_moved_text(resolver_->collector());
     for (const Batch* batch : {&samples, &side_band}) {
         losses_.count(*batch, resolver_->log());
     }
@@ -229,12 +212,12 @@ Nanoseconds PerfSource::take_batches(Nanoseconds since) {
         feed_->mend_gap(*side_band.full_at);
     }
     if (switches.full_at) {
-        feed_->mend_waits(*switches.full_at, perf::record_clock_now());
+        feed_->mend_waits(*switches.full_at);
     }
     // Some kernels also lose records that had room.
     for (const Batch::Overflow& round : switches.overflows) {
         if (round.lost_before != 0 && waits_ && !waits_->is_cut()) {
-            feed_->mend_waits(round.first, perf::record_clock_now());
+            feed_->mend_waits(round.first);
         }
     }
     return std::min({samples.complete_until, switches.complete_until, side_band.complete_until});
@@ -243,7 +226,7 @@ Nanoseconds PerfSource::take_batches(Nanoseconds since) {
 void PerfSource::pump(Nanoseconds timeout, int wake_fd) {
     // Not in start(), which must return as soon as sampling has begun: --duration counts from then.
     if (std::exchange(seeks_blocked_, false) && waits_) {
-        waits_->add_blocked(tree_, filter_, perf::on_record_clock(passed_));
+        waits_->add_blocked(perf::on_record_clock(passed_));
         return;
     }
     const int bell = programs_ && !is_in_hurry_ ? programs_->bell_fd() : -1;
@@ -264,8 +247,7 @@ void PerfSource::pump(Nanoseconds timeout, int wake_fd) {
     feed_->flush(perf::on_record_clock(complete));
     passed_ = std::max(passed_, complete);
     files_->release_idle(passed_, resolver_->collector());
-    is_in_hurry_ = programs_ && programs_->catch_up() && !plan_.is_rate_low();
-    is_in_hurry_ = (programs_ && programs_->answer_bell()) || is_in_hurry_;
+    is_in_hurry_ = programs_ && programs_->catch_up(plan_.is_rate_low());
     if (!is_check_due) {
         return;
     }
@@ -285,15 +267,10 @@ void PerfSource::follow_new_logins() {
     if (pids.empty()) {
         return;
     }
-    std::vector<pid_t> tids;
-    for (const pid_t pid : pids) {
-        std::ranges::copy(process::threads_of(pid), std::back_inserter(tids));
-    }
-    tids = tree_.keep_permitted(tids, notices_);
     filter_.expect_duplicates();
-    samplers_->attach({tids, tids});
+    samplers_->attach(tree_.keep_permitted(process::threads_of(pids), notices_));
     hand_out_rings();
-    ProcessScan(pids, *files_).pass_on(*files_, *resolver_);
+    ProcessScan(pids, *files_).pass_on(*resolver_);
 }
 
 void PerfSource::follow_hotplug(bool thoroughly) {

@@ -219,6 +219,11 @@ void Plan::explain_sizes(Notices& notices) const {
     }
 }
 
+void Plan::fail_to_open(const Group::Member& member, perf::Scope scope, int error) const {
+    const Event& event = events_[member.event != perf::kNoEvent ? member.event : 0];
+    fail("cannot sample {}: {}", event.name, explain_failure(event, member.attr, scope, error));
+}
+
 /// Tries each group once, and starts again whenever one has given way.
 void Plan::fit_to_pmu(Notices& notices) {
     make_groups();
@@ -240,10 +245,7 @@ void Plan::fit_to_pmu(Notices& notices) {
         }
         const int error = errno;
         if (!give_way(group, *refused, notices)) {
-            const Group::Member& member = group.members[*refused];
-            const Event& event = events_[member.event];
-            fail("cannot sample {}: {}", event.name,
-                 explain_failure(event, member.attr, place, error));
+            fail_to_open(group.members[*refused], place, error);
         }
         make_groups();
         next = 0;

@@ -64,6 +64,8 @@ public:
     /// Tells what shrinking has cost.
     void explain_sizes(Notices& notices) const;
 
+    [[noreturn]] void fail_to_open(const Group::Member& member, perf::Scope scope, int error) const;
+
     /// Whether waking up, and refilling the CPU's caches, would cost more than the samples do.
     bool is_rate_low() const;
 

@@ -24,13 +24,13 @@ std::vector<process::ProcMapping> mappings_of(pid_t pid, pid_t& tid) {
 }
 
 ProcessScan::ProcessScan(const std::vector<pid_t>& pids, MappedFiles& files)
-    : time_(perf::record_clock_now()) {
+    : files_(files), time_(perf::record_clock_now()) {
     for (const pid_t pid : pids) {
-        add(pid, files);
+        add(pid);
     }
 }
 
-void ProcessScan::add(pid_t pid, MappedFiles& files) {
+void ProcessScan::add(pid_t pid) {
     for (const pid_t tid : process::threads_of(pid)) {
         if (auto name = read_text_file(fmt::format("/proc/{}/task/{}/comm", pid, tid));
             name && !name->empty()) {
@@ -48,24 +48,19 @@ void ProcessScan::add(pid_t pid, MappedFiles& files) {
     }
     for (const process::ProcMapping& entry : entries) {
         Mapping mapping = entry.mapping;
-        if (mapping.kind == CodeKind::anonymous) {
-            mapping.offset = mapping.start;
-        } else if (mapping.kind == CodeKind::file || is_vdso_of_32_bits(mapping.start)) {
-            mapping.file = files.identify({.tid = tid, .mapped = entry});
-        } else {
-            mapping.file = kOwnVdso;
-        }
+        mapping.offset = mapping.kind == CodeKind::anonymous ? mapping.start : mapping.offset;
+        mapping.file = files_.identify({.tid = tid, .mapped = entry});
         mappings_.push_back({static_cast<uint32_t>(pid), mapping});
     }
 }
 
-void ProcessScan::pass_on(MappedFiles& files, perf::Resolver& resolver) const {
+void ProcessScan::pass_on(perf::Resolver& resolver) const {
     for (const Thread& thread : threads_) {
         resolver.processes().on_name(
             {.time = time_, .pid = thread.pid, .tid = thread.tid, .name = thread.name});
     }
     for (const perf::MapRecord& record : mappings_) {
-        files.announce(record.mapping.file, resolver.collector());
+        files_.announce(record.mapping.file, resolver.collector());
         resolver.processes().on_map(record);
     }
 }

@@ -20,7 +20,7 @@ public:
 
     /// When the reading began.
     Nanoseconds time() const { return time_; }
-    void pass_on(MappedFiles& files, perf::Resolver& resolver) const;
+    void pass_on(perf::Resolver& resolver) const;
 
 private:
     struct Thread {
@@ -29,8 +29,9 @@ private:
         std::string name;
     };
 
-    void add(pid_t pid, MappedFiles& files);
+    void add(pid_t pid);
 
+    MappedFiles& files_;
     Nanoseconds time_;
     std::vector<Thread> threads_;
     std::vector<perf::MapRecord> mappings_;

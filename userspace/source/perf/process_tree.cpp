@@ -92,19 +92,6 @@ std::vector<pid_t> ProcessTree::processes() const {
     return pids;
 }
 
-std::vector<pid_t> ProcessTree::threads() const {
-    std::vector<pid_t> tids;
-    for (const pid_t pid : processes()) {
-        std::ranges::copy(process::threads_of(pid), std::back_inserter(tids));
-    }
-    std::ranges::sort(tids);
-    return tids;
-}
-
-std::vector<pid_t> ProcessTree::sampled_threads() const {
-    return target_.kind == Target::Kind::threads ? target_.ids : threads();
-}
-
 std::vector<pid_t> ProcessTree::keep_permitted(std::vector<pid_t> threads, Notices& notices) {
     std::erase_if(threads, [&](pid_t tid) {
         if (perf::Descriptor(perf::dummy_attr(), {.tid = tid}) ||

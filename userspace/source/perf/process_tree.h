@@ -30,10 +30,6 @@ public:
 
     /// The members that exist just now.
     std::vector<pid_t> processes() const;
-    /// All their threads, sorted.
-    std::vector<pid_t> threads() const;
-    /// Those of them that the target asks for, sorted.
-    std::vector<pid_t> sampled_threads() const;
     /// Without those that this user may not watch, of which it warns once for each process. One
     /// that the target names is left in, so that opening it tells why.
     std::vector<pid_t> keep_permitted(std::vector<pid_t> threads, Notices& notices);

@@ -33,8 +33,9 @@ public:
     virtual void enable() = 0;
     virtual void disable() = 0;
     virtual void pass_open_waits() = 0;
-    /// After each batch of samples. Returns whether the next should come soon.
-    virtual bool catch_up() = 0;
+    /// After each batch of samples. It silences the bell, and returns whether the next should come
+    /// soon.
+    virtual bool catch_up(bool is_rate_low) = 0;
     virtual void stop() = 0;
 
     /// Has them copy no more than so much of a stack; with 0, as much as was asked for. On any
@@ -43,8 +44,6 @@ public:
 
     /// Readable when samples should not wait, since what names them may soon be gone.
     virtual int bell_fd() const = 0;
-    /// Whether that is so. It silences the bell.
-    virtual bool answer_bell() = 0;
     /// A thread has mapped a file. It is called at once, on any thread.
     virtual void on_mapped(uint32_t tid, std::string_view path) = 0;
 };

@@ -19,17 +19,6 @@ constexpr size_t kMostOwners = 65536;
 
 }  // namespace
 
-void note_user(std::span<std::byte> record, uint32_t uid) {
-    const perf::RawRecord exec(record.data());
-    if (exec.type() != perf::RecordType::comm || (exec.misc() & perf::misc::kCommExec) == 0) {
-        return;
-    }
-    if (const auto user = process::effective_user(load<pid_t>(exec.body().data()))) {
-        perf::set_misc(record.data(), exec.misc() | (user == uid ? perf::misc::kOfUser
-                                                                 : perf::misc::kOfOtherUser));
-    }
-}
-
 SampleFilter::SampleFilter(const Target& target, const ProcessTree& tree, bool sees_strangers,
                            std::span<uint64_t> strangers)
     : target_(target),

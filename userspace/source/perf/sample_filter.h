@@ -10,10 +10,6 @@
 
 namespace dcprof::source::live {
 
-/// For the side band's Drainer: notes in the record of an exec whether the process is that user's,
-/// because it may be gone by the time its samples are looked at.
-void note_user(std::span<std::byte> record, uint32_t uid);
-
 class SampleFilter {
 public:
     /// With `sees_strangers`, the rings also hold other processes' records.

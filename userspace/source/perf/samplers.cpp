@@ -8,7 +8,6 @@
 
 #include "base/error.h"
 #include "process/process_list.h"
-#include "source/perf/refusals.h"
 
 namespace dcprof::source::live {
 namespace {
@@ -28,12 +27,6 @@ Samplers::Samplers(const Plan& plan) : plan_(plan) {
 
 const Group& Samplers::group_of(uint32_t attr) const {
     return plan_.groups()[std::ranges::upper_bound(first_attr_, attr) - first_attr_.begin() - 1];
-}
-
-void Samplers::fail_to_open(const Group::Member& member, perf::Scope scope) const {
-    const int error = errno;
-    const Event& event = plan_.events()[member.event != perf::kNoEvent ? member.event : 0];
-    fail("cannot sample {}: {}", event.name, explain_failure(event, member.attr, scope, error));
 }
 
 bool Samplers::add_ring(Group::Output output, uint32_t cpu, int fd, perf::Descriptor owner) {
@@ -72,7 +65,7 @@ const perf::Descriptor* Samplers::ring_owner(const Group& group, uint32_t cpu) {
         static_cast<int>(cpu)};
     perf::Descriptor owner(attr, scope);
     if (!owner) {
-        fail_to_open(group.members.front(), scope);
+        plan_.fail_to_open(group.members.front(), scope, errno);
     }
     if (const int fd = owner.fd(); add_ring(group.output, cpu, fd, std::move(owner))) {
         known = &rings_.back().owner;
@@ -99,7 +92,7 @@ bool Samplers::open_group(size_t index, perf::Scope scope) {
                                    !process::is_running(scope.tid))) {
                 return true;  // The thread has ended since it was listed.
             }
-            fail_to_open(member, scope);
+            plan_.fail_to_open(member, scope, errno);
         }
         if (owner != nullptr || leader != nullptr) {
             next.write_to(owner != nullptr ? *owner : *leader);
@@ -131,12 +124,16 @@ bool Samplers::open_places(size_t index, uint32_t cpu, const Threads& threads) {
     if (group.output != Group::Output::aux && ring_owner(group, cpu) == nullptr) {
         return false;
     }
-    const auto open_in = [&](pid_t tid) { return open_group(index, {tid, static_cast<int>(cpu)}); };
     if (!group.follows_threads) {
-        return open_in(perf::Scope::kAny);
+        return open_group(index, {.cpu = static_cast<int>(cpu)});
     }
-    return std::ranges::all_of(
-        group.output == Group::Output::side_band ? threads.watched : threads.sampled, open_in);
+    const Target& target = plan_.target();
+    const bool is_for_all =
+        group.output == Group::Output::side_band || target.kind != Target::Kind::threads;
+    return std::ranges::all_of(threads, [&](pid_t tid) {
+        return (!is_for_all && !std::ranges::binary_search(target.ids, tid)) ||
+               open_group(index, {tid, static_cast<int>(cpu)});
+    });
 }
 
 void Samplers::attach(const Threads& threads) {

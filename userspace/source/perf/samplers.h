@@ -12,11 +12,9 @@
 
 namespace dcprof::source::live {
 
-/// Where the groups that follow threads are opened.
-struct Threads {
-    std::vector<pid_t> watched;  ///< For the side band.
-    std::vector<pid_t> sampled;
-};
+/// Where the groups that follow threads are opened. Of a target of threads, the others of their
+/// processes get only the side band.
+using Threads = std::vector<pid_t>;
 
 class Samplers {
 public:
@@ -73,7 +71,6 @@ private:
     bool open_places(size_t index, uint32_t cpu, const Threads& threads);
     static bool has_ended(Cpu& cpu);
     void add_totals(size_t index, const Members& members, std::vector<perf::Totals>& totals) const;
-    [[noreturn]] void fail_to_open(const Group::Member& member, perf::Scope scope) const;
 
     const Plan& plan_;
     perf::Layout layout_;

@@ -6,12 +6,13 @@
 #include "perf_event/clocks.h"
 #include "process/cgroups.h"
 #include "process/process_list.h"
+#include "source/perf/waiting_threads.h"
 
 namespace dcprof::source::live {
 
 perf::RawSample Waits::sample_without_stack(const perf::Identity& who) {
     const auto [cgroup, is_new] = cgroups_.try_emplace(who.tid, 0);
-    if (is_new && options_.with_cgroups) {
+    if (is_new && plan_.abilities().cgroups) {
         cgroup.value() = process::cgroup_id_of(who.tid);
     }
     return {.time = who.time,
@@ -23,12 +24,12 @@ perf::RawSample Waits::sample_without_stack(const perf::Identity& who) {
             .end = DCPROF_END_TRIMMED};
 }
 
-void Waits::add_blocked(const ProcessTree& tree, SampleFilter& filter, Nanoseconds since) {
-    WaitingThreads threads(options_.call_graph);
-    for (const pid_t pid : tree.processes()) {
+void Waits::add_blocked(Nanoseconds since) {
+    WaitingThreads threads(plan_.call_graph());
+    for (const pid_t pid : tree_.processes()) {
         for (const pid_t tid : process::threads_of(pid)) {
             const perf::Identity who{since, static_cast<uint32_t>(pid), static_cast<uint32_t>(tid)};
-            if (!filter.is_target(who)) {
+            if (!filter_.is_target(who)) {
                 continue;
             }
             if (perf::RawSample sample = sample_without_stack(who); threads.describe(sample)) {

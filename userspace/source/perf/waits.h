@@ -10,26 +10,22 @@
 
 #include <deque>
 
+#include "source/perf/plan.h"
 #include "source/perf/sample_filter.h"
-#include "source/perf/waiting_threads.h"
 
 namespace dcprof::source::live {
 
 class Waits {
 public:
-    struct Options {
-        uint32_t event = 0;  ///< The off-CPU event.
-        CallGraph call_graph = CallGraph::none;
-        bool with_cgroups = false;
-    };
+    Waits(const Plan& plan, const ProcessTree& tree, SampleFilter& filter, perf::Resolver& resolver)
+        : plan_(plan), tree_(tree), filter_(filter), resolver_(resolver) {}
 
-    Waits(Options options, perf::Resolver& resolver) : options_(options), resolver_(resolver) {}
-
-    uint32_t event() const { return options_.event; }
+    /// The off-CPU event.
+    uint32_t event() const { return plan_.events().size() - 1; }
 
     /// Begins a wait at `since` for each of the target's threads that is blocked now. The records
     /// from that time on are yet to come.
-    void add_blocked(const ProcessTree& tree, SampleFilter& filter, Nanoseconds since);
+    void add_blocked(Nanoseconds since);
     /// Switches after this time may be missing. All waits end there, until add_blocked().
     void cut_all(Nanoseconds time);
     bool is_cut() const { return is_cut_; }
@@ -42,7 +38,9 @@ public:
 private:
     perf::RawSample sample_without_stack(const perf::Identity& who);
 
-    Options options_;
+    const Plan& plan_;
+    const ProcessTree& tree_;
+    SampleFilter& filter_;
     perf::Resolver& resolver_;
     /// By tid: when the wait was found in /proc, or else 0. A record from before then shows that it
     /// is not the wait which the thread was in at the start.

@@ -24,16 +24,11 @@ Binaries::Binaries(const Description& description, Nanoseconds written, const Se
     learn_build_ids();
 }
 
-Binaries::Path& Binaries::path_named(std::string_view name) {
-    const auto found = files_.find(name);
-    return found != files_.end() ? found->second : files_[std::string(name)];
-}
-
 void Binaries::learn_build_ids() {
     for (; ids_learned_ < description_.build_ids().size(); ids_learned_++) {
         const auto& [name, id] = description_.build_ids()[ids_learned_];
         any_identified_ = true;
-        Path& path = path_named(name);
+        Path& path = files_[name];
         path.listed_ids.push_back(id);
         // perf inject tells of an id just before the first sample that needs it.
         if (path.listed_ids.size() == 1) {
@@ -54,21 +49,22 @@ std::string Binaries::kernel_build_id(std::string_view name) {
 }
 
 FileKey Binaries::file_of(const perf::MappedFile& file) {
-    const bool is_narrow_vdso = file.is_vdso() && is_64_bit_ && is_vdso_of_32_bits(file.start);
-    const std::string_view name = is_narrow_vdso ? "[vdso32]" : file.path;
+    const bool is_vdso = file.kind() == CodeKind::vdso;
+    const bool is_narrow_vdso = is_vdso && is_64_bit_ && is_vdso_of_32_bits(file.start);
+    const std::string name(is_narrow_vdso ? "[vdso32]" : file.path);
     const Version version{to_hex(file.build_id), file.major,  file.minor, file.inode,
                           file.inode_generation, file.deleted};
-    Path& path = path_named(name);
-    if (file.is_vdso() && !is_narrow_vdso && is_this_kernel_ && version.build_id.empty() &&
+    Path& path = files_[name];
+    if (is_vdso && !is_narrow_vdso && is_this_kernel_ && version.build_id.empty() &&
         path.listed_ids.empty()) {
         return kOwnVdso;
     }
-    path.kind = file.is_file() ? ImageKind::file : ImageKind::vdso;
+    path.kind = is_vdso ? ImageKind::vdso : ImageKind::file;
     FileKey& key = path.versions[version];
     if (key == kNoFile) {
         key = FileKey{next_key_++};
         any_identified_ |= !version.build_id.empty();
-        announce(std::string(name), path, version, key);
+        announce(name, path, version, key);
     }
     return key;
 }

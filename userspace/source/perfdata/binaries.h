@@ -5,8 +5,8 @@
 #include <map>
 #include <tuple>
 
+#include "collect/collector.h"
 #include "perf_event/side_records.h"
-#include "source/decode/decoder.h"
 #include "source/perfdata/description.h"
 
 namespace dcprof::source::perfdata {
@@ -44,7 +44,6 @@ private:
         ImageKind kind = ImageKind::file;
     };
 
-    Path& path_named(std::string_view name);
     void announce(const std::string& name, const Path& path, const Version& version, FileKey key);
     bool is_trusted(const std::string& name, const Version& version, bool has_one_id) const;
 

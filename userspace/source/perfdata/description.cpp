@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "source/perfdata/byte_order.h"
-#include "source/perfdata/format_error.h"
 
 namespace dcprof::source::perfdata {
 namespace {

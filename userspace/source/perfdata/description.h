@@ -8,10 +8,23 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/error.h"
 #include "model/session.h"
 #include "perf_event/format.h"
 
 namespace dcprof::source::perfdata {
+
+/// A perf.data that cannot be read at all. The reader puts the file's name before the message,
+/// which it must not do to an Error of the sink's.
+class FormatError : public Error {
+public:
+    using Error::Error;
+};
+
+template <typename... Args>
+[[noreturn]] void refuse(fmt::format_string<Args...> format, Args&&... args) {
+    throw FormatError(fmt::format(format, std::forward<Args>(args)...));
+}
 
 /// The numbers of perf's feature sections, of which only these are read.
 enum class Feature : uint8_t {

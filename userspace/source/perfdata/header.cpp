@@ -8,7 +8,6 @@
 #include <cerrno>
 
 #include "source/perfdata/byte_order.h"
-#include "source/perfdata/format_error.h"
 
 namespace dcprof::source::perfdata {
 namespace {

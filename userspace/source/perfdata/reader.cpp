@@ -8,11 +8,11 @@
 
 #include <cerrno>
 #include <cstdlib>
+#include <queue>
 
 #include "base/text.h"
-#include "source/perfdata/format_error.h"
 #include "source/perfdata/header.h"
-#include "source/perfdata/replay.h"
+#include "source/perfdata/scanner.h"
 
 namespace dcprof::source {
 namespace perfdata {
@@ -24,12 +24,13 @@ struct OpenFile {
     uint64_t size = 0;
     bool is_regular = false;
     Nanoseconds modified = 0;
+    Section records;  ///< Only the file with the header has anything else.
 
     OpenFile(Fd file, std::string file_name) : fd(std::move(file)), name(std::move(file_name)) {
         struct stat status {};
         if (::fstat(fd.get(), &status) == 0 && S_ISREG(status.st_mode)) {
             is_regular = true;
-            size = status.st_size;
+            records.size = size = status.st_size;
             modified = nanoseconds_of(status.st_mtim);
         }
     }
@@ -135,22 +136,36 @@ std::vector<std::string> problems_of(const OpenFile& file, const FileSections& s
     return problems;
 }
 
-/// `records` are those of the first file. The others have nothing else.
+/// Reads streams that were written side by side, and returns why each stopped early, if it did.
 std::vector<std::optional<Stop>> replay_files(Replay& replay, const std::vector<OpenFile>& files,
-                                              Section records, bool foreign) {
+                                              bool foreign) {
     // Records of the other byte order are turned where they lie, which takes a buffer.
     const size_t window_size =
         foreign ? 0 : std::clamp<size_t>(32 * kMiB / files.size(), 256 * kKiB, 4 * kMiB);
-    std::vector<FileInput> inputs;
-    uint64_t total_size = 0;
+    // The stream that is furthest behind goes next, so that early records need not wait long.
+    using Turn = std::pair<Nanoseconds, size_t>;
+    std::priority_queue<Turn, std::vector<Turn>, std::greater<>> turns;
+    std::vector<Scanner> scanners;
     for (const OpenFile& file : files) {
-        const Section section = inputs.empty() ? records : Section{0, file.size};
-        inputs.push_back(file.is_regular
-                             ? FileInput(replay.blocks(), file.fd.get(), section, window_size)
-                             : FileInput(replay.blocks(), file.fd.get(), section.offset));
-        total_size += section.size;
+        turns.emplace(0, scanners.size());
+        scanners.emplace_back(
+            replay,
+            file.is_regular ? FileInput(replay.blocks(), file.fd.get(), file.records, window_size)
+                            : FileInput(replay.blocks(), file.fd.get(), file.records.offset),
+            foreign);
     }
-    return replay.run(std::move(inputs), total_size);
+    std::vector<std::optional<Stop>> stops(scanners.size());
+    while (!turns.empty()) {
+        const size_t index = turns.top().second;
+        turns.pop();
+        if (scanners[index].step()) {
+            turns.emplace(replay.order().last_added(), index);
+        } else {
+            stops[index] = scanners[index].stop();
+        }
+    }
+    replay.finish();
+    return stops;
 }
 
 void read_file(OpenFile first, Bytes already_read, const MakeResolver& make_resolver,
@@ -168,14 +183,20 @@ void read_file(OpenFile first, Bytes already_read, const MakeResolver& make_reso
     } else {
         sections = read_sections(first.fd.get(), first.size, preamble, description);
     }
-    Replay replay(description, first.modified, make_resolver, notices);
+    first.records = sections.records;
     std::vector<OpenFile> files;
     files.push_back(std::move(first));
     if (description.is_folder() && !preamble.is_pipe()) {
         open_siblings(files);
     }
 
-    const auto stops = replay_files(replay, files, sections.records, preamble.foreign);
+    uint64_t total_size = 0;
+    for (const OpenFile& file : files) {
+        total_size += file.records.size;
+    }
+    Replay replay(description, files.front().modified, files.size(), total_size, make_resolver,
+                  notices);
+    const auto stops = replay_files(replay, files, preamble.foreign);
     if (description.events().empty()) {
         const Stop stop = stops.front().value_or(
             Stop{.offset = Preamble::kSize, .cause = "perf wrote nothing more"});

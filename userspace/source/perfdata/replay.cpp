@@ -2,10 +2,6 @@
 // Passes the records that the scanners find to a Resolver, in order of time and in bounded memory.
 #include "source/perfdata/replay.h"
 
-#include <queue>
-
-#include "source/perfdata/format_error.h"
-
 namespace dcprof::source::perfdata {
 namespace {
 
@@ -16,42 +12,15 @@ constexpr size_t kMostRuns = 500'000;
 
 }  // namespace
 
-Replay::Replay(Description& description, Nanoseconds written, const MakeResolver& make_resolver,
-               Notices& notices)
+Replay::Replay(Description& description, Nanoseconds written, size_t stream_count,
+               uint64_t total_size, const MakeResolver& make_resolver, Notices& notices)
     : description_(description),
       make_resolver_(make_resolver),
       notices_(notices),
-      written_(written) {}
-
-std::vector<std::optional<Stop>> Replay::run(std::vector<FileInput> inputs, uint64_t total_size) {
-    total_size_ = total_size;
-    stream_count_ = inputs.size();
+      written_(written),
+      stream_count_(stream_count),
+      total_size_(total_size) {
     lay_out_new_events();
-
-    // The stream that is furthest behind goes next, so that early records need not wait long.
-    using Turn = std::pair<Nanoseconds, size_t>;
-    std::priority_queue<Turn, std::vector<Turn>, std::greater<>> turns;
-    std::vector<Scanner> scanners;
-    const ScanContext context{blocks_, layout_, order_, *this, description_.is_foreign()};
-    for (FileInput& input : inputs) {
-        turns.emplace(0, scanners.size());
-        scanners.emplace_back(context, std::move(input));
-    }
-    std::vector<std::optional<Stop>> stops(scanners.size());
-    while (!turns.empty()) {
-        const size_t index = turns.top().second;
-        turns.pop();
-        Scanner& scanner = scanners[index];
-        const uint64_t before = scanner.offset();
-        if (scanner.step()) {
-            turns.emplace(order_.last_added(), index);
-        } else {
-            stops[index] = scanner.stop();
-        }
-        scanned_size_ += scanner.offset() - before;
-    }
-    finish();
-    return stops;
 }
 
 void Replay::lay_out_new_events() {
@@ -80,9 +49,8 @@ void Replay::announce() {
             resolver_->log().cover(session.start_time);
         }
         binaries_.emplace(description_, written_, session, resolver_->collector());
-        decoder_.emplace(
-            layout_, perf::DecoderOptions{.architecture = session.architecture, .from_file = true},
-            static_cast<DecoderHost&>(*this), *resolver_);
+        decoder_.emplace(layout_, static_cast<DecoderHost&>(*this), *resolver_,
+                         session.architecture);
     }
     const size_t count = layout_.events().size();
     for (; announced_attrs_ < count; announced_attrs_++) {
@@ -98,10 +66,6 @@ void Replay::announce() {
 void Replay::add_event(uint32_t attr) {
     layout_.set_event(attr, resolver_->log().events().size());
     resolver_->log().add_event(description_.event(attr));
-}
-
-void Replay::on_unexpected_sample(const perf::EventLayout& event) {
-    add_event(event.index);
 }
 
 bool Replay::on_tool_record(perf::RawRecord record) {

@@ -6,25 +6,35 @@
 #pragma once
 
 #include "base/notices.h"
+#include "perf_event/time_order.h"
+#include "source/decode/decoder.h"
 #include "source/perfdata/binaries.h"
+#include "source/perfdata/blocks.h"
 #include "source/perfdata/reader.h"
-#include "source/perfdata/scanner.h"
 
 namespace dcprof::source::perfdata {
 
-class Replay final : private ScanListener, private perf::DecoderHost {
+class Replay final : private perf::DecoderHost {
 public:
-    /// `written` is the Unix time at which the recording was last written; 0 if not known.
-    Replay(Description& description, Nanoseconds written, const MakeResolver& make_resolver,
-           Notices& notices);
+    /// `written` is the Unix time at which the recording was last written, and `total_size` that of
+    /// its streams, for the progress bar. Both are 0 if not known.
+    Replay(Description& description, Nanoseconds written, size_t stream_count, uint64_t total_size,
+           const MakeResolver& make_resolver, Notices& notices);
 
-    /// After run(), if the file has an event.
-    perf::Resolver& resolver() { return *resolver_; }
+    // For the scanners, which put the kernel's records straight into the time order.
     Blocks& blocks() { return blocks_; }
+    const perf::Layout& layout() const { return layout_; }
+    perf::TimeOrder& order() { return order_; }
+    /// Returns false if the record is damaged.
+    bool on_tool_record(perf::RawRecord record);
+    void on_aux(const AuxData& data);
+    /// After each block, with the size of the records in it that went to the time order.
+    void on_scanned(uint64_t ordered_bytes);
+    void count_input(uint64_t bytes) { scanned_size_ += bytes; }
 
-    /// Reads streams that were written side by side, and returns why each stopped early, if it
-    /// did. `total_size` is for the progress bar, and 0 if not known. It can be called once.
-    std::vector<std::optional<Stop>> run(std::vector<FileInput> inputs, uint64_t total_size);
+    void finish();
+    /// After that, if the file has an event.
+    perf::Resolver& resolver() { return *resolver_; }
 
     /// The kernel's records that were too short for their fields, or of no known event.
     struct Undecodable {
@@ -34,17 +44,11 @@ public:
     const Undecodable& undecodable() const { return undecodable_; }
 
 private:
-    bool on_tool_record(perf::RawRecord record) override;
-    void on_aux(const AuxData& data) override;
-    void on_scanned(uint64_t ordered_bytes) override;
-
-    FileKey file_of(const perf::MappedFile& file, perf::RawRecord /*record*/) override {
-        return binaries_->file_of(file);
-    }
+    FileKey file_of(const perf::MappedFile& file) override { return binaries_->file_of(file); }
     std::string kernel_build_id(std::string_view name) override {
         return binaries_->kernel_build_id(name);
     }
-    void on_unexpected_sample(const perf::EventLayout& event) override;
+    void on_unexpected_sample(const perf::EventLayout& event) override { add_event(event.index); }
 
     void lay_out_new_events();
     void announce();
@@ -53,7 +57,6 @@ private:
     void take(perf::RawRecord record);
     bool holds_more_than(double share) const;
     void pause();
-    void finish();
 
     Description& description_;
     const MakeResolver& make_resolver_;
@@ -67,12 +70,12 @@ private:
     std::optional<perf::Decoder> decoder_;
 
     size_t announced_attrs_ = 0;
-    size_t stream_count_ = 1;
+    size_t stream_count_;
     Nanoseconds last_round_ = 0;
     bool forced_ = false;  ///< Records were let go before their round was over.
     Undecodable undecodable_;
 
-    uint64_t total_size_ = 0;
+    uint64_t total_size_;
     uint64_t scanned_size_ = 0;
     uint64_t ordered_bytes_ = 0;
     uint64_t taken_bytes_ = 0;

@@ -30,7 +30,9 @@ bool Scanner::step() {
         end();
         return false;
     }
+    const uint64_t before = input_.offset();
     scan(input_, payload_);
+    replay_.count_input(input_.offset() - before);
     return !stop_;
 }
 
@@ -38,11 +40,11 @@ bool Scanner::step() {
 void Scanner::scan(Input& input, Payload& payload) {
     do {
         take_payload(input, payload);
-        if (!context_.foreign && !context_.layout.events().empty()) {
+        if (!foreign_ && !replay_.layout().events().empty()) {
             scan_kernel_records(input);
         }
     } while (scan_one(input, payload));
-    context_.listener.on_scanned(std::exchange(ordered_bytes_, 0));
+    replay_.on_scanned(std::exchange(ordered_bytes_, 0));
 }
 
 /// Nearly all of a file passes through this loop.
@@ -61,7 +63,7 @@ void Scanner::scan_kernel_records(Input& input) {
         // so the misses of the cache need not wait for each other.
         constexpr size_t kRecordsAhead = 8;
         __builtin_prefetch(at + std::min<size_t>(kRecordsAhead * record.size(), end - at));
-        context_.order.add(record, input.owner());
+        replay_.order().add(record, input.owner());
         at = record.end();
     }
     ordered_bytes_ += at - bytes.data();
@@ -78,7 +80,7 @@ bool Scanner::scan_one(Input& input, Payload& payload) {
     if (is_outer) {
         record_offset_ = input.offset();
     }
-    FieldReader header(bytes, context_.foreign);
+    FieldReader header(bytes, foreign_);
     const auto type = header.number<uint32_t>();
     header.take(sizeof(uint16_t));
     const size_t size = header.number<uint16_t>();
@@ -94,8 +96,8 @@ bool Scanner::scan_one(Input& input, Payload& payload) {
         return false;
     }
 
-    if (context_.foreign) {
-        turn_record(bytes.first(size), context_.layout);
+    if (foreign_) {
+        turn_record(bytes.first(size), replay_.layout());
     }
     const RawRecord record(bytes.data());
     input.consume(size);
@@ -104,17 +106,17 @@ bool Scanner::scan_one(Input& input, Payload& payload) {
         damaged("a compressed record holds another");
     } else if (!record.is_from_kernel()) {
         take_tool_record(record, payload);
-    } else if (context_.layout.events().empty()) {
+    } else if (replay_.layout().events().empty()) {
         damaged("a record comes before any description of an event");
     } else {
-        context_.order.add(record, input.owner());
+        replay_.order().add(record, input.owner());
         ordered_bytes_ += size;
     }
     return !stop_;
 }
 
 void Scanner::take_tool_record(RawRecord record, Payload& payload) {
-    FieldReader in(record.body(), context_.foreign);
+    FieldReader in(record.body(), foreign_);
     switch (record.type()) {
     case perf::RecordType::compressed:
         decompress(in.rest());
@@ -133,7 +135,7 @@ void Scanner::take_tool_record(RawRecord record, Payload& payload) {
         break;
     }
     default:
-        if (!context_.listener.on_tool_record(record)) {
+        if (!replay_.on_tool_record(record)) {
             in.mark_failed();
         }
     }
@@ -145,7 +147,7 @@ void Scanner::take_tool_record(RawRecord record, Payload& payload) {
 
 void Scanner::decompress(Bytes piece) {
     if (!zstd_) {
-        zstd_ = std::make_unique<ZstdInput>(context_.blocks);
+        zstd_ = std::make_unique<ZstdInput>(replay_.blocks());
     }
     zstd_->feed(piece);
     while (!stop_ && zstd_->advance()) {
@@ -161,7 +163,7 @@ void Scanner::take_payload(Input& input, Payload& payload) const {
     const Bytes bytes = input.available().first(std::min(payload.left, input.available().size()));
     if (payload.aux && !bytes.empty()) {
         payload.aux->bytes = bytes;
-        context_.listener.on_aux(*payload.aux);
+        replay_.on_aux(*payload.aux);
         payload.aux->offset += bytes.size();
     }
     payload.left -= bytes.size();

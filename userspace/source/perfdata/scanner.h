@@ -6,22 +6,10 @@
 // that their size does not count.
 #pragma once
 
-#include "model/sample.h"
-#include "perf_event/time_order.h"
 #include "source/perfdata/input.h"
+#include "source/perfdata/replay.h"
 
 namespace dcprof::source::perfdata {
-
-class ScanListener {
-public:
-    virtual ~ScanListener() = default;
-
-    /// Returns false if the record is damaged.
-    virtual bool on_tool_record(perf::RawRecord record) = 0;
-    virtual void on_aux(const AuxData& data) = 0;
-    /// After each block, with the size of the records in it that went to the time order.
-    virtual void on_scanned(uint64_t ordered_bytes) = 0;
-};
 
 /// Why a stream was not read to its proper end.
 struct Stop {
@@ -32,23 +20,15 @@ struct Stop {
     std::string cause;
 };
 
-struct ScanContext {
-    Blocks& blocks;
-    const perf::Layout& layout;
-    perf::TimeOrder& order;
-    ScanListener& listener;
-    bool foreign = false;  ///< In the other byte order, so the input must be one of buffers.
-};
-
 class Scanner {
 public:
-    Scanner(const ScanContext& context, FileInput input)
-        : context_(context), input_(std::move(input)) {}
+    /// If the records are `foreign`, in the other byte order, the input must be one of buffers.
+    Scanner(Replay& replay, FileInput input, bool foreign)
+        : replay_(replay), foreign_(foreign), input_(std::move(input)) {}
 
     /// Goes through the next block. Returns false once the stream has ended.
     bool step();
 
-    uint64_t offset() const { return input_.offset(); }
     const std::optional<Stop>& stop() const { return stop_; }
 
 private:
@@ -67,7 +47,8 @@ private:
     void end();
     void damaged(std::string cause);
 
-    ScanContext context_;
+    Replay& replay_;
+    bool foreign_;
     FileInput input_;
     Payload payload_;
     std::unique_ptr<ZstdInput> zstd_;

@@ -62,14 +62,6 @@ Event wait_event(std::string_view name, std::string_view description) {
             .off_cpu = true};
 }
 
-}  // namespace
-
-std::vector<Event> events() {
-    return {wait_event(kBlockedEvent, "Nanoseconds that a thread was blocked"),
-            wait_event(kWakeUpEvent, "The same, under the stack that woke it"),
-            wait_event(kRunnableEvent, "Nanoseconds that a thread waited for a CPU")};
-}
-
 WaitKind kind_of(const dcprof_wait& wait) {
     const auto has = [&](uint32_t flag) { return (wait.flags & flag) != 0; };
     if (has(DCPROF_WAIT_IO) || is_among(kTransferCalls, wait.syscall)) {
@@ -89,6 +81,14 @@ WaitKind kind_of(const dcprof_wait& wait) {
     // The kernel's own mutexes and semaphores, as that of the mappings.
     return has(DCPROF_WAIT_UNINTERRUPTIBLE) && !has(DCPROF_WAIT_BY_INTERRUPT) ? WaitKind::lock
                                                                               : WaitKind::other;
+}
+
+}  // namespace
+
+std::vector<Event> events() {
+    return {wait_event(kBlockedEvent, "Nanoseconds that a thread was blocked"),
+            wait_event(kWakeUpEvent, "The same, under the stack that woke it"),
+            wait_event(kRunnableEvent, "Nanoseconds that a thread waited for a CPU")};
 }
 
 Symbol Marks::of_kind(WaitKind kind) {

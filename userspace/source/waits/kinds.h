@@ -14,8 +14,6 @@ namespace dcprof::source::waits {
 /// The three events, in the order in which they follow the sampled ones.
 std::vector<Event> events();
 
-WaitKind kind_of(const dcprof_wait& wait);
-
 class Marks {
 public:
     explicit Marks(images::Files& files) : files_(files) {}

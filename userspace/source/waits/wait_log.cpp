@@ -5,11 +5,14 @@
 #include <fmt/format.h>
 
 #include <atomic>
+#include <set>
 
 #include "base/text.h"
 #include "perf_event/clocks.h"
 #include "process/process_list.h"
 #include "process/remote_thread.h"
+#include "runtime/interpreter.h"
+#include "source/perf/process_scan.h"
 #include "source/perf/process_tree.h"
 
 namespace dcprof::source::waits {
@@ -40,6 +43,72 @@ dcprof_wait wait_in_proc(uint32_t tid, const Trace& trace) {
             .waker_syscall = DCPROF_NO_SYSCALL,
             .flags = trace.end == DCPROF_END_NO_USER ? DCPROF_WAIT_KERNEL_THREAD : 0};
 }
+
+/// The stacks of threads that are blocked just now. They come from /proc, since the kernel samples
+/// a wait only when it ends. It reads a process's mappings once, so make one for each look at the
+/// threads.
+class BlockedStacks final : private perf::Resolver {
+public:
+    /// `files` must give other keys than the back end does.
+    BlockedStacks(collect::Collector& collector, live::MappedFiles& files)
+        : Resolver(collector), files_(files) {}
+    ~BlockedStacks() override { files_.release_idle(UINT64_MAX, collector()); }
+
+    /// Without frames, and so for any thread. Of `who`, the ids and the generation are used. It
+    /// lasts until the next call.
+    Trace trace_of(const ThreadState& who) {
+        if (scanned_.insert(who.pid).second) {
+            live::ProcessScan({static_cast<pid_t>(who.pid)}, files_).pass_on(*this);
+        }
+        const perf::Thread& thread = processes().thread(who.pid, who.tid);
+        state_ = who;
+        state_.cgroup_id = process::cgroup_id_of(who.tid);
+        state_.executable = thread.process->executable;
+        state_.name = thread.name;
+        return {.end = DCPROF_END_TIME, .thread = &state_};
+    }
+
+    /// Nothing if the thread is not blocked.
+    std::optional<OwnedTrace> of(const ThreadState& who, live::WaitingThreads& threads) {
+        perf::RawSample sample{.pid = who.pid, .tid = who.tid};
+        if (!threads.describe(sample)) {
+            return std::nullopt;
+        }
+        Trace trace = trace_of(who);
+        resolve(sample, *processes().thread(who.pid, who.tid).process, trace);
+        add_interpreted_frames(trace);
+        return keep(trace);
+    }
+
+private:
+    /// They hold still for as long as the thread is blocked, so the tool can walk them.
+    void add_interpreted_frames(Trace& trace) {
+        constexpr size_t kMostFrames = 4096;
+        Trace seen = trace;
+        seen.time = perf::record_clock_now();
+        collector().runtimes().watch(seen);
+        collect::ProcessRuntimes& process = collector().runtimes().of(*trace.thread);
+        runtime::Interpreter* interpreter = process.interpreter();
+        if (interpreter == nullptr || trace.end == DCPROF_END_NOT_WALKED) {
+            return;
+        }
+        const auto tid = static_cast<pid_t>(trace.thread->tid);
+        process::RemoteMemory memory(tid);
+        std::vector<dcprof_list_frame> frames;
+        if (const auto list =
+                runtime::walk_list(interpreter->layout(), memory, process::read_thread_pointer(tid),
+                                   trace.thread->tid == trace.thread->pid, kMostFrames, frames)) {
+            trace.end = interpreter->merge(*list, {trace.user, {}, trace.end}, process.functions(),
+                                           merged_);
+            trace.user = merged_;
+        }
+    }
+
+    live::MappedFiles& files_;
+    std::set<uint32_t> scanned_;
+    ThreadState state_;
+    std::vector<Frame> merged_;
+};
 
 }  // namespace
 
@@ -174,7 +243,7 @@ void WaitLog::find_open(Nanoseconds begun_before) {
             }
         }
     }
-    BlockedStacks stacks(collector_, *files_, threads_);
+    BlockedStacks stacks(collector_, *files_);
     std::vector<Key> found;
     for (const auto& [tid, waiter] : waiters) {
         const Key key(time_in(waiter.stamp), tid);
@@ -182,9 +251,10 @@ void WaitLog::find_open(Nanoseconds begun_before) {
                             (key.first < begun_before || key.first == started_);
         const std::optional<uint64_t> generation =
             is_new ? identify_(waiter.pid, tid) : std::nullopt;
-        auto trace = generation
-                         ? stacks.of({.pid = waiter.pid, .tid = tid, .generation = *generation})
-                         : std::nullopt;
+        auto trace =
+            generation
+                ? stacks.of({.pid = waiter.pid, .tid = tid, .generation = *generation}, threads_)
+                : std::nullopt;
         if (trace) {
             const Symbol mark = marks_.of_wait(wait_in_proc(tid, trace->get()), trace->get());
             open_[key] = {std::move(*trace), mark};
@@ -240,7 +310,7 @@ void WaitLog::before_stop() {
 }
 
 void WaitLog::after_stop() {
-    BlockedStacks stacks(collector_, *files_, threads_);
+    BlockedStacks stacks(collector_, *files_);
     for (const auto& [tid, waiter] : read_table()) {
         const Nanoseconds changed = time_in(waiter.stamp);
         const auto generation =
@@ -254,9 +324,9 @@ void WaitLog::after_stop() {
         const Key key(is_blocked(waiter) ? changed : waiter.since, tid);
         auto [open, is_new] = open_.try_emplace(key);
         if (is_new) {
-            open->second = {
-                stacks.without_stack({.pid = waiter.pid, .tid = tid, .generation = *generation}),
-                Marks::of_kind(WaitKind::other)};
+            open->second = {OwnedTrace(stacks.trace_of(
+                                {.pid = waiter.pid, .tid = tid, .generation = *generation})),
+                            Marks::of_kind(WaitKind::other)};
         }
         open->second.has_ended = !is_blocked(waiter);
         if (!is_blocked(waiter)) {

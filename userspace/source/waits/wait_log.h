@@ -5,8 +5,10 @@
 #include <functional>
 #include <map>
 
+#include "model/owned_trace.h"
 #include "source/live_source.h"
-#include "source/waits/blocked_stacks.h"
+#include "source/perf/mapped_files.h"
+#include "source/perf/waiting_threads.h"
 #include "source/waits/kinds.h"
 
 namespace dcprof::source::waits {
