@@ -69,7 +69,7 @@ int run(const char* path, bool is_stripped) {
         return 1;
     }
     std::vector<binary::FdeRange> functions;
-    binary::visit_eh_frame(image->elf_file().elf(), [&](const binary::Fde& fde) {
+    binary::visit_eh_frame(image->elf_file(), [&](const binary::Fde& fde) {
         if (image->elf_file().section(".text")->covers(fde.range.start)) {
             functions.push_back(fde.range);
         }

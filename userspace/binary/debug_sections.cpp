@@ -10,6 +10,8 @@
 
 #include <algorithm>
 
+#include "binary/symbol_table.h"
+
 namespace dcprof::binary {
 namespace {
 
@@ -137,18 +139,15 @@ Bytes DebugSections::relocated(const Section& section, Bytes bytes) {
     const std::vector<Section>& all = file_->sections();
     const auto table = std::ranges::find_if(
         all, [&](const Section& s) { return s.type == SHT_RELA && s.info == section.index; });
-    if (!file_->is_relocatable() || !file_->is_64_bit() || table == all.end() ||
-        table->link >= all.size()) {
+    if (!file_->is_relocatable() || !file_->is_64_bit() || table == all.end()) {
         return bytes;
     }
     const std::span<std::byte> copy = copy_of(bytes);
-    const Bytes symbols = all[table->link].bytes;
+    const SymbolSection symbols(*file_, file_->section_at(table->link));
     for (ByteReader reader(contents(*table)); reader.remaining() >= sizeof(Elf64_Rela);) {
         const auto relocation = reader.read<Elf64_Rela>();
         const size_t width = width_of(file_->machine(), ELF64_R_TYPE(relocation.r_info));
-        ByteReader entry(symbols);
-        entry.take(ELF64_R_SYM(relocation.r_info) * sizeof(Elf64_Sym));
-        const auto symbol = entry.read<Elf64_Sym>();
+        const Elf64_Sym symbol = symbols[ELF64_R_SYM(relocation.r_info)];
         if (symbol.st_shndx < all.size() && relocation.r_offset < copy.size() &&
             width <= copy.size() - relocation.r_offset) {
             const uint64_t value = all[symbol.st_shndx].address + symbol.st_value +

@@ -5,6 +5,7 @@
 #include <elf.h>
 #include <isa-l/igzip_lib.h>
 #include <lzma.h>
+#include <sys/mman.h>
 #include <zstd.h>
 
 #include <algorithm>
@@ -52,42 +53,19 @@ bool pump(const ElfFile& file, const CompressedSection& section,
     }
 }
 
-std::vector<std::byte> decompress_xz(Bytes stream) {
-    lzma_stream decoder = LZMA_STREAM_INIT;
-    lzma_ret status = lzma_stream_decoder(&decoder, kLargestFile, 0);
-    const std::unique_ptr<lzma_stream, decltype(&lzma_end)> cleanup(&decoder, lzma_end);
-    decoder.next_in = reinterpret_cast<const uint8_t*>(stream.data());
-    decoder.avail_in = stream.size();
-    std::vector<std::byte> bytes;
-    while (status == LZMA_OK && decoder.total_out < kLargestFile) {
-        bytes.resize(decoder.total_out + kPiece);
-        decoder.next_out = reinterpret_cast<uint8_t*>(bytes.data()) + decoder.total_out;
-        decoder.avail_out = kPiece;
-        status = lzma_code(&decoder, LZMA_FINISH);
+/// Returns the size of the result, or 0 if the stream is corrupt or does not fit.
+size_t decompress_at_once(Bytes stream, std::span<std::byte> to) {
+    if (ByteReader(stream).read<uint32_t>() == ZSTD_MAGICNUMBER) {
+        const size_t size = ZSTD_decompress(to.data(), to.size(), stream.data(), stream.size());
+        return ZSTD_isError(size) != 0 ? 0 : size;
     }
-    bytes.resize(status == LZMA_STREAM_END ? decoder.total_out : 0);
-    return bytes;
-}
-
-std::vector<std::byte> decompress_zstd(Bytes stream) {
-    const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
-                                                                       ZSTD_freeDCtx);
-    ZSTD_inBuffer in{stream.data(), stream.size(), 0};
-    std::vector<std::byte> bytes;
-    while (context && bytes.size() < kLargestFile) {
-        const size_t before = bytes.size();
-        bytes.resize(before + kPiece);
-        ZSTD_outBuffer out{bytes.data() + before, kPiece, 0};
-        const size_t wanted = ZSTD_decompressStream(context.get(), &out, &in);
-        bytes.resize(before + out.pos);
-        if (wanted == 0 && in.pos == in.size) {
-            return bytes;
-        }
-        if (ZSTD_isError(wanted) != 0 || (in.pos == in.size && out.pos < kPiece)) {
-            break;
-        }
-    }
-    return {};
+    uint64_t memory_limit = kLargestFile;
+    size_t consumed = 0;
+    size_t size = 0;
+    const lzma_ret status = lzma_stream_buffer_decode(
+        &memory_limit, 0, nullptr, reinterpret_cast<const uint8_t*>(stream.data()), &consumed,
+        stream.size(), reinterpret_cast<uint8_t*>(to.data()), &size, to.size());
+    return status == LZMA_OK ? size : 0;
 }
 
 }  // namespace
@@ -143,9 +121,11 @@ bool decompress(const ElfFile& file, const CompressedSection& section,
     });
 }
 
-std::vector<std::byte> decompress_file(Bytes stream) {
-    return ByteReader(stream).read<uint32_t>() == ZSTD_MAGICNUMBER ? decompress_zstd(stream)
-                                                                   : decompress_xz(stream);
+std::shared_ptr<ElfFile> decompress_file(Bytes stream) {
+    // Only the pages that are written to take memory.
+    const MemoryMap room(-1, 0, kLargestFile, PROT_READ | PROT_WRITE,
+                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE);
+    return ElfFile::copy_of(room.bytes().first(decompress_at_once(stream, room.bytes())));
 }
 
 }  // namespace dcprof::binary

@@ -23,7 +23,7 @@ std::optional<CompressedSection> compression_of(const ElfFile& file, const Secti
 bool decompress(const ElfFile& file, const CompressedSection& section,
                 const std::function<bool(Bytes)>& write);
 
-/// For xz and zstd. Empty if the stream is corrupt or the result too large.
-std::vector<std::byte> decompress_file(Bytes stream);
+/// For xz and zstd. Null if the stream is corrupt, or the result too large or no ELF file.
+std::shared_ptr<ElfFile> decompress_file(Bytes stream);
 
 }  // namespace dcprof::binary

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The file has its headers, then the small sections, then each large one on pages of its own.
+// The file has its headers and then the sections, each large one on pages of its own.
 #include "binary/dwarf_view.h"
 
 #include <elfutils/libdw.h>
@@ -16,14 +16,6 @@
 namespace dcprof::binary {
 namespace {
 
-struct ViewHeaders {
-    static constexpr size_t kFirstSection = 2;  // After the null section and that of the names.
-
-    Elf64_Ehdr file;
-    std::array<Elf64_Shdr, kFirstSection + kDebugSections> sections;
-    std::array<char, 256> names;
-};
-
 size_t system_page_size() {
     return static_cast<size_t>(::sysconf(_SC_PAGESIZE));
 }
@@ -36,38 +28,6 @@ size_t offset_in_page(Bytes bytes) {
     return reinterpret_cast<uintptr_t>(bytes.data()) % system_page_size();
 }
 
-/// Fills in the headers, and returns the size of the file.
-size_t lay_out(const SectionSet& sections, uint16_t machine, ViewHeaders& headers) {
-    size_t size = sizeof headers;
-    for (const bool large : {false, true}) {
-        for (size_t i = 0; i < kDebugSections; i++) {
-            const Bytes bytes = sections.at(i);
-            if (!bytes.empty() && (bytes.size() >= kLargeDebugSection) == large) {
-                const size_t offset = large ? whole_pages(size) + offset_in_page(bytes) : size;
-                headers.sections.at(ViewHeaders::kFirstSection + i) = {.sh_type = SHT_PROGBITS,
-                                                                       .sh_offset = offset,
-                                                                       .sh_size = bytes.size(),
-                                                                       .sh_addralign = 1};
-                size = offset + bytes.size();
-            }
-        }
-    }
-    char* name = headers.names.data() + 1;
-    for (size_t i = 0; i < kDebugSections; i++) {
-        if (!sections.at(i).empty()) {
-            headers.sections.at(ViewHeaders::kFirstSection + i).sh_name =
-                static_cast<uint32_t>(name - headers.names.data());
-            name = fmt::format_to(name, ".debug_{}", kDebugSectionNames.at(i)) + 1;
-        }
-    }
-    headers.sections[1] = {.sh_type = SHT_STRTAB,
-                           .sh_offset = offsetof(ViewHeaders, names),
-                           .sh_size = headers.names.size(),
-                           .sh_addralign = 1};
-    headers.file = header_of_sections(machine, headers.sections.size());
-    return size;
-}
-
 }  // namespace
 
 DwarfView::DwarfView(const SectionSet& sections, const ElfFile& like) {
@@ -76,8 +36,17 @@ DwarfView::DwarfView(const SectionSet& sections, const ElfFile& like) {
     for (const Debug strings : {Debug::str, Debug::line_str}) {
         valid[strings] = valid[strings].first(as_text(valid[strings]).rfind('\0') + 1);
     }
-    ViewHeaders headers{};
-    const size_t size = lay_out(valid, like.machine(), headers);
+    ElfHeaders headers(like.machine());
+    std::array<size_t, kDebugSections> offsets{};
+    size_t size = sizeof headers;
+    for (size_t i = 0; i < kDebugSections; i++) {
+        const Bytes bytes = valid.at(i);
+        const bool is_large = bytes.size() >= kLargeDebugSection;
+        offsets.at(i) = is_large ? whole_pages(size) + offset_in_page(bytes) : size;
+        headers.add(fmt::format(".debug_{}", kDebugSectionNames.at(i)), offsets.at(i),
+                    bytes.size());
+        size = is_large ? whole_pages(offsets.at(i) + bytes.size()) : size + bytes.size();
+    }
     image_ = MemoryMap(-1, 0, whole_pages(size), PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE);
     if (!image_) {
@@ -87,7 +56,7 @@ DwarfView::DwarfView(const SectionSet& sections, const ElfFile& like) {
     guard_ = ShrinkGuard(image_.bytes());
     std::memcpy(image_.data(), &headers, sizeof headers);
     for (size_t i = 0; i < kDebugSections; i++) {
-        place(valid.at(i), headers.sections.at(ViewHeaders::kFirstSection + i).sh_offset);
+        place(valid.at(i), offsets.at(i));
     }
     if (error_.empty()) {
         elf_ = elf_memory(reinterpret_cast<char*>(image_.data()), size);

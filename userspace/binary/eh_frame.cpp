@@ -7,18 +7,6 @@
 #include <libelf.h>
 
 namespace dcprof::binary {
-namespace {
-
-struct EhFrameHeaders {
-    static constexpr uint32_t kIndexName = 1;
-    static constexpr uint32_t kEntriesName = 15;
-
-    Elf64_Ehdr file{};
-    std::array<Elf64_Shdr, 4> sections{};
-    std::array<char, 32> names{"\0.eh_frame_hdr\0.eh_frame"};
-};
-
-}  // namespace
 
 EhFrame::EhFrame(const ElfFile& file) {
     const Section* entries = file.section(".eh_frame");
@@ -43,25 +31,12 @@ void EhFrame::open(std::span<char> file) {
 }
 
 void EhFrame::open_copy(uint16_t machine, const Section& entries, const Section& index) {
-    EhFrameHeaders headers;
-    copy_.resize(sizeof headers);
-    const auto append = [this](uint32_t name, const Section& section) {
-        copy_.resize((copy_.size() + 7) / 8 * 8);
-        const Elf64_Shdr header{.sh_name = section.bytes.empty() ? 0 : name,
-                                .sh_type = SHT_PROGBITS,
-                                .sh_addr = section.address,
-                                .sh_offset = copy_.size(),
-                                .sh_size = section.bytes.size()};
-        copy_ += as_text(section.bytes);
-        return header;
-    };
-    headers.sections[1] = {.sh_type = SHT_STRTAB,
-                           .sh_offset = offsetof(EhFrameHeaders, names),
-                           .sh_size = headers.names.size()};
-    headers.sections[2] = append(EhFrameHeaders::kIndexName, index);
-    headers.sections[3] = append(EhFrameHeaders::kEntriesName, entries);
-    headers.file = header_of_sections(machine, headers.sections.size());
-    std::memcpy(copy_.data(), &headers, sizeof headers);
+    ElfHeaders headers(machine);
+    headers.add(".eh_frame_hdr", sizeof headers, index.bytes.size(), index.address);
+    headers.add(".eh_frame", sizeof headers + index.bytes.size(), entries.bytes.size(),
+                entries.address);
+    copy_ = as_text(std::as_bytes(std::span(&headers, 1)));
+    copy_.append(as_text(index.bytes)).append(as_text(entries.bytes));
     elf_version(EV_CURRENT);
     open(copy_);
 }

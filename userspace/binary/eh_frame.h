@@ -18,8 +18,6 @@ public:
     EhFrame& operator=(const EhFrame&) = delete;
     ~EhFrame();
 
-    /// For visit_eh_frame().
-    Elf* elf() const { return elf_; }
     /// Null if there is none.
     Dwarf_CFI* cfi() const { return cfi_; }
 

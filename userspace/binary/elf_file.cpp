@@ -10,12 +10,12 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <map>
 
 #include "base/text.h"
 #include "base/units.h"
 #include "binary/debug_link.h"
 #include "binary/file_parts.h"
-#include "binary/implied_sections.h"
 
 namespace dcprof::binary {
 namespace {
@@ -25,6 +25,7 @@ constexpr size_t kLongestSectionName = 256;
 constexpr size_t kMostSegments = 1024;
 constexpr size_t kMostSections = 1 << 18;
 constexpr size_t kMostNoteBytes = 64 * kKiB;
+constexpr uint32_t kSframeSegment = 0x6474e554;
 
 uint64_t padded(uint32_t size) {
     return (uint64_t{size} + 3) & ~uint64_t{3};
@@ -51,18 +52,101 @@ bool is_worth_opening(Bytes file) {
                                         : !has_too_many_headers<Elf32_Ehdr, Elf32_Shdr>(file);
 }
 
+using DynamicTags = std::map<int64_t, uint64_t>;
+
+DynamicTags dynamic_tags(Elf* elf, const GElf_Phdr& segment) {
+    constexpr uint64_t kMostBytes = 64 * kKiB;
+    Elf_Data* data = elf_getdata_rawchunk(elf, static_cast<int64_t>(segment.p_offset),
+                                          std::min(segment.p_filesz, kMostBytes), ELF_T_DYN);
+    DynamicTags tags;
+    GElf_Dyn entry;
+    for (int i = 0; gelf_getdyn(data, i, &entry) != nullptr && entry.d_tag != DT_NULL; i++) {
+        tags[entry.d_tag] = entry.d_un.d_val;
+    }
+    return tags;
+}
+
+/// Only the hash table tells. GNU's has a chain for each bucket, whose last word is odd.
+uint64_t dynamic_symbol_count(const ElfFile& file, DynamicTags& tags) {
+    if (tags.contains(DT_HASH)) {
+        return ByteReader(file.bytes_from(tags[DT_HASH])).read<std::array<uint32_t, 2>>()[1];
+    }
+    ByteReader table(tags.contains(DT_GNU_HASH) ? file.bytes_from(tags[DT_GNU_HASH]) : Bytes{});
+    const auto [buckets, first, filter_words, shift] = table.read<std::array<uint32_t, 4>>();
+    table.take(uint64_t{filter_words} * (file.is_64_bit() ? 8 : 4));
+    uint64_t last = 0;
+    for (uint32_t i = 0; i < buckets && !table.failed(); i++) {
+        last = std::max<uint64_t>(last, table.read<uint32_t>());
+    }
+    table.take((last - first) * sizeof(uint32_t));
+    while (table.read<uint32_t>() % 2 == 0 && !table.failed()) {
+        last++;
+    }
+    return table.failed() ? 0 : last + 1;
+}
+
+/// For a file without section headers, as after `strip --strip-section-headers`. The dynamic linker
+/// needs none either, and finds the same things by the program headers.
+std::vector<Section> implied_sections(const ElfFile& file) {
+    std::vector<Section> sections;
+    const auto add = [&](Section section, uint64_t address, uint64_t size) {
+        const Bytes rest = file.bytes_from(address);
+        section.bytes = rest.first(std::min<uint64_t>(size, rest.size()));
+        section.address = address;
+        section.size = section.bytes.size();
+        sections.push_back(std::move(section));
+    };
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(file.elf(), i, &segment) != nullptr; i++) {
+        if (segment.p_type == PT_LOAD) {
+            const bool is_code = (segment.p_flags & PF_X) != 0;
+            add({.name = is_code ? ".text" : ".data",
+                 .type = SHT_PROGBITS,
+                 .flags = SHF_ALLOC | (is_code ? SHF_EXECINSTR : uint64_t{0})},
+                segment.p_vaddr, segment.p_filesz);
+        } else if (segment.p_type == PT_NOTE) {
+            add({.name = ".note", .type = SHT_NOTE}, segment.p_vaddr, segment.p_filesz);
+        } else if (segment.p_type == kSframeSegment || segment.p_type == PT_GNU_EH_FRAME) {
+            add({.name = segment.p_type == kSframeSegment ? ".sframe" : ".eh_frame_hdr",
+                 .type = SHT_PROGBITS},
+                segment.p_vaddr, segment.p_filesz);
+        } else if (segment.p_type == PT_DYNAMIC) {
+            DynamicTags tags = dynamic_tags(file.elf(), segment);
+            const auto names = static_cast<uint32_t>(sections.size());
+            add({.name = ".dynstr", .type = SHT_STRTAB}, tags[DT_STRTAB], tags[DT_STRSZ]);
+            add({.name = ".dynsym", .type = SHT_DYNSYM, .link = names}, tags[DT_SYMTAB],
+                dynamic_symbol_count(file, tags) * tags[DT_SYMENT]);
+            add({.name = ".rela.dyn", .type = SHT_RELA}, tags[DT_RELA], tags[DT_RELASZ]);
+        }
+    }
+    return sections;
+}
+
 }  // namespace
 
-Elf64_Ehdr header_of_sections(uint16_t machine, uint16_t count) {
-    return {.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
+ElfHeaders::ElfHeaders(uint16_t machine)
+    : file_{.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
             .e_type = ET_DYN,
             .e_machine = machine,
             .e_version = EV_CURRENT,
-            .e_shoff = sizeof(Elf64_Ehdr),
+            .e_shoff = offsetof(ElfHeaders, sections_),
             .e_ehsize = sizeof(Elf64_Ehdr),
             .e_shentsize = sizeof(Elf64_Shdr),
-            .e_shnum = count,
-            .e_shstrndx = 1};
+            .e_shnum = 2,
+            .e_shstrndx = 1} {
+    sections_[1] = {.sh_type = SHT_STRTAB, .sh_offset = offsetof(ElfHeaders, names_), .sh_size = 1};
+}
+
+void ElfHeaders::add(std::string_view name, uint64_t offset, uint64_t size, uint64_t address) {
+    if (size > 0) {
+        uint64_t& names_size = sections_[1].sh_size;
+        sections_.at(file_.e_shnum++) = {.sh_name = static_cast<uint32_t>(names_size),
+                                         .sh_type = SHT_PROGBITS,
+                                         .sh_addr = address,
+                                         .sh_offset = offset,
+                                         .sh_size = size};
+        names_size += name.copy(&names_.at(names_size), names_.size() - names_size) + 1;
+    }
 }
 
 bool has_trusted_owner(int fd) {
@@ -86,8 +170,7 @@ std::shared_ptr<ElfFile> ElfFile::map(int fd) {
 }
 
 std::shared_ptr<ElfFile> ElfFile::open(const std::string& path) {
-    const Fd file = open_regular_file(path);
-    return file ? map(file.get()) : nullptr;
+    return map(open_regular_file(path).get());
 }
 
 std::shared_ptr<ElfFile> ElfFile::copy_of(Bytes bytes) {
@@ -163,8 +246,7 @@ void ElfFile::read_sections() {
             .info = header.sh_info,
             .flags = header.sh_flags,
             .address = header.sh_addr,
-            .size = header.sh_size,
-            .entry_size = header.sh_entsize};
+            .size = header.sh_size};
         const Bytes contents = bytes(header.sh_offset, header.sh_size);
         if (header.sh_type != SHT_NOBITS && header.sh_type != SHT_NULL) {
             section.bytes = contents.size() == header.sh_size ? contents : Bytes{};

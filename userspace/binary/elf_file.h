@@ -32,7 +32,6 @@ struct Section {
     /// In a relocatable file, such as a kernel module, .text is at 0 and other code far above it.
     uint64_t address = 0;
     uint64_t size = 0;
-    uint64_t entry_size = 0;
     Bytes bytes;  ///< Empty if the file has none, or ends before them.
 
     bool is_code() const;
@@ -46,7 +45,7 @@ struct FileRange {
 
 class ElfFile {
 public:
-    /// Null if it is no ELF program, library or object. The descriptor may be closed afterwards.
+    /// Null if it is not open, or no ELF program, library or object. It may be closed afterwards.
     static std::shared_ptr<ElfFile> map(int fd);
     /// Null also if there is no regular file at the path.
     static std::shared_ptr<ElfFile> open(const std::string& path);
@@ -90,9 +89,13 @@ public:
     Bytes bytes_from(uint64_t address) const;
 
     /// A file without section headers gets what its segments tell of: its code, its other
-    /// contents, its dynamic symbols and .sframe. Those have the index 0.
+    /// contents, its dynamic symbols, .eh_frame_hdr and .sframe. Those have the index 0.
     const std::vector<Section>& sections() const { return sections_; }
     bool has_section_headers() const { return !sections_.empty() && sections_.back().index != 0; }
+    /// Null if there is none with that index.
+    const Section* section_at(size_t index) const {
+        return index < sections_.size() ? &sections_[index] : nullptr;
+    }
     /// These two give null unless the section has contents.
     const Section* section(std::string_view name) const;
     const Section* section_of_type(uint32_t type) const;
@@ -122,9 +125,18 @@ private:
     std::vector<FileRange> kept_;
 };
 
-/// For a file that is laid out in memory: its section headers follow this one, and the second is
-/// that of their names.
-Elf64_Ehdr header_of_sections(uint16_t machine, uint16_t count);
+/// The first bytes of an ELF file that is put together in memory, to show libdw some sections.
+class ElfHeaders {
+public:
+    explicit ElfHeaders(uint16_t machine);
+    /// For up to 14 sections, with short names. One without contents is left out.
+    void add(std::string_view name, uint64_t offset, uint64_t size, uint64_t address = 0);
+
+private:
+    Elf64_Ehdr file_;
+    std::array<Elf64_Shdr, 16> sections_{};  ///< The null section, that of the names, and the rest.
+    std::array<char, 256> names_{};
+};
 
 /// As ElfFile::is_trusted(), of any file.
 bool has_trusted_owner(int fd);

@@ -4,98 +4,68 @@
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
-#include <gelf.h>
 
 #include <algorithm>
-#include <cstring>
+#include <array>
 #include <map>
-#include <optional>
-#include <string_view>
 
 namespace dcprof::binary {
 namespace {
 
 struct FrameSection {
-    Elf_Data* data = nullptr;
+    Bytes bytes;
     uint64_t address = 0;
-    bool is_eh_frame = false;
+    bool is_64_bit = true;
+    bool is_eh_frame = true;
     bool has_true_size = true;  ///< Else only a terminator tells where it ends.
-};
 
-// Reads DW_EH_PE_* values out of a section. LEB128 forms, which no toolchain uses here, fail.
-class PointerReader {
-public:
-    PointerReader(const FrameSection& section, const uint8_t* at, const uint8_t* end, bool wide)
-        : section_(section), at_(at), end_(end), wide_(wide) {}
-
-    std::optional<uint64_t> read(uint8_t encoding) {
-        const uint64_t place =
-            section_.address + (at_ - static_cast<const uint8_t*>(section_.data->d_buf));
-        const std::optional<uint64_t> value = read_number(encoding);
-        if (!value || (encoding & 0x70) == DW_EH_PE_absptr) {
-            return value;
-        }
-        if ((encoding & 0x70) == DW_EH_PE_pcrel) {
-            return (place + *value) & (wide_ ? UINT64_MAX : UINT32_MAX);
-        }
-        return std::nullopt;
-    }
-
-    std::optional<uint64_t> read_number(uint8_t encoding) {
+    /// A DW_EH_PE_* value. LEB128 forms, which no toolchain uses here, fail.
+    uint64_t read_number(ByteReader& in, uint8_t encoding) const {
         switch (encoding & 0x0f) {
         case DW_EH_PE_absptr:
-            return wide_ ? take<uint64_t>() : take<uint32_t>();
+            return is_64_bit ? in.read<uint64_t>() : in.read<uint32_t>();
         case DW_EH_PE_udata2:
-            return take<uint16_t>();
+            return in.read<uint16_t>();
         case DW_EH_PE_sdata2:
-            return take<int16_t>();
+            return static_cast<uint64_t>(in.read<int16_t>());
         case DW_EH_PE_udata4:
-            return take<uint32_t>();
+            return in.read<uint32_t>();
         case DW_EH_PE_sdata4:
-            return take<int32_t>();
+            return static_cast<uint64_t>(in.read<int32_t>());
         case DW_EH_PE_udata8:
         case DW_EH_PE_sdata8:
-            return take<uint64_t>();
+            return in.read<uint64_t>();
         default:
-            return std::nullopt;
+            in.mark_failed();
+            return 0;
         }
     }
 
-    Bytes rest() const { return std::as_bytes(std::span(at_, std::max(at_, end_))); }
-
-    template <typename T>
-    std::optional<uint64_t> take() {
-        T value;
-        if (end_ - at_ < static_cast<ptrdiff_t>(sizeof value)) {
-            return std::nullopt;
+    /// `in` reads a part of `bytes`.
+    uint64_t read_address(ByteReader& in, uint8_t encoding) const {
+        const uint64_t place = address + (in.rest().data() - bytes.data());
+        const uint64_t value = read_number(in, encoding);
+        if ((encoding & 0x70) == DW_EH_PE_pcrel) {
+            return (place + value) & (is_64_bit ? UINT64_MAX : UINT32_MAX);
         }
-        std::memcpy(&value, at_, sizeof value);
-        at_ += sizeof value;
-        return static_cast<uint64_t>(value);
+        if ((encoding & 0x70) != DW_EH_PE_absptr) {
+            in.mark_failed();
+        }
+        return value;
     }
-
-private:
-    const FrameSection& section_;
-    const uint8_t* at_;
-    const uint8_t* end_;
-    bool wide_;
 };
 
 // How the FDEs of this CIE encode addresses: the operand of 'R' in its augmentation.
-uint8_t address_encoding(const FrameSection& section, const Dwarf_CIE& cie, bool wide) {
-    PointerReader operands(section, cie.augmentation_data,
-                           cie.augmentation_data + cie.augmentation_data_size, wide);
+uint8_t address_encoding(const FrameSection& section, const Dwarf_CIE& cie) {
+    ByteReader in(std::as_bytes(std::span(cie.augmentation_data, cie.augmentation_data_size)));
     for (const char letter : std::string_view(cie.augmentation)) {
-        if (letter != 'R' && letter != 'L' && letter != 'P') {
-            continue;
+        const uint8_t encoding =
+            letter == 'R' || letter == 'L' || letter == 'P' ? in.read<uint8_t>() : 0;
+        if (letter == 'P') {
+            section.read_number(in, encoding);
         }
-        const auto encoding =
-            static_cast<uint8_t>(operands.take<uint8_t>().value_or(DW_EH_PE_omit));
-        if (letter == 'R') {
-            return encoding;
-        }
-        if (letter == 'P' && !operands.read_number(encoding)) {
-            return DW_EH_PE_omit;
+        if (letter == 'R' || in.failed()) {
+            return in.failed() ? uint8_t{DW_EH_PE_omit} : encoding;
         }
     }
     return DW_EH_PE_absptr;
@@ -107,8 +77,8 @@ struct KnownCie {
     bool has_data = false;  ///< In each FDE, before the instructions.
 };
 
-KnownCie read_cie(const FrameSection& section, const Dwarf_CIE& cie, bool wide) {
-    KnownCie known{.encoding = address_encoding(section, cie, wide),
+KnownCie read_cie(const FrameSection& section, const Dwarf_CIE& cie) {
+    KnownCie known{.encoding = address_encoding(section, cie),
                    .has_data = cie.augmentation[0] == 'z'};
     if ((known.has_data || cie.augmentation[0] == '\0') &&
         (cie.code_alignment_factor | cie.return_address_register) <= UINT32_MAX) {
@@ -118,19 +88,30 @@ KnownCie read_cie(const FrameSection& section, const Dwarf_CIE& cie, bool wide) 
     return known;
 }
 
-bool visit_section(Elf* elf, const FrameSection& section, const FdeVisitor& visit) {
-    const auto* ident = reinterpret_cast<const unsigned char*>(elf_getident(elf, nullptr));
-    if (section.data == nullptr || section.data->d_buf == nullptr || ident == nullptr ||
-        ident[EI_DATA] != ELFDATA2LSB) {
-        return false;
+void visit_fde(const FrameSection& section, const Dwarf_FDE& fde, const KnownCie& known,
+               const FdeVisitor& visit) {
+    ByteReader in(std::as_bytes(std::span(fde.start, std::max(fde.start, fde.end))));
+    const uint64_t start = section.read_address(in, known.encoding);
+    const uint64_t end = start + section.read_number(in, known.encoding);
+    // A linker sets the start of a function that it discarded to 0.
+    if (!in.failed() && start != 0 && end > start) {
+        in.take(known.has_data ? in.varint() : 0);
+        visit({{start, end}, in.failed() ? Cie{} : known.cie, in.rest()});
     }
-    bool is_sound = true;
-    const bool wide = ident[EI_CLASS] == ELFCLASS64;
+}
+
+bool visit_section(const FrameSection& section, const FdeVisitor& visit) {
+    std::array<unsigned char, EI_NIDENT> ident{};
+    ident[EI_CLASS] = section.is_64_bit ? ELFCLASS64 : ELFCLASS32;
+    ident[EI_DATA] = ELFDATA2LSB;
+    Elf_Data data{.d_buf = const_cast<std::byte*>(section.bytes.data()),
+                  .d_size = section.bytes.size()};
+    bool is_sound = !section.bytes.empty();
     std::map<Dwarf_Off, KnownCie> cies;
-    for (Dwarf_Off offset = 0, next = 0; offset < section.data->d_size; offset = next) {
+    for (Dwarf_Off offset = 0, next = 0; offset < data.d_size; offset = next) {
         Dwarf_CFI_Entry entry;
         const int status =
-            dwarf_next_cfi(ident, section.data, section.is_eh_frame, offset, &next, &entry);
+            dwarf_next_cfi(ident.data(), &data, section.is_eh_frame, offset, &next, &entry);
         is_sound = is_sound && status >= 0;
         // BOLT puts its own entries, with a terminator, before those of the original.
         const bool is_terminator = status > 0;
@@ -138,100 +119,43 @@ bool visit_section(Elf* elf, const FrameSection& section, const FdeVisitor& visi
         if (next <= offset || (is_terminator && !section.has_true_size)) {
             break;
         }
-        if (!visit || is_terminator) {
+        if (!visit || status != 0) {
             continue;
         }
-        if (status == 0 && dwarf_cfi_cie_p(&entry)) {
-            cies[offset] = read_cie(section, entry.cie, wide);
-        } else if (const auto found = status == 0 ? cies.find(entry.fde.CIE_pointer) : cies.end();
-                   found != cies.end()) {
-            const KnownCie& known = found->second;
-            PointerReader reader(section, entry.fde.start, entry.fde.end, wide);
-            const auto start = reader.read(known.encoding);
-            const auto size = reader.read_number(known.encoding);
-            ByteReader rest(reader.rest());
-            rest.take(known.has_data ? rest.varint() : 0);
-            // A linker sets the start of a function that it discarded to 0.
-            if (start && size && *start != 0 && *start + *size > *start) {
-                visit({{*start, *start + *size}, rest.failed() ? Cie{} : known.cie, rest.rest()});
-            }
+        if (dwarf_cfi_cie_p(&entry)) {
+            cies[offset] = read_cie(section, entry.cie);
+        } else if (const auto known = cies.find(entry.fde.CIE_pointer); known != cies.end()) {
+            visit_fde(section, entry.fde, known->second, visit);
         }
     }
     return is_sound;
 }
 
-Elf_Scn* find_section(Elf* elf, std::string_view wanted, GElf_Shdr& header) {
-    size_t names = 0;
-    if (elf_getshdrstrndx(elf, &names) != 0) {
-        return nullptr;
-    }
-    for (Elf_Scn* scn = elf_nextscn(elf, nullptr); scn != nullptr; scn = elf_nextscn(elf, scn)) {
-        if (gelf_getshdr(scn, &header) == nullptr || header.sh_type == SHT_NOBITS ||
-            header.sh_size == 0) {
-            continue;
-        }
-        const char* name = elf_strptr(elf, names, header.sh_name);
-        if (name != nullptr && name == wanted) {
-            return scn;
-        }
-    }
-    return nullptr;
-}
-
-// Without section headers, .eh_frame is known only from the pointer in .eh_frame_hdr.
-FrameSection eh_frame_by_segments(Elf* elf) {
-    size_t count = 0;
-    if (elf_getphdrnum(elf, &count) != 0) {
-        return {};
-    }
-    std::optional<uint64_t> address;
-    GElf_Phdr segment;
-    for (int i = 0; static_cast<size_t>(i) < count && gelf_getphdr(elf, i, &segment); i++) {
-        constexpr size_t kHeadSize = 12;
-        if (segment.p_type != PT_GNU_EH_FRAME || segment.p_filesz < kHeadSize) {
-            continue;
-        }
-        const FrameSection head{elf_getdata_rawchunk(elf, static_cast<int64_t>(segment.p_offset),
-                                                     kHeadSize, ELF_T_BYTE),
-                                segment.p_vaddr, true};
-        if (head.data != nullptr) {
-            const auto* bytes = static_cast<const uint8_t*>(head.data->d_buf);
-            address =
-                PointerReader(head, bytes + 4, bytes + kHeadSize, gelf_getclass(elf) == ELFCLASS64)
-                    .read(bytes[1]);
-        }
-    }
-    for (int i = 0; address && static_cast<size_t>(i) < count && gelf_getphdr(elf, i, &segment);
-         i++) {
-        const uint64_t into = *address - segment.p_vaddr;
-        if (segment.p_type == PT_LOAD && into < segment.p_filesz) {
-            return {elf_getdata_rawchunk(elf, static_cast<int64_t>(segment.p_offset + into),
-                                         segment.p_filesz - into, ELF_T_BYTE),
-                    *address, true, false};
-        }
-    }
-    return {};
-}
-
-FrameSection eh_frame(Elf* elf) {
-    GElf_Shdr header;
-    if (Elf_Scn* scn = find_section(elf, ".eh_frame", header)) {
-        return {elf_rawdata(scn, nullptr), header.sh_addr, true};
-    }
-    return elf_nextscn(elf, nullptr) == nullptr ? eh_frame_by_segments(elf) : FrameSection{};
-}
-
 }  // namespace
 
-void visit_eh_frame(Elf* elf, const FdeVisitor& visit) {
-    visit_section(elf, eh_frame(elf), visit);
+void visit_eh_frame(const ElfFile& file, const FdeVisitor& visit) {
+    if (const Section* entries = file.section(".eh_frame")) {
+        visit_section({entries->bytes, entries->address, file.is_64_bit()}, visit);
+    } else if (const Section* index = file.section(".eh_frame_hdr")) {
+        // Without section headers, .eh_frame is known only from the pointer to it here.
+        ByteReader in(index->bytes);
+        const uint8_t encoding = in.read<std::array<uint8_t, 4>>()[1];
+        const uint64_t address =
+            FrameSection{index->bytes, index->address, file.is_64_bit()}.read_address(in, encoding);
+        visit_section({.bytes = in.failed() ? Bytes{} : file.bytes_from(address),
+                       .address = address,
+                       .is_64_bit = file.is_64_bit(),
+                       .has_true_size = false},
+                      visit);
+    }
 }
 
-bool visit_debug_frame(Dwarf* view, const FdeVisitor& visit) {
-    Elf* elf = dwarf_getelf(view);
-    GElf_Shdr header;
-    return visit_section(elf, {elf_rawdata(find_section(elf, ".debug_frame", header), nullptr)},
-                         visit);
+void visit_eh_frame(const Section& entries, const FdeVisitor& visit) {
+    visit_section({entries.bytes, entries.address}, visit);
+}
+
+bool visit_debug_frame(Bytes entries, const FdeVisitor& visit) {
+    return visit_section({.bytes = entries, .is_eh_frame = false}, visit);
 }
 
 }  // namespace dcprof::binary

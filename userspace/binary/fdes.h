@@ -2,13 +2,9 @@
 // The code that each frame description entry (FDE) covers: usually one function.
 #pragma once
 
-#include <cstdint>
 #include <functional>
 
-#include "base/bytes.h"
-
-struct Dwarf;
-struct Elf;
+#include "binary/elf_file.h"
 
 namespace dcprof::binary {
 
@@ -34,9 +30,11 @@ struct Fde {
 using FdeVisitor = std::function<void(const Fde&)>;
 
 /// In the order of the section. Entries that are corrupt are left out.
-void visit_eh_frame(Elf* elf, const FdeVisitor& visit);
-/// The same for the .debug_frame of a DwarfView, which is inflated already. Returns whether
-/// every entry is sound; without `visit` it only checks that.
-bool visit_debug_frame(Dwarf* view, const FdeVisitor& visit);
+void visit_eh_frame(const ElfFile& file, const FdeVisitor& visit);
+/// For entries of 64-bit code that lie in no file, as a JIT compiler's do.
+void visit_eh_frame(const Section& entries, const FdeVisitor& visit);
+/// For the inflated .debug_frame of a 64-bit file. Returns whether every entry is sound; without
+/// `visit` it only checks that.
+bool visit_debug_frame(Bytes entries, const FdeVisitor& visit);
 
 }  // namespace dcprof::binary

@@ -9,29 +9,18 @@
 #include "binary/decompress.h"
 
 namespace dcprof::binary {
-namespace {
-
-// MiniDebugInfo: an xz-compressed ELF file with the symbols that .dynsym lacks.
-std::shared_ptr<ElfFile> embedded_symbols(const ElfFile& file) {
-    const Section* section = file.section(".gnu_debugdata");
-    return section == nullptr ? nullptr : ElfFile::copy_of(decompress_file(section->bytes));
-}
-
-}  // namespace
 
 Functions::Functions(std::shared_ptr<ElfFile> image, const std::shared_ptr<ElfFile>& debug,
-                     std::function<Dwarf*()> debug_frame)
+                     std::function<Bytes()> debug_frame)
     : image_(std::move(image)), debug_frame_(std::move(debug_frame)) {
     std::shared_ptr<ElfFile> full = debug && debug->has_symbol_table() ? debug : image_;
     if (!full->has_symbol_table()) {
-        full = embedded_symbols(*image_);
+        // MiniDebugInfo: an xz-compressed ELF file with the symbols that .dynsym lacks.
+        const Section* embedded = image_->section(".gnu_debugdata");
+        full = embedded != nullptr ? decompress_file(embedded->bytes) : nullptr;
     }
-    if (full) {
-        symbols_.add(full, SHT_SYMTAB);
-        has_local_symbols_ = true;
-    }
-    symbols_.add(image_, SHT_DYNSYM);
-    symbols_.sort();
+    has_local_symbols_ = full != nullptr;
+    symbols_ = SymbolTable(full, image_);
     for (const Section& section : image_->sections()) {
         if (section.is_code()) {
             code_.push_back({section.address, &section, is_plt(section)});
@@ -92,10 +81,8 @@ std::vector<FdeRange> Functions::sorted_frames() const {
     }
     std::vector<FdeRange> frames;
     const auto add = [&](const Fde& fde) { frames.push_back(fde.range); };
-    visit_eh_frame(image_->elf(), add);
-    if (Dwarf* view = debug_frame_()) {
-        visit_debug_frame(view, add);
-    }
+    visit_eh_frame(*image_, add);
+    visit_debug_frame(debug_frame_(), add);
     std::ranges::stable_sort(frames, {}, &FdeRange::start);
     return frames;
 }

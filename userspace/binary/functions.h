@@ -11,15 +11,13 @@
 #include "binary/plt.h"
 #include "binary/symbol_table.h"
 
-struct Dwarf;
-
 namespace dcprof::binary {
 
 class Functions {
 public:
-    /// `debug` may be null, and so may the view of .debug_frame that `debug_frame` gives.
+    /// `debug` may be null. `debug_frame` gives that section, inflated, when it is needed.
     Functions(std::shared_ptr<ElfFile> image, const std::shared_ptr<ElfFile>& debug,
-              std::function<Dwarf*()> debug_frame);
+              std::function<Bytes()> debug_frame);
 
     /// Its name lies in a mapped file, or in this object until the next call.
     using Found = SymbolTable::Found;
@@ -31,7 +29,7 @@ public:
 
     const SymbolTable& symbols() const { return symbols_; }
     bool has_local_symbols() const { return has_local_symbols_; }
-    bool intact() const { return image_->intact() && symbols_.intact(); }
+    bool intact() const { return symbols_.intact(); }
 
 private:
     struct Code {
@@ -46,7 +44,7 @@ private:
                                     const std::optional<Found>& label);
 
     std::shared_ptr<ElfFile> image_;
-    std::function<Dwarf*()> debug_frame_;
+    std::function<Bytes()> debug_frame_;
     std::vector<Code> code_;  ///< By address.
     SymbolTable symbols_;
     bool has_local_symbols_ = false;

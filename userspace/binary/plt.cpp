@@ -9,6 +9,8 @@
 #include <optional>
 #include <unordered_map>
 
+#include "binary/symbol_table.h"
+
 namespace dcprof::binary {
 namespace {
 
@@ -69,17 +71,6 @@ void decode(const ElfFile& file, const Section& section, uint64_t got, StubsBySl
     }
 }
 
-std::string_view symbol_name(const ElfFile& file, uint32_t table, uint64_t index) {
-    const std::vector<Section>& sections = file.sections();
-    GElf_Sym symbol;
-    if (table >= sections.size() || sections[table].link >= sections.size() ||
-        gelf_getsym(elf_getdata(elf_getscn(file.elf(), table), nullptr), static_cast<int>(index),
-                    &symbol) == nullptr) {
-        return {};
-    }
-    return text_at(sections[sections[table].link].bytes, symbol.st_name);
-}
-
 bool read_relocation(Elf_Data* data, uint32_t type, int index, GElf_Rela& relocation) {
     GElf_Rel brief;
     if (type == SHT_REL && gelf_getrel(data, index, &brief) != nullptr) {
@@ -114,13 +105,14 @@ std::vector<PltStub> plt_stubs(const ElfFile& file) {
             (section.flags & SHF_ALLOC) == 0 || section.bytes.empty()) {
             continue;
         }
+        const SymbolSection symbols(file, file.section_at(section.link));
         Elf_Data* data = elf_getdata(elf_getscn(file.elf(), section.index), nullptr);
         GElf_Rela relocation;
         for (int i = 0; read_relocation(data, section.type, i, relocation); i++) {
             const auto [first, last] = by_slot.equal_range(relocation.r_offset);
             for (auto entry = first; entry != last; ++entry) {
                 PltStub& stub = stubs.emplace_back(entry->second);
-                stub.target = symbol_name(file, section.link, GELF_R_SYM(relocation.r_info));
+                stub.target = symbols.name_of(symbols[GELF_R_SYM(relocation.r_info)]);
                 stub.resolver = static_cast<uint64_t>(relocation.r_addend);
             }
             by_slot.erase(first, last);

@@ -4,37 +4,18 @@
 
 #include <fmt/format.h>
 
-#include "binary/demangle.h"
-
-#include <gelf.h>
-
 #include <algorithm>
+
+#include "binary/demangle.h"
 
 namespace dcprof::binary {
 namespace {
 
-Bytes names_of(const ElfFile& file, const Section& table) {
-    return table.link < file.sections().size() ? file.sections()[table.link].bytes : Bytes{};
-}
-
-template <typename Visit>
-void for_each_symbol(const ElfFile& file, const Section& table, Visit visit) {
-    Elf_Data* data =
-        file.has_section_headers()
-            ? elf_getdata(elf_getscn(file.elf(), table.index), nullptr)
-            : elf_getdata_rawchunk(file.elf(), table.bytes.data() - file.bytes().data(),
-                                   table.bytes.size(), ELF_T_SYM);
-    GElf_Sym symbol;
-    for (int i = 0; data != nullptr && gelf_getsym(data, i, &symbol) != nullptr; i++) {
-        visit(symbol);
-    }
-}
-
-const Section* section_of(const ElfFile& file, const GElf_Sym& symbol) {
-    const std::vector<Section>& sections = file.sections();
+const Section* section_of(const ElfFile& file, const Elf64_Sym& symbol) {
     if (file.has_section_headers()) {
-        return symbol.st_shndx < sections.size() ? &sections[symbol.st_shndx] : nullptr;
+        return file.section_at(symbol.st_shndx);
     }
+    const std::vector<Section>& sections = file.sections();
     const auto found = std::ranges::find_if(sections, [&](const Section& section) {
         return section.is_code() && section.covers(symbol.st_value);
     });
@@ -47,23 +28,79 @@ bool is_marker(std::string_view name) {
            name.starts_with(".annobin");
 }
 
+/// .gnu.hash sorts the symbols by bucket. These are the indexes of those that can have the name:
+/// from the first to before the second.
+std::pair<uint64_t, uint64_t> bucket_of(Bytes table, std::string_view name) {
+    uint32_t hash = 5381;
+    for (const char letter : name) {
+        hash = hash * 33 + static_cast<uint8_t>(letter);
+    }
+    ByteReader in(table);
+    const uint64_t bucket_count = in.read<uint32_t>();
+    const uint64_t first_hashed = in.read<uint32_t>();
+    const uint64_t filter_words = in.read<uint32_t>();
+    in.take(sizeof(uint32_t) + filter_words * sizeof(uint64_t));
+    const Bytes buckets = in.take(bucket_count * sizeof(uint32_t));
+    if (buckets.empty()) {
+        return {};
+    }
+    const uint64_t first = load<uint32_t>(buckets.data() + hash % bucket_count * sizeof(uint32_t));
+    if (first == 0 || first < first_hashed) {
+        return {};
+    }
+    in.take((first - first_hashed) * sizeof(uint32_t));
+    uint64_t last = first;
+    while ((in.read<uint32_t>() & 1) == 0 && !in.failed()) {
+        last++;
+    }
+    return {first, last + 1};
+}
+
+std::optional<uint64_t> value_among(const SymbolSection& symbols, uint64_t first, uint64_t end,
+                                    std::string_view name) {
+    for (uint64_t index = first; index < std::min(end, symbols.size()); index++) {
+        const Elf64_Sym symbol = symbols[index];
+        if (symbol.st_shndx != SHN_UNDEF && symbols.name_of(symbol) == name) {
+            return symbol.st_value;
+        }
+    }
+    return std::nullopt;
+}
+
 }  // namespace
 
-void SymbolTable::add(const std::shared_ptr<ElfFile>& file, uint32_t section_type) {
-    const Section* table = file->section_of_type(section_type);
-    if (table == nullptr) {
-        return;
+SymbolSection::SymbolSection(const ElfFile& file, const Section* table)
+    : is_64_bit_(file.is_64_bit()) {
+    if (table != nullptr && table->link < file.sections().size()) {
+        entries = table->bytes;
+        names = file.sections()[table->link].bytes;
     }
-    const Bytes names = names_of(*file, *table);
+}
+
+Elf64_Sym SymbolSection::operator[](uint64_t index) const {
+    if (index >= size()) {
+        return {};
+    }
+    if (is_64_bit_) {
+        return load<Elf64_Sym>(&entries[index * sizeof(Elf64_Sym)]);
+    }
+    const auto old = load<Elf32_Sym>(&entries[index * sizeof(Elf32_Sym)]);
+    return {old.st_name, old.st_info, old.st_other, old.st_shndx, old.st_value, old.st_size};
+}
+
+void SymbolTable::add(const std::shared_ptr<ElfFile>& file, uint32_t section_type,
+                      std::vector<Entry>& to) {
+    const SymbolSection symbols(*file, file->section_of_type(section_type));
     const auto source = static_cast<uint8_t>(sources_.size());
-    sources_.push_back({file, names});
-    for_each_symbol(*file, *table, [&](const GElf_Sym& symbol) {
-        const unsigned type = GELF_ST_TYPE(symbol.st_info);
+    sources_.push_back({file, symbols.names});
+    for (size_t index = 0; index < symbols.size(); index++) {
+        const Elf64_Sym symbol = symbols[index];
+        const unsigned type = ELF64_ST_TYPE(symbol.st_info);
         const Section* holder = section_of(*file, symbol);
         if ((type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) ||
-            holder == nullptr || symbol.st_name == 0 || symbol.st_name >= names.size() ||
+            holder == nullptr || symbol.st_name == 0 || symbol.st_name >= symbols.names.size() ||
             symbol.st_size > UINT32_MAX) {
-            return;
+            continue;
         }
         const Section& section = *holder;
         uint64_t start = symbol.st_value + (file->is_relocatable() ? section.address : 0);
@@ -71,12 +108,12 @@ void SymbolTable::add(const std::shared_ptr<ElfFile>& file, uint32_t section_typ
             start &= ~uint64_t{1};  // The bit says that it is Thumb code.
         }
         if (section.is_code() && section.covers(start) &&
-            (type != STT_NOTYPE || !is_marker(text_at(names, symbol.st_name)))) {
-            added_.push_back({start, static_cast<uint32_t>(symbol.st_size), symbol.st_name, source,
-                              static_cast<uint8_t>(GELF_ST_BIND(symbol.st_info)), 0});
+            (type != STT_NOTYPE || !is_marker(symbols.name_of(symbol)))) {
+            to.push_back({start, static_cast<uint32_t>(symbol.st_size), symbol.st_name, source,
+                          static_cast<uint8_t>(ELF64_ST_BIND(symbol.st_info)), 0});
         }
-    });
-    file->mapping().release(table->bytes);
+    }
+    file->mapping().release(symbols.entries);
 }
 
 std::string_view SymbolTable::name_of(const Entry& entry) const {
@@ -100,8 +137,13 @@ bool SymbolTable::is_better_alias(const Entry& a, const Entry& b) const {
     return first.size() > second.size();
 }
 
-void SymbolTable::sort() {
-    std::vector<Entry> sorted = std::exchange(added_, {});
+SymbolTable::SymbolTable(const std::shared_ptr<ElfFile>& full,
+                         const std::shared_ptr<ElfFile>& image) {
+    std::vector<Entry> sorted;
+    if (full) {
+        add(full, SHT_SYMTAB, sorted);
+    }
+    add(image, SHT_DYNSYM, sorted);
     std::ranges::stable_sort(sorted, {}, &Entry::start);
     std::vector<size_t> open;  // The functions that have begun and may not have ended.
     size_t kept = 0;
@@ -166,37 +208,32 @@ bool SymbolTable::intact() const {
                                [](const Source& source) { return source.file->intact(); });
 }
 
+std::optional<uint64_t> exported_value(const ElfFile& file, std::string_view name) {
+    const SymbolSection symbols(file,
+                                file.is_64_bit() ? file.section_of_type(SHT_DYNSYM) : nullptr);
+    const Section* hashes = file.section_of_type(SHT_GNU_HASH);
+    const auto [first, end] =
+        hashes != nullptr ? bucket_of(hashes->bytes, name) : std::pair(uint64_t{0}, UINT64_MAX);
+    return value_among(symbols, first, end, name);
+}
+
 std::optional<uint64_t> symbol_value(const ElfFile& file, std::string_view name) {
-    std::optional<uint64_t> value;
-    if (const Section* table = file.section_of_type(SHT_SYMTAB)) {
-        const Bytes names = names_of(file, *table);
-        for_each_symbol(file, *table, [&](const GElf_Sym& symbol) {
-            if (!value && symbol.st_shndx != SHN_UNDEF && text_at(names, symbol.st_name) == name) {
-                value = symbol.st_value;
-            }
-        });
-    }
-    return value;
+    return value_among({file, file.section_of_type(SHT_SYMTAB)}, 0, UINT64_MAX, name);
 }
 
 std::string variable_at(const ElfFile& file, uint64_t address) {
-    std::string name;
     for (const uint32_t type : {SHT_SYMTAB, SHT_DYNSYM}) {
-        const Section* table = file.section_of_type(type);
-        if (table == nullptr) {
-            continue;
-        }
-        for_each_symbol(file, *table, [&](const GElf_Sym& symbol) {
+        const SymbolSection symbols(file, file.section_of_type(type));
+        for (size_t index = 0; index < symbols.size(); index++) {
+            const Elf64_Sym symbol = symbols[index];
             const uint64_t offset = address - symbol.st_value;
-            if (name.empty() && GELF_ST_TYPE(symbol.st_info) == STT_OBJECT &&
-                offset < symbol.st_size) {
-                name = demangle(std::string(text_at(names_of(file, *table), symbol.st_name)),
-                                Demangling::normal);
-                name += offset != 0 ? fmt::format("+{:#x}", offset) : "";
+            if (ELF64_ST_TYPE(symbol.st_info) == STT_OBJECT && offset < symbol.st_size) {
+                return demangle(symbols.name_of(symbol)) +
+                       (offset != 0 ? fmt::format("+{:#x}", offset) : "");
             }
-        });
+        }
     }
-    return name;
+    return {};
 }
 
 }  // namespace dcprof::binary

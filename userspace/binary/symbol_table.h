@@ -21,10 +21,9 @@ public:
         uint64_t size = 0;  ///< 0 for a label: assembly code may give no size.
     };
 
-    /// Adds the section of this type, SHT_SYMTAB or SHT_DYNSYM, if the file has one.
-    void add(const std::shared_ptr<ElfFile>& file, uint32_t section_type);
-    /// Call it once, after the last add().
-    void sort();
+    SymbolTable() = default;
+    /// The .symtab of the first, which may be null, and the .dynsym of the second.
+    SymbolTable(const std::shared_ptr<ElfFile>& full, const std::shared_ptr<ElfFile>& image);
 
     /// The innermost function that covers the address. Else the label before the address, if
     /// nothing else lies between them.
@@ -50,13 +49,38 @@ private:
         Bytes names;
     };
 
+    void add(const std::shared_ptr<ElfFile>& file, uint32_t section_type, std::vector<Entry>& to);
     std::string_view name_of(const Entry& entry) const;
     bool is_better_alias(const Entry& a, const Entry& b) const;
 
     std::vector<Source> sources_;
-    std::vector<Entry> added_;
     ByStart<Entry> entries_;
 };
+
+/// The entries of one section of symbols, of a 32-bit or a 64-bit file. Any thread may read them.
+class SymbolSection {
+public:
+    /// Empty if `table` is null.
+    SymbolSection(const ElfFile& file, const Section* table);
+
+    size_t size() const {
+        return entries.size() / (is_64_bit_ ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym));
+    }
+    /// Past the end it is the null symbol.
+    Elf64_Sym operator[](uint64_t index) const;
+    std::string_view name_of(const Elf64_Sym& symbol) const {
+        return text_at(names, symbol.st_name);
+    }
+
+    Bytes entries;
+    Bytes names;
+
+private:
+    bool is_64_bit_;
+};
+
+/// The value of a symbol that a 64-bit file defines and exports, as the dynamic linker finds it.
+std::optional<uint64_t> exported_value(const ElfFile& file, std::string_view name);
 
 /// The value of a symbol of any kind in the file's symbol table, by a linear search.
 std::optional<uint64_t> symbol_value(const ElfFile& file, std::string_view name);

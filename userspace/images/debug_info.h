@@ -2,11 +2,10 @@
 // From an ELF address to its source line and its chain of inlined functions.
 #pragma once
 
-#include <memory>
-#include <vector>
-
-#include "images/file_finder.h"
+#include "binary/line_table.h"
+#include "binary/scopes.h"
 #include "images/image.h"
+#include "images/split_units.h"
 
 namespace dcprof::images {
 
@@ -15,7 +14,6 @@ class DebugInfo {
 public:
     /// `file` has the debug information of the image `info`. The references must outlive this.
     DebugInfo(std::shared_ptr<binary::ElfFile> file, const ImageInfo& info, FileFinder& finder);
-    ~DebugInfo();
 
     /// As Image::source_at().
     std::vector<SourceFrame> at(uint64_t address);
@@ -24,8 +22,33 @@ public:
     std::vector<NamedFile> companions();
 
 private:
-    struct State;
-    std::unique_ptr<State> state_;
+    struct OpenUnit {
+        binary::LineTable lines;
+        std::optional<binary::Scopes> scopes;
+    };
+
+    void index_units();
+    OpenUnit* unit_at(uint64_t address);
+    void worked(unsigned amount);
+    bool intact() const {
+        return sections_.intact() && view_.intact() &&
+               (!shared_ || (shared_->intact() && shared_view_->intact())) && split_.intact();
+    }
+
+    binary::Unreadable unreadable_;
+    binary::DebugSections sections_;
+    std::optional<binary::DebugSections> shared_;
+    std::optional<binary::DwarfView> shared_view_;
+    binary::DwarfView view_;
+    SplitUnits split_;
+    std::vector<binary::CodeRange> code_;
+    std::function<bool(uint64_t)> is_code_ = [this](uint64_t address) {
+        return binary::range_at(code_, address) != nullptr;
+    };
+    std::vector<Dwarf_Die> units_;
+    std::vector<binary::CodeRange> unit_ranges_;
+    std::unordered_map<Dwarf_Off, OpenUnit> open_units_;
+    unsigned work_ = 0;
 };
 
 }  // namespace dcprof::images

@@ -83,7 +83,7 @@ Unnamed mismatch(const ImageInfo& wanted, const KeyedFile& found, const binary::
 // Distributions compress their kernel modules.
 KeyedFile from_compressed(int fd) {
     const std::shared_ptr<binary::ElfFile> file =
-        binary::ElfFile::copy_of(binary::decompress_file(binary::MappedFile(fd).bytes()));
+        binary::decompress_file(binary::MappedFile(fd).bytes());
     if (!file) {
         return {.problem = Unnamed::not_elf};
     }

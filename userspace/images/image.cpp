@@ -4,106 +4,93 @@
 
 #include <algorithm>
 
-#include "images/image_parts.h"
+#include "images/debug_info.h"
 
 namespace dcprof::images {
 
-Image::Parts::Parts(ImageInfo wanted, KeyedFile found, std::shared_ptr<FileFinder> file_finder,
-                    bool is_recording)
-    : info(std::move(wanted)),
-      file(std::move(found.file)),
-      finder(std::move(file_finder)),
-      recording(is_recording),
-      go(go::Table::of(*file)) {
-    info.build_id = file->build_id();
-    info.content_key = std::move(found.key);
-    info.size = file->bytes().size();
-    info.architecture = file->architecture();
-    info.segments = file->segments();
-    debug = first_debug = finder->debug_file(info, *file, recording);
-    if (recording) {
-        finder->keep_shared_debug_file(info, *described());
+struct Image::DebugFrame {
+    DebugFrame(Notices& notices, const std::string& path) : unreadable(notices, path, "callers") {}
+
+    binary::Unreadable unreadable;
+    std::optional<binary::DebugSections> section;
+    std::optional<binary::DwarfView> view;
+};
+
+Image::Image(ImageInfo label, KeyedFile found, std::shared_ptr<FileFinder> finder,
+             bool is_recording)
+    : info_(std::move(label)),
+      file_(std::move(found.file)),
+      finder_(std::move(finder)),
+      is_recording_(is_recording),
+      go_(go::Table::of(*file_)) {
+    info_.build_id = file_->build_id();
+    info_.content_key = std::move(found.key);
+    info_.size = file_->bytes().size();
+    info_.architecture = file_->architecture();
+    info_.segments = file_->segments();
+    debug_ = first_debug_ = finder_->debug_file(info_, *file_, is_recording_);
+    if (is_recording_) {
+        finder_->keep_shared_debug_file(info_, *described());
     }
-    info.problem = has_symbols() ? Unnamed::no_symbol : Unnamed::stripped;
+    info_.problem = has_symbols_at_hand() ? Unnamed::no_symbol : Unnamed::stripped;
 }
 
-bool Image::Parts::has_symbols() const {
-    return file->has_symbol_table() || described()->has_symbol_table() ||
-           file->section(".gnu_debugdata") != nullptr || go;
+Image::~Image() = default;
+
+bool Image::has_symbols_at_hand() const {
+    return file_->has_symbol_table() || described()->has_symbol_table() ||
+           file_->section(".gnu_debugdata") != nullptr || go_;
 }
 
-void Image::Parts::search_debug_file() {
-    if (std::exchange(searched, true) || described()->has_debug_info()) {
+void Image::search_debug_file() {
+    if (std::exchange(has_searched_, true) || described()->has_debug_info()) {
         return;
     }
-    if (file->is_cut()) {
-        binary::Unreadable(finder->notices(), info.path, "lines or inline frames")
+    if (file_->is_cut()) {
+        binary::Unreadable(finder_->notices(), info_.path, "lines or inline frames")
             .report("the file is cut short");
     }
     // A recorder's copy of a huge file lacks the debug information.
     std::shared_ptr<binary::ElfFile> found =
-        recording ? finder->debug_file(info, *file, false) : nullptr;
+        is_recording_ ? finder_->debug_file(info_, *file_, false) : nullptr;
     if (!found || !found->has_debug_info()) {
-        found = finder->download_debug_file(info, *file);
+        found = finder_->download_debug_file(info_, *file_);
     }
     if (found) {
-        debug = std::move(found);
-        functions.reset();
+        debug_ = std::move(found);
+        functions_.reset();
     }
 }
 
-DebugInfo* Image::Parts::debug_info() {
+DebugInfo* Image::debug_info() {
     search_debug_file();
-    if (!source && (described()->has_debug_info() || file->has_debug_info())) {
-        source.emplace(described()->has_debug_info() ? described() : file, info, *finder);
+    if (!source_ && (described()->has_debug_info() || file_->has_debug_info())) {
+        source_ = std::make_unique<DebugInfo>(described()->has_debug_info() ? described() : file_,
+                                              info_, *finder_);
     }
-    return source ? &*source : nullptr;
+    return source_.get();
 }
 
-Dwarf* Image::Parts::frames() {
-    if (go) {
-        return nullptr;  // It would only say again what Go's table does.
-    }
-    for (const std::shared_ptr<binary::ElfFile>& holder : {file, first_debug}) {
-        if (unreadable_frames || !holder || !holder->has_debug_frame()) {
-            continue;
-        }
-        binary::Unreadable& unreadable =
-            unreadable_frames.emplace(finder->notices(), info.path, "callers");
-        if (!holder->is_64_bit()) {
-            unreadable.report(".debug_frame is read only in 64-bit files");
-            continue;
-        }
-        frame_section.emplace(holder, finder->store(), unreadable, "", binary::Debug::frame);
-        if (frame_view.emplace(frame_section->all(), *holder).get() == nullptr) {
-            unreadable.report(frame_view->error());
-        } else if (!binary::visit_debug_frame(frame_view->get(), nullptr)) {
-            unreadable.report(".debug_frame is corrupt");
-        }
-    }
-    return frame_view ? frame_view->get() : nullptr;
-}
-
-binary::Functions& Image::Parts::all_functions() {
-    if (!recording && info.problem == Unnamed::stripped) {
+binary::Functions& Image::all_functions() {
+    if (!is_recording_ && info_.problem == Unnamed::stripped) {
         search_debug_file();
     }
-    if (!functions) {
-        functions.emplace(file, debug, [this] { return frames(); });
-        if (has_symbols() && !go && !functions->has_local_symbols()) {
-            binary::Unreadable(finder->notices(), info.path, "names")
+    if (!functions_) {
+        functions_.emplace(file_, debug_, [this] { return debug_frame(); });
+        if (has_symbols_at_hand() && !go_ && !functions_->has_local_symbols()) {
+            binary::Unreadable(finder_->notices(), info_.path, "names")
                 .report(".gnu_debugdata is corrupt or too large");
         }
     }
-    return *functions;
+    return *functions_;
 }
 
-std::optional<go::Table::Function> Image::Parts::stripped_go_at(uint64_t address) {
-    return go && !all_functions().has_local_symbols() ? go->function_at(address) : std::nullopt;
+std::optional<go::Table::Function> Image::stripped_go_at(uint64_t address) {
+    return go_ && !all_functions().has_local_symbols() ? go_->function_at(address) : std::nullopt;
 }
 
-std::optional<binary::Functions::Found> Image::Parts::function_at(Offset offset) {
-    const std::optional<uint64_t> address = file->address_of(offset);
+std::optional<binary::Functions::Found> Image::function_at(Offset offset) {
+    const std::optional<uint64_t> address = file_->address_of(offset);
     if (!address) {
         return std::nullopt;
     }
@@ -118,77 +105,60 @@ std::optional<binary::Functions::Found> Image::Parts::function_at(Offset offset)
     return found;
 }
 
-Image::Image(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
-Image::~Image() = default;
-
-const ImageInfo& Image::info() const {
-    return parts_->info;
-}
-
 std::optional<Symbol> Image::symbol_at(Offset offset) {
-    const std::lock_guard lock(parts_->mutex);
-    std::optional<Symbol> symbol = binary::named(parts_->function_at(offset));
-    return parts_->functions && parts_->functions->intact() ? symbol : std::nullopt;
+    const std::lock_guard lock(mutex_);
+    std::optional<Symbol> symbol = binary::named(function_at(offset));
+    return functions_ && functions_->intact() ? symbol : std::nullopt;
 }
 
 std::optional<Image::Extent> Image::extent_at(Offset offset) {
-    const std::lock_guard lock(parts_->mutex);
-    const std::optional<binary::Functions::Found> found = parts_->function_at(offset);
+    const std::lock_guard lock(mutex_);
+    const std::optional<binary::Functions::Found> found = function_at(offset);
     return found ? std::optional(Extent{found->start, found->size}) : std::nullopt;
 }
 
 bool Image::is_one_function(Extent extent) {
-    const std::lock_guard lock(parts_->mutex);
-    const std::optional<uint64_t> start = parts_->file->address_of(extent.start);
-    return start && (parts_->stripped_go_at(*start) ||
-                     parts_->all_functions().is_undivided(*start, extent.size));
+    const std::lock_guard lock(mutex_);
+    const std::optional<uint64_t> start = file_->address_of(extent.start);
+    return start && (stripped_go_at(*start) || all_functions().is_undivided(*start, extent.size));
 }
 
 std::vector<Symbol> Image::functions_in(uint64_t start, uint64_t end) {
-    const std::lock_guard lock(parts_->mutex);
-    return parts_->all_functions().symbols().functions_in(start, end);
-}
-
-const binary::ElfFile& Image::elf_file() const {
-    return *parts_->file;
-}
-
-const go::Table* Image::go_table() const {
-    return parts_->go ? &*parts_->go : nullptr;
+    const std::lock_guard lock(mutex_);
+    return all_functions().symbols().functions_in(start, end);
 }
 
 std::vector<SourceFrame> Image::source_at(Offset offset) {
-    const std::lock_guard lock(parts_->mutex);
-    const std::optional<uint64_t> address = parts_->file->address_of(offset);
+    const std::lock_guard lock(mutex_);
+    const std::optional<uint64_t> address = file_->address_of(offset);
     // Go's own table is what its tools go by, and needs no inflating.
     std::vector<SourceFrame> frames;
-    if (address && parts_->go) {
-        for (const go::Table::Source& source : parts_->go->source_at(*address)) {
+    if (address && go_) {
+        for (const go::Table::Source& source : go_->source_at(*address)) {
             frames.push_back({std::string(source.function), std::string(source.file), source.line});
         }
     }
-    if (!frames.empty() && parts_->file->intact()) {
+    if (!frames.empty() && file_->intact()) {
         return frames;
     }
-    DebugInfo* source = address ? parts_->debug_info() : nullptr;
+    DebugInfo* source = address ? debug_info() : nullptr;
     return source == nullptr ? std::vector<SourceFrame>() : source->at(*address);
 }
 
 Bytes Image::bytes(Offset offset, uint64_t size) const {
-    const binary::ElfFile& file = *parts_->file;
-    const Bytes bytes = file.bytes(offset, size);
-    const bool is_all = bytes.size() == file.bytes().size();
-    return is_all || (file.holds(offset, bytes.size()) && file.intact()) ? bytes : Bytes{};
+    const Bytes bytes = file_->bytes(offset, size);
+    const bool is_all = bytes.size() == file_->bytes().size();
+    return is_all || (file_->holds(offset, bytes.size()) && file_->intact()) ? bytes : Bytes{};
 }
 
 std::vector<Image::File> Image::files() {
-    const std::lock_guard lock(parts_->mutex);
-    DebugInfo* source = parts_->debug_info();
+    const std::lock_guard lock(mutex_);
+    DebugInfo* source = debug_info();
     std::vector<NamedFile> named =
         source == nullptr ? std::vector<NamedFile>() : source->companions();
-    named.insert(named.begin(), FileStore::as_entry(parts_->file));
-    if (parts_->debug) {
-        named.push_back(FileStore::as_entry(parts_->debug, info().content_key));
+    named.insert(named.begin(), FileStore::as_entry(file_));
+    if (debug_) {
+        named.push_back(FileStore::as_entry(debug_, info().content_key));
     }
     std::vector<File> files;
     for (const NamedFile& entry : named) {
@@ -199,32 +169,42 @@ std::vector<Image::File> Image::files() {
     return files;
 }
 
-bool Image::has_debug_info() {
-    const std::lock_guard lock(parts_->mutex);
-    parts_->search_debug_file();
-    return parts_->go || parts_->described()->has_debug_info() || parts_->file->has_debug_info();
-}
-
 bool Image::has_symbols() {
-    const std::lock_guard lock(parts_->mutex);
-    if (!parts_->recording && !parts_->has_symbols()) {
-        parts_->search_debug_file();
+    const std::lock_guard lock(mutex_);
+    if (!is_recording_ && !has_symbols_at_hand()) {
+        search_debug_file();
     }
-    return parts_->has_symbols();
-}
-
-std::unique_lock<std::recursive_mutex> Image::lock() {
-    return std::unique_lock(parts_->mutex);
+    return has_symbols_at_hand();
 }
 
 bool Image::has_debug_frame() const {
-    return parts_->file->has_debug_frame() ||
-           (parts_->first_debug && parts_->first_debug->has_debug_frame());
+    return file_->has_debug_frame() || (first_debug_ && first_debug_->has_debug_frame());
 }
 
 Dwarf* Image::dwarf() {
-    const std::lock_guard lock(parts_->mutex);
-    return parts_->frames();
+    const std::lock_guard lock(mutex_);
+    // It would only say again what Go's table does.
+    if (!debug_frame_ && !go_ && has_debug_frame()) {
+        debug_frame_ = std::make_unique<DebugFrame>(finder_->notices(), info_.path);
+        auto& [unreadable, section, view] = *debug_frame_;
+        const std::shared_ptr<binary::ElfFile>& holder =
+            file_->has_debug_frame() ? file_ : first_debug_;
+        if (!holder->is_64_bit()) {
+            unreadable.report(".debug_frame is read only in 64-bit files");
+            return nullptr;
+        }
+        section.emplace(holder, finder_->store(), unreadable, "", binary::Debug::frame);
+        if (view.emplace(section->all(), *holder).get() == nullptr) {
+            unreadable.report(view->error());
+        } else if (!binary::visit_debug_frame(debug_frame(), nullptr)) {
+            unreadable.report(".debug_frame is corrupt");
+        }
+    }
+    return debug_frame_ && debug_frame_->view ? debug_frame_->view->get() : nullptr;
+}
+
+Bytes Image::debug_frame() {
+    return dwarf() != nullptr ? debug_frame_->section->all()[binary::Debug::frame] : Bytes{};
 }
 
 }  // namespace dcprof::images

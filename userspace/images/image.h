@@ -8,19 +8,16 @@
 #include <string>
 #include <vector>
 
-#include "base/bytes.h"
-#include "model/image.h"
+#include "binary/functions.h"
+#include "runtime/go/table.h"
 
 struct Dwarf;
 
-namespace dcprof::binary {
-class ElfFile;
-}
-namespace dcprof::go {
-class Table;
-}
-
 namespace dcprof::images {
+
+class DebugInfo;
+class FileFinder;
+struct KeyedFile;
 
 /// A function and a line in it. `file` is empty, and `line` 0, where they are not known.
 struct SourceFrame {
@@ -34,12 +31,12 @@ struct SourceFrame {
 /// It holds no descriptor. A malformed file gives fewer names, never an exception.
 class Image {
 public:
-    struct Parts;
-    explicit Image(std::unique_ptr<Parts> parts);
+    /// `is_recording` keeps every mapping off the original files, and the network out of naming.
+    Image(ImageInfo label, KeyedFile found, std::shared_ptr<FileFinder> finder, bool is_recording);
     ~Image();
 
     /// All that follows from the content. `path` is the first name that it was seen under.
-    const ImageInfo& info() const;
+    const ImageInfo& info() const { return info_; }
 
     /// The function that covers the offset; never merely the nearest one.
     std::optional<Symbol> symbol_at(Offset offset);
@@ -59,9 +56,7 @@ public:
     /// were inlined into. Empty without debug information.
     std::vector<SourceFrame> source_at(Offset offset);
 
-    // These two may ask debuginfod.
-    bool has_debug_info();
-    /// Whether it has more than its dynamic symbols.
+    /// Whether it has more than its dynamic symbols. It may ask debuginfod.
     bool has_symbols();
 
     /// As many of these bytes of the file as there are. Of a file that was kept only in part, the
@@ -69,9 +64,9 @@ public:
     Bytes bytes(Offset offset, uint64_t size) const;
 
     /// Its headers and sections, which any thread may read. Its libelf handle needs lock().
-    const binary::ElfFile& elf_file() const;
+    const binary::ElfFile& elf_file() const { return *file_; }
     /// Null unless it has Go code.
-    const go::Table* go_table() const;
+    const go::Table* go_table() const { return go_ ? &*go_ : nullptr; }
 
     struct File {
         std::string name;  ///< In an archive.
@@ -82,15 +77,43 @@ public:
 
     /// Its own, or that of a debug file that is on this machine.
     bool has_debug_frame() const;
-    /// Nothing but that .debug_frame. Null if there is none, or the image is of 32 bits.
+    /// That section, inflated. Empty if there is none, or the image is of 32 bits.
+    Bytes debug_frame();
+    /// A view of nothing but that section, or null.
     Dwarf* dwarf();
     /// Hold it while using dwarf(), if other threads use the image.
-    std::unique_lock<std::recursive_mutex> lock();
+    std::unique_lock<std::recursive_mutex> lock() { return std::unique_lock(mutex_); }
 
 private:
     friend class ImageCache;
+    struct DebugFrame;
 
-    std::unique_ptr<Parts> parts_;
+    /// Looks further for a debug file than a recorder may, once.
+    void search_debug_file();
+    /// The file that has the debug information, if either does.
+    const std::shared_ptr<binary::ElfFile>& described() const { return debug_ ? debug_ : file_; }
+    bool has_symbols_at_hand() const;
+    /// Another user's debug file is believed only about the copy that it was found for.
+    bool is_for_one_path() const { return first_debug_ && !first_debug_->is_trusted(); }
+    DebugInfo* debug_info();
+    binary::Functions& all_functions();
+    std::optional<go::Table::Function> stripped_go_at(uint64_t address);
+    /// Its `start` is an offset. The name may be nonsense unless `functions_` is intact afterwards.
+    std::optional<binary::Functions::Found> function_at(Offset offset);
+
+    ImageInfo info_;
+    std::shared_ptr<binary::ElfFile> file_;
+    std::shared_ptr<FileFinder> finder_;
+    bool is_recording_;
+    std::optional<go::Table> go_;
+    std::shared_ptr<binary::ElfFile> first_debug_;  ///< `debug_` before the search.
+
+    std::recursive_mutex mutex_;
+    std::shared_ptr<binary::ElfFile> debug_;
+    bool has_searched_ = false;
+    std::optional<binary::Functions> functions_;
+    std::unique_ptr<DebugInfo> source_;
+    std::unique_ptr<DebugFrame> debug_frame_;
 };
 
 }  // namespace dcprof::images

@@ -2,19 +2,15 @@
 // The one cache of images that serves all processes. It goes by content, never by path.
 #pragma once
 
-#include <memory>
-#include <optional>
-#include <string>
-#include <vector>
+#include <map>
+#include <unordered_map>
 
-#include "base/file.h"
 #include "base/notices.h"
+#include "binary/file_parts.h"
 #include "images/image.h"
 #include "images/search_paths.h"
 
 namespace dcprof::images {
-
-class FileFinder;
 
 struct FoundImage {
     std::shared_ptr<Image> image;  ///< Null if `problem` says why.
@@ -25,7 +21,6 @@ struct FoundImage {
 class ImageCache {
 public:
     ImageCache(SearchPaths paths, Notices& notices);
-    ~ImageCache();
 
     /// Takes a file that is known to be the one that ran. Afterwards the image depends neither on
     /// the file nor on its mount, and later runs find it by its content key.
@@ -51,11 +46,21 @@ public:
     std::optional<std::vector<std::byte>> load_derived(const Image& image, const std::string& kind);
     void store_derived(const Image& image, const std::string& kind, Bytes data);
 
-    FileFinder& finder();
+    FileFinder& finder() { return *finder_; }
 
 private:
-    struct State;
-    std::unique_ptr<State> state_;
+    std::shared_ptr<Image> known_as(const std::string& key, const std::string& path) const;
+    FoundImage image_of(KeyedFile found, ImageInfo label, bool is_recording);
+    FoundImage kernel_image(const ImageInfo& wanted);
+    /// The folder and the name in the cache.
+    static std::pair<std::string, std::string> derived_entry(const Image& image,
+                                                             const std::string& kind);
+
+    std::shared_ptr<FileFinder> finder_;
+    std::mutex mutex_;
+    std::unordered_map<std::string, std::shared_ptr<Image>> by_key_;
+    std::map<binary::Stamp, std::weak_ptr<Image>> by_stamp_;
+    std::shared_ptr<Image> vdso_;
 };
 
 }  // namespace dcprof::images

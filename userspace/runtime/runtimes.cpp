@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The table of runtimes.
-#include "binary/exports.h"
 #include "binary/symbol_table.h"
 #include "runtime/jvm/jvm.h"
 #include "runtime/perl/perl.h"

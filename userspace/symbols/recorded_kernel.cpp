@@ -12,7 +12,7 @@ namespace dcprof::symbols {
 namespace {
 
 std::unique_ptr<binary::Functions> functions_of(const std::shared_ptr<binary::ElfFile>& file) {
-    return std::make_unique<binary::Functions>(file, nullptr, [] { return nullptr; });
+    return std::make_unique<binary::Functions>(file, nullptr, [] { return Bytes{}; });
 }
 
 // "/lib/modules/6.1/snd-pcm.ko.xz" is "[snd_pcm]".

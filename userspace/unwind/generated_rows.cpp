@@ -11,10 +11,10 @@ namespace dcprof::unwind {
 std::vector<Run> generated_runs(dcprof_unwind_arch arch, Bytes eh_frame) {
     constexpr uint64_t kAnyAddress = uint64_t{1} << 40;
     constexpr size_t kMostRuns = 4096;
-    const binary::EhFrame section(arch == DCPROF_UNWIND_ARM64 ? EM_AARCH64 : EM_X86_64,
-                                  {.address = kAnyAddress, .bytes = eh_frame});
+    const binary::Section entries{.address = kAnyAddress, .bytes = eh_frame};
+    const binary::EhFrame section(arch == DCPROF_UNWIND_ARM64 ? EM_AARCH64 : EM_X86_64, entries);
     std::optional<binary::FdeRange> first;
-    binary::visit_eh_frame(section.elf(),
+    binary::visit_eh_frame(entries,
                            [&](const binary::Fde& fde) { first = first.value_or(fde.range); });
     RowTranslator translator(arch, section.cfi());
     std::vector<Run> runs;

@@ -69,12 +69,11 @@ std::optional<Run> RowSources::run_at(uint64_t address) {
 
 std::vector<RowSources::Entry> RowSources::entries() {
     std::vector<Entry> all;
-    binary::visit_eh_frame(eh_frame_section_.elf(), [&](const binary::Fde& fde) {
+    binary::visit_eh_frame(image_.elf_file(), [&](const binary::Fde& fde) {
         all.push_back({fde, &eh_frame_});
     });
     if (RowTranslator& translator = debug_frame(); translator.cfi() != nullptr) {
-        const auto lock = image_.lock();
-        binary::visit_debug_frame(image_.dwarf(), [&](const binary::Fde& fde) {
+        binary::visit_debug_frame(image_.debug_frame(), [&](const binary::Fde& fde) {
             all.push_back({fde, &translator});
         });
     }

@@ -118,7 +118,6 @@ const std::string& Marks::variable_at(const Frame& in_image, uint64_t address) {
     }
     const auto [known, is_new] = variables_.try_emplace({in_image.file, in_file});
     if (is_new) {
-        const auto lock = image->lock();
         known->second = binary::variable_at(image->elf_file(), in_file);
     }
     return known->second;
