@@ -11,28 +11,24 @@
 
 namespace dcprof {
 
-/// As many as the kernel follows in one path.
-constexpr int kMostLinks = 40;
-
 bool has_trusted_owner(const struct stat& status);
 
 struct Link {
     enum class Kind : uint8_t { none, foreign, trusted, of_proc };
 
-    Kind kind = Kind::none;
-    std::string target;  ///< That of a link in /proc need not be a path.
-};
-
-/// `place` was opened with O_PATH and O_NOFOLLOW, so owner and target are those of one link.
-Link read_link(const Fd& place);
-
-struct LinkEnd {
     std::string path;
-    Link::Kind kind = Link::Kind::none;  ///< What is there. After too many links, it is trusted.
+    Kind kind = Kind::none;
 };
 
 /// Where the last name of the path leads by trusted links, and with `through_proc` by those in
-/// /proc.
-LinkEnd follow_links(std::string path, bool through_proc);
+/// /proc; and the kind of what is there. After too many links, that is trusted.
+Link follow_links(std::string path, bool through_proc);
+
+/// Opens a folder, making it and its parents if need be. On failure errno is set, to EPERM where
+/// the way leads through a symlink of another user, or the folder is not private to this one.
+Fd open_private_folder(const std::string& path);
+
+/// A folder directly inside another, which is no symlink.
+Fd open_subfolder(int parent, const std::string& name);
 
 }  // namespace dcprof

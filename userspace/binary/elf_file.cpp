@@ -174,9 +174,7 @@ std::shared_ptr<ElfFile> ElfFile::open(const std::string& path) {
 }
 
 std::shared_ptr<ElfFile> ElfFile::copy_of(Bytes bytes) {
-    const Fd file(::memfd_create("dcprof-image", MFD_CLOEXEC));
-    return file && may_write(bytes.size()) && write_fully(file.get(), bytes) ? map(file.get())
-                                                                             : nullptr;
+    return map(file_in_memory(bytes).get());
 }
 
 ElfFile::ElfFile(int fd) : mapping_(fd), trusted_(has_trusted_owner(fd)) {

@@ -3,6 +3,7 @@
 #include "binary/file_parts.h"
 
 #include <gelf.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -140,6 +141,11 @@ bool may_write(uint64_t size) {
         return false;
     }
     return true;
+}
+
+Fd file_in_memory(Bytes bytes) {
+    Fd file(::memfd_create("dcprof-image", MFD_CLOEXEC));
+    return may_write(bytes.size()) && write_fully(file.get(), bytes) ? std::move(file) : Fd();
 }
 
 std::optional<uint64_t> hash_ranges(int fd, const std::vector<FileRange>& ranges) {

@@ -51,6 +51,9 @@ uint64_t total_size(const std::vector<FileRange>& ranges);
 /// False, with errno set, if a file of this size is over `ulimit -f` and would raise SIGXFSZ.
 bool may_write(uint64_t size);
 
+/// A file without a name that holds a copy of the bytes. Empty on failure.
+Fd file_in_memory(Bytes bytes);
+
 // These two read through the descriptor: pages of a mapping would count as resident memory.
 
 std::optional<uint64_t> hash_ranges(int fd, const std::vector<FileRange>& ranges);

@@ -17,7 +17,7 @@ namespace {
 
 Fd open_output(const std::string& path, int flags) {
     // /dev/stdout and /dev/fd/N end in /proc, at links that only the kernel can follow.
-    LinkEnd end = follow_links(path, false);
+    Link end = follow_links(path, false);
     if (end.kind == Link::Kind::foreign) {
         fail("cannot write {}: it is another user's symbolic link; choose another place", end.path);
     }
@@ -31,7 +31,7 @@ Fd open_output(const std::string& path, int flags) {
 
 OutputFile::OutputFile(std::string path, bool is_private)
     : path_(std::move(path)), is_private_(is_private) {
-    const LinkEnd end = follow_links(path_, false);
+    const Link end = follow_links(path_, false);
     struct stat earlier {};
     const bool exists = ::lstat(end.path.c_str(), &earlier) == 0;
     if (exists ? !S_ISREG(earlier.st_mode) : errno != ENOENT) {

@@ -2,21 +2,22 @@
 // Packs and unpacks members, each on its own, so that a report pays only for those that it uses.
 #include "images/archive.h"
 
+#include <archive.h>
+#include <archive_entry.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zstd.h>
 
 #include <algorithm>
 #include <cerrno>
 
 #include "base/error.h"
+#include "base/links.h"
+#include "base/shared_library.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "binary/file_parts.h"
-#include "images/libarchive.h"
-#include "images/private_folder.h"
 
 namespace dcprof::images {
 namespace {
@@ -28,7 +29,43 @@ constexpr size_t kLongestMemberName = 512;
 constexpr uint64_t kLargestMember = 64 * kGiB;
 constexpr uint64_t kLargestMemberInMemory = 256 * kMiB;
 
-using Handle = std::unique_ptr<archive, int (*)(archive*)>;
+/// It is loaded when an archive is first met: it brings ten more libraries.
+struct Libarchive : SharedLibrary {
+    Libarchive() : SharedLibrary("libarchive.so.13") {}
+
+    static const Libarchive& get() {
+        static const Libarchive library;
+        if (!library.is_complete()) {
+            fail("archives need libarchive.so.13, which is not installed");
+        }
+        return library;
+    }
+
+    DCPROF_BOUND(archive_entry_filetype);
+    DCPROF_BOUND(archive_entry_free);
+    DCPROF_BOUND(archive_entry_new);
+    DCPROF_BOUND(archive_entry_pathname);
+    DCPROF_BOUND(archive_entry_set_mode);
+    DCPROF_BOUND(archive_entry_set_pathname);
+    DCPROF_BOUND(archive_entry_set_size);
+    DCPROF_BOUND(archive_entry_size);
+    DCPROF_BOUND(archive_free);
+    DCPROF_BOUND(archive_read_data_block);
+    DCPROF_BOUND(archive_read_new);
+    DCPROF_BOUND(archive_read_next_header);
+    DCPROF_BOUND(archive_read_open_memory);
+    DCPROF_BOUND(archive_read_support_filter_zstd);
+    DCPROF_BOUND(archive_read_support_format_raw);
+    DCPROF_BOUND(archive_read_support_format_tar);
+    DCPROF_BOUND(archive_write_close);
+    DCPROF_BOUND(archive_write_data);
+    DCPROF_BOUND(archive_write_finish_entry);
+    DCPROF_BOUND(archive_write_header);
+    DCPROF_BOUND(archive_write_new);
+    DCPROF_BOUND(archive_write_open);
+    DCPROF_BOUND(archive_write_set_bytes_per_block);
+    DCPROF_BOUND(archive_write_set_format_pax_restricted);
+};
 
 /// The members in some zstd frames: a tar file or a part of one, or else one bare member.
 class MemberReader {
@@ -65,7 +102,7 @@ private:
     bool has_entry() const { return status_ == ARCHIVE_OK || status_ == ARCHIVE_WARN; }
 
     const Libarchive& library_ = Libarchive::get();
-    Handle handle_{library_.archive_read_new(), library_.archive_free};
+    std::shared_ptr<archive> handle_{library_.archive_read_new(), library_.archive_free};
     archive_entry* entry_ = nullptr;
     int status_;
 };
@@ -262,53 +299,46 @@ std::vector<std::string> Archive::list(const std::string& folder) const {
     return names;
 }
 
-struct ArchiveWriter::State {
-    bool compress(Bytes bytes, ZSTD_EndDirective directive) {
-        ZSTD_inBuffer in{bytes.data(), bytes.size(), 0};
-        for (size_t pending = 1; in.pos < in.size || (directive == ZSTD_e_end && pending != 0);) {
-            ZSTD_outBuffer out{piece.data(), piece.size(), 0};
-            pending = ZSTD_compressStream2(zstd.get(), &out, &in, directive);
-            if (ZSTD_isError(pending) != 0 || !write_fully(fd, Bytes(piece).first(out.pos))) {
-                cause = ZSTD_isError(pending) != 0 ? ENOMEM : errno;
-                return false;
-            }
-        }
-        return true;
-    }
-
-    void end_frame(bool is_whole) {
-        if (!is_whole || !compress({}, ZSTD_e_end)) {
-            fail("cannot write {}: {}", path, error_text(cause));
-        }
-    }
-
-    int fd;
-    std::string path;
-    int cause = EIO;
-    std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> zstd{ZSTD_createCCtx(), ZSTD_freeCCtx};
-    std::vector<std::byte> piece{ZSTD_CStreamOutSize()};
-    const Libarchive& library = Libarchive::get();
-    Handle tar{library.archive_write_new(), library.archive_free};
-};
-
-ArchiveWriter::ArchiveWriter(int fd, std::string path) : state_(new State{fd, std::move(path)}) {
-    const auto write = [](archive* /*tar*/, void* state, const void* data,
+ArchiveWriter::ArchiveWriter(int fd, std::string path)
+    : fd_(fd),
+      path_(std::move(path)),
+      zstd_(ZSTD_createCCtx(), ZSTD_freeCCtx),
+      piece_(ZSTD_CStreamOutSize()),
+      tar_(Libarchive::get().archive_write_new(), Libarchive::get().archive_free) {
+    const auto write = [](archive* /*tar*/, void* self, const void* data,
                           size_t size) -> la_ssize_t {
         const Bytes bytes(static_cast<const std::byte*>(data), size);
-        return static_cast<State*>(state)->compress(bytes, ZSTD_e_continue) ? std::ssize(bytes)
-                                                                            : -1;
+        return static_cast<ArchiveWriter*>(self)->compress(bytes, false) ? std::ssize(bytes) : -1;
     };
-    ZSTD_CCtx_setParameter(state_->zstd.get(), ZSTD_c_checksumFlag, 1);
-    state_->library.archive_write_set_format_pax_restricted(state_->tar.get());
-    state_->library.archive_write_set_bytes_per_block(state_->tar.get(), 0);
-    state_->library.archive_write_open(state_->tar.get(), state_.get(), nullptr, write, nullptr);
+    ZSTD_CCtx_setParameter(zstd_.get(), ZSTD_c_checksumFlag, 1);
+    Libarchive::get().archive_write_set_format_pax_restricted(tar_.get());
+    Libarchive::get().archive_write_set_bytes_per_block(tar_.get(), 0);
+    Libarchive::get().archive_write_open(tar_.get(), this, nullptr, write, nullptr);
 }
 
-ArchiveWriter::~ArchiveWriter() = default;
+bool ArchiveWriter::compress(Bytes bytes, bool ends_frame) {
+    ZSTD_inBuffer in{bytes.data(), bytes.size(), 0};
+    for (size_t pending = 1; in.pos < in.size || (ends_frame && pending != 0);) {
+        ZSTD_outBuffer out{piece_.data(), piece_.size(), 0};
+        pending =
+            ZSTD_compressStream2(zstd_.get(), &out, &in, ends_frame ? ZSTD_e_end : ZSTD_e_continue);
+        if (ZSTD_isError(pending) != 0 || !write_fully(fd_, Bytes(piece_).first(out.pos))) {
+            cause_ = ZSTD_isError(pending) != 0 ? ENOMEM : errno;
+            return false;
+        }
+    }
+    return true;
+}
+
+void ArchiveWriter::end_frame(bool is_whole) {
+    if (!is_whole || !compress({}, true)) {
+        fail("cannot write {}: {}", path_, error_text(cause_));
+    }
+}
 
 void ArchiveWriter::add(const std::string& name, Bytes contents) {
-    const Libarchive& library = state_->library;
-    archive* tar = state_->tar.get();
+    const Libarchive& library = Libarchive::get();
+    archive* tar = tar_.get();
     const std::unique_ptr<archive_entry, void (*)(archive_entry*)> entry(
         library.archive_entry_new(), library.archive_entry_free);
     library.archive_entry_set_pathname(entry.get(), name.c_str());
@@ -321,11 +351,11 @@ void ArchiveWriter::add(const std::string& name, Bytes contents) {
         is_whole = written > 0;
         contents = contents.subspan(is_whole ? written : 0);
     }
-    state_->end_frame(is_whole && library.archive_write_finish_entry(tar) == ARCHIVE_OK);
+    end_frame(is_whole && library.archive_write_finish_entry(tar) == ARCHIVE_OK);
 }
 
 void ArchiveWriter::finish() {
-    state_->end_frame(state_->library.archive_write_close(state_->tar.get()) == ARCHIVE_OK);
+    end_frame(Libarchive::get().archive_write_close(tar_.get()) == ARCHIVE_OK);
 }
 
 void write_member(int folder, const std::string& name, Bytes contents) {

@@ -8,6 +8,9 @@
 // unpacks only those that it uses. Documentation/file-format.md has the details.
 #pragma once
 
+#include <zstd.h>
+
+#include <cerrno>
 #include <map>
 #include <memory>
 #include <optional>
@@ -17,6 +20,8 @@
 #include "base/bytes.h"
 #include "base/file.h"
 #include "binary/mapped_file.h"
+
+struct archive;
 
 namespace dcprof::images {
 
@@ -63,14 +68,21 @@ private:
 class ArchiveWriter {
 public:
     ArchiveWriter(int fd, std::string path);
-    ~ArchiveWriter();
+    ArchiveWriter(ArchiveWriter&&) = delete;
 
     void add(const std::string& name, Bytes contents);
     void finish();
 
 private:
-    struct State;
-    std::unique_ptr<State> state_;
+    bool compress(Bytes bytes, bool ends_frame);
+    void end_frame(bool is_whole);
+
+    int fd_;
+    std::string path_;
+    int cause_ = EIO;
+    std::shared_ptr<ZSTD_CCtx> zstd_;
+    std::vector<std::byte> piece_;
+    std::shared_ptr<archive> tar_;
 };
 
 /// Puts a member into the folder form. It follows no symlink below `folder`.

@@ -18,9 +18,9 @@
 #include <limits>
 
 #include "base/error.h"
+#include "base/links.h"
 #include "base/text.h"
 #include "binary/file_parts.h"
-#include "images/private_folder.h"
 
 namespace dcprof::images {
 namespace {

@@ -181,22 +181,26 @@ std::vector<std::string> FileFinder::by_build_id(const std::string& build_id) co
     return paths;
 }
 
+KeyedFile FileFinder::examine(const ImageInfo& wanted, const Fd& file) {
+    if (!file) {
+        return {.problem = errno == EACCES ? Unnamed::no_permission : Unnamed::file_missing};
+    }
+    KeyedFile found = store_.identify(file.get());
+    if (!found.file && wanted.kind == ImageKind::kernel_module) {
+        found = from_compressed(file.get());
+    }
+    const Unnamed problem = mismatch(wanted, found, binary::Stamp::of(file.get()));
+    return problem == Unnamed::named ? found : KeyedFile{.problem = problem};
+}
+
 KeyedFile FileFinder::search(const ImageInfo& wanted, const std::vector<std::string>& paths) {
     Unnamed problem = Unnamed::file_missing;
     for (const std::string& path : paths) {
-        const Fd file = open_regular_file(path);
-        Unnamed verdict = errno == EACCES ? Unnamed::no_permission : Unnamed::file_missing;
-        if (file) {
-            KeyedFile found = store_.identify(file.get());
-            if (!found.file && wanted.kind == ImageKind::kernel_module) {
-                found = from_compressed(file.get());
-            }
-            verdict = mismatch(wanted, found, binary::Stamp::of(file.get()));
-            if (verdict == Unnamed::named) {
-                return found;
-            }
+        KeyedFile found = examine(wanted, open_regular_file(path));
+        if (found.file) {
+            return found;
         }
-        problem = problem == Unnamed::file_missing ? verdict : problem;
+        problem = problem == Unnamed::file_missing ? found.problem : problem;
     }
     return {.problem = problem};
 }
@@ -237,13 +241,9 @@ KeyedFile FileFinder::binary(const ImageInfo& wanted) {
         found = search(wanted, by_build_id(wanted.build_id));
     }
     for (const std::string& id : spellings(wanted.build_id)) {
-        if (const Fd file =
-                found.file ? Fd()
-                           : debuginfod_.fetch(Debuginfod::Kind::executable, id, wanted.path)) {
-            found = store_.identify(file.get());
-            if (mismatch(wanted, found, binary::Stamp::of(file.get())) != Unnamed::named) {
-                found = {};
-            }
+        if (!found.file) {
+            found =
+                examine(wanted, debuginfod_.fetch(Debuginfod::Kind::executable, id, wanted.path));
         }
     }
     return found.file ? found : at_path;
@@ -267,7 +267,7 @@ KeyedFile FileFinder::kernel_binary(const ImageInfo& wanted) {
                                                    : describe(named.problem).explanation,
             wanted.build_id.empty() ? "" : ", build id " + wanted.build_id));
     }
-    if (spellings(wanted.build_id).empty()) {
+    if (!FileStore::is_build_id(wanted.build_id)) {
         return {.problem = Unnamed::other_kernel};
     }
     std::vector<std::string> paths = by_build_id(wanted.build_id);
@@ -296,13 +296,11 @@ KeyedFile FileFinder::kernel_binary(const ImageInfo& wanted) {
     if (!found.file) {
         found = search(wanted, paths);
     }
-    if (const Fd file = found.file ? Fd()
-                                   : debuginfod_.fetch(Debuginfod::Kind::debug_file,
-                                                       wanted.build_id, wanted.path)) {
-        found = store_.identify(file.get());
-        found.problem = mismatch(wanted, found, {});
+    if (!found.file) {
+        found = examine(
+            wanted, debuginfod_.fetch(Debuginfod::Kind::debug_file, wanted.build_id, wanted.path));
     }
-    return found.problem == Unnamed::named ? found : KeyedFile{.problem = Unnamed::other_kernel};
+    return found.file ? found : KeyedFile{.problem = Unnamed::other_kernel};
 }
 
 std::vector<std::string> FileFinder::debug_paths(const ImageInfo& info,
@@ -347,15 +345,6 @@ std::shared_ptr<binary::ElfFile> FileFinder::stored_debug_file(const ImageInfo& 
     return best;
 }
 
-std::shared_ptr<binary::ElfFile> FileFinder::copy_debug_file(const ImageInfo& info, const Fd& file,
-                                                             const std::string& path,
-                                                             const binary::ElfFile& mapped) {
-    const std::string folder =
-        mapped.is_trusted() ? info.content_key : FileStore::folder_of_copy(info);
-    std::shared_ptr<binary::ElfFile> copy = store_.keep(file.get(), path, folder).file;
-    return mapped.intact() ? copy : nullptr;
-}
-
 std::shared_ptr<binary::ElfFile> FileFinder::debug_file(const ImageInfo& info,
                                                         const binary::ElfFile& image, bool keep) {
     std::shared_ptr<binary::ElfFile> best = stored_debug_file(info, image, keep);
@@ -377,10 +366,14 @@ std::shared_ptr<binary::ElfFile> FileFinder::debug_file(const ImageInfo& info,
         } else if (!found.mapped || binary::richness(*found.mapped) <= binary::richness(known)) {
             continue;
         } else if (binary::describes(*found.mapped, image, link)) {
-            const auto usable = keep && !is_system_file(path, found.file.get())
-                                    ? copy_debug_file(info, found.file, path, *found.mapped)
-                                    : found.mapped;
-            best = usable ? usable : best;
+            if (!keep || is_system_file(path, found.file.get())) {
+                best = found.mapped;
+                continue;
+            }
+            const KeyedFile copy = store_.keep(
+                found.file.get(), path,
+                found.mapped->is_trusted() ? info.content_key : FileStore::folder_of_copy(info));
+            best = copy.file && found.mapped->intact() ? copy.file : best;
         } else if (is_linked) {
             rejected = fmt::format(
                 "{} is not used: it is the debug file of another build of {}; "
@@ -397,7 +390,7 @@ std::shared_ptr<binary::ElfFile> FileFinder::debug_file(const ImageInfo& info,
 std::shared_ptr<binary::ElfFile> FileFinder::download_debug_file(const ImageInfo& info,
                                                                  const binary::ElfFile& image) {
     const Fd file = debuginfod_.fetch(Debuginfod::Kind::debug_file, image.build_id(), info.path);
-    std::shared_ptr<binary::ElfFile> found = file ? binary::ElfFile::map(file.get()) : nullptr;
+    std::shared_ptr<binary::ElfFile> found = binary::ElfFile::map(file.get());
     if (found && !found->is_cut() && binary::describes(*found, image, {})) {
         return found;
     }
@@ -412,7 +405,7 @@ std::shared_ptr<binary::ElfFile> FileFinder::download_debug_file(const ImageInfo
 std::vector<std::string> FileFinder::shared_debug_paths(const ImageInfo& info,
                                                         const binary::ElfFile& debug) const {
     const binary::SharedLink link = binary::shared_link(debug);
-    if (spellings(link.build_id).empty()) {
+    if (!FileStore::is_build_id(link.build_id)) {
         return {};
     }
     std::vector<std::string> paths = by_build_id(link.build_id);
@@ -448,7 +441,7 @@ void FileFinder::keep_shared_debug_file(const ImageInfo& info, const binary::Elf
 std::shared_ptr<binary::ElfFile> FileFinder::shared_debug_file(const ImageInfo& info,
                                                                const binary::ElfFile& debug) {
     const binary::SharedLink link = binary::shared_link(debug);
-    if (spellings(link.build_id).empty()) {
+    if (!FileStore::is_build_id(link.build_id)) {
         return {};
     }
     for (const auto& [folder, owners] : {std::pair(link.build_id, Owners::trusted),
@@ -465,7 +458,7 @@ std::shared_ptr<binary::ElfFile> FileFinder::shared_debug_file(const ImageInfo& 
         }
     }
     const Fd file = debuginfod_.fetch(Debuginfod::Kind::debug_file, link.build_id, info.path);
-    std::shared_ptr<binary::ElfFile> found = file ? binary::ElfFile::map(file.get()) : nullptr;
+    std::shared_ptr<binary::ElfFile> found = binary::ElfFile::map(file.get());
     if (found && found->build_id() == link.build_id) {
         return found;
     }
@@ -480,8 +473,7 @@ std::vector<NamedFile> FileFinder::companions(const ImageInfo& info, const std::
                                               const std::vector<std::string>& paths) {
     std::vector<NamedFile> files;
     const auto add = [&](const Fd& file) {
-        if (std::shared_ptr<binary::ElfFile> mapped =
-                file ? binary::ElfFile::map(file.get()) : nullptr) {
+        if (std::shared_ptr<binary::ElfFile> mapped = binary::ElfFile::map(file.get())) {
             files.push_back(
                 {fmt::format("images/{}/{}", info.content_key, member), std::move(mapped)});
         }

@@ -8,7 +8,7 @@
 
 #include "images/debuginfod.h"
 #include "images/file_store.h"
-#include "images/search_paths.h"
+#include "images/image_cache.h"
 
 namespace dcprof::images {
 
@@ -48,14 +48,13 @@ public:
     std::vector<std::string> perf_cache_entries(const std::string& build_id) const;
 
 private:
+    /// The file if it is the wanted one, and else why not. If it is not open, errno tells.
+    KeyedFile examine(const ImageInfo& wanted, const Fd& file);
     KeyedFile search(const ImageInfo& wanted, const std::vector<std::string>& paths);
     KeyedFile stored_with_build_id(const ImageInfo& wanted);
     std::shared_ptr<binary::ElfFile> stored_debug_file(const ImageInfo& info,
                                                        const binary::ElfFile& image,
                                                        bool is_recording);
-    std::shared_ptr<binary::ElfFile> copy_debug_file(const ImageInfo& info, const Fd& file,
-                                                     const std::string& path,
-                                                     const binary::ElfFile& mapped);
     std::vector<std::string> shared_debug_paths(const ImageInfo& info,
                                                 const binary::ElfFile& debug) const;
     std::vector<NamedFile> companions(const ImageInfo& info, const std::string& member,

@@ -50,6 +50,28 @@ std::string key_with_hash(const binary::ElfFile& file, uint64_t hash) {
                        file.bytes().size(), digits);
 }
 
+/// A copy has those ranges of its original, and is worth what that was.
+std::shared_ptr<binary::ElfFile> map_copy(int fd, const binary::ElfFile& original,
+                                          std::vector<binary::FileRange> ranges) {
+    std::shared_ptr<binary::ElfFile> file = binary::ElfFile::map(fd);
+    if (file) {
+        file->set_trusted(original.is_trusted());
+        if (binary::total_size(ranges) < original.bytes().size()) {
+            file->restrict_to(std::move(ranges));
+        }
+    }
+    return file;
+}
+
+// A blob is its bytes, and then their hash.
+binary::Blob map_blob(int fd) {
+    auto mapping = std::make_shared<const binary::MappedFile>(fd, binary::MappedFile::Kind::shared);
+    const Bytes all = mapping->bytes();
+    return all.size() < sizeof(uint64_t)
+               ? binary::Blob{}
+               : binary::Blob{all.first(all.size() - sizeof(uint64_t)), std::move(mapping)};
+}
+
 }  // namespace
 
 FileStore::FileStore(Notices& notices)
@@ -178,25 +200,23 @@ KeyedFile FileStore::keep(int fd, const std::string& path, const std::string& fo
 
 KeyedFile FileStore::copy(int fd, const KeyedFile& original, const binary::Stamp& stamp,
                           const std::string& folder) {
-    const std::vector<binary::FileRange> ranges = kept_ranges(*original.file);
+    std::vector<binary::FileRange> ranges = kept_ranges(*original.file);
     const uint64_t size = binary::total_size(ranges);
     if (auto draft = cache_.draft(size)) {
         // A reflink takes no time, but it keeps the blocks once the original is gone.
         const bool cloned = ::ioctl(draft->fd(), FICLONE, fd) == 0 &&
                             (size == stamp.size || cache_.make_room(stamp.size - size));
-        const bool whole = cloned || size == stamp.size;
+        if (cloned) {
+            ranges = {{0, stamp.size}};
+        }
         if (cloned || (::ftruncate(draft->fd(), 0) == 0 &&
                        binary::copy_ranges(fd, draft->fd(), ranges, stamp.size))) {
-            std::shared_ptr<binary::ElfFile> file = binary::ElfFile::map(draft->fd());
+            const auto file = map_copy(draft->fd(), *original.file, ranges);
             if (!file || binary::Stamp::of(fd) != stamp) {
                 return {.problem = Unnamed::file_changed};
             }
-            if (!whole) {
-                file->restrict_to(ranges);
-            }
-            file->set_trusted(original.file->is_trusted());
-            draft->publish(folder, entry_name(original.key, whole, file->is_trusted()));
-            return {std::move(file), original.key};
+            draft->publish(folder, entry_name(original.key, file->is_whole(), file->is_trusted()));
+            return {file, original.key};
         }
         if (errno != ESTALE) {
             cache_.complain(error_text(errno));
@@ -223,15 +243,7 @@ std::shared_ptr<binary::ElfFile> FileStore::copy_to_memory(int fd,
         return nullptr;
     }
     copied_to_memory_ += binary::total_size(ranges);
-    std::shared_ptr<binary::ElfFile> file = binary::ElfFile::map(memory.get());
-    if (!file) {
-        return nullptr;
-    }
-    file->set_trusted(original.is_trusted());
-    if (binary::total_size(ranges) < size) {
-        file->restrict_to(std::move(ranges));
-    }
-    return file;
+    return map_copy(memory.get(), original, std::move(ranges));
 }
 
 void FileStore::keep(const KeyedFile& mapped) {
@@ -301,22 +313,16 @@ std::vector<KeyedFile> FileStore::fetch_all(const std::string& folder, Owners ow
     return files;
 }
 
-// A blob is its bytes, and then their hash.
 binary::Blob FileStore::load_blob(const std::string& folder, const std::string& name) {
     const Fd file = cache_.open(folder, name);
-    if (!file) {
-        return {};
-    }
-    auto mapping =
-        std::make_shared<const binary::MappedFile>(file.get(), binary::MappedFile::Kind::shared);
-    const Bytes all = mapping->bytes();
-    const size_t size = all.size() - sizeof(uint64_t);
-    if (all.size() < sizeof(uint64_t) ||
-        hash_once(file.get(), {{0, size}}) != load<uint64_t>(all.data() + size)) {
+    binary::Blob blob = map_blob(file.get());
+    const size_t size = blob.bytes.size();
+    if (file &&
+        (!blob || hash_once(file.get(), {{0, size}}) != load<uint64_t>(blob.bytes.data() + size))) {
         cache_.remove(folder, name);
         return {};
     }
-    return {all.first(size), std::move(mapping)};
+    return blob;
 }
 
 binary::Blob FileStore::store_blob(const std::string& folder, const std::string& name,
@@ -339,10 +345,7 @@ binary::Blob FileStore::store_blob(const std::string& folder, const std::string&
         return {};
     }
     draft->publish(folder, name);
-    auto mapping =
-        std::make_shared<const binary::MappedFile>(draft->fd(), binary::MappedFile::Kind::shared);
-    const Bytes all = mapping->bytes();
-    return all.size() > size ? binary::Blob{all.first(size), std::move(mapping)} : binary::Blob{};
+    return map_blob(draft->fd());
 }
 
 binary::Blob FileStore::store_blob(const std::string& folder, const std::string& name,

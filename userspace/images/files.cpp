@@ -7,13 +7,26 @@
 #include <array>
 
 #include "base/text.h"
-#include "images/zip_members.h"
 
 namespace dcprof::images {
 namespace {
 
 /// Images outlive their files for a while, since a program that has run tends to run again.
 constexpr size_t kForgottenBeforeTrim = 128;
+
+/// libarchive does not tell where a member's bytes lie, so the header before them is read here.
+struct [[gnu::packed]] ZipHeader {
+    uint32_t magic;
+    uint16_t version;
+    uint16_t flags;
+    uint16_t method;
+    uint32_t time;
+    uint32_t crc;
+    uint32_t stored_size;
+    uint32_t size;
+    uint16_t name_size;
+    uint16_t extra_size;
+};
 
 /// For a file that the source could not open, as when it was written to after it was mapped.
 bool seems_generated(const FileRecord& record) {
@@ -87,7 +100,7 @@ FoundImage Files::find_image(File& file) {
         file.is_generated = opened.fd ? holds_generated_code(opened.fd, record.path, record.deleted)
                                       : seems_generated(record);
         if (file.is_generated && opened.fd) {
-            list_members(file, opened.fd);
+            file.members = adopt_members(opened.fd, record.path);
             if (opened.release && !opened.release()) {
                 file.members.clear();
             }
@@ -109,19 +122,42 @@ FoundImage Files::find_image(File& file) {
     }
     file.is_generated = !found.image && seems_generated(record);
     if (file.is_generated && !record.deleted) {
-        list_members(file, open_regular_file(record.path));
+        file.members = adopt_members(open_regular_file(record.path), record.path);
     }
     return found;
 }
 
-void Files::list_members(File& file, const Fd& fd) {
-    for (ZipMember& member : mappable_members(fd)) {
-        const FileKey key = adopt(std::move(member.copy), file.record.path + "!/" + member.name);
-        if (key != kNoFile) {
-            file.members.push_back(
-                {member.offset, member.offset + member.size, 0, key, CodeKind::file});
+/// The libraries that can be mapped from inside a zip file, as Android and some Python bundles do:
+/// the ELF files that are stored as they are, from the start of a page.
+std::vector<Mapping> Files::adopt_members(const Fd& file, const std::string& path) {
+    constexpr std::string_view kMagic = "PK\3\4";
+    constexpr size_t kMostMembers = 64;
+    constexpr uint64_t kMostBytes = kGiB;
+    const binary::MappedFile zip(file.get());
+    const std::string_view text = as_text(zip.bytes());
+    std::vector<Mapping> members;
+    size_t copies = 0;
+    uint64_t copied = 0;
+    // A compressed member may tell its size only afterwards, so the next header is searched for.
+    for (size_t at = text.starts_with(kMagic) ? 0 : text.npos;
+         at != text.npos && copies < kMostMembers;) {
+        ByteReader in(zip.bytes().subspan(at));
+        const auto header = in.read<ZipHeader>();
+        const std::string_view name = as_text(in.take(header.name_size));
+        in.take(header.extra_size);
+        const uint64_t offset = text.size() - in.remaining();
+        const Bytes bytes = in.take(header.stored_size);
+        if (header.method == 0 && offset % (4 * kKiB) == 0 && as_text(bytes).starts_with(ELFMAG) &&
+            (copied += bytes.size()) <= kMostBytes) {
+            copies++;
+            const FileKey key = adopt(binary::file_in_memory(bytes), (path + "!/").append(name));
+            if (key != kNoFile) {
+                members.push_back({offset, offset + bytes.size(), 0, key, CodeKind::file});
+            }
         }
+        at = text.find(kMagic, text.size() - in.remaining());
     }
+    return zip.intact() ? members : std::vector<Mapping>();
 }
 
 FileKey Files::adopt(Fd file, const std::string& path) {

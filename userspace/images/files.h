@@ -61,7 +61,7 @@ public:
 
 private:
     FoundImage find_image(File& file);
-    void list_members(File& file, const Fd& fd);
+    std::vector<Mapping> adopt_members(const Fd& file, const std::string& path);
 
     ImageCache& images_;
     Architecture architecture_;

@@ -8,9 +8,16 @@
 #include "base/notices.h"
 #include "binary/file_parts.h"
 #include "images/image.h"
-#include "images/search_paths.h"
 
 namespace dcprof::images {
+
+/// Where to look for binaries and debug files, beside the usual places.
+struct SearchPaths {
+    std::string root;  ///< Another root of the file system.
+    std::vector<std::string> image_folders;
+    std::vector<std::string> archives;  ///< Files or folders.
+    std::string vmlinux;
+};
 
 struct FoundImage {
     std::shared_ptr<Image> image;  ///< Null if `problem` says why.

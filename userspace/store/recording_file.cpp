@@ -33,7 +33,7 @@ void refuse_if_in_use(int fd, const std::string& path) {
 }
 
 std::string follow_own_links(const std::string& path) {
-    const LinkEnd end = follow_links(path, true);
+    const Link end = follow_links(path, true);
     if (end.kind != Link::Kind::none) {
         cannot_write(end.path, end.kind == Link::Kind::foreign
                                    ? "it is another user's symbolic link"
