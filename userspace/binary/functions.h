@@ -16,8 +16,9 @@ namespace dcprof::binary {
 class Functions {
 public:
     /// `debug` may be null. `debug_frame` gives that section, inflated, when it is needed.
-    Functions(std::shared_ptr<ElfFile> image, const std::shared_ptr<ElfFile>& debug,
-              std::function<Bytes()> debug_frame);
+    explicit Functions(
+        std::shared_ptr<ElfFile> image, const std::shared_ptr<ElfFile>& debug = {},
+        std::function<Bytes()> debug_frame = [] { return Bytes{}; });
 
     /// Its name lies in a mapped file, or in this object until the next call.
     using Found = SymbolTable::Found;

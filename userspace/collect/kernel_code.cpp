@@ -19,7 +19,7 @@ void KernelCode::name(std::span<const uint64_t> chain, Nanoseconds time, store::
 KernelCode::Known KernelCode::name_new(uint64_t address, Nanoseconds time) {
     if (const auto known = passing_.find(address); known != passing_.end() &&
                                                    names_.version_at(time) == passing_version_ &&
-                                                   known->second.second.holds(time)) {
+                                                   known->second.second.contains(time)) {
         return {known->second.first};
     }
     const symbols::KernelNames::Answer answer = names_.at(address, time);

@@ -34,7 +34,7 @@ private:
     ImageId text_ = kNoImage;
     tsl::robin_map<uint64_t, Known, MixedHash> lasting_;
     /// In modules and BPF programs, which come and go.
-    tsl::robin_map<uint64_t, std::pair<store::LogFrame, symbols::Period>, MixedHash> passing_;
+    tsl::robin_map<uint64_t, std::pair<store::LogFrame, TimeRange>, MixedHash> passing_;
     uint64_t passing_version_ = 0;
 };
 

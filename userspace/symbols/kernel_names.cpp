@@ -99,7 +99,7 @@ KernelNames::Answer KernelNames::at(uint64_t address, Nanoseconds time) {
     }
     version_at(time);
     KernelTimeline::Answer found = watch_ ? watch_->at(address, time) : timeline_.at(address, time);
-    const Period valid = found.valid;
+    const TimeRange valid = found.valid;
     if (recorded_ && found.problem == Unnamed::unlisted_kernel_code) {
         found = recorded_->module_at(address);
     }

@@ -20,7 +20,7 @@ public:
         const ImageInfo* image = nullptr;  ///< Null if it is no kernel address.
         Symbol symbol;                     ///< Without a name if there is none.
         /// Nothing in the kernel's own text, which never changes.
-        std::optional<Period> valid;
+        std::optional<TimeRange> valid;
         /// An interrupt or a fault enters here, so the frame beyond made no call.
         bool is_entry_stub = false;
     };

@@ -12,7 +12,7 @@ constexpr size_t kMostEndedLives = 8192;
 }  // namespace
 
 KernelTimeline::Life KernelTimeline::begin(ImageInfo image, Nanoseconds from) {
-    lives_[next_life_] = {std::move(image), {.from = from}};
+    lives_[next_life_] = {std::move(image), {.begin = from}};
     return next_life_++;
 }
 
@@ -22,13 +22,13 @@ void KernelTimeline::add(Life life, const Symbol& symbol) {
 }
 
 void KernelTimeline::end(Life life, Nanoseconds until) {
-    lives_.at(life).period.until = until;
+    lives_.at(life).period.end = until;
     ended_.push_back(life);
     version_++;
     if (ended_.size() == kMostEndedLives) {
         const auto kept = ended_.begin() + kMostEndedLives / 2;
         for (auto old = ended_.begin(); old != kept; ++old) {
-            forgotten_until_ = std::max(forgotten_until_, lives_.at(*old).period.until);
+            forgotten_until_ = std::max(forgotten_until_, lives_.at(*old).period.end);
             lives_.erase(*old);
         }
         ended_.erase(ended_.begin(), kept);
@@ -61,7 +61,7 @@ void KernelTimeline::on_generated(const KernelCodeRecord& record) {
 void KernelTimeline::add_generated(const Symbol& symbol) {
     const auto is_told = [&](const SymbolRanges::Found& found) {
         return found.symbol.name == symbol.name &&
-               lives_.at(found.tag).period.until > generated_since_;
+               lives_.at(found.tag).period.end > generated_since_;
     };
     if (!generated_.contains(symbol.start) &&
         std::ranges::none_of(symbols_.covering(symbol.start), is_told)) {
@@ -69,11 +69,11 @@ void KernelTimeline::add_generated(const Symbol& symbol) {
     }
 }
 
-void KernelTimeline::restart_generated(Period lost) {
+void KernelTimeline::restart_generated(TimeRange lost) {
     for (const auto& [address, life] : std::exchange(generated_, {})) {
-        end(life, lost.from);
+        end(life, lost.begin);
     }
-    generated_since_ = lost.until;
+    generated_since_ = lost.end;
 }
 
 KernelTimeline::Answer KernelTimeline::at(uint64_t address, Nanoseconds time) {
@@ -81,17 +81,16 @@ KernelTimeline::Answer KernelTimeline::at(uint64_t address, Nanoseconds time) {
     if (time < forgotten_until_) {
         return {.problem = Unnamed::code_changed, .valid = {0, forgotten_until_}};
     }
-    answer.valid.from = forgotten_until_;
+    answer.valid.begin = forgotten_until_;
     bool agreed = true;
     for (SymbolRanges::Found& found : symbols_.covering(address)) {
         const Stay& stay = lives_.at(found.tag);
-        for (const Nanoseconds edge : {stay.period.from, stay.period.until}) {
-            answer.valid = edge <= time
-                               ? Period{std::max(answer.valid.from, edge), answer.valid.until}
-                               : Period{answer.valid.from, std::min(answer.valid.until, edge)};
+        for (const Nanoseconds edge : {stay.period.begin, stay.period.end}) {
+            answer.valid.begin = std::max(answer.valid.begin, edge <= time ? edge : 0);
+            answer.valid.end = std::min(answer.valid.end, edge <= time ? UINT64_MAX : edge);
         }
         answer.problem = Unnamed::code_changed;
-        if (stay.period.holds(time)) {
+        if (stay.period.contains(time)) {
             agreed = agreed &&
                      (answer.image == nullptr || (answer.image->path == stay.image.path &&
                                                   answer.image->build_id == stay.image.build_id &&

@@ -9,15 +9,6 @@
 
 namespace dcprof::symbols {
 
-struct Period {
-    static constexpr Nanoseconds kOpen = UINT64_MAX;
-
-    Nanoseconds from = 0;
-    Nanoseconds until = kOpen;  ///< Excluded.
-
-    bool holds(Nanoseconds time) const { return time >= from && time < until; }
-};
-
 class KernelTimeline {
 public:
     using Life = uint32_t;
@@ -26,7 +17,7 @@ public:
         const ImageInfo* image = nullptr;  ///< Null if `problem` says why.
         Symbol symbol;
         Unnamed problem = Unnamed::unlisted_kernel_code;
-        Period valid;
+        TimeRange valid;
     };
 
     Life begin(ImageInfo image, Nanoseconds from);
@@ -38,7 +29,7 @@ public:
     /// One that was listed just now. Unless a record has told of it, it was there all along.
     void add_generated(const Symbol& symbol);
     /// Records were lost in this period, so all that was known ends with its beginning.
-    void restart_generated(Period lost);
+    void restart_generated(TimeRange lost);
 
     /// Where the candidates disagree, the answer is that the code changed.
     Answer at(uint64_t address, Nanoseconds time);
@@ -49,7 +40,7 @@ public:
 private:
     struct Stay {
         ImageInfo image;
-        Period period;
+        TimeRange period;
     };
 
     Life begin_generated(const Symbol& symbol, Nanoseconds from);

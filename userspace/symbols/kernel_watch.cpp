@@ -176,7 +176,7 @@ KernelTimeline::Answer KernelWatch::at(uint64_t address, Nanoseconds time) {
         answer = timeline_.at(address, time);
     }
     if (answer.image == nullptr) {
-        answer.valid.until = std::min(answer.valid.until, modules_read_at_);
+        answer.valid.end = std::min(answer.valid.end, modules_read_at_);
     }
     return answer;
 }

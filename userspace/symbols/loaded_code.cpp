@@ -3,11 +3,9 @@
 // each kind of code has a rule of its own for where a function must have ended.
 #include "symbols/loaded_code.h"
 
+#include <bpf/bpf.h>
 #include <fmt/format.h>
-#include <linux/bpf.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -48,28 +46,17 @@ uint64_t address_in(std::string_view word) {
 // The size of each function of each BPF program, by address. It takes CAP_SYS_ADMIN.
 std::unordered_map<uint64_t, uint64_t> bpf_function_sizes() {
     constexpr uint32_t kMostFunctions = 256;  // BPF_MAX_SUBPROGS
-    const auto call = [](bpf_cmd command, bpf_attr& attr) {
-        return static_cast<int>(::syscall(SYS_bpf, command, &attr, sizeof attr));
-    };
-    const auto zeroed = [] {
-        return load<bpf_attr>(std::array<std::byte, sizeof(bpf_attr)>().data());
-    };
     std::unordered_map<uint64_t, uint64_t> sizes;
-    for (bpf_attr next = zeroed(); call(BPF_PROG_GET_NEXT_ID, next) == 0;
-         next.start_id = next.next_id) {
-        bpf_attr by_id = zeroed();
-        by_id.prog_id = next.next_id;
-        const Fd program(call(BPF_PROG_GET_FD_BY_ID, by_id));
+    for (uint32_t id = 0; bpf_prog_get_next_id(id, &id) == 0;) {
+        const Fd program(bpf_prog_get_fd_by_id(id));
         std::array<uint64_t, kMostFunctions> starts{};
         std::array<uint32_t, kMostFunctions> lengths{};
         bpf_prog_info info{};
         info.nr_jited_ksyms = info.nr_jited_func_lens = kMostFunctions;
         info.jited_ksyms = reinterpret_cast<uintptr_t>(starts.data());
         info.jited_func_lens = reinterpret_cast<uintptr_t>(lengths.data());
-        bpf_attr query = zeroed();
-        query.info = {static_cast<uint32_t>(program.get()), sizeof info,
-                      reinterpret_cast<uintptr_t>(&info)};
-        if (program && call(BPF_OBJ_GET_INFO_BY_FD, query) == 0) {
+        uint32_t size = sizeof info;
+        if (program && bpf_obj_get_info_by_fd(program.get(), &info, &size) == 0) {
             for (size_t i = 0; i < kMostFunctions && starts.at(i) != 0; i++) {
                 sizes[starts.at(i)] = lengths.at(i);
             }

@@ -11,10 +11,6 @@
 namespace dcprof::symbols {
 namespace {
 
-std::unique_ptr<binary::Functions> functions_of(const std::shared_ptr<binary::ElfFile>& file) {
-    return std::make_unique<binary::Functions>(file, nullptr, [] { return Bytes{}; });
-}
-
 // "/lib/modules/6.1/snd-pcm.ko.xz" is "[snd_pcm]".
 std::string module_name(std::string_view path) {
     if (path.starts_with('[')) {
@@ -136,7 +132,7 @@ bool RecordedKernel::use_vmlinux() {
     }
     kernel_->image.build_id = file->build_id();
     kernel_->place(mapped_.symbol_address + start - reference, end - start);
-    kernel_->vmlinux = functions_of(file);
+    kernel_->vmlinux = std::make_unique<binary::Functions>(file);
     kernel_->linked_start = start;
     return true;
 }
@@ -196,7 +192,7 @@ void RecordedKernel::find_symbols(Module& module) {
     module.image->problem = found.file ? Unnamed::no_symbol : Unnamed::file_missing;
     if (found.file && begins_with_text(*found.file)) {
         finder_.store().keep(found);
-        module.file = functions_of(found.file);
+        module.file.emplace(found.file);
         module.image->segments = {{mapped.start, mapped.size, 0}};
     }
 }

@@ -58,7 +58,7 @@ private:
         Mapped mapped;
         std::optional<ImageInfo> image;
         SymbolRanges running;
-        std::unique_ptr<binary::Functions> file;
+        std::optional<binary::Functions> file;
     };
 
     bool use_text(KernelText text);
