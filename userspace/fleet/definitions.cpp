@@ -77,13 +77,6 @@ void Definitions::fetch_tasks() {
     }
 }
 
-void Definitions::want_stack(uint64_t callers, uint64_t leaf) {
-    if (callers != 0) {
-        stacks_[callers];
-    }
-    frames_.try_emplace(leaf, frames_.size());
-}
-
 void Definitions::enter_frame(FrameRow& row) {
     const ImageId image = images_[row.image];
     const size_t depth =
@@ -157,12 +150,34 @@ void Definitions::fetch_code() {
     }
 }
 
-StackId Definitions::stack(uint64_t callers, uint64_t leaf) {
-    StackId below = callers == 0 ? kEmptyStack : stacks_.at(callers);
-    if (callers != 0 && below == kEmptyStack) {
-        below = catalog_.intern(Stack{kEmptyStack, kNoLocation});
+size_t Definitions::define(std::vector<StackSum>& sums, bool has_whole_stacks) {
+    for (const StackSum& sum : sums) {
+        tasks_[sum.task];
     }
-    return catalog_.intern(Stack{below, locations_[frames_.at(leaf)]});
+    fetch_tasks();
+    stacks_.reserve(has_whole_stacks ? sums.size() : 0);
+    // All stacks of an idle thread's task are idle, or all are interrupts, so any tells which.
+    const auto has_callers = [&](const StackSum& sum) {
+        return sum.callers != 0 && (has_whole_stacks || tasks_.at(sum.task).is_idle_thread);
+    };
+    for (const StackSum& sum : sums) {
+        if (has_callers(sum)) {
+            stacks_[sum.callers];
+        }
+        frames_.try_emplace(sum.leaf, frames_.size());
+    }
+    fetch_code();
+    for (StackSum& sum : sums) {
+        StackId below = has_callers(sum) ? stacks_.at(sum.callers) : kEmptyStack;
+        if (below == kEmptyStack && has_callers(sum)) {
+            below = catalog_.intern(Stack{kEmptyStack, kNoLocation});
+        }
+        const StoredTask& task = tasks_.at(sum.task);
+        sum.period = task.period;
+        sum.key = task.key;
+        sum.key.stack = catalog_.intern(Stack{below, locations_[frames_.at(sum.leaf)]});
+    }
+    return missing_;
 }
 
 }  // namespace dcprof::fleet

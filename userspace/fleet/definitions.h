@@ -9,11 +9,16 @@
 
 namespace dcprof::fleet {
 
-/// A row of `tasks`, as the catalog has it.
-struct StoredTask {
-    analysis::BucketKey key;  ///< Without a stack.
-    uint64_t period = 0;
-    bool is_idle_thread = false;
+struct StackSum {
+    uint64_t task = 0;
+    uint64_t callers = 0;
+    uint64_t leaf = 0;
+    uint64_t samples = 0;
+    uint64_t extra_period = 0;
+    analysis::BucketKey key;
+    uint64_t period = 0;  ///< Of its task.
+
+    auto hashes() const { return std::tie(callers, leaf, task); }
 };
 
 class Definitions {
@@ -22,19 +27,17 @@ public:
     Definitions(ClickHouse& store, std::string days, analysis::Profile& profile)
         : store_(store), days_(std::move(days)), profile_(profile), catalog_(profile.catalog()) {}
 
-    // Name all that are needed and fetch them, first the tasks and then the code.
-    void want_task(uint64_t hash) { tasks_[hash]; }
-    void fetch_tasks();
-    void expect_stacks(size_t count) { stacks_.reserve(count); }
-    void want_stack(uint64_t callers, uint64_t leaf);
-    void fetch_code();
-
-    const StoredTask& task(uint64_t hash) const { return tasks_.at(hash); }
-    StackId stack(uint64_t callers, uint64_t leaf);
-    /// How many stacks and frames the store did not have. They are unknown, with a reason.
-    size_t missing() const { return missing_; }
+    /// Gives each sum its key and its period. Returns how many stacks, frames and images the store
+    /// did not have. They are unknown, with a reason.
+    size_t define(std::vector<StackSum>& sums, bool has_whole_stacks);
 
 private:
+    /// A row of `tasks`, as the catalog has it.
+    struct StoredTask {
+        analysis::BucketKey key;  ///< Without a stack.
+        uint64_t period = 0;
+        bool is_idle_thread = false;
+    };
     /// Stacks before their frames are known. Node 0 is the empty stack.
     struct StackNodes {
         struct Node {
@@ -48,8 +51,10 @@ private:
     template <typename Map>
     RowsIn fetch(const TableSchema& table, const Map& wanted, std::string_view order = "");
     void fetch_images();
+    void fetch_tasks();
     StackNodes fetch_stacks();
     void fetch_frames();
+    void fetch_code();
     void enter_frame(FrameRow& row);
 
     ClickHouse& store_;

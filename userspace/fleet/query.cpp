@@ -12,7 +12,6 @@
 #include "analysis/idle.h"
 #include "base/calendar.h"
 #include "base/text.h"
-#include "fleet/definitions.h"
 
 namespace dcprof::fleet {
 namespace {
@@ -23,33 +22,12 @@ using analysis::BucketKey;
 /// The engine sends nothing until it has the whole answer.
 constexpr Nanoseconds kQueryTimeout = 600 * kSecond;
 
-struct StackSum {
-    uint64_t task = 0;
-    uint64_t callers = 0;
-    uint64_t leaf = 0;
-    uint64_t samples = 0;
-    uint64_t extra_period = 0;
-    BucketKey key;
-
-    auto hashes() const { return std::tie(callers, leaf, task); }
-};
-
-/// Sources that the command does not tell apart.
-struct SourceGroup {
-    Labels labels;
-    std::string cgroup;
-    std::string run;
-
-    auto operator<=>(const SourceGroup&) const = default;
-};
-
-/// The stacks of one task that the command does not tell apart, and the first of them.
-struct Cell {
-    BucketKey key;
-    uint64_t period = 0;
-};
-
-void refuse_what_is_not_stored(const analysis::Profile::Settings& settings, const Detail& detail) {
+/// Returns the address, unless something is asked for that it does not have.
+const Address& readable(const Address& address, const analysis::Profile::Settings& settings,
+                        const Detail& detail) {
+    if (address.kind != Address::Kind::clickhouse) {
+        fail_usage("an OTLP receiver cannot be read; ask the service behind it");
+    }
     const analysis::Filter& filter = settings.filter;
     if (detail.threads || !filter.pids.empty() || !filter.tids.empty()) {
         fail(
@@ -71,6 +49,7 @@ void refuse_what_is_not_stored(const analysis::Profile::Settings& settings, cons
         fail_usage("a store has sums for each {0} s; give --step a multiple of {0}s",
                    kInterval / kSecond);
     }
+    return address;
 }
 
 std::string interval_in_sql() {
@@ -80,55 +59,7 @@ std::string interval_in_sql() {
 
 }  // namespace
 
-class Query::State {
-public:
-    State(const Address& address, Detail detail, analysis::Profile& profile, Notices& notices)
-        : store_(address, kQueryTimeout),
-          detail_(std::move(detail)),
-          profile_(profile),
-          catalog_(profile.catalog()),
-          filter_(profile.filter()),
-          notices_(notices) {}
-
-    void read();
-    void divide();
-
-private:
-    void widen_times();
-    void choose_pushes();
-    void take_totals(PushDetails details);
-    void choose_sources();
-    std::string selection() const;
-    /// What tells the sums apart, as one hash. The engine is slower with several columns.
-    std::string_view key_in_sql() const {
-        return has_whole_stacks_ ? "bitXor(bitXor(task, leaf), callers)" : "bitXor(task, leaf)";
-    }
-    std::vector<const SentTable*> tables_of_selection() const;
-    void read_sums();
-    std::vector<Cell> make_cells(SentTable& members);
-
-    ClickHouse store_;
-    Detail detail_;
-    analysis::Profile& profile_;
-    Catalog& catalog_;
-    analysis::Filter& filter_;
-    Notices& notices_;
-
-    SentTable pushes_{"chosen_pushes", "id UInt64"};
-    uint64_t pushed_samples_ = 0;
-    std::string days_;
-    bool selects_sources_ = false;
-    SentTable sources_{"chosen_sources", "id UInt64"};
-    SentTable group_members_{"members", "sender UInt64, club UInt32"};
-    std::vector<SourceGroup> groups_;  ///< Empty unless sources are told apart.
-    bool has_waits_ = false;
-    bool has_runtimes_ = false;
-    bool has_whole_stacks_ = false;
-    std::optional<Definitions> definitions_;
-    std::vector<StackSum> sums_;
-};
-
-void Query::State::widen_times() {
+void Query::widen_times() {
     TimeRange& times = filter_.wall_clock;
     times.begin -= times.begin % kInterval;
     if (times.end != TimeRange{}.end) {
@@ -136,7 +67,7 @@ void Query::State::widen_times() {
     }
 }
 
-void Query::State::take_totals(PushDetails details) {
+void Query::take_totals(PushDetails details) {
     if (!details.events.empty() &&
         std::ranges::count(catalog_.sessions(), details.session.backend, &Session::backend) == 0) {
         details.session.separates_cpus = details.session.separates_threads = false;
@@ -169,7 +100,7 @@ void Query::State::take_totals(PushDetails details) {
 }
 
 /// All later queries keep to these, so they agree whatever is pushed meanwhile.
-void Query::State::choose_pushes() {
+void Query::choose_pushes() {
     const TimeRange times = filter_.wall_clock;
     const Day first_kept = read_settings(store_).first_day();
     RowsIn rows = store_.select(fmt::format(
@@ -212,7 +143,7 @@ void Query::State::choose_pushes() {
 }
 
 /// The engine gives each distinct set of the values that matter, and the filter judges those.
-void Query::State::choose_sources() {
+void Query::choose_sources() {
     const bool by_run = profile_.settings().by_run;
     const bool by_host = by_run && filter_.wall_clock != TimeRange{};
     selects_sources_ = !filter_.labels.empty() || !filter_.cgroups.empty();
@@ -265,7 +196,7 @@ void Query::State::choose_sources() {
     filter_.cgroups = {};
 }
 
-std::string Query::State::selection() const {
+std::string Query::selection() const {
     std::string text =
         fmt::format("{} AND bitShiftRight(slice, {}) IN chosen_pushes", days_, kIntervalBits);
     if (const TimeRange times = filter_.wall_clock; times != TimeRange{}) {
@@ -278,11 +209,11 @@ std::string Query::State::selection() const {
     return text + (selects_sources_ ? " AND source IN chosen_sources" : "");
 }
 
-std::vector<const SentTable*> Query::State::tables_of_selection() const {
+std::vector<const SentTable*> Query::tables_of_selection() const {
     return selects_sources_ ? std::vector{&pushes_, &sources_} : std::vector{&pushes_};
 }
 
-void Query::State::read_sums() {
+void Query::read_sums() {
     // Waits and a runtime's machinery count for a function that only their stacks tell.
     has_whole_stacks_ = detail_.code == Detail::Code::stacks || has_waits_ ||
                         (has_runtimes_ && !profile_.settings().internals) ||
@@ -307,15 +238,20 @@ void Query::State::read_sums() {
     std::ranges::sort(sums_, {}, &StackSum::hashes);
 }
 
-void Query::State::read() {
+Query::Query(const Address& address, Detail detail, analysis::Profile& profile, Notices& notices)
+    : store_(readable(address, profile.settings(), detail), kQueryTimeout),
+      detail_(std::move(detail)),
+      profile_(profile),
+      catalog_(profile.catalog()),
+      filter_(profile.filter()) {
     const TimeRange asked = filter_.wall_clock;
     widen_times();
     choose_pushes();
     const analysis::Span span = profile_.span();
     if (span.begin < asked.begin || span.end > asked.end) {
-        notices_.notice(fmt::format("a store has sums for each {} s, so this is from {} to {}",
-                                    kInterval / kSecond, format_moment(span.begin),
-                                    format_moment(span.end)));
+        notices.notice(fmt::format("a store has sums for each {} s, so this is from {} to {}",
+                                   kInterval / kSecond, format_moment(span.begin),
+                                   format_moment(span.end)));
     }
     choose_sources();
     if (selects_sources_ && sources_.rows.bytes().empty()) {
@@ -323,28 +259,10 @@ void Query::State::read() {
     }
     read_sums();
 
-    Definitions& definitions = definitions_.emplace(store_, days_, profile_);
-    for (const StackSum& sum : sums_) {
-        definitions.want_task(sum.task);
-    }
-    definitions.fetch_tasks();
-    // All stacks of one such task are idle, or all are interrupts, so any of them tells which.
-    const auto callers_of = [&](const StackSum& sum) {
-        return has_whole_stacks_ || definitions.task(sum.task).is_idle_thread ? sum.callers : 0;
-    };
-    definitions.expect_stacks(has_whole_stacks_ ? sums_.size() : 0);
-    for (const StackSum& sum : sums_) {
-        definitions.want_stack(callers_of(sum), sum.leaf);
-    }
-    definitions.fetch_code();
-    for (StackSum& sum : sums_) {
-        sum.key = definitions.task(sum.task).key;
-        sum.key.stack = definitions.stack(callers_of(sum), sum.leaf);
-    }
+    const size_t missing = Definitions(store_, days_, profile_).define(sums_, has_whole_stacks_);
     uint64_t samples = 0;
     for (const StackSum& sum : sums_) {
-        const uint64_t period = sum.samples * definitions.task(sum.task).period + sum.extra_period;
-        profile_.add_sum({sum.key, {period, sum.samples}});
+        profile_.add_sum({sum.key, {sum.samples * sum.period + sum.extra_period, sum.samples}});
         samples += sum.samples;
     }
 
@@ -352,13 +270,13 @@ void Query::State::read() {
         fail("{} has {} of the {} samples that it took; push the files again, or select a time",
              store_.address().url, samples, pushed_samples_);
     }
-    if (definitions.missing() > 0) {
-        notices_.warning(fmt::format("{} has lost {} stacks, frames or images, which are unknown",
-                                     store_.address().url, definitions.missing()));
+    if (missing > 0) {
+        notices.warning(fmt::format("{} has lost {} stacks, frames or images, which are unknown",
+                                    store_.address().url, missing));
     }
 }
 
-std::vector<Cell> Query::State::make_cells(SentTable& members) {
+std::vector<Query::Cell> Query::make_cells(SentTable& members) {
     analysis::Functions& functions = profile_.functions();
     analysis::BucketFilter filter(profile_);
     analysis::IdleSamples idle(catalog_, functions);
@@ -393,14 +311,14 @@ std::vector<Cell> Query::State::make_cells(SentTable& members) {
             index_of(catalog_[leaf].image) << 8 | static_cast<uint64_t>(catalog_.why_unnamed(leaf));
         const auto [number, is_new] = numbers.try_emplace({sum.task, place, image}, cells.size());
         if (is_new) {
-            cells.push_back({key, definitions_.value().task(sum.task).period});
+            cells.push_back({key, sum.period});
         }
         members.rows(sum.task ^ sum.leaf ^ (has_whole_stacks_ ? sum.callers : 0), number->second);
     }
     return cells;
 }
 
-void Query::State::divide() {
+void Query::divide() {
     const Nanoseconds length = profile_.settings().step;
     if ((groups_.empty() && length == 0) || profile_.buckets().empty()) {
         return;
@@ -461,21 +379,6 @@ void Query::State::divide() {
              store_.address().url);
     }
     profile_.replace_buckets(std::move(buckets));
-}
-
-Query::Query(const Address& address, Detail detail, analysis::Profile& profile, Notices& notices) {
-    if (address.kind != Address::Kind::clickhouse) {
-        fail_usage("an OTLP receiver cannot be read; ask the service behind it");
-    }
-    refuse_what_is_not_stored(profile.settings(), detail);
-    state_ = std::make_unique<State>(address, std::move(detail), profile, notices);
-    state_->read();
-}
-
-Query::~Query() = default;
-
-void Query::divide() {
-    state_->divide();
 }
 
 }  // namespace dcprof::fleet

@@ -3,10 +3,7 @@
 // back as the command is going to show.
 #pragma once
 
-#include <memory>
-
-#include "analysis/profile.h"
-#include "fleet/address.h"
+#include "fleet/definitions.h"
 
 namespace dcprof::fleet {
 
@@ -25,14 +22,56 @@ public:
     /// Feeds the profile with the sums of all selected hosts together. Asking for what a store does
     /// not have is an Error.
     Query(const Address& address, Detail detail, analysis::Profile& profile, Notices& notices);
-    ~Query();
 
     /// Once the profile is finished: divides what has passed its filter by label, run and time.
     void divide();
 
 private:
-    class State;
-    std::unique_ptr<State> state_;
+    /// Sources that the command does not tell apart.
+    struct SourceGroup {
+        Labels labels;
+        std::string cgroup;
+        std::string run;
+
+        auto operator<=>(const SourceGroup&) const = default;
+    };
+
+    /// The stacks of one task that the command does not tell apart, and the first of them.
+    struct Cell {
+        analysis::BucketKey key;
+        uint64_t period = 0;
+    };
+
+    void widen_times();
+    void choose_pushes();
+    void take_totals(PushDetails details);
+    void choose_sources();
+    std::string selection() const;
+    /// What tells the sums apart, as one hash. The engine is slower with several columns.
+    std::string_view key_in_sql() const {
+        return has_whole_stacks_ ? "bitXor(bitXor(task, leaf), callers)" : "bitXor(task, leaf)";
+    }
+    std::vector<const SentTable*> tables_of_selection() const;
+    void read_sums();
+    std::vector<Cell> make_cells(SentTable& members);
+
+    ClickHouse store_;
+    Detail detail_;
+    analysis::Profile& profile_;
+    Catalog& catalog_;
+    analysis::Filter& filter_;
+
+    SentTable pushes_{"chosen_pushes", "id UInt64"};
+    uint64_t pushed_samples_ = 0;
+    std::string days_;
+    bool selects_sources_ = false;
+    SentTable sources_{"chosen_sources", "id UInt64"};
+    SentTable group_members_{"members", "sender UInt64, club UInt32"};
+    std::vector<SourceGroup> groups_;  ///< Empty unless sources are told apart.
+    bool has_waits_ = false;
+    bool has_runtimes_ = false;
+    bool has_whole_stacks_ = false;
+    std::vector<StackSum> sums_;
 };
 
 }  // namespace dcprof::fleet
