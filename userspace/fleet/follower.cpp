@@ -2,10 +2,8 @@
 // Waiting for the recorder's next file, and what a waiting process must not hold.
 #include "fleet/follower.h"
 
-#include <fmt/format.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -13,6 +11,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "process/proc_maps.h"
 
 namespace dcprof::fleet {
 namespace {
@@ -21,14 +20,13 @@ namespace {
 constexpr Nanoseconds kLongestStay = 1800 * kSecond;
 constexpr uint64_t kMostMemoryKept = 64 * kMiB;
 
-/// As "MAJOR:MINOR", without that of files in memory.
-std::set<std::string> mapped_devices() {
-    const std::string maps = read_text_file("/proc/self/maps").value_or("");
-    std::set<std::string> devices;
-    for (const std::string_view line : split(maps, '\n')) {
-        const std::vector<std::string_view> words = split(line, ' ');
-        if (words.size() > 5 && words[5] != "/memfd:dcprof-image" && words[5] != "/dev/zero") {
-            devices.emplace(words[3]);
+/// Without that of files in memory.
+std::set<dev_t> mapped_devices() {
+    std::set<dev_t> devices;
+    for (const process::ProcMapping& entry :
+         process::parse_all_maps(read_text_file("/proc/self/maps").value_or(""))) {
+        if (entry.mapping.kind == CodeKind::file && entry.path != "/memfd:dcprof-image") {
+            devices.insert(entry.device);
         }
     }
     return devices;
@@ -58,8 +56,7 @@ Follower::Follower(int recorder, const std::string& folder)
     ::prctl(PR_SET_PDEATHSIG, SIGTERM, 0, 0, 0);
     ::prctl(PR_SET_NAME, "dcprof-push", 0, 0, 0);  // Else "exe".
     if (struct stat status{}; ::stat(folder.c_str(), &status) == 0) {
-        own_devices_.insert(
-            fmt::format("{:02x}:{:02x}", major(status.st_dev), minor(status.st_dev)));
+        own_devices_.insert(status.st_dev);
     }
 }
 

@@ -28,7 +28,7 @@ private:
     int recorder_;
     sigset_t signals_{};
     Nanoseconds started_;
-    std::set<std::string> own_devices_;  ///< Of the program and the folder.
+    std::set<dev_t> own_devices_;  ///< Of the program and the folder.
 };
 
 }  // namespace dcprof::fleet

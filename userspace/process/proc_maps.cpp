@@ -39,6 +39,21 @@ CodeKind kind_of(const ProcMapping& entry) {
     return anonymous ? CodeKind::anonymous : CodeKind::file;
 }
 
+/// stat gives a subvolume's device, and an overlay's numbers where a mapping may have those of the
+/// layer. So this maps the file, and asks the kernel what it calls that mapping.
+bool maps_alike(const Fd& file, const ProcMapping& mapped) {
+    const MemoryMap own(file.get(), 0, 1, PROT_READ, MAP_PRIVATE);
+    const std::string text = own ? read_text_file("/proc/self/maps").value_or("") : "";
+    for (const ProcMapping& entry : parse_all_maps(text)) {
+        if (entry.mapping.start == reinterpret_cast<uintptr_t>(own.data())) {
+            return entry.device == mapped.device && entry.inode == mapped.inode;
+        }
+    }
+    return false;
+}
+
+}  // namespace
+
 std::vector<ProcMapping> parse_all_maps(std::string_view text) {
     constexpr std::string_view kDeleted = " (deleted)";
     std::vector<ProcMapping> entries;
@@ -64,21 +79,6 @@ std::vector<ProcMapping> parse_all_maps(std::string_view text) {
     }
     return entries;
 }
-
-/// stat gives a subvolume's device, and an overlay's numbers where a mapping may have those of the
-/// layer. So this maps the file, and asks the kernel what it calls that mapping.
-bool maps_alike(const Fd& file, const ProcMapping& mapped) {
-    const MemoryMap own(file.get(), 0, 1, PROT_READ, MAP_PRIVATE);
-    const std::string text = own ? read_text_file("/proc/self/maps").value_or("") : "";
-    for (const ProcMapping& entry : parse_all_maps(text)) {
-        if (entry.mapping.start == reinterpret_cast<uintptr_t>(own.data())) {
-            return entry.device == mapped.device && entry.inode == mapped.inode;
-        }
-    }
-    return false;
-}
-
-}  // namespace
 
 std::vector<ProcMapping> parse_maps(std::string_view text) {
     std::vector<ProcMapping> entries = parse_all_maps(text);

@@ -23,7 +23,8 @@ struct ProcMapping {
     uint64_t header = 0;  ///< Where the file's first bytes are mapped; 0 if not known.
 };
 
-/// The executable ones among the lines of /proc/PID/maps, in its order.
+/// The lines of /proc/PID/maps, in its order: all, or the executable ones.
+std::vector<ProcMapping> parse_all_maps(std::string_view text);
 std::vector<ProcMapping> parse_maps(std::string_view text);
 
 /// Nothing, with errno set, if they cannot be read. A process whose first thread has exited
