@@ -10,8 +10,6 @@
 
 int main() {
     using namespace dcprof;
-    const auto disassembler =
-        analysis::Disassembler::make(Architecture::x86_64, analysis::Syntax::att);
     uint64_t same = 0;
     for (std::string line; std::getline(std::cin, line);) {
         const std::vector<std::string_view> fields = split(line, '\t');
@@ -25,7 +23,8 @@ int main() {
         const uint64_t address =
             parse_unsigned(trim(fields[0].substr(0, fields[0].find(':'))), 16).value_or(0);
         const std::string_view theirs = trim(fields[2].substr(0, fields[2].find(" <")));
-        const std::string ours = disassembler->decode(code, address).text;
+        const std::string ours =
+            analysis::disassemble(Architecture::x86_64, analysis::Syntax::att, code, address).text;
         if (ours == theirs) {
             same++;
         } else {

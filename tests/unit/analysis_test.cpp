@@ -2,7 +2,6 @@
 // Profiles of made-up samples: idle time, clocks, waits, advice, runtimes' names and noise.
 #include <random>
 
-#include "analysis/advice.h"
 #include "analysis/noise.h"
 #include "analysis/runtime_names.h"
 #include "analysis/trust.h"

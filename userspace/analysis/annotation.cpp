@@ -75,13 +75,14 @@ std::vector<Instruction> annotate_code(Profile& profile, const ReportRow& functi
     Functions& functions = profile.functions();
     const Function& symbol = functions[function.place.function];
     const ImageInfo& image = profile.catalog()[function.image];
-    const auto disassembler =
-        Disassembler::make(functions.file_of(function.image).architecture, syntax);
+    const Architecture architecture = functions.file_of(function.image).architecture;
     const auto code_at = [&](std::optional<Offset> offset, uint64_t size) {
-        return disassembler && offset ? functions.code(function.image, *offset, size) : Bytes{};
+        return can_disassemble(architecture) && offset
+                   ? functions.code(function.image, *offset, size)
+                   : Bytes{};
     };
     const auto decode = [&](Bytes code, Instruction& instruction) {
-        const Decoded decoded = disassembler->decode(code, instruction.address);
+        const Decoded decoded = disassemble(architecture, syntax, code, instruction.address);
         instruction.text = decoded.text;
         // A module's calls are not yet relocated in its file, so they lead nowhere.
         if (decoded.target && image.kind != ImageKind::kernel_module) {

@@ -2,7 +2,6 @@
 // Machine code as text: x86 by Zydis, which knows AVX-512, and arm64 by Capstone.
 #pragma once
 
-#include <memory>
 #include <optional>
 #include <string>
 
@@ -20,14 +19,12 @@ struct Decoded {
     std::optional<uint64_t> target;  ///< Of a direct call or jump.
 };
 
-class Disassembler {
-public:
-    /// Null for an architecture that it does not know.
-    static std::unique_ptr<Disassembler> make(Architecture architecture, Syntax syntax);
-    virtual ~Disassembler() = default;
+inline bool can_disassemble(Architecture architecture) {
+    return architecture == Architecture::x86_64 || architecture == Architecture::i386 ||
+           architecture == Architecture::arm64;
+}
 
-    /// The first instruction of `code`, which is not empty and lies at `address`.
-    virtual Decoded decode(Bytes code, uint64_t address) = 0;
-};
+/// The first instruction of `code`, which is not empty and lies at `address`. For one thread.
+Decoded disassemble(Architecture architecture, Syntax syntax, Bytes code, uint64_t address);
 
 }  // namespace dcprof::analysis

@@ -3,11 +3,16 @@
 // each address is looked up in the debug information once, and only when it is asked for.
 #pragma once
 
-#include <memory>
+#include <tsl/robin_map.h>
+
+#include <deque>
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "base/hash.h"
+#include "base/hash_index.h"
 #include "binary/demangle.h"
 #include "images/image_cache.h"
 #include "model/catalog.h"
@@ -61,12 +66,12 @@ struct MissingSource {
 class Functions {
 public:
     Functions(const Catalog& catalog, images::ImageCache& images, binary::Demangling demangling);
-    ~Functions();
+    Functions(Functions&&) = delete;
 
-    const Function& operator[](FunctionId id) const;
+    const Function& operator[](FunctionId id) const { return functions_[index_of(id)]; }
     /// The path; empty for kNoSourceFile.
-    const std::string& operator[](SourceFileId id) const;
-    size_t size() const;
+    const std::string& operator[](SourceFileId id) const { return files_[index_of(id)]; }
+    size_t size() const { return functions_.size(); }
 
     /// The symbol that covers the location.
     FunctionId at(LocationId location);
@@ -85,7 +90,7 @@ public:
     Place first_line(FunctionId function);
 
     /// A recording has an image of generated code for each process. From now on they are this one.
-    void show_generated_code_as(ImageId image);
+    void show_generated_code_as(ImageId image) { generated_code_ = image; }
     /// That, and kNoImage for all images that are not known.
     ImageId canonical(ImageId image) const;
     /// The base name, or a label such as "[vdso]".
@@ -102,8 +107,57 @@ public:
     std::vector<MissingSource> missing_sources() const;
 
 private:
-    struct State;
-    std::unique_ptr<State> state_;
+    /// The file of an image, looked for when it is first needed.
+    struct Binary {
+        images::FoundImage found;
+        bool source_wanted = false;
+        bool source_found = false;
+    };
+
+    using ImageOffset = std::pair<ImageId, Offset>;
+
+    struct ImageOffsetHash {
+        size_t operator()(ImageOffset key) const {
+            return hash_pair(key.second, index_of(key.first));
+        }
+    };
+
+    struct PlaceRange {
+        uint32_t first = 0;
+        uint32_t count = 0;
+    };
+
+    FunctionId add(Function function, uint64_t mark = 0);
+    FunctionId intern(ImageId image, const Symbol& symbol, bool inlined, uint64_t namesake = 0);
+    FunctionId intern_generated(ImageId image, const Symbol& symbol);
+    FunctionId intern_with_line(ImageId image, const Symbol& symbol, uint32_t column);
+    FunctionId unknown_in(ImageId image, Unnamed reason);
+    SourceFileId intern_file(const std::string& path);
+    Binary& binary_of(ImageId image);
+    std::optional<Offset> file_offset(ImageId image, Offset offset);
+    std::optional<Symbol> symbol_found_now(const Location& location);
+    void forget_renamed_locations();
+
+    const Catalog& catalog_;
+    images::ImageCache& images_;
+    binary::Demangling demangling_;
+
+    std::deque<Function> functions_;
+    std::deque<std::string> files_;
+    std::vector<uint64_t> marks_;  ///< By function: what tells it from others of its name.
+    HashIndex<FunctionId> function_ids_;
+    tsl::robin_map<std::string, SourceFileId> file_ids_;
+    std::map<ImageId, Binary> binaries_;
+    std::map<std::pair<ImageId, Unnamed>, FunctionId> unknown_functions_;
+    tsl::robin_map<ImageOffset, std::vector<images::SourceFrame>, ImageOffsetHash> learnt_sources_;
+    std::map<ImageId, bool> learnt_images_;  ///< Whether any of those that were used had lines.
+    ImageId generated_code_ = kNoImage;
+
+    std::vector<FunctionId> by_symbol_;
+    std::vector<FunctionId> by_location_;
+    std::vector<PlaceRange> ranges_;  ///< By location, into `places_`.
+    std::vector<Place> places_;
+    size_t late_names_seen_ = 0;
 };
 
 }  // namespace dcprof::analysis

@@ -17,4 +17,9 @@ LocationId own_location(const Catalog& catalog, Functions& functions, StackId st
 /// Of a location's places, the innermost that is not inlined from those or from a system header.
 const Place& own_place(const Functions& functions, std::span<const Place> places);
 
+/// Takes a runtime's own machinery out of stacks, so that its samples count for the function of the
+/// program that it was carrying out. For each stack it gives the one that is left of it, which it
+/// adds to the catalog. Empty if the catalog has no function of a runtime's language.
+std::vector<StackId> without_machinery(Catalog& catalog, Functions& functions);
+
 }  // namespace dcprof::analysis

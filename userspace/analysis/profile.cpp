@@ -11,7 +11,6 @@
 #include "analysis/bucket_filter.h"
 #include "analysis/function_search.h"
 #include "analysis/idle.h"
-#include "analysis/machinery.h"
 #include "analysis/own_code.h"
 #include "base/error.h"
 #include "base/hash.h"

@@ -62,6 +62,9 @@ struct Trust {
 /// has no debug information is listed only if `lines_wanted`.
 Trust assess(Profile& profile, bool lines_wanted = false);
 
+/// What to do about samples without a name. Empty where no step would help.
+std::string advice_for(const Catalog& catalog, ImageId id, Unnamed reason);
+
 struct TrustLine {
     std::string text;  ///< May hold untrusted names.
     bool is_warning = false;
