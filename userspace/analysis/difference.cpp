@@ -3,13 +3,9 @@
 #include "analysis/difference.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <map>
-#include <set>
 #include <tuple>
 
-#include "analysis/noise.h"
 #include "analysis/trust.h"
 #include "base/error.h"
 #include "base/text.h"

@@ -6,8 +6,6 @@
 
 #include <fnmatch.h>
 
-#include <algorithm>
-
 #include "analysis/functions.h"
 #include "analysis/short_name.h"
 #include "base/text.h"

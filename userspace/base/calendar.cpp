@@ -6,7 +6,6 @@
 #include <array>
 #include <cctype>
 #include <ctime>
-#include <optional>
 
 #include "base/error.h"
 #include "base/text.h"

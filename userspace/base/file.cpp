@@ -3,7 +3,6 @@
 #include "base/file.h"
 
 #include <dirent.h>
-#include <fcntl.h>
 #include <linux/fs.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -150,7 +149,8 @@ std::optional<uint64_t> number_after(const std::string& path, std::string_view k
     const std::string text = read_text_file(path).value_or("");
     for (const std::string_view line : split(text, '\n')) {
         if (line.starts_with(key)) {
-            return parse_unsigned(trim(line.substr(key.size())));
+            const std::string_view value = trim(line.substr(key.size()));
+            return parse_unsigned(value.substr(0, value.find(' ')));
         }
     }
     return std::nullopt;

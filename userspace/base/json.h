@@ -4,9 +4,7 @@
 
 #include <rapidjson/writer.h>
 
-#include <cmath>
 #include <optional>
-#include <string>
 #include <type_traits>
 #include <utility>
 

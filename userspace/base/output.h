@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 
 #include <functional>
-#include <iterator>
 #include <string>
 #include <string_view>
 

@@ -2,8 +2,6 @@
 // Untrusted text as a value in XML, CSV and the shell.
 #include "base/quoting.h"
 
-#include <algorithm>
-
 #include "base/text.h"
 
 namespace dcprof {

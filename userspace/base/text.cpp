@@ -2,6 +2,8 @@
 // Taking text apart, and making untrusted text safe to show.
 #include "base/text.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cctype>
 #include <charconv>
@@ -93,14 +95,7 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 }
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator) {
-    std::string text;
-    for (const std::string& part : parts) {
-        if (&part != parts.data()) {
-            text += separator;
-        }
-        text += part;
-    }
-    return text;
+    return fmt::format("{}", fmt::join(parts, separator));
 }
 
 std::string to_hex(Bytes bytes) {

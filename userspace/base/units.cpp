@@ -2,11 +2,9 @@
 // Times, sizes and counts, as people type and read them.
 #include "base/units.h"
 
-#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
-#include <ctime>
 #include <optional>
 #include <span>
 

@@ -11,9 +11,7 @@
 
 #include "base/file.h"
 #include "base/notices.h"
-#include "base/units.h"
 #include "binary/decompress.h"
-#include "binary/file_parts.h"
 
 namespace dcprof::binary {
 

@@ -11,7 +11,6 @@
 #include <cerrno>
 
 #include "base/error.h"
-#include "base/text.h"
 
 namespace dcprof::binary {
 namespace {

@@ -4,7 +4,6 @@
 
 #include <gelf.h>
 #include <linux/magic.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -13,7 +12,6 @@
 #include <map>
 
 #include "base/text.h"
-#include "base/units.h"
 #include "binary/debug_link.h"
 #include "binary/file_parts.h"
 

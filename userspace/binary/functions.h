@@ -8,10 +8,17 @@
 #include <vector>
 
 #include "binary/fdes.h"
-#include "binary/plt.h"
 #include "binary/symbol_table.h"
 
 namespace dcprof::binary {
+
+/// Through such stubs a program calls into libraries. No symbol table names them.
+struct PltStub {
+    uint64_t start = 0;  ///< An ELF address.
+    uint64_t size = 0;
+    std::string_view target;  ///< Empty if `resolver` picks the target at load time.
+    uint64_t resolver = 0;
+};
 
 class Functions {
 public:

@@ -3,7 +3,6 @@
 #include <Zydis/Zydis.h>
 
 #include <span>
-#include <utility>
 
 #include "binary/instruction.h"
 

@@ -10,7 +10,6 @@
 #include <cerrno>
 
 #include "base/file.h"
-#include "base/text.h"
 #include "process/proc_maps.h"
 
 namespace dcprof::fleet {
@@ -34,15 +33,8 @@ std::set<dev_t> mapped_devices() {
 
 /// In bytes, without the pages of files on a disk.
 uint64_t own_memory() {
-    const std::string status = read_text_file("/proc/self/status").value_or("");
-    uint64_t bytes = 0;
-    for (const std::string_view line : split(status, '\n')) {
-        if (line.starts_with("RssAnon:") || line.starts_with("RssShmem:")) {
-            const std::string_view amount = trim(line.substr(line.find(':') + 1));
-            bytes += parse_unsigned(amount.substr(0, amount.find(' '))).value_or(0) * kKiB;
-        }
-    }
-    return bytes;
+    return kKiB * (number_after("/proc/self/status", "RssAnon:").value_or(0) +
+                   number_after("/proc/self/status", "RssShmem:").value_or(0));
 }
 
 }  // namespace

@@ -2,9 +2,7 @@
 // The files that a source has announced, and the images that they turn out to be.
 #pragma once
 
-#include <functional>
 #include <map>
-#include <memory>
 #include <unordered_map>
 
 #include "images/image_cache.h"

@@ -2,8 +2,6 @@
 // Answers questions about one image, loading each table when it is first needed.
 #include "images/image.h"
 
-#include <algorithm>
-
 #include "images/debug_info.h"
 
 namespace dcprof::images {
