@@ -47,7 +47,7 @@ FNR == 1 {
 	else if (used == "..")
 		complain("name " header " by its path from userspace/")
 	# Options of dcprof's own commands lead to these.
-	if (layer == "cli" && header ~ /^oprofile\/(programs|sessions|xml|gmon)\.h$/)
+	if (layer == "cli" && header == "oprofile/programs.h")
 		next
 	if ((used in may || used == "abi") && used != layer && !index(" " may[layer] " ", " " used " "))
 		complain(layer " may not include " header)

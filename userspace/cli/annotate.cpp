@@ -5,19 +5,21 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <filesystem>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/output_file.h"
-#include "cli/report_options.h"
 #include "cli/results.h"
-#include "cli/values.h"
+#include "cli/selection.h"
 #include "report/listing.h"
 #include "report/record.h"
 
 namespace dcprof::cli {
 namespace {
+
+using analysis::Syntax;
 
 constexpr uint32_t kUsualContext = 3;
 constexpr double kUsualThreshold = 0.5;
@@ -29,29 +31,18 @@ bool is_same_file(int fd, const std::string& path) {
            one.st_dev == other.st_dev && one.st_ino == other.st_ino;
 }
 
-/// The path comes from debug information, so none of its ".." may lead out of the folder.
-std::vector<std::string> names_below_folder(const std::string& path) {
-    std::vector<std::string> names;
-    for (const std::string_view part : split(path, '/')) {
-        if (part == ".." && !names.empty()) {
-            names.pop_back();
-        } else if (part != "." && part != "..") {
-            names.emplace_back(part);
-        }
-    }
-    return names;
-}
-
 /// Makes the folders on the way, and follows no link below `folder`. Does not empty the file.
-Fd create_below(const std::string& folder, const std::vector<std::string>& names) {
+Fd create_below(const std::string& folder, const std::string& path) {
+    const std::vector<std::string_view> names = split(path, '/');
     Fd here = open_output_folder(folder, 0777);
     for (size_t i = 0; here && i < names.size(); ++i) {
+        const std::string name(names[i]);
         const bool is_file = i + 1 == names.size();
-        if (!is_file && ::mkdirat(here.get(), names[i].c_str(), 0777) != 0 && errno != EEXIST) {
+        if (!is_file && ::mkdirat(here.get(), name.c_str(), 0777) != 0 && errno != EEXIST) {
             return {};
         }
         const int flags = is_file ? O_WRONLY | O_CREAT | O_NONBLOCK : O_PATH | O_DIRECTORY;
-        here = Fd(::openat(here.get(), names[i].c_str(), flags | O_NOFOLLOW | O_CLOEXEC, 0666));
+        here = Fd(::openat(here.get(), name.c_str(), flags | O_NOFOLLOW | O_CLOEXEC, 0666));
     }
     return here;
 }
@@ -72,9 +63,7 @@ public:
     int run(const Arguments& arguments) {
         add_options();
         Selection selection(options_, dialect_);
-        if (!selection.parse(arguments)) {
-            return 0;
-        }
+        selection.parse(arguments);
         check_options();
         request_.inlined = !selection.no_inline;
         request_.style.every_image = selection.verbose;
@@ -95,16 +84,11 @@ private:
     void add_options() {
         options_.flag("-s,--source", request_.source, "Annotated source");
         options_.flag("-a,--assembly", request_.assembly, "Annotated disassembly; with -s, both");
-        options_.value(
-            "-t,--threshold,--percent-limit", "PERCENT",
-            [this](const std::string& text) { threshold_ = parse_percent(text); },
+        options_.percent(
+            "-t,--threshold,--percent-limit", threshold_,
             "Leave out smaller files or, with -a, functions; on a terminal, lines (0.5)");
-        options_.value(
-            "-C,--context", "LINES",
-            [this](const std::string& text) {
-                request_.context = std::min<uint64_t>(parse_count(text), UINT32_MAX);
-            },
-            "Only so many lines or instructions around those with samples");
+        options_.value("-C,--context", "LINES", request_.context, parse_small_count,
+                       "Only so many lines or instructions around those with samples");
         options_.flag("-n,--line-numbers", request_.line_numbers, "Number the lines of source");
         options_.list("--include-file", "LIST", request_.files.include, "Only these source files");
         options_.list("--exclude-file", "LIST", request_.files.exclude, "Not these source files");
@@ -112,7 +96,8 @@ private:
                       "Look for source files here first");
         options_.list("-b,--base-dirs", "DIRS", request_.search.base_folders,
                       "Take these off their paths before that");
-        options_.choice("--syntax", {"att", "intel"}, syntax_, "Of x86 code (att)");
+        options_.choice("--syntax", {{"att", Syntax::att}, {"intel", Syntax::intel}},
+                        request_.syntax, "Of x86 code (att)");
         options_.list("--objdump-params", "WORDS", objdump_words_,
                       "Of objdump's options only -M intel and -M att have a meaning here");
         options_.value("-m,--merge", "LIST",
@@ -165,13 +150,12 @@ private:
         const std::string objdump_line = join(objdump_words_, " ");
         for (const std::string_view word : split(objdump_line, ' ')) {
             if (word.ends_with("intel") || word.ends_with("att")) {
-                syntax_ = word.ends_with("att") ? "att" : "intel";
+                request_.syntax = word.ends_with("att") ? Syntax::att : Syntax::intel;
             } else if (word != "-M") {
                 console_.warning(
                     fmt::format("objdump is not run, so --objdump-params {} is ignored", word));
             }
         }
-        request_.syntax = syntax_ == "intel" ? analysis::Syntax::intel : analysis::Syntax::att;
     }
 
     void write_json(analysis::Profile& profile) {
@@ -236,10 +220,12 @@ private:
             if (source.empty()) {
                 continue;
             }
-            const std::vector<std::string> names =
-                names_below_folder(profile.functions()[file.file]);
-            const std::string path = folder_ + "/" + join(names, "/");
-            const Fd copy = create_below(folder_, names);
+            // The path comes from debug information, so none of its ".." may lead out of the
+            // folder.
+            const std::string below =
+                std::filesystem::path("/" + profile.functions()[file.file]).lexically_normal();
+            const std::string path = folder_ + below;
+            const Fd copy = create_below(folder_, below);
             if (copy && is_same_file(copy.get(), source)) {
                 fail("{} is the source file itself; give another --output-dir", path);
             }
@@ -262,7 +248,6 @@ private:
     std::vector<std::string> objdump_words_;
     std::vector<std::string> merge_;
     std::optional<double> threshold_;
-    std::string syntax_;
     std::string format_;
     std::string folder_;
     bool no_pager_ = false;

@@ -15,7 +15,7 @@
 #include "cli/output_file.h"
 #include "cli/results.h"
 #include "cli/selection.h"
-#include "export/redaction.h"
+#include "export/formats.h"
 #include "export/sample_spool.h"
 #include "images/image_cache.h"
 #include "store/block_file.h"
@@ -184,9 +184,7 @@ int run_archive(const Dialect& dialect, const Arguments& arguments, Console& con
     options.flag("--kernel-addresses", disclosure.kernel_addresses,
                  "Keep the kernel's run-time addresses");
     Selection selection(options, dialect);
-    if (!selection.parse(arguments)) {
-        return 0;
-    }
+    selection.parse(arguments);
     if (dialect.is_oprofile && folder.empty() && !lists) {
         fail_usage("give either --output-directory or --list-files");
     }

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 
 #include "base/output.h"
 #include "cli/console.h"
@@ -17,12 +16,6 @@ namespace dcprof::cli {
 struct Dialect {
     std::string program;  ///< As the user types it.
     bool is_oprofile = false;
-};
-
-struct Command {
-    std::string_view name;
-    std::string_view summary;
-    int (*run)(const Dialect& dialect, const Arguments& arguments, Console& console);
 };
 
 int run_record(const Dialect& dialect, const Arguments& arguments, Console& console);

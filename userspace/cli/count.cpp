@@ -3,7 +3,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
 
 #include "base/error.h"
 #include "base/quoting.h"
@@ -13,7 +12,6 @@
 #include "cli/results.h"
 #include "cli/task_options.h"
 #include "cli/user_command.h"
-#include "cli/values.h"
 #include "pmu/events.h"
 #include "process/process_list.h"
 #include "source/perf/counting.h"
@@ -55,21 +53,18 @@ struct CountOptions {
 };
 
 void CountOptions::declare(Options& options, const Dialect& dialect) {
-    using Text = const std::string&;
     options.help_names(dialect.is_oprofile ? "-h,-u,--help,--usage" : "-h,--help,--usage");
     options.flag("-s,-a,--system-wide", system_wide, "Count on all CPUs");
     options.list("-C,--cpu-list", "CPUS", cpus, "Count on these CPUs, such as 0,2-3");
     tasks.declare(options, {.processes = "-p,--pid,--process-list",
                             .threads = "-r,--tid,--thread-list",
                             .user = dialect.is_oprofile ? "--uid" : "-u,--uid"});
-    options.value(
-        "-e,--events,--event", "EVENTS", [this](Text text) { events.push_back(text); },
-        "What to count; may be repeated");
+    options.repeated("-e,--events,--event", "EVENTS", events, "What to count; may be repeated");
     options.flag("-t,--separate-thread", by_thread, "With -p or -r: a count for each thread");
     options.flag("-c,--separate-cpu", by_cpu, "With -s or -C: a count for each CPU");
-    options.value(
-        "-i,-I,--time-interval", "LENGTH[:TIMES]", [this](Text text) { set_interval(text); },
-        "Print the counts of each interval; a bare number is milliseconds");
+    options.value("-i,-I,--time-interval", "LENGTH[:TIMES]",
+                  std::bind_front(&CountOptions::set_interval, this),
+                  "Print the counts of each interval; a bare number is milliseconds");
     add_duration_option(options, duration);
     options.flag("-b,--brief-format", brief, "CSV: [cpu or thread,]event,count,percent");
     options.value("-f,-o,--output-file", "FILE", output, "Write the counts to a file");
@@ -107,8 +102,7 @@ std::vector<Event> usual_events_to_count(const Dialect& dialect) {
 CountRequest CountOptions::request(const Dialect& dialect) const {
     const bool on_cpus = system_wide || !cpus.empty();
     const bool on_tasks = tasks.is_given();
-    const auto given = std::to_array({system_wide, !cpus.empty(), on_tasks});
-    const auto targets = std::count(given.begin(), given.end(), true);
+    const int targets = int{system_wide} + int{!cpus.empty()} + int{on_tasks};
     if (targets == 0 && command.empty()) {
         fail_usage("nothing to count; give a command, or one of -s, -C, -p, -r and --uid");
     }
@@ -322,9 +316,7 @@ int run_count(const Dialect& dialect, const Arguments& arguments, Console& conso
                                 program));
     CountOptions chosen;
     chosen.declare(options, dialect);
-    if (!options.parse(arguments)) {
-        return 0;
-    }
+    options.parse(arguments);
     if (!dialect.is_oprofile) {
         if (const Arguments spelt = spell_out_threads(arguments, chosen); spelt != arguments) {
             return run_count(dialect, spelt, console);

@@ -2,9 +2,8 @@
 // dcprof diff.
 #include "base/error.h"
 #include "cli/commands.h"
-#include "cli/report_options.h"
 #include "cli/results.h"
-#include "cli/values.h"
+#include "cli/selection.h"
 #include "report/comparison.h"
 
 namespace dcprof::cli {
@@ -87,6 +86,7 @@ int run_diff(const Dialect& dialect, const Arguments& arguments, Console& consol
     report::Request request;
     analysis::Comparison how;
     std::optional<double> limit;
+    std::optional<double> threshold;
     std::string format;
     std::string output_file;
     bool no_header = false;
@@ -97,17 +97,14 @@ int run_diff(const Dialect& dialect, const Arguments& arguments, Console& consol
                     "  dcprof diff main.data branch.data --fail-above 5\n"
                     "  dcprof diff { main-*.data } { branch-*.data } --fail-above 5\n"
                     "  dcprof diff dcprof.data { time:0-10s } { time:50s-60s }\n");
-    options.value(
-        "--fail-above", "PERCENT",
-        [&](const std::string& text) { limit = parse_percent(text, kHighestLimit); },
-        "Exit with 1 if the whole rose by more than this, and beyond noise");
+    options.percent("--fail-above", limit,
+                    "Exit with 1 if the whole rose by more than this, and beyond noise",
+                    kHighestLimit);
     options.flag("--shares", how.shares, "Judge shares, not amounts: for runs of unequal work");
     options.flag("--absolute", how.steady_machine,
                  "The machine is equally fast in all runs: allow the whole only sampling noise");
-    options.value(
-        "-t,--threshold,--percent-limit", "PERCENT",
-        [&](const std::string& text) { request.threshold = parse_percent(text); },
-        "Do not show functions that are smaller in both");
+    options.percent("-t,--threshold,--percent-limit", threshold,
+                    "Do not show functions that are smaller in both");
     options.flag("-f,--long-filenames", request.style.long_filenames, "Show whole paths");
     options.flag("-n,--no-header", no_header, "Leave out the headings");
     options.choice("--format", {"text", "json", "csv"}, format,
@@ -115,10 +112,9 @@ int run_diff(const Dialect& dialect, const Arguments& arguments, Console& consol
     options.value("-o,--output-file,--output", "FILE", output_file, "Write to this file");
     options.flag("--no-pager", no_pager, "Do not use a pager on a terminal");
     Selection selection(options, dialect);
-    if (!selection.parse(arguments)) {
-        return 0;
-    }
+    selection.parse(arguments);
     selection.compare_first_two_words();
+    request.threshold = threshold.value_or(0);
     request.format = format_for(format, output_file);
     if (request.format == report::Format::xml) {
         fail_usage("a comparison has no XML; name a .json or .csv file");

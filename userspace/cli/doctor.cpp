@@ -194,9 +194,7 @@ int run_doctor(const Dialect& dialect, const Arguments& arguments, Console& /*co
     options.flag(
         "--self-test", self_test,
         "Sample a workload of known shape on each back end, and fail if a result is wrong");
-    if (!options.parse(arguments)) {
-        return 0;
-    }
+    options.parse(arguments);
     Output out(STDOUT_FILENO, "standard output");
     if (self_test) {
         return run_self_test(out) ? 0 : Error::kFailed;

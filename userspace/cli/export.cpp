@@ -11,12 +11,11 @@
 #include "cli/commands.h"
 #include "cli/results.h"
 #include "cli/selection.h"
-#include "cli/values.h"
 #include "export/aux_trace.h"
 #include "export/counts.h"
 #include "export/formats.h"
 #include "export/sample_spool.h"
-#include "oprofile/gmon.h"
+#include "oprofile/programs.h"
 #include "report/comparison.h"
 #include "report/contents.h"
 
@@ -286,12 +285,6 @@ int carry_out(ExportRequest& request, Selection& selection, Console& console) {
     return 0;
 }
 
-void add_gmon_threshold(Options& options, ExportRequest& request, const std::string& help) {
-    options.value(
-        "-t,--threshold", "PERCENT",
-        [&request](const std::string& text) { request.threshold = parse_percent(text); }, help);
-}
-
 }  // namespace
 
 int run_export(const Dialect& dialect, const Arguments& arguments, Console& console) {
@@ -324,17 +317,12 @@ int run_export(const Dialect& dialect, const Arguments& arguments, Console& cons
         "--label", "KEY=VALUE",
         [&](const std::string& text) { request.settings.labels.push_back(parse_label(text)); },
         "pprof, otlp: one more label for every sample");
-    options.value(
-        "--stream", "NUMBER",
-        [&](const std::string& text) {
-            request.stream = std::min<uint64_t>(parse_count(text), UINT32_MAX);
-        },
-        "aux: only this stream, which is usually a CPU");
-    add_gmon_threshold(options, request, "gmon: leave out functions with a smaller share");
+    options.value("--stream", "NUMBER", request.stream, parse_small_count,
+                  "aux: only this stream, which is usually a CPU");
+    options.percent("-t,--threshold", request.threshold,
+                    "gmon: leave out functions with a smaller share");
     Selection selection(options, dialect);
-    if (!selection.parse(arguments)) {
-        return 0;
-    }
+    selection.parse(arguments);
     if (compares) {
         selection.compare_first_two_words();
     }
@@ -346,9 +334,11 @@ int run_opgprof(const Dialect& dialect, const Arguments& arguments, Console& con
                     "  opgprof ./app && gprof -p ./app\n");
     ExportRequest request{.format = "gmon", .path = "gmon.out"};
     options.value("-o,--output-filename", "FILE", request.path, "Write here, and not to gmon.out");
-    add_gmon_threshold(options, request, "Leave out functions with a smaller share");
+    options.percent("-t,--threshold", request.threshold,
+                    "Leave out functions with a smaller share");
     Selection selection(options, dialect);
-    return selection.parse(arguments) ? carry_out(request, selection, console) : 0;
+    selection.parse(arguments);
+    return carry_out(request, selection, console);
 }
 
 }  // namespace dcprof::cli

@@ -22,15 +22,9 @@ int run_import(const Dialect& dialect, const Arguments& arguments, Console& cons
     options.list("-p,--image-path", "DIR", paths.image_folders, "Also look for binaries here");
     options.value("-R,--root", "DIR", paths.root, "Look for binaries under this root");
     options.value("--vmlinux", "FILE", paths.vmlinux, "The kernel that was recorded");
-    std::string named_input;
-    options.value("-i,--input", "FILE", named_input, "The same as FILE");
+    options.repeated("-i,--input", "FILE", inputs, "The same as FILE");
     options.words("FILE", inputs, "What to read (default perf.data); several are merged");
-    if (!options.parse(arguments)) {
-        return 0;
-    }
-    if (!named_input.empty()) {
-        inputs.push_back(named_input);
-    }
+    options.parse(arguments);
     if (inputs.empty()) {
         inputs.emplace_back("perf.data");
     }

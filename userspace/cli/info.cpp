@@ -18,15 +18,9 @@ int run_info(const Dialect& dialect, const Arguments& arguments, Console& consol
         "  dcprof info\n"
         "  dcprof info --format json perf.data\n");
     options.choice("--format", {"text", "json"}, format, "How to print it (default text)");
-    std::string input;
-    options.value("-i,--input", "FILE", input, "The same as FILE");
+    options.repeated("-i,--input", "FILE", inputs, "The same as FILE");
     options.words("FILE", inputs, "What to read (default dcprof.data); - for standard input");
-    if (!options.parse(arguments)) {
-        return 0;
-    }
-    if (!input.empty()) {
-        inputs.push_back(input);
-    }
+    options.parse(arguments);
     if (inputs.size() > 1) {
         fail_usage("info takes one file, and got {}", inputs.size());
     }

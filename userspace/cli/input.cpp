@@ -112,6 +112,12 @@ void read_input(const InputFile& input, images::ImageCache& images, Catalog& cat
     }
 }
 
+void read_input(const InputFile& input, analysis::Profile& profile, Notices& notices,
+                store::ReadOptions options) {
+    options.on_stream = [&](Nanoseconds began) { profile.begin_part(began); };
+    read_input(input, profile.images(), profile.catalog(), profile, notices, options);
+}
+
 void log_input(const InputFile& input, images::ImageCache& images, store::BlockSink& sink,
                Notices& notices) {
     std::optional<OpenInput> opened = open_and_check(input, images);

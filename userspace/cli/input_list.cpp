@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Searching folders by content, and leaving out what would count twice.
-#include "cli/input_list.h"
 
 #include <sys/stat.h>
 
@@ -12,6 +11,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "cli/input.h"
 #include "images/archive.h"
 #include "source/perfdata/reader.h"
 #include "store/block_file.h"

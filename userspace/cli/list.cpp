@@ -5,12 +5,10 @@
 
 #include "base/error.h"
 #include "base/output.h"
+#include "base/quoting.h"
 #include "base/text.h"
-#include "base/version.h"
 #include "cli/commands.h"
 #include "cli/results.h"
-#include "oprofile/programs.h"
-#include "oprofile/xml.h"
 #include "pmu/listing.h"
 #include "source/perf/abilities.h"
 #include "source/perf/refusals.h"
@@ -25,26 +23,26 @@ struct ListOptions {
     bool get_cpu_type = false;
     bool get_default_event = false;
     bool check = false;
-    std::string call_graph;
     std::string unit_mask_of;
     std::string extra_mask_of;
     bool xml = false;
-    bool version = false;
     std::vector<std::string> words;
 
-    void declare(Options& options, bool words_are_events) {
+    void declare(Options& options, const Dialect& dialect, Notices& notices) {
+        const bool words_are_events = dialect.is_oprofile;
         options.help_names("-h,-?,--help,--usage");
         options.value("-c,--cpu-type", "TYPE", cpu_type, "List another CPU's events, such as skl");
         options.flag("-r,--get-cpu-type", get_cpu_type, "Print this CPU's type");
         options.flag("-d,--get-default-event", get_default_event, "Print the default event");
         options.flag("-e,--check-events", check,
                      "Check that the words are events, and number them");
-        options.value("--callgraph", "DEPTH", call_graph, "Has no effect: no count is too small");
+        options.ignore("--callgraph", "DEPTH", "the kernel throttles a count that is too small",
+                       notices);
         options.value("-u,--unit-mask", "EVENT", unit_mask_of, "Print its default unit mask");
         options.value("-E,--extra-mask", "EVENT", extra_mask_of,
                       "Print its bits beyond the number and the unit mask");
         options.flag("-X,--xml", xml, "List as XML");
-        options.flag("-v,--version", version, "Print the version");
+        options.version_flag(dialect.program + ": ");
         options.words(
             words_are_events ? "EVENT" : "WORD...", words,
             words_are_events ? "Print this event's number" : "List only what has all these words");
@@ -155,6 +153,41 @@ void write_event_list(const std::vector<ListedEvent>& events, bool in_full, Outp
     }
 }
 
+void write_ophelp_list(const std::vector<ListedEvent>& events, const std::string& cpu,
+                       Output& out) {
+    out.print("oprofile: available events for CPU type \"{}\"\n\n", cpu);
+    for (const ListedEvent& event : events) {
+        out.print("{}: (counter: all)\n\t{}\n", event.name, event.description);
+        if (!event.masks.empty()) {
+            out.print("\tUnit masks (default {:#x})\n\t----------\n", event.default_mask());
+        }
+        for (const pmu::UnitMask& mask : event.masks) {
+            out.print("\t{:#04x}: (name={}) {}\n", mask.value, mask.name, mask.description);
+        }
+    }
+}
+
+void write_event_xml(const std::vector<ListedEvent>& events, const std::string& cpu, Output& out) {
+    out.print(
+        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<help_events>\n"
+        "<header title=\"{}\" schemaversion=\"2.0\"/>\n",
+        xml_text(cpu));
+    for (const ListedEvent& event : events) {
+        out.print("<event event_name=\"{}\" group=\"{}\" desc=\"{}\">\n", xml_text(event.name),
+                  xml_text(event.kind), xml_text(event.description));
+        if (!event.masks.empty()) {
+            out.print("<unit_masks default=\"{}\">\n", event.default_mask());
+            for (const pmu::UnitMask& mask : event.masks) {
+                out.print("<unit_mask name=\"{}\" mask=\"{}\" desc=\"{}\"/>\n", xml_text(mask.name),
+                          mask.value, xml_text(mask.description));
+            }
+            out.write("</unit_masks>\n");
+        }
+        out.write("</event>\n");
+    }
+    out.write("</help_events>\n");
+}
+
 void check_event_words(const ListOptions& chosen, Output& out) {
     if (chosen.words.empty()) {
         fail_usage("--check-events needs events, such as CPU_CLK_UNHALTED:100000");
@@ -179,9 +212,7 @@ void check_event_words(const ListOptions& chosen, Output& out) {
 
 void answer_listing(const ListOptions& chosen, const Dialect& dialect, Output& out) {
     constexpr uint64_t kNumberAndMask = 0xffff;
-    if (chosen.version) {
-        out.print("{}: dcprof {}\n", dialect.program, kVersion);
-    } else if (chosen.get_cpu_type) {
+    if (chosen.get_cpu_type) {
         out.print("{}\n", cpu_type_name(chosen.cpu_type));
     } else if (chosen.get_default_event) {
         out.write(cpu_type_name(chosen.cpu_type) == "timer" ? "TIMER:250000:0:1:1\n"
@@ -203,9 +234,9 @@ void answer_listing(const ListOptions& chosen, const Dialect& dialect, Output& o
             keep_matching(events, chosen.words);
         }
         if (chosen.xml) {
-            oprofile::write_event_xml(events, cpu_type_name(chosen.cpu_type), out);
+            write_event_xml(events, cpu_type_name(chosen.cpu_type), out);
         } else if (dialect.is_oprofile) {
-            oprofile::write_ophelp_list(events, cpu_type_name(chosen.cpu_type), out);
+            write_ophelp_list(events, cpu_type_name(chosen.cpu_type), out);
         } else {
             write_event_list(events, !chosen.words.empty(), out);
         }
@@ -220,13 +251,8 @@ int run_list(const Dialect& dialect, const Arguments& arguments, Console& consol
                     fmt::format("  {0}\n  {0} {1}\n  {0} --check-events cycles:u r1a8", program,
                                 dialect.is_oprofile ? "INST_RETIRED" : "cache miss"));
     ListOptions chosen;
-    chosen.declare(options, dialect.is_oprofile);
-    if (!options.parse(arguments)) {
-        return 0;
-    }
-    if (!chosen.call_graph.empty()) {
-        console.notice("--callgraph has no effect: the kernel throttles a count that is too small");
-    }
+    chosen.declare(options, dialect, console);
+    options.parse(arguments);
     Results results("");
     answer_listing(chosen, dialect, results.output());
     results.output().flush();

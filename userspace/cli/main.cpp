@@ -16,6 +16,14 @@
 namespace dcprof::cli {
 namespace {
 
+struct Command {
+    std::string_view name;
+    std::string_view summary;  ///< Empty for one of OProfile's programs, which the help leaves out.
+    int (*run)(const Dialect& dialect, const Arguments& arguments, Console& console);
+
+    bool is_oprofile() const { return summary.empty(); }
+};
+
 /// In the order of the help.
 // clang-format off
 constexpr auto kCommands = std::to_array<Command>({
@@ -34,6 +42,14 @@ constexpr auto kCommands = std::to_array<Command>({
     {"archive", "Pack a profile with its binaries, for another machine", run_archive},
     {"list", "List the events of this machine", run_list},
     {"doctor", "Tell what this machine allows, and how to mend each lack", run_doctor},
+    {"operf", "", oprofile::run_operf},
+    {"opreport", "", run_report},
+    {"opannotate", "", run_annotate},
+    {"oparchive", "", run_archive},
+    {"ocount", "", run_count},
+    {"opgprof", "", run_opgprof},
+    {"ophelp", "", run_list},
+    {"opcontrol", "", oprofile::run_opcontrol},
 });
 // clang-format on
 
@@ -51,7 +67,9 @@ void print_usage(std::FILE* stream) {
     fmt::print(stream,
                "A whole-system sampling profiler.\nUsage: dcprof COMMAND [OPTIONS]\n\nCommands:\n");
     for (const Command& command : kCommands) {
-        fmt::print(stream, "  {:<10}{}\n", command.name, command.summary);
+        if (!command.is_oprofile()) {
+            fmt::print(stream, "  {:<10}{}\n", command.name, command.summary);
+        }
     }
     fmt::print(stream,
                "\nExamples:\n"
@@ -61,12 +79,10 @@ void print_usage(std::FILE* stream) {
 }
 
 int dispatch(std::string_view program, Arguments arguments, Console& console) {
-    // The tool becomes one of these when it is called by that name.
-    const std::vector<Command> programs = oprofile::all_programs();
-    const auto other = std::ranges::find(programs, program, &Command::name);
-    if (other != programs.end()) {
-        return other->run({.program = std::string(program), .is_oprofile = true}, arguments,
-                          console);
+    // The tool becomes one of OProfile's programs when it is called by that name.
+    if (const auto* own = std::ranges::find(kCommands, program, &Command::name);
+        own != kCommands.end() && own->is_oprofile()) {
+        arguments.emplace(arguments.begin(), program);
     }
     if (arguments.empty()) {
         print_usage(stderr);
@@ -95,13 +111,9 @@ int dispatch(std::string_view program, Arguments arguments, Console& console) {
     std::vector<std::string> names;
     for (const Command& command : kCommands) {
         if (command.name == name) {
-            return command.run({"dcprof " + name}, arguments, console);
-        }
-        names.emplace_back(command.name);
-    }
-    for (const Command& command : programs) {
-        if (command.name == name) {
-            return dispatch(name, arguments, console);
+            const bool is_oprofile = command.is_oprofile();
+            return command.run({is_oprofile ? name : "dcprof " + name, is_oprofile}, arguments,
+                               console);
         }
         names.emplace_back(command.name);
     }

@@ -7,10 +7,10 @@
 #include <CLI/Formatter.hpp>
 #include <map>
 
+#include <charconv>
 #include "base/error.h"
 #include "base/text.h"
 #include "base/version.h"
-#include "cli/values.h"
 
 namespace dcprof::cli {
 namespace {
@@ -46,7 +46,7 @@ struct Options::State {
     std::vector<std::string>* words = nullptr;
     bool words_are_command = false;
     std::map<std::string, std::string> absent;
-    std::string version;  ///< Empty unless it is to be printed.
+    std::string answer;  ///< The help or the version, if it was asked for.
 
     const CLI::Option& find(const std::string& name) const;
 };
@@ -109,7 +109,7 @@ void Options::help_names(const std::string& names) {
 
 void Options::version_flag(const std::string& prefix) {
     const auto ask = [this, prefix] {
-        state_->version = fmt::format("{}dcprof {}\n", prefix, kVersion);
+        state_->answer = fmt::format("{}dcprof {}\n", prefix, kVersion);
     };
     state_->app.add_flag_callback("-v,--version", ask, "Print the version");
 }
@@ -139,8 +139,29 @@ void Options::value(const std::string& names, const std::string& placeholder, Ha
 
 void Options::value(const std::string& names, const std::string& placeholder, std::string& value,
                     const std::string& help) {
-    this->value(
-        names, placeholder, [&value](const std::string& text) { value = text; }, help);
+    this->value(names, placeholder, value, std::identity(), help);
+}
+
+void Options::percent(const std::string& names, std::optional<double>& share,
+                      const std::string& help, double most) {
+    const auto parse = [most](const std::string& text) {
+        std::string_view digits = trim(text);
+        digits.remove_suffix(digits.ends_with('%') ? 1 : 0);
+        double number = -1;
+        const char* end = digits.data() + digits.size();
+        if (std::from_chars(digits.data(), end, number).ptr != end ||
+            !(number >= 0 && number <= most)) {
+            fail_usage("'{}' is no percentage from 0 to {}", text, most);
+        }
+        return number;
+    };
+    value(names, "PERCENT", share, parse, help);
+}
+
+void Options::repeated(const std::string& names, const std::string& placeholder,
+                       std::vector<std::string>& values, const std::string& help) {
+    const auto append = [&values](const std::string& text) { values.push_back(text); };
+    value(names, placeholder, append, help);
 }
 
 void Options::list(const std::string& names, const std::string& placeholder,
@@ -161,6 +182,18 @@ void Options::choice(const std::string& names, const std::vector<std::string>& c
     this->value(names, join(choices, "|"), choose, help);
 }
 
+void Options::ignore(const std::string& names, const std::string& placeholder,
+                     const std::string& why, Notices& notices) {
+    const auto tell = [names, why, &notices](const auto&... /*value*/) {
+        notices.notice(fmt::format("{} has no effect: {}", split(names, ',').back(), why));
+    };
+    if (placeholder.empty()) {
+        state_->app.add_flag_callback(names, tell, "Has no effect");
+    } else {
+        value(names, placeholder, tell, "Has no effect");
+    }
+}
+
 void Options::words(const std::string& placeholder, std::vector<std::string>& values,
                     const std::string& help) {
     // CLI11 only shows them in the help: it would take "[a,b]" for a list.
@@ -179,7 +212,7 @@ void Options::explain_absent(const std::string& names, const std::string& advice
     }
 }
 
-bool Options::parse(const Arguments& arguments) {
+void Options::parse(const Arguments& arguments) {
     CLI::App& app = state_->app;
     Arguments options;
     Arguments words;
@@ -207,13 +240,14 @@ bool Options::parse(const Arguments& arguments) {
     try {
         app.parse(Arguments(options.rbegin(), options.rend()));
     } catch (const CLI::CallForHelp&) {
-        fmt::print("{}", help_text(app));
-        return false;
+        state_->answer = help_text(app);
     } catch (const CLI::ParseError& error) {
         fail_usage("{}; see {} --help", error.what(), app.get_name());
     }
-    fmt::print("{}", state_->version);
-    return state_->version.empty();
+    if (!state_->answer.empty()) {
+        fmt::print("{}", state_->answer);
+        throw Error("", 0);
+    }
 }
 
 std::string suggestion(std::string_view word, const std::vector<std::string>& candidates) {

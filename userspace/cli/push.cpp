@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // dcprof push.
-#include "cli/push.h"
 
 #include <cerrno>
 #include <set>
@@ -11,6 +10,7 @@
 #include "export/formats.h"
 #include "fleet/follower.h"
 #include "fleet/otlp_sender.h"
+#include "fleet/pusher.h"
 #include "store/recording_file.h"
 
 namespace dcprof::cli {
@@ -21,9 +21,20 @@ constexpr Nanoseconds kLongestPause = 30 * kSecond;
 /// A server that asks for more is left to a later push.
 constexpr Nanoseconds kLongestAskedPause = 300 * kSecond;
 
+struct PushPlan {
+    fleet::Address to;
+    fleet::StoreOptions store;
+    std::vector<std::string> inputs;
+    bool is_spool = false;  ///< The one input is the folder of a rotating recorder.
+    int recorder = 0;       ///< If not 0, the parent, which signals when there are more files.
+    bool is_quiet = false;
+    unsigned retries = 3;
+};
+
 class PushRun {
 public:
     PushRun(const PushPlan& plan, std::shared_ptr<images::ImageCache> images, Notices& notices);
+    /// Returns false if any file was refused. A destination that stays out of reach is an Error.
     bool go();
 
 private:
@@ -96,8 +107,7 @@ PushRun::ReadFile PushRun::read(const std::string& path,
                     fleet::identify_file(file)};
     analysis::Profile& profile = *result.profile;
     try {
-        read_input({path}, *images_, profile.catalog(), profile, notices_,
-                   {.on_stream = [&](Nanoseconds began) { profile.begin_part(began); }});
+        read_input({path}, profile, notices_);
         const Session& session = profile.catalog().first_session();
         if (session.wall_clock_offset == 0) {
             fail("it does not tell the time of day");
@@ -204,32 +214,16 @@ uint64_t parse_keep_days(const std::string& text) {
 
 }  // namespace
 
-bool push(const PushPlan& plan, Notices& notices) {
-    std::optional<fleet::Follower> follower;
-    if (plan.recorder != 0) {
-        follower.emplace(plan.recorder, plan.inputs.front());
-    }
-    const auto images = std::make_shared<images::ImageCache>(images::SearchPaths{}, notices);
-    bool has_pushed_all = false;
-    do {
-        has_pushed_all = PushRun(plan, images, notices).go();
-    } while (follower && follower->wait());
-    return has_pushed_all;
-}
-
 int run_push(const Dialect& dialect, const Arguments& arguments, Console& console) {
-    constexpr uint64_t kMostRetries = 1'000'000;
     PushPlan plan;
     Options options(dialect.program, "Send recordings to a ClickHouse store or an OTLP receiver.",
                     "  dcprof push --to clickhouse://db1/dcprof /var/lib/dcprof\n"
                     "  dcprof push --to clickhouse://db1/dcprof --keep-for 30d\n"
                     "  dcprof push --to otlp+https://collector:4318 dcprof.data\n");
+    options.value("--to", "URL", plan.to, fleet::parse_address,
+                  "clickhouse[s]://HOST[:PORT]/DATABASE or otlp+http[s]://HOST[:PORT][/PATH]");
     options.value(
-        "--to", "URL", [&](const std::string& url) { plan.to = fleet::parse_address(url); },
-        "clickhouse[s]://HOST[:PORT]/DATABASE or otlp+http[s]://HOST[:PORT][/PATH]");
-    options.value(
-        "--keep-for", "DAYS",
-        [&](const std::string& text) { plan.store.keep_days = parse_keep_days(text); },
+        "--keep-for", "DAYS", plan.store.keep_days, parse_keep_days,
         "From now on the store keeps this much, such as 30d, and drops the rest (forever)");
     options.value("--cluster", "NAME", plan.store.cluster,
                   "Make a new store on the shards of this cluster (dcprof, if there is one)");
@@ -237,22 +231,15 @@ int run_push(const Dialect& dialect, const Arguments& arguments, Console& consol
         "--spool", plan.is_spool,
         "Note in the folder which files are pushed, and skip those, as record --push does");
     options.value(
-        "--follow", "PID",
-        [&](const std::string& text) { plan.recorder = static_cast<int>(parse_count(text)); },
+        "--follow", "PID", plan.recorder, parse_pid,
         "For record --push: stay beside this parent, and push its folder again at each SIGCONT");
-    options.value(
-        "--retries", "COUNT",
-        [&](const std::string& text) {
-            plan.retries = static_cast<unsigned>(std::min(parse_count(text), kMostRetries));
-        },
-        "How often to try again while the server is down or busy (3)");
+    options.value("--retries", "COUNT", plan.retries, parse_small_count,
+                  "How often to try again while the server is down or busy (3)");
     options.flag("-q,--quiet", plan.is_quiet, "Print only warnings and errors");
     options.words("[FILE...]", plan.inputs,
                   "Recordings, or folders of them. With none, it makes the store's tables and "
                   "drops its old days");
-    if (!options.parse(arguments)) {
-        return 0;
-    }
+    options.parse(arguments);
     if (plan.to.url.empty() || std::ranges::any_of(plan.inputs, fleet::is_url)) {
         fail_usage("name the destination with --to URL, and then files or folders");
     }
@@ -265,7 +252,17 @@ int run_push(const Dialect& dialect, const Arguments& arguments, Console& consol
         fail_usage("--spool takes one folder");
     }
     plan.store.drops_old_days = plan.inputs.empty() || plan.store.keep_days;
-    return push(plan, console) ? 0 : Error::kFailed;
+
+    std::optional<fleet::Follower> follower;
+    if (plan.recorder != 0) {
+        follower.emplace(plan.recorder, plan.inputs.front());
+    }
+    const auto images = std::make_shared<images::ImageCache>(images::SearchPaths{}, console);
+    bool has_pushed_all = false;
+    do {
+        has_pushed_all = PushRun(plan, images, console).go();
+    } while (follower && follower->wait());
+    return has_pushed_all ? 0 : Error::kFailed;
 }
 
 }  // namespace dcprof::cli

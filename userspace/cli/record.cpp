@@ -3,14 +3,15 @@
 #include <cstdlib>
 
 #include "base/error.h"
+#include "base/quoting.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/first_answer.h"
 #include "cli/input.h"
-#include "cli/push.h"
 #include "cli/record_run.h"
+#include "cli/results.h"
 #include "cli/sampling_options.h"
-#include "cli/values.h"
+#include "fleet/address.h"
+#include "report/formats.h"
 #include "store/destination.h"
 
 namespace dcprof::cli {
@@ -51,14 +52,8 @@ void RecordOutput::declare(Options& options) {
             }
         },
         "Keep the latest samples in memory; write them on SIGUSR1, SIGUSR2 and at the end");
-    options.value(
-        "--rotate", "DURATION",
-        [this](Text text) {
-            if ((rotate = parse_duration(text)) < kShortestRotation) {
-                fail_usage("choose at least {}", format_duration(kShortestRotation));
-            }
-        },
-        "Begin a new file this often, in the folder that -o names");
+    options.value("--rotate", "DURATION", duration_of_at_least(kShortestRotation, rotate),
+                  "Begin a new file this often, in the folder that -o names");
     options.value(
         "--keep", "SIZE",
         [this](Text text) {
@@ -115,6 +110,41 @@ std::unique_ptr<store::Destination> RecordOutput::open(HandOff& next, Notices& n
                                                      : store::RecordingFile(path));
 }
 
+/// If standard error is a terminal, it gets the hottest functions of the recording and the command
+/// that shows more.
+void show_first_answer(const std::string& path) {
+    constexpr size_t kRows = 5;
+    const report::Request request{.view = report::View::rows,
+                                  .grouping = {.image = true, .symbol = true},
+                                  .style = {.header = false,
+                                            .colour = environment("NO_COLOR").empty(),
+                                            .columns = terminal_columns("", STDERR_FILENO)}};
+    if (request.style.columns == 0 || !is_input_file(path)) {
+        return;
+    }
+    ::unsetenv("DEBUGINFOD_URLS");  // A glance waits for no server.
+    Notices told_already;
+    const auto images = std::make_shared<images::ImageCache>(images::SearchPaths{}, told_already);
+    analysis::Profile profile(images, {.by_thread = false});
+    try {
+        profile.begin_input();
+        read_input({path}, profile, told_already);
+        profile.finish();
+        report::Contents contents = make_contents(profile, request);
+        for (report::Section& section : contents.sections) {
+            section.rows.resize(std::min(section.rows.size(), kRows));
+        }
+        Output out(STDERR_FILENO, "standard error");
+        out.write("\n");
+        write_text(contents, out);
+        out.print("\nNext: dcprof view{}\n",
+                  path == kDefaultRecording ? "" : " " + printable(shell_word(path)));
+        out.flush();
+    } catch (const Error&) {
+        return;  // The recording is made, and a report will name the cause.
+    }
+}
+
 }  // namespace
 
 int run_record(const Dialect& dialect, const Arguments& arguments, Console& console) {
@@ -141,9 +171,7 @@ int run_record(const Dialect& dialect, const Arguments& arguments, Console& cons
         "--label", "KEY=VALUE", [&](const std::string& text) { labels.set(parse_label(text)); },
         "Say whose samples these are; may be repeated (host is the machine's name)");
     options.command(plan.command, "The command to run, and to sample with its descendants");
-    if (!options.parse(arguments)) {
-        return 0;
-    }
+    options.parse(arguments);
     if (plan.command.empty() && !sampling.has_target()) {
         fail_usage("nothing to record; give a command after --, or -p PID, or -a");
     }
@@ -164,12 +192,14 @@ int run_record(const Dialect& dialect, const Arguments& arguments, Console& cons
         !output.is_stdout()) {
         show_first_answer(output.path);
     }
-    if (result.is_complete && output.rotate == 0 && !output.hand_off.push_to.empty() &&
-        !push({.to = fleet::parse_address(output.hand_off.push_to),
-               .inputs = {output.path},
-               .is_quiet = plan.is_quiet},
-              console)) {
-        return Error::kFailed;
+    if (result.is_complete && output.rotate == 0 && !plan.hand_off.push_to.empty()) {
+        Arguments words{"--to", plan.hand_off.push_to, "--", output.path};
+        if (plan.is_quiet) {
+            words.insert(words.begin(), "--quiet");
+        }
+        if (run_push({"dcprof push"}, words, console) != 0) {
+            return Error::kFailed;
+        }
     }
     return result.exit_status;
 }

@@ -30,6 +30,7 @@ public:
     RecordResult go();
 
 private:
+    void start(const record::RecorderOptions& sampling);
     bool start_after_delay();
     void begin();
     void sample_until_done();
@@ -62,15 +63,13 @@ RecordLoop::RecordLoop(const RecordPlan& plan, Notices& notices)
                                     : std::make_unique<UserCommand>(plan.command, signals_, notices,
                                                                     plan.writes_to_stdout)),
       images_(plan.paths, notices),
-      destination_(plan.open_destination(hand_off_)) {
-    record::RecorderOptions sampling = plan.sampling;
-    if (plan.sample_command) {
-        process::adopt_orphans();
-        sampling.request.target = {Target::Kind::command, {command_->pid()}};
-        sampling.time_of_children = [this] { return command_->cpu_time() + time_of_orphans_; };
-    }
-    if (plan.delay == 0) {
-        recorder_ = std::make_unique<record::Recorder>(sampling, images_, *destination_, chatter_);
+      destination_(plan.open_destination(hand_off_)) {}
+
+void RecordLoop::start(const record::RecorderOptions& sampling) {
+    recorder_ = std::make_unique<record::Recorder>(sampling, images_, *destination_, chatter_);
+    recorder_->start();
+    if (command_) {
+        chatter_.notice("recording " + recorder_->description());
     }
 }
 
@@ -90,20 +89,19 @@ bool RecordLoop::start_after_delay() {
         sampling.request.target = {Target::Kind::processes, process::children_of(::getpid())};
         std::ranges::sort(sampling.request.target.ids);
     }
-    recorder_ = std::make_unique<record::Recorder>(sampling, images_, *destination_, chatter_);
-    recorder_->start();
-    if (command_) {
-        chatter_.notice("recording " + recorder_->description());
-    }
+    start(sampling);
     return true;
 }
 
 RecordResult RecordLoop::go() {
-    if (recorder_) {
-        recorder_->start();
+    record::RecorderOptions sampling = plan_.sampling;
+    if (plan_.sample_command) {
+        process::adopt_orphans();
+        sampling.request.target = {Target::Kind::command, {command_->pid()}};
+        sampling.time_of_children = [this] { return command_->cpu_time() + time_of_orphans_; };
     }
-    if (command_ && recorder_) {
-        chatter_.notice("recording " + recorder_->description());
+    if (plan_.delay == 0) {
+        start(sampling);
     }
     if (command_) {
         command_->release();

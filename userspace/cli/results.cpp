@@ -2,32 +2,38 @@
 // Opening the output, and running the pager.
 #include "cli/results.h"
 
-#include <fcntl.h>
-#include <spawn.h>
 #include <sys/ioctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include <array>
-#include <cerrno>
 #include <csignal>
 #include <cstdlib>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/input.h"
+#include "cli/options.h"
 
 namespace dcprof::cli {
 namespace {
 
-/// Empty for none.
-std::string pager_command() {
-    for (const char* name : {"DCPROF_PAGER", "PAGER"}) {
-        if (const char* command = std::getenv(name)) {
-            return std::string(trim(command));
-        }
+/// Null for none.
+std::FILE* start_pager() {
+    const char* chosen = std::getenv("DCPROF_PAGER");
+    chosen = chosen != nullptr ? chosen : std::getenv("PAGER");
+    const std::string_view command = chosen != nullptr ? trim(chosen) : "less";
+    if (command.empty() || command == "cat") {
+        return nullptr;
     }
-    return "less";
+    // The shell's 127 is a pager that is not installed, which must not swallow the results.
+    const std::string script = fmt::format(
+        "export LESS=\"${{LESS-FRX}}\"; {{ {}\n}} 2>/dev/null; [ $? != 127 ] || exec cat", command);
+    // Ctrl-C is for the pager: whoever else ended on it would leave the pager on the terminal.
+    const auto on_interrupt = std::signal(SIGINT, SIG_IGN);
+    std::FILE* pager = ::popen(script.c_str(), "we");
+    if (pager == nullptr) {
+        std::signal(SIGINT, on_interrupt);
+    }
+    return pager;
 }
 
 }  // namespace
@@ -50,50 +56,49 @@ Results::Results(const std::string& path, bool may_page, bool is_private) {
         file_.emplace(path, is_private);
     } else if (terminal_columns(path) != 0) {
         colour_ = environment("NO_COLOR").empty();
-        if (may_page) {
-            start_pager();
-        }
+        pager_ = may_page ? start_pager() : nullptr;
     }
     // A closed pipe then shows as EPIPE, on which Output ends the command quietly.
     std::signal(SIGPIPE, SIG_IGN);
     if (file_) {
         output_.emplace(file_->fd(), path, [this] { file_->publish(); });
     } else {
-        output_.emplace(to_pager_ ? to_pager_.get() : STDOUT_FILENO, "standard output");
+        output_.emplace(pager_ != nullptr ? ::fileno(pager_) : STDOUT_FILENO, "standard output");
     }
-}
-
-void Results::start_pager() {
-    const std::string command = pager_command();
-    std::array<int, 2> ends{};
-    if (command.empty() || command == "cat" || ::pipe2(ends.data(), O_CLOEXEC) != 0) {
-        return;
-    }
-    const Fd read_end(ends[0]);
-    Fd write_end(ends[1]);
-    // The shell's 127 is a pager that is not installed, which must not swallow the results.
-    std::string script = fmt::format(
-        "export LESS=\"${{LESS-FRX}}\"; {{ {}\n}} 2>/dev/null; [ $? != 127 ] || exec cat", command);
-    std::string shell = "sh";
-    std::string option = "-c";
-    const std::array<char*, 4> words = {shell.data(), option.data(), script.data(), nullptr};
-    posix_spawn_file_actions_t actions;
-    ::posix_spawn_file_actions_init(&actions);
-    ::posix_spawn_file_actions_adddup2(&actions, read_end.get(), STDIN_FILENO);
-    // Ctrl-C is for the pager: whoever else ended on it would leave the pager on the terminal.
-    const auto on_interrupt = std::signal(SIGINT, SIG_IGN);
-    if (::posix_spawn(&pager_, "/bin/sh", &actions, nullptr, words.data(), environ) == 0) {
-        to_pager_ = std::move(write_end);
-    } else {
-        pager_ = 0;
-        std::signal(SIGINT, on_interrupt);
-    }
-    ::posix_spawn_file_actions_destroy(&actions);
 }
 
 Results::~Results() {
-    to_pager_.reset();
-    while (pager_ != 0 && ::waitpid(pager_, nullptr, 0) < 0 && errno == EINTR) {
+    if (pager_ != nullptr) {
+        ::pclose(pager_);
+    }
+}
+
+report::Format format_for(std::string_view option, const std::string& output_file) {
+    using report::Format;
+    const std::string file = lower_case(base_name(output_file));
+    const size_t dot = file.rfind('.');
+    const std::string name = !option.empty()            ? std::string(option)
+                             : dot == std::string::npos ? ""
+                                                        : file.substr(dot + 1);
+    if (has_word({"html", "htm", "svg", "folded", "collapsed", "pprof", "callgrind"}, name) ||
+        (option.empty() && (file.ends_with(".pb.gz") || file.ends_with("speedscope.json") ||
+                            file.ends_with("firefox.json")))) {
+        fail_usage("this command writes tables; for {}, use dcprof export", output_file);
+    }
+    return name == "json"  ? Format::json
+           : name == "csv" ? Format::csv
+           : name == "xml" ? Format::xml
+                           : Format::text;
+}
+
+void tell_unless_shown(const std::vector<analysis::TrustLine>& lines,
+                       const report::Request& request, Notices& notices) {
+    using report::Format;
+    if (request.format == Format::text ? !request.style.trust_in_header
+                                       : request.format != Format::json) {
+        for (const analysis::TrustLine& line : lines) {
+            notices.notice(line.text);
+        }
     }
 }
 

@@ -1,15 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Where a command's results go: to a file, to standard output, or on a terminal to a pager.
+// The format of a command's results, and where they go: to a file, standard output or a pager.
 #pragma once
 
-#include <sys/types.h>
 #include <unistd.h>
 
+#include <cstdio>
 #include <optional>
 #include <string>
 
 #include "base/output.h"
 #include "cli/output_file.h"
+#include "report/contents.h"
 
 namespace dcprof::cli {
 
@@ -28,16 +29,20 @@ public:
     bool colour() const { return colour_; }
 
 private:
-    void start_pager();
-
     std::optional<OutputFile> file_;
-    Fd to_pager_;
     std::optional<Output> output_;
-    pid_t pager_ = 0;
+    std::FILE* pager_ = nullptr;
     bool colour_ = false;
 };
 
 /// The width of the terminal on which results for this path would be read, or 0.
 size_t terminal_columns(const std::string& path, int fd = STDOUT_FILENO);
+
+/// The one that --format names or, without that, the one that the output's name implies.
+report::Format format_for(std::string_view option, const std::string& output_file);
+
+/// Writes the lines to standard error if the report itself has no room for them.
+void tell_unless_shown(const std::vector<analysis::TrustLine>& lines,
+                       const report::Request& request, Notices& notices);
 
 }  // namespace dcprof::cli

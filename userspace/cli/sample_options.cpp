@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The options that select samples.
-#include "cli/sample_options.h"
 
 #include "analysis/specification.h"
 #include "base/calendar.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "cli/input.h"
+#include "cli/selection.h"
 #include "fleet/address.h"
 
 namespace dcprof::cli {
@@ -44,12 +44,10 @@ void SampleOptions::declare(Options& options, Nanoseconds now) {
     for_tag("--cpu", "LIST", "cpu:", "Only these CPUs");
     for_tag("--cgroup", "LIST", "cgroup:", "Only these cgroups and those below them");
     for_tag("--time", "FROM-TO", "time:", "Only this time after the start, such as 1s-2.5s");
-    const auto moment = [now](Nanoseconds& time) {
-        return [&time, now](const std::string& text) { time = parse_moment(text, now); };
-    };
-    options.value("--since", "TIME", moment(wall_clock.begin),
+    const auto moment = [now](const std::string& text) { return parse_moment(text, now); };
+    options.value("--since", "TIME", wall_clock.begin, moment,
                   "Only from this time on: '2026-03-01 14:30', 14:30 or '10m ago'");
-    options.value("--until", "TIME", moment(wall_clock.end), "Only before this time");
+    options.value("--until", "TIME", wall_clock.end, moment, "Only before this time");
     options.value(
         "-i,--include-symbols", "LIST",
         [this](const std::string& list) {

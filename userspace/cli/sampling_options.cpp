@@ -7,7 +7,6 @@
 #include "analysis/trust.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "cli/values.h"
 #include "pmu/events.h"
 #include "process/cgroups.h"
 
@@ -38,6 +37,24 @@ uint64_t parse_frequency(const std::string& text) {
     return within(parse_count(number), 1, kHighestFrequency);
 }
 
+uint32_t parse_window(const std::string& text) {
+    return static_cast<uint32_t>(within(parse_size(text), kSmallestWindow, kLargestWindow));
+}
+
+void set_call_graph(const std::string& text, source::Request& request) {
+    using enum CallGraph;
+    const size_t comma = text.find(',');
+    const std::string kind = text.substr(0, comma);
+    request.call_graph =
+        Choices<CallGraph>{{"none", none}, {"fp", frame_pointers}, {"dwarf", dwarf}}(kind);
+    if (comma != std::string::npos) {
+        if (request.call_graph != dwarf) {
+            fail_usage("only dwarf takes a size; write {}", lower_case(kind));
+        }
+        request.stack_window = parse_window(text.substr(comma + 1));
+    }
+}
+
 }  // namespace
 
 void SamplingOptions::declare(Options& options) {
@@ -45,41 +62,27 @@ void SamplingOptions::declare(Options& options) {
     source::Request& request = chosen_.request;
     options.flag("-a,--all-cpus", all_, "Sample the whole system");
     tasks_.declare(options, {.processes = "-p,--pid", .threads = "-t,--tid", .user = "-u,--uid"});
-    options.value(
-        "-C,--cpu", "LIST", [&request](Text text) { request.cpus = parse_number_list(text); },
-        "Sample only these CPUs; all that runs there, unless -p, -t or -u is given");
+    options.value("-C,--cpu", "LIST", request.cpus, parse_number_list,
+                  "Sample only these CPUs; all that runs there, unless -p, -t or -u is given");
     options.value("-G,--cgroup", "PATH", cgroup_, "Sample a control group and those below it");
-    options.value(
-        "-e,--event", "EVENT", [this](Text text) { events_.push_back(text); },
-        "What to sample; may be repeated (default cycles, else cpu-clock)");
-    options.value(
-        "-F,--freq", "HZ", [this](Text text) { chosen_.frequency = parse_frequency(text); },
-        fmt::format("Samples a second on each CPU, or max (default: about {})",
-                    record::kDefaultFrequency));
+    options.repeated("-e,--event", "EVENT", events_,
+                     "What to sample; may be repeated (default cycles, else cpu-clock)");
+    options.value("-F,--freq", "HZ", chosen_.frequency, parse_frequency,
+                  fmt::format("Samples a second on each CPU, or max (default: about {})",
+                              record::kDefaultFrequency));
     options.value(
         "-c,--count", "COUNT",
         [this](Text text) { chosen_.period = within(parse_count(text), 1, INT64_MAX); },
         "Events between samples, in place of -F");
-    const auto set_window = [&request](Text text) {
-        request.stack_window =
-            static_cast<uint32_t>(within(parse_size(text), kSmallestWindow, kLargestWindow));
-    };
+    request.call_graph = CallGraph::dwarf;
     options.value(
-        "--call-graph", "none|fp|dwarf",
-        [this, set_window](Text text) {
-            const size_t comma = text.find(',');
-            call_graph_ = parse_choice(text.substr(0, comma), {"none", "fp", "dwarf"});
-            if (comma != std::string::npos && call_graph_ != "dwarf") {
-                fail_usage("only dwarf takes a size; write {}", call_graph_);
-            }
-            if (comma != std::string::npos) {
-                set_window(text.substr(comma + 1));
-            }
-        },
+        "--call-graph", "none|fp|dwarf", [&request](Text text) { set_call_graph(text, request); },
         "How to walk stacks (default dwarf); dwarf,SIZE sets --stack-size");
     options.flag("-g", wants_call_graph_, "Record call graphs, as is the default");
-    options.choice("--backend", {"auto", "module", "bpf", "perf"}, backend_,
-                   "What takes the samples (default auto: the first of these that can)");
+    using enum record::Backend;
+    options.choice(
+        "--backend", {{"auto", automatic}, {"module", module}, {"bpf", bpf}, {"perf", perf}},
+        chosen_.backend, "What takes the samples (default auto: the first of these that can)");
     options.flag("--off-cpu", request.off_cpu, "Record blocked time too, as an event of its own");
     options.flag("--wall", wall_, "The same on cpu-clock, so that running and waiting add up");
     options.value(
@@ -95,7 +98,7 @@ void SamplingOptions::declare(Options& options) {
                                        : within(parse_size(text), 1, kLargestRing);
         },
         "The same in pages, unless it has a unit");
-    options.value("--stack-size", "SIZE", set_window,
+    options.value("--stack-size", "SIZE", request.stack_window, parse_window,
                   "Most bytes of a stack to copy (default: all that the back end allows)");
 }
 
@@ -106,7 +109,7 @@ record::RecorderOptions SamplingOptions::resolve() const {
     if (chosen_.frequency != 0 && chosen_.period != 0) {
         fail_usage("-F and -c exclude each other; give one of them");
     }
-    if (wants_call_graph_ && call_graph_ == "none") {
+    if (wants_call_graph_ && chosen_.request.call_graph == CallGraph::none) {
         fail_usage("-g and --call-graph none exclude each other; give one of them");
     }
     if (wall_ && !events_.empty()) {
@@ -122,13 +125,6 @@ record::RecorderOptions SamplingOptions::resolve() const {
     } else if (!events_.empty()) {
         result.request.events = pmu::parse_events(events_);
     }
-    result.request.call_graph = call_graph_ == "none" ? CallGraph::none
-                                : call_graph_ == "fp" ? CallGraph::frame_pointers
-                                                      : CallGraph::dwarf;
-    result.backend = backend_ == "module" ? record::Backend::module
-                     : backend_ == "bpf"  ? record::Backend::bpf
-                     : backend_ == "perf" ? record::Backend::perf
-                                          : record::Backend::automatic;
     result.request.target = tasks_.target();
     if (!cgroup_.empty()) {
         result.cgroup = process::find_cgroup(cgroup_);

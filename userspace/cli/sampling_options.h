@@ -24,8 +24,6 @@ public:
 private:
     record::RecorderOptions chosen_;
     std::vector<std::string> events_;
-    std::string call_graph_ = "dwarf";
-    std::string backend_ = "auto";
     std::string cgroup_;
     TaskOptions tasks_;
     bool all_ = false;

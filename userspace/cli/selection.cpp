@@ -16,8 +16,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/input.h"
-#include "cli/values.h"
-#include "oprofile/sessions.h"
+#include "oprofile/programs.h"
 
 namespace dcprof::cli {
 namespace {
@@ -107,10 +106,8 @@ void refuse_event_as_symbol(const Profile& profile) {
 
 /// OProfile's --verbose takes some of these.
 bool are_topics(const std::string& list) {
-    static constexpr std::array kTopics = {"all",   "debug", "bfd", "level1",
-                                           "sfile", "stats", "xml"};
     return std::ranges::all_of(split(list, ','), [](std::string_view topic) {
-        return std::ranges::find(kTopics, topic) != kTopics.end();
+        return has_word({"all", "debug", "bfd", "level1", "sfile", "stats", "xml"}, topic);
     });
 }
 
@@ -200,14 +197,10 @@ Selection::Selection(Options& options, const Dialect& dialect)
 }
 
 void Selection::add_name_options() {
-    options_.value(
-        "-D,--demangle", "none|normal|smart",
-        [this](const std::string& text) {
-            using enum binary::Demangling;
-            const std::string how = parse_choice(text, {"none", "normal", "smart"});
-            settings.demangling = how == "none" ? none : how == "smart" ? smart : normal;
-        },
-        "How to show C++ and Rust names; smart shortens the standard library's");
+    using enum binary::Demangling;
+    options_.choice("-D,--demangle", {{"none", none}, {"normal", normal}, {"smart", smart}},
+                    settings.demangling,
+                    "How to show C++ and Rust names; smart shortens the standard library's");
     options_.explain_absent("-k", "write --vmlinux");
     options_.explain_absent("--symfs", "write --root");
     options_.explain_absent("--stdio", "this is the default, and --no-pager turns off the pager");
@@ -226,13 +219,10 @@ void Selection::add_name_options() {
             }
         },
         "Also look here for binaries and debug files");
-    options_.value(
-        "-R,--root", "DIR", [this](const std::string& path) { paths_.root = existing_path(path); },
-        "Look for them under this root of the file system");
-    options_.value(
-        "--vmlinux", "FILE",
-        [this](const std::string& path) { paths_.vmlinux = existing_path(path); },
-        "The kernel with its debug information");
+    options_.value("-R,--root", "DIR", paths_.root, existing_path,
+                   "Look for them under this root of the file system");
+    options_.value("--vmlinux", "FILE", paths_.vmlinux, existing_path,
+                   "The kernel with its debug information");
 }
 
 /// Returns the other arguments. `taken` gets a list for each pair of braces.
@@ -273,20 +263,17 @@ void Selection::add_options_of_side(size_t side, const Arguments& arguments) {
             "braces take only options that select samples; move the rest of '{}' out of them",
             join(arguments, " "));
     }
-    if (options.parse(arguments)) {
-        own.check();
-    }
+    options.parse(arguments);
+    own.check();
     for (const std::string& word : own.tagged_words) {
         sides_[side].add(word);
     }
 }
 
-bool Selection::parse(const Arguments& arguments) {
+void Selection::parse(const Arguments& arguments) {
     std::vector<Arguments> in_braces;
-    if (!options_.parse(take_options_in_braces(
-            reads_session_ ? arguments : give_verbose_a_topic(arguments), in_braces))) {
-        return false;
-    }
+    options_.parse(take_options_in_braces(
+        reads_session_ ? arguments : give_verbose_a_topic(arguments), in_braces));
     check();
     for (const std::string& word : words_) {
         if (fleet::is_url(word)) {
@@ -299,7 +286,6 @@ bool Selection::parse(const Arguments& arguments) {
     for (size_t side = 0; side < in_braces.size() && is_comparison(); ++side) {
         add_options_of_side(side, in_braces[side]);
     }
-    return true;
 }
 
 void Selection::compare_first_two_words() {
@@ -401,9 +387,7 @@ void Selection::read_files(const std::vector<std::string>& inputs, Profile& prof
         settings.filter.elapsed == TimeRange{} ? settings.filter.wall_clock : TimeRange{};
     TimeRange skipped{UINT64_MAX, 0};
     const store::ReadOptions reading{
-        .times = times,
-        .on_skipped = [&](TimeRange block) { skipped = skipped.joined(block); },
-        .on_stream = [&](Nanoseconds began) { profile.begin_part(began); }};
+        .times = times, .on_skipped = [&](TimeRange block) { skipped = skipped.joined(block); }};
     size_t input = 0;
     for (const InputFile& file : list_inputs(inputs, console, settings.filter)) {
         if (verbose) {
@@ -412,7 +396,7 @@ void Selection::read_files(const std::vector<std::string>& inputs, Profile& prof
         if (std::exchange(input, file.input) != file.input) {
             profile.begin_input();
         }
-        read_input(file, *images_, profile.catalog(), profile, console, reading);
+        read_input(file, profile, console, reading);
     }
     console.end_progress();
     if (settings.filter.wall_clock != TimeRange{} && profile.recorded_samples() == 0) {
@@ -472,6 +456,22 @@ std::unique_ptr<Profile> Selection::read_side(size_t side_number, Console& conso
     refuse_event_as_symbol(*profile);
     require_samples(*profile);
     return profile;
+}
+
+analysis::Separation separation_for(const analysis::Profile* recorded,
+                                    const std::vector<std::string>& separate,
+                                    const std::vector<std::string>& merge) {
+    const Session session = recorded != nullptr ? recorded->catalog().first_session() : Session{};
+    const auto merges = [&](std::string_view word) {
+        return has_word(merge, word) || has_word(merge, "all");
+    };
+    const bool threads =
+        session.separates_threads || has_word(separate, "thread") || has_word(separate, "tid");
+    const bool processes = threads || has_word(separate, "process") || has_word(separate, "tgid");
+    return {.cpu = (session.separates_cpus || has_word(separate, "cpu")) && !merges("cpu"),
+            .thread = threads && !merges("tid") && !merges("tgid"),
+            .process = processes && !merges("tgid"),
+            .unit_mask = !merges("unitmask")};
 }
 
 }  // namespace dcprof::cli

@@ -7,21 +7,37 @@
 #include <string>
 #include <vector>
 
+#include "analysis/columns.h"
 #include "analysis/profile.h"
 #include "analysis/specification.h"
 #include "cli/commands.h"
-#include "cli/sample_options.h"
 #include "fleet/query.h"
 
 namespace dcprof::cli {
+
+/// The options that select samples. In a comparison each side may have its own.
+struct SampleOptions {
+    /// `now` is what "10m ago" counts from.
+    void declare(Options& options, Nanoseconds now);
+    /// After parsing: refuses what does not go together.
+    void check() const;
+
+    /// The options that a specification has a word for, as those words.
+    std::vector<std::string> tagged_words;
+    TimeRange wall_clock;
+    analysis::Patterns symbols;
+    std::vector<std::string> focus;
+    bool exclude_dependent = false;
+    bool idle = false;
+};
 
 class Selection : public SampleOptions {
 public:
     /// Adds its options, after the command's own. It takes the letters p, R, x, i, e, D and V.
     Selection(Options& options, const Dialect& dialect);
 
-    /// In place of Options::parse(). Returns false after printing the help or the version.
-    [[nodiscard]] bool parse(const Arguments& arguments);
+    /// In place of Options::parse().
+    void parse(const Arguments& arguments);
     /// Takes the first two words as if each stood in braces, unless there are braces already.
     void compare_first_two_words();
 
@@ -73,5 +89,11 @@ private:
 
 /// A sentence that names the nearest functions.
 std::string no_such_function(const analysis::Profile& profile, const std::string& name);
+
+/// The columns that `separate` asks for, and those that operf was asked for if `recorded` is
+/// given; less what `merge` adds up.
+analysis::Separation separation_for(const analysis::Profile* recorded,
+                                    const std::vector<std::string>& separate,
+                                    const std::vector<std::string>& merge);
 
 }  // namespace dcprof::cli

@@ -3,10 +3,17 @@
 // clock and a plain count of its cycles.
 #include <cmath>
 
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#include <array>
+#include <csignal>
+#include <ctime>
+#include <thread>
 #include "base/error.h"
 #include "cli/commands.h"
-#include "cli/known_workload.h"
 #include "pmu/events.h"
+#include "process/proc_maps.h"
 #include "record/recorder.h"
 #include "source/perf/counting.h"
 #include "store/catalog_feed.h"
@@ -20,6 +27,141 @@ constexpr double kMostStandardErrors = 4.5;
 constexpr double kLeastRightStacks = 0.99;
 /// Time that the hypervisor takes, and the interrupts' own, count on one side only.
 constexpr double kTotalTolerance = 0.1;
+
+/// A process of known shape. Both shares run the same loop, so they are 70 and 30 in time and in
+/// cycles alike.
+///
+///     descend (kDepth times) -> major -> spin     70% of the work
+///                            -> minor -> spin     30%
+namespace known_shape {
+
+constexpr unsigned kDepth = 50;
+constexpr double kMajorShare = 0.7;
+
+/// Called through these, the functions are neither inlined nor cloned.
+using Function = void (*volatile)(uint64_t);
+
+/// After a call, it keeps the caller's frame on the stack.
+inline void stay() {
+    asm volatile("" ::: "memory");
+}
+
+void spin(uint64_t rounds) {
+    for (uint64_t round = 0; round < rounds; round++) {
+        asm volatile("" : "+r"(round));
+    }
+}
+
+template <uint64_t kTenths>
+void part(uint64_t rounds) {
+    const Function work = spin;
+    work(rounds * kTenths);
+    stay();
+}
+
+void descend(uint64_t depth) {
+    // Short beside a sample's period, so that the noise is that of chance alone.
+    constexpr uint64_t kRounds = 10'000;
+    if (depth > 1) {
+        const Function deeper = descend;
+        deeper(depth - 1);
+    } else {
+        const Function major = part<7>;
+        const Function minor = part<3>;
+        for (uint64_t turn = 0; turn < 50; turn++) {
+            major(kRounds + turn * 397 % 5000);
+            minor(kRounds + turn * 397 % 5000);
+        }
+    }
+    stay();
+}
+
+Nanoseconds own_cpu_time() {
+    timespec now{};
+    ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return nanoseconds_of(now);
+}
+
+/// It stays until the channel closes, so that its mappings can be read to the end.
+[[noreturn]] void serve(int channel) {
+    Nanoseconds time = 0;
+    while (::recv(channel, &time, sizeof time, 0) == sizeof time) {
+        const Nanoseconds before = own_cpu_time();
+        const Function work = descend;
+        for (const Nanoseconds end = monotonic_now() + time; monotonic_now() < end;) {
+            work(kDepth);
+        }
+        time = own_cpu_time() - before;
+        ::send(channel, &time, sizeof time, MSG_NOSIGNAL);
+    }
+    ::_exit(0);
+}
+
+/// Where it starts in this program's file, which may be stripped of its name.
+Offset offset_of(void (*function)(uint64_t)) {
+    const auto address = reinterpret_cast<uintptr_t>(function);
+    for (const process::ProcMapping& entry :
+         process::read_maps(::getpid()).value_or(std::vector<process::ProcMapping>{})) {
+        if (entry.mapping.start <= address && address < entry.mapping.end) {
+            return address - entry.mapping.start + entry.mapping.offset;
+        }
+    }
+    fail("cannot find dcprof's own code in /proc/self/maps; mount /proc");
+}
+
+}  // namespace known_shape
+
+class KnownWorkload {
+public:
+    /// Forks it. It waits for run().
+    KnownWorkload() {
+        std::array<int, 2> ends{-1, -1};
+        const bool paired =
+            ::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) == 0;
+        channel_.reset(ends[0]);
+        const Fd far_end(ends[1]);
+        pid_ = paired ? ::fork() : -1;
+        if (pid_ < 0) {
+            fail("cannot start the workload: {}", error_text(errno));
+        }
+        if (pid_ == 0) {
+            channel_.reset();
+            // On a thread of its own, its stack holds nothing else.
+            std::thread(known_shape::serve, far_end.get()).join();
+        }
+    }
+
+    ~KnownWorkload() {
+        ::kill(pid_, SIGKILL);
+        ::waitpid(pid_, nullptr, 0);
+    }
+
+    KnownWorkload(const KnownWorkload&) = delete;
+    KnownWorkload& operator=(const KnownWorkload&) = delete;
+
+    pid_t pid() const { return pid_; }
+    /// Becomes readable when it has finished.
+    int done_fd() const { return channel_.get(); }
+
+    /// Lets it work for that long.
+    void run(Nanoseconds duration) const {
+        ::send(channel_.get(), &duration, sizeof duration, MSG_NOSIGNAL);
+    }
+
+    /// What it took, by its own clock. Nothing until it has finished.
+    std::optional<Nanoseconds> cpu_time() const {
+        Nanoseconds time = 0;
+        const ssize_t size = ::recv(channel_.get(), &time, sizeof time, MSG_DONTWAIT);
+        if (size == 0) {
+            fail("the workload was killed; run the test again");
+        }
+        return size == sizeof time ? std::optional(time) : std::nullopt;
+    }
+
+private:
+    pid_t pid_ = -1;
+    Fd channel_;
+};
 
 class Trial {
 public:
@@ -73,7 +215,9 @@ Trial::Trial(record::Backend backend, std::vector<Event> events) {
 }
 
 Trial::Sums Trial::add_up() const {
-    const KnownWorkload::Functions functions = KnownWorkload::functions();
+    const Offset in_descend = known_shape::offset_of(known_shape::descend);
+    const Offset in_major = known_shape::offset_of(known_shape::part<7>);
+    const Offset in_minor = known_shape::offset_of(known_shape::part<3>);
     Sums sums;
     for (const Sample& sample : list_.samples) {
         const auto frames_in = [&](Offset function) {
@@ -88,15 +232,15 @@ Trial::Sums Trial::add_up() const {
             }
             return count;
         };
-        const unsigned major = frames_in(functions.major);
-        const unsigned minor = frames_in(functions.minor);
+        const unsigned major = frames_in(in_major);
+        const unsigned minor = frames_in(in_minor);
         const auto period = static_cast<double>(sample.period);
         sums.all += period;
         sums.major += major * period;
         sums.minor += minor * period;
         const bool has_all_callers =
             major + minor == 0 ||
-            (major + minor == 1 && frames_in(functions.descend) == KnownWorkload::kDepth);
+            (major + minor == 1 && frames_in(in_descend) == known_shape::kDepth);
         sums.right_stacks += sample.end == DCPROF_END_OUTERMOST && has_all_callers ? 1 : 0;
     }
     return sums;
@@ -114,7 +258,7 @@ bool Trial::judge(const std::string& title, Output& out) const {
         say(false, "samples", fmt::format("{} taken, and none in the workload's functions", count));
         return false;
     }
-    constexpr double kShare = KnownWorkload::kMajorShare;
+    constexpr double kShare = known_shape::kMajorShare;
     const double share = sums.major / (sums.major + sums.minor);
     const double noise = kMostStandardErrors * std::sqrt(kShare * (1 - kShare) / count);
     say(std::abs(share - kShare) <= noise, "shares",

@@ -8,7 +8,6 @@
 #include "binary/demangle.h"
 #include "cli/commands.h"
 #include "cli/results.h"
-#include "cli/values.h"
 #include "record/snapshot.h"
 #include "runtime/language.h"
 #include "unwind/unwinder.h"
@@ -185,13 +184,10 @@ int run_stack(const Dialect& dialect, const Arguments& arguments, Console& conso
     options.flag("--no-lines", no_lines, "Leave out source lines and inlined functions");
     options.flag("--internals", internals,
                  "Show a runtime's own machinery among the program's frames");
-    options.value(
-        "-n,--max-frames", "N", [&](const std::string& value) { max_frames = parse_count(value); },
-        "Walk at most N frames of each thread (default 65536)");
+    options.value("-n,--max-frames", "N", max_frames, parse_count,
+                  "Walk at most N frames of each thread (default 65536)");
     options.words("PID", words, "The process, or any of its threads");
-    if (!options.parse(arguments)) {
-        return 0;
-    }
+    options.parse(arguments);
     if (words.size() != 1) {
         fail_usage("stack takes one process id, as in: dcprof stack 1234");
     }

@@ -8,7 +8,6 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "cli/values.h"
 #include "process/process_list.h"
 
 namespace dcprof::cli {

@@ -4,7 +4,6 @@
 
 #include <mutex>
 
-#include "base/error.h"
 #include "cli/commands.h"
 #include "cli/sampling_options.h"
 #include "process/signals.h"
@@ -127,28 +126,18 @@ int run_top(const Dialect& dialect, const Arguments& arguments, Console& /*conso
                     "  dcprof top --by process -e page-faults\n");
     SamplingOptions sampling;
     TopPlan plan;
-    std::string view = "symbol";
+    using enum tui::Kind;
     sampling.declare(options);
-    options.choice("--by", {"symbol", "image", "process"}, view, "The first view");
+    options.choice("--by", {{"symbol", functions}, {"image", images}, {"process", processes}},
+                   plan.view, "The first view");
     options.flag("--idle", plan.settings.filter.idle, "Show the time that CPUs were idle too");
     options.flag("--internals", plan.settings.internals, "Show a runtime's own machinery");
-    const auto duration = [](Nanoseconds& value) {
-        return [&value](const std::string& text) {
-            if ((value = parse_duration(text)) < kTopPoll) {
-                fail_usage("choose at least {}", format_duration(kTopPoll));
-            }
-        };
-    };
-    options.value("-d,--delay", "DURATION", duration(plan.delay), "Between updates (default 1s)");
-    options.value("--window", "DURATION", duration(plan.window),
+    options.value("-d,--delay", "DURATION", duration_of_at_least(kTopPoll, plan.delay),
+                  "Between updates (default 1s)");
+    options.value("--window", "DURATION", duration_of_at_least(kTopPoll, plan.window),
                   "How far back the view reaches (default 10s)");
-    if (!options.parse(arguments)) {
-        return 0;
-    }
+    options.parse(arguments);
     plan.sampling = sampling.resolve();
-    plan.view = view == "image"     ? tui::Kind::images
-                : view == "process" ? tui::Kind::processes
-                                    : tui::Kind::functions;
     Top(plan).run();
     return 0;
 }

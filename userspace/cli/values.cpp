@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The values of options.
-#include "cli/values.h"
 
 #include <algorithm>
-#include <charconv>
 #include <climits>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "cli/options.h"
 
 namespace dcprof::cli {
 
@@ -19,20 +18,13 @@ int parse_pid(const std::string& text) {
     return static_cast<int>(*pid);
 }
 
-double parse_percent(std::string_view text, double most) {
-    std::string_view digits = trim(text);
-    digits.remove_suffix(digits.ends_with('%') ? 1 : 0);
-    double value = -1;
-    const char* end = digits.data() + digits.size();
-    if (std::from_chars(digits.data(), end, value).ptr != end || !(value >= 0 && value <= most)) {
-        fail_usage("'{}' is no percentage from 0 to {}", text, most);
-    }
-    return value;
+uint32_t parse_small_count(std::string_view text) {
+    return std::min<uint64_t>(parse_count(text), UINT32_MAX);
 }
 
 std::string parse_choice(std::string_view text, const std::vector<std::string>& choices) {
     std::string choice = lower_case(text);
-    if (std::ranges::find(choices, choice) == choices.end()) {
+    if (!has_word(choices, choice)) {
         fail_usage("'{}' is not one of {}{}", text, join(choices, ", "), suggestion(text, choices));
     }
     return choice;
@@ -52,6 +44,14 @@ Label parse_label(const std::string& text) {
         fail_usage("'{}' is no label; write KEY=VALUE, such as service=web", text);
     }
     return {text.substr(0, equals), text.substr(equals + 1)};
+}
+
+Options::Handler duration_of_at_least(Nanoseconds least, Nanoseconds& duration) {
+    return [least, &duration](const std::string& text) {
+        if ((duration = parse_duration(text)) < least) {
+            fail_usage("choose at least {}", format_duration(least));
+        }
+    };
 }
 
 void add_duration_option(Options& options, Nanoseconds& duration) {

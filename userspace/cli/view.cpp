@@ -69,7 +69,7 @@ int run_view(const Dialect& dialect, const Arguments& arguments, Console& consol
     tui::Settings settings;
     analysis::Comparison how;
     bool compares = false;
-    std::string syntax;
+    using enum analysis::Syntax;
     Options options(dialect.program,
                     "Browse a recording or a perf.data in the terminal; ? lists the keys.",
                     "  dcprof view\n"
@@ -87,11 +87,10 @@ int run_view(const Dialect& dialect, const Arguments& arguments, Console& consol
                  "Look for source files here first");
     options.list("-b,--base-dirs", "DIRS", settings.source_search.base_folders,
                  "Take these off their paths before that");
-    options.choice("--syntax", {"att", "intel"}, syntax, "Of x86 code (att)");
+    options.choice("--syntax", {{"att", att}, {"intel", intel}}, settings.syntax,
+                   "Of x86 code (att)");
     Selection selection(options, dialect);
-    if (!selection.parse(arguments)) {
-        return 0;
-    }
+    selection.parse(arguments);
     if (compares) {
         selection.compare_first_two_words();
     }
@@ -110,7 +109,6 @@ int run_view(const Dialect& dialect, const Arguments& arguments, Console& consol
              compares ? "diff" : "report");
     }
     settings.inline_in_stacks = !selection.no_inline;
-    settings.syntax = syntax == "intel" ? analysis::Syntax::intel : analysis::Syntax::att;
     selection.settings.by_run = compares;
     selection.settings.elapsed_times = true;
 

@@ -4,6 +4,7 @@
 
 #include "base/output.h"
 #include "export/settings.h"
+#include "store/block.h"
 
 namespace dcprof::exports {
 
@@ -18,5 +19,9 @@ void write_svg(analysis::Profile& profile, const Settings& settings, Output& out
 void write_firefox(analysis::Profile& profile, const Settings& settings, Output& out);
 void write_script(analysis::Profile& profile, const Settings& settings, Output& out);
 void write_speedscope(analysis::Profile& profile, const Settings& settings, Output& out);
+
+/// The recording of an archive: a profile, without what should stay on the machine.
+void log_redacted(const analysis::Profile& profile, const SampleSpool& samples,
+                  std::span<const AuxData> aux, Disclosure disclosure, store::BlockSink& sink);
 
 }  // namespace dcprof::exports

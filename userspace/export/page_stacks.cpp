@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Planting the buckets of one or two profiles in the page's trees.
-#include <fmt/format.h>
 
 #include "analysis/own_code.h"
 #include "export/digits.h"

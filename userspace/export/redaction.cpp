@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Copies a catalog row by row, with kernel addresses shifted and command lines cut.
-#include "export/redaction.h"
 
+#include "export/formats.h"
 #include "export/kernel_addresses.h"
+#include "export/sample_spool.h"
 #include "store/catalog_log.h"
 
 namespace dcprof::exports {

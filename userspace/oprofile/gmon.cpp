@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The layout is that of glibc's <sys/gmon_out.h>: a header, histograms of addresses, and calls.
-#include "oprofile/gmon.h"
 
 #include <sys/gmon_out.h>
 
@@ -11,6 +10,7 @@
 #include "base/quoting.h"
 #include "export/counts.h"
 #include "export/kernel_addresses.h"
+#include "oprofile/programs.h"
 
 namespace dcprof::oprofile {
 namespace {

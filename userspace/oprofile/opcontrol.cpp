@@ -3,15 +3,15 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <filesystem>
 
+#include <fcntl.h>
+#include <sys/stat.h>
 #include "base/error.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "oprofile/opcontrol_settings.h"
 #include "oprofile/programs.h"
-#include "oprofile/sessions.h"
 #include "pmu/events.h"
 #include "process/child.h"
 #include "store/recording_file.h"
@@ -19,28 +19,89 @@
 namespace dcprof::oprofile {
 namespace {
 
-struct ObsoleteOption {
-    const char* names;
-    const char* placeholder;  ///< Null for a flag.
-    const char* why;
+std::string settings_folder() {
+    const std::string chosen = environment("XDG_CONFIG_HOME");
+    return (chosen.empty() ? environment("HOME") + "/.config" : chosen) + "/dcprof";
+}
+
+std::string settings_path() {
+    return settings_folder() + "/opcontrol";
+}
+
+/// What opcontrol remembers between calls.
+struct OpcontrolSettings {
+    std::string session_dir = "/var/lib/oprofile";
+    bool call_graph = false;
+    std::vector<std::string> events;
+
+    bool operator==(const OpcontrolSettings&) const = default;
+
+    static OpcontrolSettings load() {
+        OpcontrolSettings settings;
+        const std::string text = read_text_file(settings_path()).value_or("");
+        for (const std::string_view line : split(text, '\n')) {
+            const size_t equals = line.find('=');
+            const std::string_view key = trim(line.substr(0, equals));
+            const std::string value(
+                equals == std::string_view::npos ? "" : trim(line.substr(equals + 1)));
+            if (key == "session-dir" && !value.empty()) {
+                settings.session_dir = value;
+            } else if (key == "callgraph" && (value == "yes" || value == "no")) {
+                settings.call_graph = value == "yes";
+            } else if (key == "event" && !value.empty()) {
+                settings.events.push_back(value);
+            } else if (!trim(line).empty() && !key.starts_with('#')) {
+                fail("{}: '{}' is no setting; remove that line", settings_path(), line);
+            }
+        }
+        return settings;
+    }
+
+    /// KEY=VALUE lines, as in the file.
+    std::string text() const {
+        std::string lines =
+            fmt::format("session-dir={}\ncallgraph={}\n", session_dir, call_graph ? "yes" : "no");
+        for (const std::string& event : events) {
+            lines += "event=" + event + "\n";
+        }
+        return lines;
+    }
+
+    void save() const {
+        const Fd file = make_folders(settings_folder(), S_IRWXU)
+                            ? open_file(settings_path(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW,
+                                        S_IRUSR | S_IWUSR)
+                            : Fd();
+        if (!file || !write_fully(file.get(), as_bytes(text()))) {
+            fail("cannot write {}: {}", settings_path(), error_text(errno));
+        }
+    }
 };
 
-constexpr const char* kSizedByItself = "the rings are sized for the rate";
-constexpr const char* kNamedByItself = "the running kernel's symbols are recorded";
-constexpr std::array<ObsoleteOption, 12> kObsoleteOptions = {{
-    {"--init", nullptr, "--start loads the module"},
-    {"--start-daemon", nullptr, "--start starts the recorder"},
-    {"-p,--separate", "WHAT", "all is kept apart; opreport --merge and --separate choose"},
-    {"-i,--image", "PATHS", "all is recorded; give the images to opreport"},
-    {"--vmlinux", "FILE", "give it to opreport, for the kernel's lines"},
-    {"--no-vmlinux", nullptr, kNamedByItself},
-    {"--kernel-range", "START,END", kNamedByItself},
-    {"--buffer-size", "N", kSizedByItself},
-    {"--buffer-watershed", "N", kSizedByItself},
-    {"--cpu-buffer-size", "N", kSizedByItself},
-    {"--note-table-size", "N", "it was for Linux 2.4"},
-    {"-V,--verbose", nullptr, "dcprof info tells what a session holds"},
-}};
+void declare_obsolete(cli::Options& options, Notices& notices) {
+    const auto ignore = [&](const char* names, const char* placeholder, const char* why) {
+        options.ignore(names, placeholder, why, notices);
+    };
+    constexpr const char* kSizedByItself = "the rings are sized for the rate";
+    constexpr const char* kNamedByItself = "the running kernel's symbols are recorded";
+    ignore("--init", "", "--start loads the module");
+    ignore("--start-daemon", "", "--start starts the recorder");
+    ignore("-p,--separate", "WHAT", "all is kept apart; opreport --merge and --separate choose");
+    ignore("-i,--image", "PATHS", "all is recorded; give the images to opreport");
+    ignore("--vmlinux", "FILE", "give it to opreport, for the kernel's lines");
+    ignore("--no-vmlinux", "", kNamedByItself);
+    ignore("--kernel-range", "START,END", kNamedByItself);
+    ignore("--buffer-size", "N", kSizedByItself);
+    ignore("--buffer-watershed", "N", kSizedByItself);
+    ignore("--cpu-buffer-size", "N", kSizedByItself);
+    ignore("--note-table-size", "N", "it was for Linux 2.4");
+    ignore("-V,--verbose", "", "dcprof info tells what a session holds");
+    for (const char* name : {"--xen", "--xen-range", "--active-domains"}) {
+        options.value(
+            name, "VALUE", [](const std::string&) { fail_usage("Xen cannot be profiled"); },
+            "Is refused");
+    }
+}
 
 /// Beside this program, in its checkout, or on PATH.
 std::string script_path(const std::string& name) {
@@ -71,13 +132,12 @@ void run_script(std::vector<std::string> words) {
 class Opcontrol {
 public:
     explicit Opcontrol(cli::Options& options);
-    void change_settings(cli::Console& console);
+    void change_settings();
     void act() const;
 
     bool lists_events = false;
 
 private:
-    void declare_obsolete(cli::Options& options);
     std::string session(const std::string& name) const {
         return settings_.session_dir + "/samples/" + name;
     }
@@ -86,7 +146,6 @@ private:
     void set_session_aside() const;
 
     OpcontrolSettings settings_;
-    std::array<bool, kObsoleteOptions.size()> obsolete_{};
     std::vector<std::string> events_;
     std::string session_dir_;
     std::string depth_;
@@ -110,42 +169,16 @@ Opcontrol::Opcontrol(cli::Options& options) {
     options.value("--save", "NAME", save_as_, "Keep the current session under this name");
     options.flag("--status", status_, "Print the settings");
     options.flag("--setup", setup_, "Optional: settings are always remembered");
-    options.value(
-        "-e,--event", "EVENT", [this](const std::string& text) { events_.push_back(text); },
+    options.repeated(
+        "-e,--event", "EVENT", events_,
         "name:count[:unitmask[:kernel[:user]]], or default; replaces the earlier events");
     options.value("-c,--callgraph", "DEPTH", depth_, "0 for none; else stacks are whole");
     options.value("--session-dir", "DIR", session_dir_, "Default: /var/lib/oprofile");
     options.flag("-l,--list-events", lists_events, "List the events");
     options.version_flag("opcontrol: ");
-    declare_obsolete(options);
 }
 
-void Opcontrol::declare_obsolete(cli::Options& options) {
-    for (size_t i = 0; i < kObsoleteOptions.size(); ++i) {
-        const ObsoleteOption& option = kObsoleteOptions[i];
-        if (option.placeholder == nullptr) {
-            options.flag(option.names, obsolete_[i], "Has no effect");
-        } else {
-            options.value(
-                option.names, option.placeholder,
-                [this, i](const std::string&) { obsolete_[i] = true; }, "Has no effect");
-        }
-    }
-    for (const char* name : {"--xen", "--xen-range", "--active-domains"}) {
-        options.value(
-            name, "VALUE", [](const std::string&) { fail_usage("Xen cannot be profiled"); },
-            "Is refused");
-    }
-}
-
-void Opcontrol::change_settings(cli::Console& console) {
-    for (size_t i = 0; i < kObsoleteOptions.size(); ++i) {
-        if (obsolete_[i]) {
-            console.notice(fmt::format("{} has no effect: {}",
-                                       split(kObsoleteOptions[i].names, ',').back(),
-                                       kObsoleteOptions[i].why));
-        }
-    }
+void Opcontrol::change_settings() {
     if (save_as_.find('/') != std::string::npos || save_as_ == "current") {
         fail_usage("--save: '{}' cannot be the name of a session", save_as_);
     }
@@ -229,6 +262,7 @@ int run_opcontrol(const cli::Dialect& dialect, const cli::Arguments& arguments,
                          "  opcontrol --dump && opreport -l\n"
                          "  opcontrol --shutdown\n");
     Opcontrol control(options);
+    declare_obsolete(options, console);
     if (arguments.empty()) {
         fail_usage("nothing to do; see opcontrol --help");
     }
@@ -236,13 +270,11 @@ int run_opcontrol(const cli::Dialect& dialect, const cli::Arguments& arguments,
     cli::Arguments plain = arguments;
     std::ranges::replace_if(
         plain, [](const std::string& word) { return word.starts_with("--verbose="); }, "--verbose");
-    if (!options.parse(plain)) {
-        return 0;
-    }
+    options.parse(plain);
     if (control.lists_events) {
         return cli::run_list(dialect, {}, console);
     }
-    control.change_settings(console);
+    control.change_settings();
     control.act();
     return 0;
 }

@@ -8,9 +8,7 @@
 
 #include "base/error.h"
 #include "cli/record_run.h"
-#include "cli/values.h"
 #include "oprofile/programs.h"
-#include "oprofile/sessions.h"
 #include "pmu/events.h"
 #include "process/process_list.h"
 
@@ -21,33 +19,30 @@ struct OperfOptions {
     std::string session_dir = "oprofile_data";
     std::vector<std::string> events;
     std::string pid;
-    std::string verbose;
     bool system_wide = false;
     bool call_graph = false;
     bool append = false;
     bool separate_thread = false;
     bool separate_cpu = false;
-    bool lazy = false;
 
-    void declare(cli::Options& options, cli::RecordPlan& plan);
+    void declare(cli::Options& options, cli::RecordPlan& plan, Notices& notices);
     record::RecorderOptions sampling(const cli::RecordPlan& plan) const;
 };
 
-void OperfOptions::declare(cli::Options& options, cli::RecordPlan& plan) {
+void OperfOptions::declare(cli::Options& options, cli::RecordPlan& plan, Notices& notices) {
     options.help_names("-h,-u,--help,--usage");
     options.flag("-s,--system-wide", system_wide, "Sample the whole system");
     options.value("-p,--pid", "PID", pid, "Sample a running process");
-    options.value(
-        "-e,--events", "EVENT,...", [this](const std::string& text) { events.push_back(text); },
-        "Each is name[:count[:unitmask[:kernel[:user]]]]");
+    options.repeated("-e,--events", "EVENT,...", events,
+                     "Each is name[:count[:unitmask[:kernel[:user]]]]");
     options.flag("-g,--callgraph", call_graph, "Record call graphs");
     options.value("-k,--vmlinux", "FILE", plan.paths.vmlinux, "The kernel's image");
     options.value("-d,--session-dir", "DIR", session_dir, "Default: ./oprofile_data");
     options.flag("-a,--append", append, "Add to the current session; else it becomes 'previous'");
     options.flag("-t,--separate-thread", separate_thread, "Have opreport split by thread");
     options.flag("-c,--separate-cpu", separate_cpu, "Have opreport split by CPU");
-    options.flag("-l,--lazy-conversion", lazy, "Has no effect");
-    options.value("-V,--verbose", "LEVEL,...", verbose, "Has no effect");
+    options.ignore("-l,--lazy-conversion", "", "there is nothing to convert afterwards", notices);
+    options.ignore("-V,--verbose", "LEVEL,...", "dcprof info tells what a session holds", notices);
     options.version_flag("operf: ");
     options.command(plan.command, "The command to run and sample");
 }
@@ -98,18 +93,10 @@ int run_operf(const cli::Dialect& dialect, const cli::Arguments& arguments, cli:
                          "  operf --system-wide --callgraph --events CPU_CLK_UNHALTED:100000");
     OperfOptions given;
     cli::RecordPlan plan;
-    given.declare(options, plan);
-    if (!options.parse(arguments)) {
-        return 0;
-    }
+    given.declare(options, plan, console);
+    options.parse(arguments);
     if (int{given.system_wide} + int{!given.pid.empty()} + int{!plan.command.empty()} != 1) {
         fail_usage("give exactly one of a command, --pid and --system-wide");
-    }
-    if (given.lazy) {
-        console.notice("--lazy-conversion has no effect: there is nothing to convert afterwards");
-    }
-    if (!given.verbose.empty()) {
-        console.notice("--verbose has no effect: dcprof info tells what a session holds");
     }
     if (!plan.paths.vmlinux.empty() && !open_regular_file(plan.paths.vmlinux)) {
         fail("--vmlinux: cannot open {}: {}", plan.paths.vmlinux, error_text(errno));

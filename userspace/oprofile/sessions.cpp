@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Where OProfile's sessions lie.
-#include "oprofile/sessions.h"
 
 #include <sys/stat.h>
 
@@ -8,6 +7,7 @@
 
 #include "base/error.h"
 #include "cli/output_file.h"
+#include "oprofile/programs.h"
 
 namespace dcprof::oprofile {
 

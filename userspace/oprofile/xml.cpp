@@ -7,7 +7,7 @@
 #include "base/quoting.h"
 #include "base/text.h"
 #include "export/numbering.h"
-#include "oprofile/xml.h"
+#include "oprofile/programs.h"
 
 namespace dcprof::oprofile {
 namespace {
@@ -241,28 +241,6 @@ private:
 
 void write_xml(const report::Contents& contents, Output& out) {
     XmlWriter(contents, out).write();
-}
-
-void write_event_xml(const std::vector<pmu::ListedEvent>& events, const std::string& cpu,
-                     Output& out) {
-    out.print(
-        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<help_events>\n"
-        "<header title=\"{}\" schemaversion=\"2.0\"/>\n",
-        xml_text(cpu));
-    for (const pmu::ListedEvent& event : events) {
-        out.print("<event event_name=\"{}\" group=\"{}\" desc=\"{}\">\n", xml_text(event.name),
-                  xml_text(event.kind), xml_text(event.description));
-        if (!event.masks.empty()) {
-            out.print("<unit_masks default=\"{}\">\n", event.default_mask());
-            for (const pmu::UnitMask& mask : event.masks) {
-                out.print("<unit_mask name=\"{}\" mask=\"{}\" desc=\"{}\"/>\n", xml_text(mask.name),
-                          mask.value, xml_text(mask.description));
-            }
-            out.write("</unit_masks>\n");
-        }
-        out.write("</event>\n");
-    }
-    out.write("</help_events>\n");
 }
 
 }  // namespace dcprof::oprofile
