@@ -4,11 +4,11 @@
 
 #include <fmt/format.h>
 
+#include "analysis/function_costs.h"
 #include "analysis/short_name.h"
 #include "analysis/specification.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "tui/code_listing.h"
 #include "tui/fields.h"
 
 namespace dcprof::tui {

@@ -3,13 +3,164 @@
 // other. The cursor is in one of the two panes, and the other follows it.
 #include <fmt/format.h>
 
+#include <set>
+#include "analysis/annotation.h"
+#include "analysis/function_costs.h"
 #include "analysis/short_name.h"
 #include "base/text.h"
-#include "tui/code_listing.h"
+#include "report/listing.h"
 #include "tui/fields.h"
 
 namespace dcprof::tui {
 namespace {
+
+using analysis::CodeCost;
+using analysis::FunctionId;
+using analysis::SourceLine;
+
+using CostsByOffset = std::map<Offset, CodeCost>;
+
+constexpr uint64_t kLinesAround = 3;
+/// Up to so many lines between two that have code are shown too.
+constexpr uint64_t kLongestGap = 200;
+
+struct CodeRow {
+    uint64_t id = 0;  ///< For an instruction, its address.
+    /// The function's line; none for a caption, and for an instruction of another function.
+    SourceLine line;
+    std::string text;
+    CodeCost cost;
+    bool is_caption = false;
+    SourceLine innermost;  ///< Of an instruction: its line in what is inlined there.
+};
+
+/// An inlined function's heaviest host.
+FunctionId heaviest_symbol(const analysis::FunctionCosts& costs) {
+    return std::ranges::max_element(costs.offsets_by_symbol, {},
+                                    [](const auto& entry) {
+                                        analysis::Weight sum;
+                                        for (const auto& [offset, cost] : entry.second) {
+                                            sum += cost.total;
+                                        }
+                                        return sum;
+                                    })
+        ->first;
+}
+
+std::vector<CodeRow> list_instructions(analysis::Profile& profile, FunctionId function,
+                                       FunctionId symbol, const CostsByOffset& costs,
+                                       analysis::Syntax syntax) {
+    analysis::ReportRow row = row_of_function(profile, symbol);
+    const ImageInfo& image = profile.catalog()[row.image];
+    for (const auto& entry : costs) {
+        row.children.push_back({.address = image.address_of(entry.first)});
+    }
+    std::vector<CodeRow> rows;
+    const Offset start = profile.functions()[symbol].start;
+    for (const auto& instruction :
+         annotate_code(profile, row, syntax, true, /*short_names=*/true)) {
+        const Offset offset = start + (instruction.address - row.address);
+        const std::vector<analysis::Place> places = profile.functions().places_in(symbol, offset);
+        const auto own = std::ranges::find(places, function, &analysis::Place::function);
+        rows.push_back({.id = instruction.address,
+                        .text = instruction.text,
+                        .innermost = {places.front().file, places.front().line}});
+        if (own != places.end() && own->line != 0) {
+            rows.back().line = {own->file, own->line};
+        }
+    }
+    // A caller's address lies inside its call instruction.
+    std::ranges::stable_sort(rows, {}, &CodeRow::id);
+    for (const auto& [offset, cost] : costs) {
+        CodeCost& sum =
+            std::prev(std::ranges::upper_bound(rows, image.address_of(offset), {}, &CodeRow::id))
+                ->cost;
+        sum.self += cost.self;
+        sum.own += cost.own;
+        sum.total += cost.total;
+        for (const auto& [callee, weight] : cost.callees) {
+            sum.callees[callee] += weight;
+        }
+    }
+    return rows;
+}
+
+std::string title_of(const std::string& path, const analysis::SourceText& text, Nanoseconds built) {
+    return fmt::format("{}{}", base_name(path),
+                       text.path.empty()           ? " (cannot be read; try --search-dirs)"
+                       : text.is_newer_than(built) ? " (newer than the binary)"
+                                                   : "");
+}
+
+/// One function's lines of source and its instructions, each with what it costs.
+struct CodeListing {
+    CodeCost whole;
+    std::vector<CodeRow> source;  ///< Empty if no line is known.
+    /// Whose instructions these are: for an inlined function, the symbol that has most of it.
+    FunctionId symbol = analysis::kNoFunction;
+    std::vector<CodeRow> instructions;
+    /// Each file's name, and what is wrong with it.
+    std::map<analysis::SourceFileId, std::string> titles;
+
+    CodeListing(const Slice& slice, FunctionId function, bool inline_frames,
+                const Settings& settings) {
+        analysis::Profile& profile = slice.profile();
+        const analysis::FunctionCosts costs =
+            costs_within(profile, slice.column(), function, inline_frames);
+        whole = costs.whole;
+        if (costs.offsets_by_symbol.empty()) {
+            return;
+        }
+        symbol = heaviest_symbol(costs);
+        instructions = list_instructions(profile, function, symbol,
+                                         costs.offsets_by_symbol.at(symbol), settings.syntax);
+        list_source(profile.functions(), function, costs.lines, settings.source_search);
+        // As for an interpreter's functions: addresses alone add nothing to lines.
+        if (!source.empty() && std::ranges::all_of(instructions, [](const CodeRow& row) {
+                return row.text.empty();
+            })) {
+            instructions.clear();
+        }
+    }
+
+private:
+    void list_source(analysis::Functions& functions, FunctionId function,
+                     const std::map<SourceLine, CodeCost>& costs,
+                     const analysis::SourceSearch& search) {
+        std::map<analysis::SourceFileId, std::set<uint32_t>> files;
+        for (const auto& entry : costs) {
+            files[entry.first.file].insert(entry.first.line);
+        }
+        for (const CodeRow& instruction : instructions) {
+            files[instruction.line.file].insert(instruction.line.line);
+        }
+        files.erase(analysis::kNoSourceFile);
+
+        for (const auto& [file, with_code] : files) {
+            const std::string& path = functions[file];
+            const analysis::SourceText text = read_source(path, search);
+            titles[file] =
+                title_of(path, text, functions.file_of(functions[function].image).modified);
+            if (files.size() > 1) {
+                source.push_back(
+                    {.id = id_of_line(path, 0), .text = titles[file], .is_caption = true});
+            }
+            for (const uint32_t line :
+                 report::lines_around(text, with_code, kLinesAround, kLongestGap)) {
+                const auto cost = costs.find({file, line});
+                if (line <= text.lines.size() || cost != costs.end()) {
+                    source.push_back({id_of_line(path, line),
+                                      {file, line},
+                                      report::line_without_tabs(text, line),
+                                      cost == costs.end() ? CodeCost{} : cost->second});
+                }
+            }
+        }
+        if (const auto rest = costs.find({}); rest != costs.end() && !source.empty()) {
+            source.push_back({.text = "(code without a line)", .cost = rest->second});
+        }
+    }
+};
 
 class CodeView final : public View {
 public:
@@ -129,7 +280,7 @@ private:
                                                                                       : source_;
     }
 
-    analysis::FunctionId callee() const {
+    FunctionId callee() const {
         const CodeRow* row = active().selected();
         return row == nullptr ? analysis::kNoFunction : row->cost.main_callee();
     }
@@ -137,7 +288,7 @@ private:
     /// What the user has come for.
     analysis::Weight heat_of(const CodeRow& row) const {
         constexpr double kLeastOwnPercent = 25;
-        const analysis::CodeCost& whole = listing_.whole;
+        const CodeCost& whole = listing_.whole;
         if (whole.callees.contains(callee_)) {
             const auto called = row.cost.callees.find(callee_);
             return called == row.cost.callees.end() ? analysis::Weight{} : called->second;
@@ -243,7 +394,7 @@ private:
         line.add(row.line.line == 0 ? "       " : fmt::format("{:>6} ", row.line.line),
                  Emphasis::faint);
         line.add(scrolled(row.text, indent), emphasis_of(row, source_));
-        const analysis::FunctionId called = row.cost.main_callee();
+        const FunctionId called = row.cost.main_callee();
         return called == analysis::kNoFunction
                    ? line
                    : with_remark(
@@ -289,8 +440,8 @@ private:
     }
 
     Search search_;
-    analysis::FunctionId function_;
-    analysis::FunctionId callee_;
+    FunctionId function_;
+    FunctionId callee_;
     CodeListing listing_;
     Pane source_;
     Pane code_;

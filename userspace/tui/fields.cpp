@@ -91,4 +91,8 @@ bool Search::finds(const Slice& slice, analysis::FunctionId id) {
     return *known;
 }
 
+uint64_t id_of_line(const std::string& path, uint32_t line) {
+    return hash_pair(std::hash<std::string_view>{}(base_name(path)), line);
+}
+
 }  // namespace dcprof::tui

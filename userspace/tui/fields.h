@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// How every view writes figures and names, and looks for a name.
+// How every view writes figures and names, and looks for a name, in a list or in a call tree.
 #pragma once
 
 #include "tui/screen_line.h"
@@ -30,6 +30,9 @@ std::string describe_function(const Slice& slice, analysis::FunctionId id, size_
 /// As --time takes it: "1s-2.5s".
 std::string describe_times(TimeRange time);
 
+/// That of its row on the page of code.
+uint64_t id_of_line(const std::string& path, uint32_t line);
+
 /// Finds text in any letter case. With nothing to look for, all is found.
 class Search {
 public:
@@ -44,5 +47,19 @@ private:
     std::string wanted_;
     std::vector<std::optional<bool>> known_;  ///< By function.
 };
+
+/// The heaviest first.
+std::vector<analysis::CallTree::Node> children_by_weight(const analysis::CallTree& tree,
+                                                         analysis::CallTree::Node parent);
+/// The root if the function is not in the tree.
+analysis::CallTree::Node heaviest_node_of(const analysis::CallTree& tree,
+                                          analysis::FunctionId function);
+/// The matches that have none above them, the heaviest first. No sample is in two of them.
+std::vector<analysis::CallTree::Node> outermost_matches(const Slice& slice,
+                                                        const analysis::CallTree& tree,
+                                                        Search& search);
+
+analysis::Weight total_of(const analysis::CallTree& tree,
+                          std::span<const analysis::CallTree::Node> nodes);
 
 }  // namespace dcprof::tui

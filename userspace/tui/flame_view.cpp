@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "analysis/short_name.h"
-#include "tui/tree_search.h"
+#include "tui/fields.h"
 #include "tui/view.h"
 
 namespace dcprof::tui {

@@ -51,32 +51,6 @@ std::map<FunctionId, std::string> waiting_lines(const Slice& slice, bool inlined
     return lines;
 }
 
-struct Owner {
-    std::string label;
-    Scope scope;  ///< That chooses it.
-};
-
-Owner owner_of(const ReportRow& row, const Slice& slice, Kind kind, bool by_name) {
-    Owner owner{.scope = slice.scope()};
-    if (kind == Kind::images) {
-        owner.scope.image = slice.profile().catalog()[row.image].path;
-        owner.label = owner.scope.image->empty() ? "[unknown]" : *owner.scope.image;
-    } else if (by_name) {
-        owner.scope.thread_name = owner.label = row.owner->thread;
-    } else if (kind == Kind::processes) {
-        owner.scope.pid = row.owner->pid;
-        owner.label =
-            fmt::format("{:>7} {}  {}", row.owner->pid, row.owner->process, row.owner->arguments);
-    } else {
-        // A thread has a row for each name that it had.
-        owner.scope.tid = row.owner->tid;
-        owner.scope.thread_name = row.owner->thread;
-        owner.label =
-            fmt::format("{:>7} {:>7} {}", row.owner->pid, row.owner->tid, row.owner->thread);
-    }
-    return owner;
-}
-
 }  // namespace
 
 std::unique_ptr<View> list_functions(const Context& context) {
@@ -185,37 +159,51 @@ std::unique_ptr<View> list_owners(const Context& context) {
         std::make_unique<ListView>(context, context.profiles.slice(page.side, scope, needed));
     Slice& slice = list->slice();
     list->hints = "Enter choose it  x all samples  / search  Esc back";
-    const auto begin = [&](const char* title, const char* titles) {
+    const Search search(page.search);
+    // `choose` narrows a scope to a row, and returns the row's label.
+    const auto add_rows = [&](const char* title, const char* titles, const analysis::Grouping& by,
+                              const auto& choose) {
         list->title = title;
         list->heading = figure_titles(slice, "%") + "  " + titles;
-    };
-    analysis::Grouping grouping;
-    if (page.kind == Kind::images) {
-        grouping.image = true;
-        begin("Images", "image");
-    } else if (by_name) {
-        grouping.thread_name = true;
-        begin("Threads by name", "thread");
-    } else if (page.kind == Kind::processes) {
-        grouping.process = true;
-        begin("Processes", "    pid process");
-    } else {
-        grouping.thread = true;
-        begin("Threads", "    pid     tid thread");
-    }
-
-    const Search search(page.search);
-    for (const ReportRow& row : make_rows(slice.profile(), slice.columns(), grouping)) {
-        const Owner owner = owner_of(row, slice, page.kind, by_name);
-        if (search.finds(owner.label)) {
-            list->rows.push_back(
-                {.id = std::hash<std::string>{}(owner.label),
-                 .draw = [&slice, label = owner.label,
-                          part = row.cells[0]] { return figures(slice, part).add("  " + label); },
-                 .open = [&page,
-                          chosen =
-                              owner.scope] { return Page{.scope = chosen, .side = page.side}; }});
+        for (const ReportRow& row : make_rows(slice.profile(), slice.columns(), by)) {
+            Scope chosen = slice.scope();
+            const std::string label = choose(row, chosen);
+            const auto draw = [&slice, label, part = row.cells[0]] {
+                return figures(slice, part).add("  " + label);
+            };
+            const auto open = [&page, chosen] { return Page{.scope = chosen, .side = page.side}; };
+            if (search.finds(label)) {
+                list->rows.push_back(
+                    {.id = std::hash<std::string>{}(label), .draw = draw, .open = open});
+            }
         }
+    };
+    if (page.kind == Kind::images) {
+        add_rows("Images", "image", {.image = true}, [&](const ReportRow& row, Scope& chosen) {
+            chosen.image = slice.profile().catalog()[row.image].path;
+            return chosen.image->empty() ? "[unknown]" : *chosen.image;
+        });
+    } else if (by_name) {
+        add_rows("Threads by name", "thread", {.thread_name = true},
+                 [](const ReportRow& row, Scope& chosen) {
+                     return chosen.thread_name.emplace(row.owner->thread);
+                 });
+    } else if (page.kind == Kind::processes) {
+        add_rows("Processes", "    pid process", {.process = true},
+                 [](const ReportRow& row, Scope& chosen) {
+                     chosen.pid = row.owner->pid;
+                     return fmt::format("{:>7} {}  {}", row.owner->pid, row.owner->process,
+                                        row.owner->arguments);
+                 });
+    } else {
+        add_rows("Threads", "    pid     tid thread", {.thread = true},
+                 [](const ReportRow& row, Scope& chosen) {
+                     // A thread has a row for each name that it had.
+                     chosen.tid = row.owner->tid;
+                     chosen.thread_name = row.owner->thread;
+                     return fmt::format("{:>7} {:>7} {}", row.owner->pid, row.owner->tid,
+                                        row.owner->thread);
+                 });
     }
     list->place_cursor();
     return list;

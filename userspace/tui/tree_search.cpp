@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// A node comes after its parent, so one pass in order goes from the root down.
-#include "tui/tree_search.h"
+// Finding nodes in a call tree. A node comes after its parent, so one pass goes from the root down.
+#include "tui/fields.h"
 
 namespace dcprof::tui {
 namespace {

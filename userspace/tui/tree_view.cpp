@@ -5,8 +5,8 @@
 #include <set>
 
 #include "analysis/short_name.h"
+#include "tui/fields.h"
 #include "tui/list_view.h"
-#include "tui/tree_search.h"
 
 namespace dcprof::tui {
 namespace {
