@@ -167,22 +167,6 @@ void add_session(Json& json, const Session& session, const analysis::Span& span)
         .field("call_graph", call_graph_key(session.call_graph));
 }
 
-void add_event(Json& json, const Event& event, analysis::Weight total) {
-    json.field("name", event.name)
-        .field("samples", total.samples)
-        .field("period", total.period)
-        .field("frequency", null_if_empty(event.frequency))
-        .field("count", null_if_empty(event.period))
-        .field("group", null_if_empty(event.group));
-}
-
-void add_image(Json& json, const ImageInfo& image, uint64_t samples) {
-    json.field("path", image.path)
-        .field("build_id", null_if_empty(image.build_id))
-        .field("samples", samples)
-        .field("problem", null_if_empty(problem_of(image).key));
-}
-
 }  // namespace
 
 void write_inventory_text(const Inventory& inventory, Output& out) {
@@ -215,10 +199,20 @@ void write_inventory_json(const Inventory& inventory, Output& out) {
         });
         size_t index = 0;
         json.key("events").objects(catalog.events(), [&](const Event& event) {
-            add_event(json, event, inventory.total(static_cast<EventId>(index++)));
+            const analysis::Weight total = inventory.total(static_cast<EventId>(index++));
+            json.field("name", event.name)
+                .field("samples", total.samples)
+                .field("period", total.period)
+                .field("frequency", null_if_empty(event.frequency))
+                .field("count", null_if_empty(event.period))
+                .field("group", null_if_empty(event.group));
         });
         json.key("images").objects(inventory.images(), [&](const Inventory::ImageTotal& total) {
-            add_image(json, catalog[total.image], total.samples);
+            const ImageInfo& image = catalog[total.image];
+            json.field("path", image.path)
+                .field("build_id", null_if_empty(image.build_id))
+                .field("samples", total.samples)
+                .field("problem", null_if_empty(problem_of(image).key));
         });
     });
 }

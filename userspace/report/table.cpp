@@ -10,6 +10,7 @@ namespace {
 
 constexpr size_t kGap = 2;
 constexpr size_t kLeastForLast = 24;
+constexpr size_t kWidthOfPipe = 1000;
 
 /// A long chain keeps its ends, and at least its last name.
 std::string chain_to_fit(const std::vector<std::string>& chain, std::string_view link,
@@ -82,7 +83,7 @@ size_t Table::choose_widths(size_t columns) {
 }
 
 void Table::write(std::string_view last_title, const Style& style, Output& out) {
-    const size_t rest = choose_widths(style.columns);
+    const size_t rest = choose_widths(style.columns != 0 ? style.columns : kWidthOfPipe);
     TextLine line(style);
     const auto add = [&](const Column& column, std::string_view text, Colour colour) {
         const std::string shown = analysis::name_to_fit(text, column.width);

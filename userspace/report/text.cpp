@@ -106,7 +106,7 @@ public:
                 line_.indent(2);
                 add_figures(detail.address, detail.cells, base_or(row.cells), details_so_far);
                 if (request_.debug_info) {
-                    line_.name(source_line(detail.place));
+                    line_.name(source_label(contents_.profile, detail.place, request_.style));
                 }
                 line_.end(out_);
             }
@@ -154,9 +154,11 @@ public:
             if (row.function != analysis::kTruncated) {
                 const ReportRow named = function_row(contents_, row.function);
                 const std::string where =
-                    named.place.line == 0 ? "" : " " + source_line(named.place);
-                line_.indent(1).name(fmt::format("({}{})", image(named.image), where), 0,
-                                     Colour::faint);
+                    named.place.line == 0
+                        ? ""
+                        : " " + source_label(contents_.profile, named.place, request_.style);
+                const auto image = image_label(contents_.profile, named.image, request_.style);
+                line_.indent(1).name(fmt::format("({}{})", image, where), 0, Colour::faint);
             }
             line_.end(out_);
         }
@@ -226,14 +228,6 @@ private:
 
     const Cells& base_or(const Cells& nearer) const {
         return request_.global_percent ? section_.totals : nearer;
-    }
-
-    std::string image(ImageId id) const {
-        return std::string(image_label(contents_.profile, id, request_.style));
-    }
-
-    std::string source_line(const analysis::Place& place) const {
-        return source_label(contents_.profile, place, request_.style);
     }
 
     std::string names(const ReportRow& row) const {

@@ -10,15 +10,9 @@ namespace {
 
 using analysis::LockWaits;
 
-constexpr size_t kWidthOfPipe = 1000;
 constexpr size_t kPartiesShown = 3;
 constexpr std::array<std::string_view, kWaitWords.size()> kWaitKeys = {"lock", "io", "sleep",
                                                                        "other", "cpu_wait"};
-
-void write_table(Table& table, std::string_view last_title, Style style, Output& out) {
-    style.columns = style.columns != 0 ? style.columns : kWidthOfPipe;
-    table.write(last_title, style, out);
-}
 
 std::vector<std::string> names_of(const analysis::Profile& profile, const LockWaits::Party& party) {
     std::vector<std::string> names;
@@ -86,7 +80,7 @@ void write_wall_clock(analysis::Profile& profile, const Request& request, Output
         cells.push_back({std::to_string(life.tid)});
         table.add_row(std::move(cells), {.names = {life.name}});
     }
-    write_table(table, "thread", request.style, out);
+    table.write("thread", request.style, out);
 }
 
 void write_locks(analysis::Profile& profile, const Request& request, Output& out) {
@@ -123,7 +117,7 @@ void write_locks(analysis::Profile& profile, const Request& request, Output& out
         add_parties(lock.waiters, "waiter");
         add_parties(lock.releasers, "ended by");
     }
-    write_table(table, "where", request.style, out);
+    table.write("where", request.style, out);
 }
 
 }  // namespace dcprof::report
