@@ -14,7 +14,7 @@ ImageId FileCode::executable(FileKey key) {
     if (const auto known = by_file_.find(key);
         known != by_file_.end() && known->second == nullptr) {
         by_file_.erase(known);
-        recent_callers_ = {};
+        recent_callers_.fill({});
     }
     enter(key);
     return image_->id;

@@ -68,7 +68,7 @@ private:
     static constexpr uint64_t kSlotBytes = 32;
     static constexpr uint32_t kSlotsInPage = kPageBytes / kSlotBytes;
 
-    static constexpr unsigned kRecentCallerBits = 12;
+    static constexpr unsigned kRecentCallerBits = 14;
     static constexpr uint64_t kSpread = 0x9e3779b97f4a7c15;
 
     struct RecentCaller {

@@ -36,6 +36,8 @@ constexpr Nanoseconds kWaitBesideInterpreters = 25 * kMillisecond;
 constexpr Nanoseconds kLongestPump = 100 * kMillisecond;
 
 constexpr size_t kMostHeld = 32 * kMiB;
+constexpr size_t kPrefetchBytes = 2 * kKiB;
+constexpr size_t kCacheLine = 64;
 
 /// As memcmp(), without the call.
 bool is_same(const dcprof_task& one, const dcprof_task& other) {
@@ -242,8 +244,15 @@ bool ModuleSource::pass_next_piece() {
 }
 
 void ModuleSource::pass_records(Bytes records, bool may_hold) {
-    for (const std::byte* at = records.data(); at < records.data() + records.size();) {
+    const std::byte* const end = records.data() + records.size();
+    const std::byte* fetched = records.data();
+    for (const std::byte* at = records.data(); at < end;) {
         const auto record = load<dcprof_record>(at);
+        // Another CPU wrote these, and frames are read backwards, which no hardware foresees.
+        for (; fetched < at + record.size + kPrefetchBytes && fetched < end;
+             fetched += kCacheLine) {
+            __builtin_prefetch(fetched, 0, 0);
+        }
         const auto* sample = reinterpret_cast<const dcprof_sample*>(at);
         if (may_hold && (record.type == DCPROF_RECORD_SAMPLE
                              ? sample->nr_kernel > 0
