@@ -16,6 +16,8 @@
 #define DCPROF_GO_SAVED_SP	56
 /* In its record of a thread, from Go 1.17 to 1.20: the goroutine that the thread runs. */
 #define DCPROF_GO_CURRENT	192
+/* Go code has its goroutine's record in x28 or r14. */
+#define DCPROF_GO_REGISTER(arch) ((arch) == DCPROF_UNWIND_ARM64 ? 28 : 14)
 
 /*
  * A callback may move the goroutine's stack, so Go keeps the goroutine and how deep it was.
@@ -46,7 +48,7 @@ static __always_inline __u64 dcprof_unwind_go_stack_top(enum dcprof_unwind_arch 
 							struct dcprof_unwind_thread *thread,
 							const __u64 *registers, __u64 sp)
 {
-	const __u64 record = registers[arch == DCPROF_UNWIND_X86_64 ? 14 : 28];
+	const __u64 record = registers[DCPROF_GO_REGISTER(arch)];
 	__u64 low, top;
 
 	if (!dcprof_unwind_read(thread, record, &low) ||
@@ -56,13 +58,13 @@ static __always_inline __u64 dcprof_unwind_go_stack_top(enum dcprof_unwind_arch 
 	return top;
 }
 
-/* Go code has its record in r14 or x28. That of a thread's own stack says where we began. */
+/* The record of a thread's own stack says where we began. */
 static __always_inline bool dcprof_unwind_go_system_stack(enum dcprof_unwind_arch arch,
 							  struct dcprof_unwind_thread *thread,
 							  const struct dcprof_unwind_frame *frame,
 							  __u64 *sp)
 {
-	const unsigned int reg = arch == DCPROF_UNWIND_ARM64 ? 28 : 14;
+	const unsigned int reg = DCPROF_GO_REGISTER(arch);
 	__u64 record;
 
 	return dcprof_unwind_interrupted_register(arch, thread, frame, reg, &record) ==
