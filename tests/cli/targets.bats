@@ -5,6 +5,7 @@
 
 load ../common
 load ../backend
+load ../unwind/programs
 
 # No account has this number, so all its processes are the test's.
 NOBODY=(setpriv --reuid 64123 --regid 64123 --clear-groups)
@@ -101,8 +102,7 @@ takes_threads() {
 	assert_equal "$(dcprof report --format json --tid "$(head -2 tids | paste -sd,)" | jq '.samples == .recorded')" true
 	for tid in $(head -2 tids); do
 		# With its callees: in an emulator, being preempted takes a fifth of a thread's time.
-		assert_between "$(dcprof export --format folded --tid "$tid" |
-			awk '{ all += $NF; spun += /;spin[; ]/ * $NF } END { print 100 * spun / all }')" 90 100
+		assert_between "$(share_of_stacks ';spin[; ]' . --tid "$tid")" 90 100
 	done
 }
 

@@ -47,7 +47,7 @@ check_version() {
 	echo "# $(share '\[(truncated|unknown)\]' '^java;')% are cut or have an unknown frame" >&3
 	assert_whole '^java;'
 	assert_shares
-	# Flight Recorder is no measure of shares: it drops the samples that it cannot walk.
+	# Flight Recorder is no measure of shares: by the thread's own clock it is off by up to 10 points.
 	"$home/bin/jfr" print --events jdk.ExecutionSample --stack-depth 2048 own.jfr |
 		awk '/stackTrace = \[/ { stack = ""; next } /^ *\]/ { print stack "main 1" } sub(/\(.*line:.*/, "") { stack = stack $1 ";" }' |
 		grep -E 'Phases\.[pag][a-z]+;' | inclusive_shares >peers

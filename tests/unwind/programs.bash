@@ -43,10 +43,10 @@ assert_stacks_whole() {
 	assert_between "$bytes" 1 "$1"
 }
 
-# share_of_stacks PATTERN [AMONG]: of dcprof.data, the percentage of samples whose stack matches,
+# share_of_stacks PATTERN [AMONG [OPTION]...]: of dcprof.data, the percentage of samples whose stack matches,
 # among those that match AMONG. It is -1 if those are too few to tell.
 share_of_stacks() {
-	dcprof export --format folded --no-inline | PATTERN=$1 AMONG=${2:-.} awk '
+	dcprof export --format folded --no-inline "${@:3}" | PATTERN=$1 AMONG=${2:-.} awk '
 		$0 ~ ENVIRON["AMONG"] { all += $NF; hits += $0 ~ ENVIRON["PATTERN"] ? $NF : 0 }
 		END { print (all >= 20 ? 100 * hits / all : -1) }'
 }
