@@ -55,6 +55,9 @@ DISTINCT void right(long count) {
 }
 
 int main(int argc, char** argv) {
+    // Maps all code now. Else the first call of memset may take a fault for its own instructions.
+    mlockall(MCL_CURRENT);
+    munlockall();
     page = (char*)mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (argc > 2) {
         prctl(PR_SET_NAME, argv[2]);
