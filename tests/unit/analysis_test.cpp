@@ -5,6 +5,8 @@
 #include "analysis/noise.h"
 #include "analysis/runtime_names.h"
 #include "analysis/trust.h"
+#include "store/catalog_feed.h"
+#include "store/catalog_log.h"
 #include "unit.h"
 
 namespace dcprof::analysis {
@@ -57,6 +59,34 @@ TEST(only_the_idle_loop_is_idle_and_only_for_events_of_cpu_use) {
     ck_assert_uint_eq(made.profile.total(EventId{2}).samples, 0);
     ck_assert_uint_eq(made.profile.idle_samples(), 2);
     ck_assert_uint_eq(made.profile.samples().size(), 4);
+}
+
+TEST(a_flat_profile_has_only_the_callers_that_change_its_rows) {
+    MadeUpProfile made;
+    made.add(made_up_clock(), {.pid = 1}, {"main", "read"}, 1);
+    made.add(made_up_clock(), {.name = "swapper/3"}, {"handle_softirqs", "poll"}, 2);
+    made.add({.name = "off-cpu", .off_cpu = true}, {.pid = 1}, {"main", "schedule"}, 3);
+    SampleList list;
+    list.samples = made.profile.samples();
+    const auto have_callers = [&](const Filter& filter) {
+        Profile flat(std::make_shared<images::ImageCache>(images::SearchPaths{}, made.notices),
+                     {.filter = filter, .flat = true});
+        store::CatalogFeed feed(flat.catalog(), flat);
+        store::log_samples(made.catalog, list, feed);
+        std::string which;
+        for (const Bucket& bucket : flat.buckets()) {
+            which += flat.catalog()[bucket.stack].caller != kEmptyStack ? 'y' : 'n';
+        }
+        return which;
+    };
+    ck_assert(have_callers({}) == "nyy");
+    ck_assert(have_callers({.focus = {"main"}}) == "yyy");
+
+    Sample& first = list.samples.front();
+    const ImageId script = made.catalog.intern(ImageInfo{.kind = ImageKind::interpreted});
+    const StackId outer = made.catalog.intern(Stack{{}, made.catalog.intern(Location{1, script})});
+    first.stack = made.catalog.intern(Stack{outer, made.catalog[first.stack].location});
+    ck_assert(have_callers({}) == "yyy");
 }
 
 TEST(rates_are_merged_across_recordings_and_not_within_one) {

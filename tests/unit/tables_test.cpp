@@ -3,6 +3,7 @@
 #include <rapidcheck.h>
 
 #include <map>
+#include <set>
 #include <tuple>
 
 #include "analysis/weight.h"
@@ -41,6 +42,33 @@ TEST(a_catalog_has_each_location_and_stack_once) {
             RC_ASSERT(catalog[id] == stack);
             RC_ASSERT(catalog.stacks().size() == stacks.size() + 1);
         }
+    }));
+}
+
+TEST(a_tree_of_stacks_is_interned_as_its_rows_are_one_by_one) {
+    ck_assert(rc::check([] {
+        Catalog catalog;
+        const ImageId image = catalog.intern(ImageInfo{.path = "a"});
+        const std::vector<LocationId> locations =
+            catalog.intern(std::array<Location, 4>{{{1, image}, {2, image}, {}, {1, image}}});
+        RC_ASSERT(locations[2] == kNoLocation && locations[3] == locations[0]);
+        Table<StackId, Stack> tree;
+        std::vector<StackId> ids{tree.add({})};
+        for (int part = 0; part < 8; part++) {
+            for (size_t left = one_of_first(40); left > 0; left--) {
+                const size_t back = one_of_first(3) == 0 ? one_of_first(tree.size()) : 0;
+                tree.add(
+                    {static_cast<StackId>(tree.size() - 1 - back), locations[one_of_first(4)]});
+            }
+            catalog.intern(tree, ids);
+        }
+        const size_t known = catalog.stacks().size();
+        RC_ASSERT(std::set(ids.begin(), ids.end()).size() == known);
+        for (size_t row = 1; row < tree.size(); row++) {
+            const auto [caller, location] = tree[static_cast<StackId>(row)];
+            RC_ASSERT(catalog.intern(Stack{ids[index_of(caller)], location}) == ids[row]);
+        }
+        RC_ASSERT(catalog.stacks().size() == known);
     }));
 }
 

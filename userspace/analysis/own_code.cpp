@@ -55,10 +55,7 @@ const Place& own_place(const Functions& functions, std::span<const Place> places
 
 // A stack comes after its caller in the catalog, so one pass does it.
 std::vector<StackId> without_machinery(Catalog& catalog, Functions& functions) {
-    const auto may_be_program = [](const ImageInfo& image) {
-        return image.kind == ImageKind::interpreted || image.kind == ImageKind::anonymous;
-    };
-    if (std::ranges::none_of(catalog.images(), may_be_program)) {
+    if (std::ranges::none_of(catalog.images(), may_be_script)) {
         return {};
     }
     std::vector<StackId> left(catalog.stacks().size());
@@ -68,7 +65,7 @@ std::vector<StackId> without_machinery(Catalog& catalog, Functions& functions) {
         const auto [caller, location] = catalog[id];
         runtime::MachineryFilter& filter = filters[index] = filters[index_of(caller)];
         bool is_hidden = false;
-        if (filter.is_in_program() || may_be_program(catalog[catalog[location].image])) {
+        if (filter.is_in_program() || may_be_script(catalog[catalog[location].image])) {
             const Function& function = functions[functions.at(location)];
             if (function.is_script || function.name == runtime::kCollecting) {
                 filter.enter(function.language, function.name);

@@ -17,6 +17,11 @@ LocationId own_location(const Catalog& catalog, Functions& functions, StackId st
 /// Of a location's places, the innermost that is not inlined from those or from a system header.
 const Place& own_place(const Functions& functions, std::span<const Place> places);
 
+/// Whether its functions may be those of a runtime's language.
+inline bool may_be_script(const ImageInfo& image) {
+    return image.kind == ImageKind::interpreted || image.kind == ImageKind::anonymous;
+}
+
 /// Takes a runtime's own machinery out of stacks, so that its samples count for the function of the
 /// program that it was carrying out. For each stack it gives the one that is left of it, which it
 /// adds to the catalog. Empty if the catalog has no function of a runtime's language.

@@ -93,6 +93,8 @@ struct Profile::Index {
     std::vector<uint32_t> hosts;  ///< For each task, a number for its label "host".
     std::map<std::string, uint32_t> host_numbers;
 
+    size_t native_images = 0;  ///< How many of the first images cannot be a runtime's.
+
     /// Events of one name that were sampled side by side, and would count double if merged.
     std::set<std::pair<EventId, EventId>> sampled_together;
     std::vector<Weight> recorded_before_part;
@@ -221,6 +223,20 @@ void Profile::on_samples(std::span<const Sample> samples) {
                            (std::max(first_of_stack[index_of(sample.stack)], 1U) - 1));
     }
     add_selected(index_->snapshots.new_ones(samples, catalog_, timeline_), part);
+}
+
+// A flat view takes from them the script's function, the function that waited, and whether an idle
+// CPU was in an interrupt.
+bool Profile::needs_callers(const Sample& sample) {
+    if (!settings_.flat || !settings_.filter.focus.empty()) {
+        return true;
+    }
+    for (size_t& image = index_->native_images; image < catalog_.images().size(); ++image) {
+        if (may_be_script(catalog_[static_cast<ImageId>(image)])) {
+            return true;
+        }
+    }
+    return catalog_[sample.event].off_cpu || catalog_[sample.task].is_idle();
 }
 
 void Profile::add_sum(const Bucket& sum) {

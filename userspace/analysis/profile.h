@@ -54,6 +54,8 @@ public:
         Nanoseconds step = 0;     ///< Keeps apart stretches of this many whole seconds.
         bool wall_clock = false;  ///< Selects the event "wall", whatever the filter says.
         bool keep_samples = false;
+        /// No view will look at callers, so stacks may lack those that the profile does not need.
+        bool flat = false;
         /// Keep the frames of a runtime's own machinery, between and below the program's.
         bool internals = false;
         /// The times of those count from the start of each recording, as Filter::elapsed does.
@@ -77,6 +79,7 @@ public:
     void begin_part(Nanoseconds stated);
     void on_samples(std::span<const Sample> samples) override;
     void on_aux(const AuxData& data) override { settings_.on_aux(data); }
+    bool needs_callers(const Sample& sample) override;
     // In place of those streams: sums of samples that have passed the filter's times and CPUs,
     // and the totals of the recordings that they are from.
     void add_sum(const Bucket& sum);

@@ -430,6 +430,7 @@ std::unique_ptr<Profile> Selection::read_side(size_t side_number, Console& conso
     settings.filter.exclude_dependent = chosen.exclude_dependent;
     settings.filter.wall_clock = chosen.wall_clock;
     settings.filter.idle = chosen.idle;
+    settings.flat = detail.code != fleet::Detail::Code::stacks;
     if (!images_) {
         put_heap_on_huge_pages();
         for (const std::string& folder : paths_.image_folders) {

@@ -62,7 +62,8 @@ void Image::search_debug_file() {
 
 DebugInfo* Image::debug_info() {
     search_debug_file();
-    if (!source_ && (described()->has_debug_info() || file_->has_debug_info())) {
+    if (!std::exchange(has_sought_source_, true) &&
+        (described()->has_debug_info() || file_->has_debug_info())) {
         source_ = std::make_unique<DebugInfo>(described()->has_debug_info() ? described() : file_,
                                               info_, *finder_);
     }

@@ -111,6 +111,7 @@ private:
     std::recursive_mutex mutex_;
     std::shared_ptr<binary::ElfFile> debug_;
     bool has_searched_ = false;
+    bool has_sought_source_ = false;
     std::optional<binary::Functions> functions_;
     std::unique_ptr<DebugInfo> source_;
     std::unique_ptr<DebugFrame> debug_frame_;

@@ -2,8 +2,6 @@
 // Finding or adding the rows of a catalog.
 #include "model/catalog.h"
 
-#include <tsl/robin_map.h>
-
 #include <algorithm>
 #include <limits>
 #include <map>
@@ -25,17 +23,13 @@ uint64_t hash_text(const std::string& text) {
     return std::hash<std::string>{}(text);
 }
 
-/// A stack that does not directly follow its caller in the table.
-struct Branch {
-    StackId caller = kEmptyStack;
-    StackId stack = kEmptyStack;
-};
+uint64_t hash_of(const Location& location) {
+    return hash_pair(location.offset, pack(location.image, location.symbol));
+}
 
-struct StackHash {
-    size_t operator()(Stack stack) const {
-        return hash_pair(pack(stack.caller, stack.location), 0);
-    }
-};
+uint64_t hash_of(Stack stack) {
+    return hash_pair(pack(stack.caller, stack.location), 0);
+}
 
 }  // namespace
 
@@ -43,8 +37,9 @@ struct Catalog::Indexes {
     HashIndex<ImageId> images;
     HashIndex<SymbolId> symbols;
     HashIndex<LocationId> locations;
-    std::vector<Branch> first_branches;  ///< By their location.
-    tsl::robin_map<Stack, StackId, StackHash> other_branches;
+    // The stacks that do not directly follow their caller.
+    std::vector<StackId> outermost;  ///< Those without one, by their location.
+    HashIndex<StackId> branches;
     HashIndex<TaskId> tasks;
     std::map<Labels, LabelsId> labels;
 };
@@ -107,28 +102,95 @@ SymbolId Catalog::intern(ImageId image, Symbol symbol) {
 
 LocationId Catalog::intern(const Location& location) {
     return indexes_->locations.intern(
-        hash_pair(location.offset, pack(location.image, location.symbol)),
-        [&](LocationId id) { return locations_[id] == location; },
+        hash_of(location), [&](LocationId id) { return locations_[id] == location; },
         [&] { return locations_.add(location); });
 }
 
+[[gnu::flatten]] std::vector<LocationId> Catalog::intern(std::span<const Location> locations) {
+    std::vector<LocationId> ids(locations.size());
+    for (const Location& location : locations) {
+        indexes_->locations.prefetch(hash_of(location));
+    }
+    for (size_t index = 0; index < ids.size(); ++index) {
+        ids[index] = locations[index] == Location{} ? kNoLocation : intern(locations[index]);
+    }
+    return ids;
+}
+
 StackId Catalog::intern_branch(Stack stack) {
-    std::vector<Branch>& firsts = indexes_->first_branches;
-    if (index_of(stack.location) >= firsts.size()) {
-        firsts.resize(2 * locations_.size());
+    if (stack.caller == kEmptyStack) {
+        if (index_of(stack.location) >= indexes_->outermost.size()) {
+            indexes_->outermost.resize(2 * locations_.size());
+        }
+        StackId& known = indexes_->outermost[index_of(stack.location)];
+        return known = known != kEmptyStack ? known : stacks_.add(stack);
     }
-    Branch& first = firsts[index_of(stack.location)];
-    if (first.stack == kEmptyStack) {
-        first = {stack.caller, stacks_.add(stack)};
+    return indexes_->branches.intern(
+        hash_of(stack), [&](StackId id) { return stacks_[id] == stack; },
+        [&] { return stacks_.add(stack); });
+}
+
+// A row can be looked up once its caller has been. So the rows that are ready wait in a queue while
+// their memory is fetched, and each that leaves it lets in its callees.
+[[gnu::flatten]] void Catalog::intern(const Table<StackId, Stack>& tree,
+                                      std::vector<StackId>& ids) {
+    struct Links {  // To the callees other than the next row.
+        StackId first_callee = kEmptyStack;
+        StackId next_sibling = kEmptyStack;
+    };
+    const size_t first = ids.size();
+    ids.resize(tree.size());
+    std::vector<Links> links(tree.size() - first);
+    std::vector<StackId> ready;
+    ready.reserve(links.size());
+    const auto in_catalog = [&](StackId row) {
+        return Stack{ids[index_of(tree[row].caller)], tree[row].location};
+    };
+    const auto let_in = [&](StackId row) {
+        const Stack stack = in_catalog(row);
+        if (stack.caller != kEmptyStack) {
+            __builtin_prefetch(&stacks_[stack.caller] + 1);
+            indexes_->branches.prefetch(hash_of(stack));
+        } else if (index_of(stack.location) < indexes_->outermost.size()) {
+            __builtin_prefetch(&indexes_->outermost[index_of(stack.location)]);
+        }
+        ready.push_back(row);
+    };
+
+    for (size_t index = first; index < tree.size(); ++index) {
+        const auto row = static_cast<StackId>(index);
+        if (const size_t caller = index_of(tree[row].caller); caller < first) {
+            let_in(row);
+        } else if (caller + 1 != index) {
+            links[index - first].next_sibling =
+                std::exchange(links[caller - first].first_callee, row);
+        }
     }
-    if (first.caller == stack.caller) {
-        return first.stack;
+    for (size_t done = 0; done < ready.size(); ++done) {
+        StackId row = ready[done];
+        Stack stack = in_catalog(row);
+        for (;;) {
+            const StackId id = ids[index_of(row)] = intern(stack);
+            for (StackId callee = links[index_of(row) - first].first_callee; callee != kEmptyStack;
+                 callee = links[index_of(callee) - first].next_sibling) {
+                let_in(callee);
+            }
+            const auto next = static_cast<StackId>(index_of(row) + 1);
+            if (index_of(next) == tree.size() || tree[next].caller != row) {
+                break;
+            }
+            // Goes straight on where the row after this one is in the cache, and settles it.
+            const auto after = static_cast<StackId>(index_of(id) + 1);
+            const Stack callee{id, tree[next].location};
+            if (index_of(after) != stacks_.size() &&
+                (index_of(id) != index_of(stack.caller) + 1 || stacks_[after] != callee)) {
+                let_in(next);
+                break;
+            }
+            row = next;
+            stack = callee;
+        }
     }
-    StackId& other = indexes_->other_branches[stack];
-    if (other == kEmptyStack) {
-        other = stacks_.add(stack);
-    }
-    return other;
 }
 
 TaskId Catalog::intern(const Task& task) {

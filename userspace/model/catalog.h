@@ -8,6 +8,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -118,6 +119,12 @@ public:
         }
         return stacks_[next] == stack ? next : intern_branch(stack);
     }
+
+    // These take many rows at once, which is faster because their cache misses overlap.
+    std::vector<LocationId> intern(std::span<const Location> locations);
+    /// `tree` has the form of stacks(), but a stack may stand in it many times. `ids` has the
+    /// catalog's numbers for its first rows, at least for row 0, and gets those of the rest.
+    void intern(const Table<StackId, Stack>& tree, std::vector<StackId>& ids);
 
     /// A row that intern() never gives, for a location whose name may yet turn out to differ.
     LocationId add_apart(const Location& location) { return locations_.add(location); }

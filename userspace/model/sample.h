@@ -41,6 +41,9 @@ public:
 
     virtual void on_samples(std::span<const Sample> samples) = 0;
     virtual void on_aux(const AuxData& /*data*/) {}
+    /// If not, the producer may give a stack of the sampled location alone, which costs much less.
+    /// It asks before the sample has a stack, and after the catalog has its frames' images.
+    virtual bool needs_callers(const Sample& /*sample*/) { return true; }
 };
 
 /// Keeps all that it is given.

@@ -31,6 +31,7 @@ public:
     auto begin() const { return rows_.begin(); }
     auto end() const { return rows_.end(); }
 
+    void clear() { rows_.clear(); }
     void reserve(size_t rows) { rows_.reserve(rows); }
     Id add(Row row) {
         rows_.push_back(std::move(row));

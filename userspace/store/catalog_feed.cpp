@@ -22,11 +22,21 @@ struct Defined {
     Id id{};
 };
 
-struct CodeRow {
-    uint64_t image = 0;
-    uint64_t flags = 0;
-    Offset start = 0;
-    Symbol symbol;
+/// Each sample reads one, so the symbol's text is kept elsewhere.
+struct Code {
+    Location start;  ///< Its image and symbol are set at its first use.
+    uint32_t image_number = 0;
+    uint32_t symbol_index = 0;
+    uint32_t flags = 0;
+    bool is_used = false;
+
+    Location at(uint32_t offset) const {
+        return {start.offset + offset, start.image, start.symbol};
+    }
+};
+
+struct LoggedStack : Stack {
+    StackId wanted = kEmptyStack;  ///< Its copy, once it has one.
 };
 
 /// The last trace of a CPU slot.
@@ -55,13 +65,14 @@ private:
     void define_codes(Readers& in);
     ImageId image(uint64_t number);
     TaskId task(uint64_t number);
-    SymbolId symbol(Defined<CodeRow, SymbolId>& code);
-    LocationId location(uint64_t code, uint64_t offset);
-    LocationId new_location(uint64_t code, uint32_t offset);
+    const Code& code(uint64_t number);
+    void use(Code& code);
+    LocationId location(uint64_t number, uint32_t offset);
     LocationId caller(uint64_t number);
     std::vector<LocationId> read_leaves(ByteReader& in);
     void read_changes(unsigned head, ByteReader& in, LastRead& last);
     void read_attachments(ByteReader& in, const Sample& leader);
+    StackId want(StackId logged);
     void pass_on();
 
     Catalog& catalog_;
@@ -70,9 +81,17 @@ private:
     RowMap<LabelsId> labels_;
     RowMap<Defined<ImageInfo, ImageId>> images_;
     RowMap<Defined<Task, TaskId>> tasks_;
-    RowMap<Defined<CodeRow, SymbolId>> codes_;
+    RowMap<Code> codes_;
+    std::vector<Symbol> symbols_;
     RowMap<Defined<std::pair<uint32_t, uint32_t>, LocationId>> callers_;  ///< Codes and offsets.
-    tsl::robin_map<uint64_t, LocationId, MixedHash> locations_;           ///< By code and offset.
+    tsl::robin_map<uint64_t, LocationId, MixedHash> renamable_;           ///< By code and offset.
+
+    // A block's stacks go from the first of these to the last. Until a sample is passed on, its
+    // stack is a row of `wanted_`.
+    Table<StackId, LoggedStack> logged_;  ///< Each caller that was added.
+    Table<StackId, Stack> wanted_;        ///< Those of samples that need them, and the leaves.
+    std::vector<StackId> in_catalog_;     ///< For each of those.
+    std::vector<StackId> path_;
     std::vector<Sample> samples_;
 };
 
@@ -105,13 +124,12 @@ void CatalogFeed::Chunk::define(Readers& in) {
 
     for (ByteReader& renames = in [Section::renames]; renames.remaining() > 0;) {
         const uint64_t number = renames.varint();
-        const LocationId renamed = location(number, renames.varint());
-        const uint64_t function_number = renames.varint();
-        const auto* code = codes_.find(number);
-        auto* function = codes_.find(function_number);
-        if (code != nullptr && (code->row.flags & kMayBeRenamed) != 0) {
-            const bool fits = function != nullptr && function->row.image == code->row.image;
-            catalog_.name_late(renamed, fits ? symbol(*function) : kNoSymbol);
+        const LocationId renamed = location(number, static_cast<uint32_t>(renames.varint()));
+        const Code& old = code(number);
+        const Code& function = code(renames.varint());
+        if ((old.flags & kMayBeRenamed) != 0) {
+            const bool fits = function.image_number == old.image_number;
+            catalog_.name_late(renamed, fits ? function.start.symbol : kNoSymbol);
         }
     }
 }
@@ -121,19 +139,19 @@ void CatalogFeed::Chunk::define_codes(Readers& in) {
     ByteReader& names = in[Section::code_names];
     Offset start = 0;
     for (resume(rows, codes_); rows.remaining() > 0 && !names.failed();) {
-        CodeRow code;
-        code.flags = rows.varint();
-        code.image = rows.varint();
-        code.start = code.symbol.start = start += unzigzag(rows.varint());
-        if ((code.flags & kIsFunction) != 0) {
-            code.symbol.size = rows.varint();
-            code.symbol.name = as_text(names.take(names.varint()));
+        const auto flags = static_cast<uint32_t>(rows.varint());
+        const auto image = static_cast<uint32_t>(rows.varint());
+        start += unzigzag(rows.varint());
+        codes_.add({{start}, image, static_cast<uint32_t>(symbols_.size()), flags});
+        Symbol& symbol = symbols_.emplace_back(Symbol{.start = start});
+        if ((flags & kIsFunction) != 0) {
+            symbol.size = rows.varint();
+            symbol.name = as_text(names.take(names.varint()));
         }
-        if ((code.flags & kHasLine) != 0) {
-            code.symbol.line = static_cast<uint32_t>(rows.varint());
-            code.symbol.file = as_text(names.take(names.varint()));
+        if ((flags & kHasLine) != 0) {
+            symbol.line = static_cast<uint32_t>(rows.varint());
+            symbol.file = as_text(names.take(names.varint()));
         }
-        codes_.add({std::move(code)});
     }
 }
 
@@ -155,30 +173,33 @@ TaskId CatalogFeed::Chunk::task(uint64_t number) {
     return known != nullptr ? known->id : kNoTask;
 }
 
-SymbolId CatalogFeed::Chunk::symbol(Defined<CodeRow, SymbolId>& code) {
-    if (code.id == kNoSymbol && (code.row.flags & kIsFunction) != 0) {
-        code.id = catalog_.intern(image(code.row.image), std::move(code.row.symbol));
+[[gnu::always_inline]] inline const Code& CatalogFeed::Chunk::code(uint64_t number) {
+    static constexpr Code kLost{.is_used = true};
+    Code* known = codes_.find(number);
+    if (known != nullptr && !known->is_used) [[unlikely]] {
+        use(*known);
     }
-    return code.id;
+    return known != nullptr ? *known : kLost;
 }
 
-[[gnu::always_inline]] inline LocationId CatalogFeed::Chunk::location(uint64_t code,
-                                                                      uint64_t offset) {
-    const auto known = locations_.find(code << 32 | static_cast<uint32_t>(offset));
-    return known != locations_.end() ? known->second
-                                     : new_location(code, static_cast<uint32_t>(offset));
+void CatalogFeed::Chunk::use(Code& code) {
+    code.is_used = true;
+    code.start.image = image(code.image_number);
+    if ((code.flags & kIsFunction) != 0) {
+        code.start.symbol =
+            catalog_.intern(code.start.image, std::move(symbols_[code.symbol_index]));
+    }
 }
 
-[[gnu::noinline]] LocationId CatalogFeed::Chunk::new_location(uint64_t code, uint32_t offset) {
-    auto* known = codes_.find(code);
-    if (known == nullptr) {
-        return kNoLocation;
+LocationId CatalogFeed::Chunk::location(uint64_t number, uint32_t offset) {
+    const Code& known = code(number);
+    const Location place = known.at(offset);
+    if ((known.flags & kMayBeRenamed) == 0) {
+        return place == Location{} ? kNoLocation : catalog_.intern(place);
     }
-    const Location place{known->row.start + offset, image(known->row.image), symbol(*known)};
     // A late name is for this code alone: other code may have been at its address before.
-    const bool may_be_renamed = (known->row.flags & kMayBeRenamed) != 0;
-    return locations_[code << 32 | offset] =
-               may_be_renamed ? catalog_.add_apart(place) : catalog_.intern(place);
+    LocationId& own = renamable_[number << 32 | offset];
+    return own = own != kNoLocation ? own : catalog_.add_apart(place);
 }
 
 [[gnu::always_inline]] inline LocationId CatalogFeed::Chunk::caller(uint64_t number) {
@@ -189,15 +210,25 @@ SymbolId CatalogFeed::Chunk::symbol(Defined<CodeRow, SymbolId>& code) {
     return known != nullptr ? known->id : kNoLocation;
 }
 
-/// All at once: these lookups do not depend on each other, so their cache misses overlap.
 std::vector<LocationId> CatalogFeed::Chunk::read_leaves(ByteReader& in) {
-    std::vector<LocationId> frames;
-    frames.reserve(in.remaining() / 2);
-    while (in.remaining() > 0) {
-        const uint64_t code = in.varint();
-        frames.push_back(location(code, in.varint()));
+    std::vector<Location> places;
+    std::vector<std::pair<size_t, LocationId>> apart;
+    places.reserve(kSamplesAtOnce);
+    while (in.remaining() > 0 && places.size() < kSamplesAtOnce) {
+        const uint64_t number = in.varint();
+        const auto offset = static_cast<uint32_t>(in.varint());
+        if (const Code& known = code(number); (known.flags & kMayBeRenamed) == 0) {
+            places.push_back(known.at(offset));
+        } else {
+            apart.emplace_back(places.size(), location(number, offset));
+            places.emplace_back();
+        }
     }
-    return frames;
+    std::vector<LocationId> ids = catalog_.intern(places);
+    for (const auto& [index, id] : apart) {
+        ids[index] = id;
+    }
+    return ids;
 }
 
 void CatalogFeed::Chunk::read_changes(unsigned head, ByteReader& in, LastRead& last) {
@@ -229,8 +260,25 @@ void CatalogFeed::Chunk::read_attachments(ByteReader& in, const Sample& leader) 
     }
 }
 
+StackId CatalogFeed::Chunk::want(StackId logged) {
+    for (; logged != kEmptyStack && logged_[logged].wanted == kEmptyStack;
+         logged = logged_[logged].caller) {
+        path_.push_back(logged);
+    }
+    StackId wanted = logged_[logged].wanted;
+    for (; !path_.empty(); path_.pop_back()) {
+        LoggedStack& next = logged_[path_.back()];
+        wanted = next.wanted = wanted_.add({wanted, next.location});
+    }
+    return wanted;
+}
+
 void CatalogFeed::Chunk::pass_on() {
     if (!samples_.empty()) {
+        catalog_.intern(wanted_, in_catalog_);
+        for (Sample& sample : samples_) {
+            sample.stack = in_catalog_[index_of(sample.stack)];
+        }
         sink_.on_samples(samples_);
         samples_.clear();
     }
@@ -241,16 +289,25 @@ void CatalogFeed::Chunk::read_traces(Readers& in) {
         catalog_.count(tally.counter, tally.amount, events_[index_of(tally.event)]);
     });
     const Bytes heads = in[Section::heads].rest();
-    const std::vector<LocationId> leaves = read_leaves(in[Section::leaves]);
+    std::vector<LocationId> leaves;
     ByteReader& frames = in[Section::callers];
     ByteReader& shapes = in[Section::shapes];
-    if (leaves.size() != heads.size()) {
-        return shapes.mark_failed();
-    }
+    logged_.clear();
+    logged_.add({});
+    wanted_.clear();
+    in_catalog_ = {wanted_.add({})};
+    samples_.clear();
     std::vector<LastRead> lasts(heads.empty() ? 0 : kCpuSlots);
     std::vector<StackId> callers_of(heads.size());
     uint32_t cpu = 0;
     for (size_t index = 0; index < heads.size(); ++index) {
+        if (index % kSamplesAtOnce == 0) {
+            pass_on();
+            leaves = read_leaves(in[Section::leaves]);
+        }
+        if (index % kSamplesAtOnce >= leaves.size()) {
+            return shapes.mark_failed();
+        }
         const auto head = static_cast<unsigned>(heads[index]);
         cpu = (head & kOtherCpu) != 0 ? static_cast<uint32_t>(in[Section::changes].varint()) : cpu;
         LastRead& last = lasts[cpu % kCpuSlots];
@@ -269,10 +326,10 @@ void CatalogFeed::Chunk::read_traces(Readers& in) {
                 return shapes.mark_failed();
             }
             for (; dropped > 0; --dropped) {
-                callers = catalog_[callers].caller;
+                callers = logged_[callers].caller;
             }
             for (; added > 0; --added) {
-                callers = catalog_.intern(Stack{callers, caller(frames.varint())});
+                callers = logged_.add({{callers, caller(frames.varint())}});
             }
         }
         callers_of[index] = last.callers = callers;
@@ -280,9 +337,13 @@ void CatalogFeed::Chunk::read_traces(Readers& in) {
         Sample& sample = last.sample;
         sample.time += last.interval += unzigzag(in[Section::times].varint());
         sample.cpu = cpu;
-        sample.stack = catalog_.intern(Stack{callers, leaves[index]});
-        if (const EventId* event = events_.find(last.event)) [[likely]] {
-            sample.event = *event;
+        const EventId* event = events_.find(last.event);
+        sample.event = event != nullptr ? *event : EventId{};
+        const bool is_whole =
+            callers != kEmptyStack && (event == nullptr || sink_.needs_callers(sample));
+        sample.stack =
+            wanted_.add({is_whole ? want(callers) : kEmptyStack, leaves[index % kSamplesAtOnce]});
+        if (event != nullptr) [[likely]] {
             samples_.push_back(sample);
         } else if (last.event != kNoEvent) {
             catalog_.count(Counter::lost_damaged, 1);
@@ -290,11 +351,12 @@ void CatalogFeed::Chunk::read_traces(Readers& in) {
         if ((head & kHasAttachments) != 0) {
             read_attachments(in[Section::attachments], sample);
         }
-        if (samples_.size() >= kSamplesAtOnce) {
-            pass_on();
-        }
     }
     pass_on();
+    if (in[Section::leaves].remaining() > 0 ||
+        leaves.size() % kSamplesAtOnce != heads.size() % kSamplesAtOnce) {
+        shapes.mark_failed();
+    }
 }
 
 CatalogFeed::CatalogFeed(Catalog& catalog, SampleSink& sink) : catalog_(catalog), sink_(sink) {}
