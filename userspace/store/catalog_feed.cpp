@@ -2,38 +2,15 @@
 // Nothing in a block is trusted: each loop uses up input, and each number is looked up.
 #include "store/catalog_feed.h"
 
-#include <tsl/robin_map.h>
-
-#include "base/hash.h"
 #include "model/trace.h"
-#include "store/row_map.h"
+#include "store/chunk_tables.h"
 
 namespace dcprof::store {
 namespace {
 
-using Readers = SectionReaders<Section>;
+using Readers = ChunkTables::Readers;
 
 constexpr size_t kSamplesAtOnce = 512;
-
-/// A definition, and its row in the catalog once it has one.
-template <typename Row, typename Id>
-struct Defined {
-    Row row;
-    Id id{};
-};
-
-/// Each sample reads one, so the symbol's text is kept elsewhere.
-struct Code {
-    Location start;  ///< Its image and symbol are set at its first use.
-    uint32_t image_number = 0;
-    uint32_t symbol_index = 0;
-    uint32_t flags = 0;
-    bool is_used = false;
-
-    Location at(uint32_t offset) const {
-        return {start.offset + offset, start.image, start.symbol};
-    }
-};
 
 struct LoggedStack : Stack {
     StackId wanted = kEmptyStack;  ///< Its copy, once it has one.
@@ -56,20 +33,12 @@ StackEnd known_end(uint64_t stored) {
 
 class CatalogFeed::Chunk {
 public:
-    Chunk(Catalog& catalog, SampleSink& sink) : catalog_(catalog), sink_(sink) { labels_.add({}); }
+    Chunk(Catalog& catalog, SampleSink& sink) : catalog_(catalog), sink_(sink), tables_(catalog) {}
 
-    void define(Readers& in);
+    void define(Readers& in) { tables_.define(in); }
     void read_traces(Readers& in);
 
 private:
-    void define_codes(Readers& in);
-    ImageId image(uint64_t number);
-    TaskId task(uint64_t number);
-    const Code& code(uint64_t number);
-    void use(Code& code);
-    LocationId location(uint64_t number, uint32_t offset);
-    LocationId caller(uint64_t number);
-    std::vector<LocationId> read_leaves(ByteReader& in);
     void read_changes(unsigned head, ByteReader& in, LastRead& last);
     void read_attachments(ByteReader& in, const Sample& leader);
     StackId want(StackId logged);
@@ -77,163 +46,20 @@ private:
 
     Catalog& catalog_;
     SampleSink& sink_;
-    RowMap<EventId> events_;
-    RowMap<LabelsId> labels_;
-    RowMap<Defined<ImageInfo, ImageId>> images_;
-    RowMap<Defined<Task, TaskId>> tasks_;
-    RowMap<Code> codes_;
-    std::vector<Symbol> symbols_;
-    RowMap<Defined<std::pair<uint32_t, uint32_t>, LocationId>> callers_;  ///< Codes and offsets.
-    tsl::robin_map<uint64_t, LocationId, MixedHash> renamable_;           ///< By code and offset.
+    ChunkTables tables_;
 
-    // A block's stacks go from the first of these to the last. Until a sample is passed on, its
-    // stack is a row of `wanted_`.
-    Table<StackId, LoggedStack> logged_;  ///< Each caller that was added.
-    Table<StackId, Stack> wanted_;        ///< Those of samples that need them, and the leaves.
-    std::vector<StackId> in_catalog_;     ///< For each of those.
+    // A block's stacks go through these three in turn. Until a sample is passed on, its stack is a
+    // row of `wanted_`.
+    Table<StackId, LoggedStack> logged_;  ///< Each caller that a trace has added.
+    Table<StackId, Stack> wanted_;        ///< Those that the sink needs, and the leaves.
+    std::vector<StackId> in_catalog_;     ///< For each row of `wanted_`.
     std::vector<StackId> path_;
     std::vector<Sample> samples_;
 };
 
-void CatalogFeed::Chunk::define(Readers& in) {
-    for_each_unnumbered_row<Session>(
-        in[Section::sessions], [&](const Session& session) { catalog_.add_session(session); });
-    for_each_unnumbered_row<std::string>(in[Section::notes],
-                                         [&](const std::string& note) { catalog_.add_note(note); });
-    if (resume(in[Section::events], events_)) {
-        for_each_row<Event>(in[Section::events],
-                            [&](const Event& event) { events_.add(catalog_.intern(event)); });
-    }
-    if (resume(in[Section::labels], labels_)) {
-        for_each_row<Labels>(in[Section::labels],
-                             [&](const Labels& labels) { labels_.add(catalog_.intern(labels)); });
-    }
-    if (resume(in[Section::images], images_)) {
-        for_each_row<ImageInfo>(in[Section::images],
-                                [&](ImageInfo& image) { images_.add({std::move(image)}); });
-    }
-    if (resume(in[Section::tasks], tasks_)) {
-        for_each_row<Task>(in[Section::tasks], [&](Task& task) { tasks_.add({std::move(task)}); });
-    }
-    define_codes(in);
-    ByteReader& frames = in[Section::frames];
-    for (resume(frames, callers_); frames.remaining() > 0;) {
-        const auto code = static_cast<uint32_t>(frames.varint());
-        callers_.add({{code, static_cast<uint32_t>(frames.varint())}});
-    }
-
-    for (ByteReader& renames = in [Section::renames]; renames.remaining() > 0;) {
-        const uint64_t number = renames.varint();
-        const LocationId renamed = location(number, static_cast<uint32_t>(renames.varint()));
-        const Code& old = code(number);
-        const Code& function = code(renames.varint());
-        if ((old.flags & kMayBeRenamed) != 0) {
-            const bool fits = function.image_number == old.image_number;
-            catalog_.name_late(renamed, fits ? function.start.symbol : kNoSymbol);
-        }
-    }
-}
-
-void CatalogFeed::Chunk::define_codes(Readers& in) {
-    ByteReader& rows = in[Section::codes];
-    ByteReader& names = in[Section::code_names];
-    Offset start = 0;
-    for (resume(rows, codes_); rows.remaining() > 0 && !names.failed();) {
-        const auto flags = static_cast<uint32_t>(rows.varint());
-        const auto image = static_cast<uint32_t>(rows.varint());
-        start += unzigzag(rows.varint());
-        codes_.add({{start}, image, static_cast<uint32_t>(symbols_.size()), flags});
-        Symbol& symbol = symbols_.emplace_back(Symbol{.start = start});
-        if ((flags & kIsFunction) != 0) {
-            symbol.size = rows.varint();
-            symbol.name = as_text(names.take(names.varint()));
-        }
-        if ((flags & kHasLine) != 0) {
-            symbol.line = static_cast<uint32_t>(rows.varint());
-            symbol.file = as_text(names.take(names.varint()));
-        }
-    }
-}
-
-ImageId CatalogFeed::Chunk::image(uint64_t number) {
-    auto* known = images_.find(number);
-    if (known != nullptr && known->id == kNoImage) {
-        known->id = catalog_.intern(known->row);
-    }
-    return known != nullptr ? known->id : kNoImage;
-}
-
-TaskId CatalogFeed::Chunk::task(uint64_t number) {
-    auto* known = tasks_.find(number);
-    if (known != nullptr && known->id == kNoTask) {
-        known->row.executable = image(index_of(known->row.executable));
-        known->row.labels = labels_[index_of(known->row.labels)];
-        known->id = catalog_.intern(known->row);
-    }
-    return known != nullptr ? known->id : kNoTask;
-}
-
-[[gnu::always_inline]] inline const Code& CatalogFeed::Chunk::code(uint64_t number) {
-    static constexpr Code kLost{.is_used = true};
-    Code* known = codes_.find(number);
-    if (known != nullptr && !known->is_used) [[unlikely]] {
-        use(*known);
-    }
-    return known != nullptr ? *known : kLost;
-}
-
-void CatalogFeed::Chunk::use(Code& code) {
-    code.is_used = true;
-    code.start.image = image(code.image_number);
-    if ((code.flags & kIsFunction) != 0) {
-        code.start.symbol =
-            catalog_.intern(code.start.image, std::move(symbols_[code.symbol_index]));
-    }
-}
-
-LocationId CatalogFeed::Chunk::location(uint64_t number, uint32_t offset) {
-    const Code& known = code(number);
-    const Location place = known.at(offset);
-    if ((known.flags & kMayBeRenamed) == 0) {
-        return place == Location{} ? kNoLocation : catalog_.intern(place);
-    }
-    // A late name is for this code alone: other code may have been at its address before.
-    LocationId& own = renamable_[number << 32 | offset];
-    return own = own != kNoLocation ? own : catalog_.add_apart(place);
-}
-
-[[gnu::always_inline]] inline LocationId CatalogFeed::Chunk::caller(uint64_t number) {
-    auto* known = callers_.find(number);
-    if (known != nullptr && known->id == kNoLocation) [[unlikely]] {
-        known->id = location(known->row.first, known->row.second);
-    }
-    return known != nullptr ? known->id : kNoLocation;
-}
-
-std::vector<LocationId> CatalogFeed::Chunk::read_leaves(ByteReader& in) {
-    std::vector<Location> places;
-    std::vector<std::pair<size_t, LocationId>> apart;
-    places.reserve(kSamplesAtOnce);
-    while (in.remaining() > 0 && places.size() < kSamplesAtOnce) {
-        const uint64_t number = in.varint();
-        const auto offset = static_cast<uint32_t>(in.varint());
-        if (const Code& known = code(number); (known.flags & kMayBeRenamed) == 0) {
-            places.push_back(known.at(offset));
-        } else {
-            apart.emplace_back(places.size(), location(number, offset));
-            places.emplace_back();
-        }
-    }
-    std::vector<LocationId> ids = catalog_.intern(places);
-    for (const auto& [index, id] : apart) {
-        ids[index] = id;
-    }
-    return ids;
-}
-
 void CatalogFeed::Chunk::read_changes(unsigned head, ByteReader& in, LastRead& last) {
     if ((head & kOtherTask) != 0) {
-        last.sample.task = task(in.varint());
+        last.sample.task = tables_.task(in.varint());
     }
     if ((head & kOtherEvent) != 0) {
         last.event = in.varint();
@@ -250,7 +76,7 @@ void CatalogFeed::Chunk::read_attachments(ByteReader& in, const Sample& leader) 
     for (uint64_t count = in.varint(); count > 0 && !in.failed(); --count) {
         const uint64_t type = in.varint();
         const auto value = ByteReader(in.take(in.varint())).read<GroupValue>();
-        const EventId* event = events_.find(value.event);
+        const EventId* event = tables_.event(value.event);
         if (type == static_cast<uint64_t>(Attachment::Type::group_value) && event != nullptr) {
             Sample& member = samples_.emplace_back(leader);
             member.event = *event;
@@ -286,7 +112,8 @@ void CatalogFeed::Chunk::pass_on() {
 
 void CatalogFeed::Chunk::read_traces(Readers& in) {
     for_each_row<Tally>(in[Section::tallies], [&](const Tally& tally) {
-        catalog_.count(tally.counter, tally.amount, events_[index_of(tally.event)]);
+        const EventId* event = tables_.event(index_of(tally.event));
+        catalog_.count(tally.counter, tally.amount, event != nullptr ? *event : EventId{});
     });
     const Bytes heads = in[Section::heads].rest();
     std::vector<LocationId> leaves;
@@ -303,7 +130,7 @@ void CatalogFeed::Chunk::read_traces(Readers& in) {
     for (size_t index = 0; index < heads.size(); ++index) {
         if (index % kSamplesAtOnce == 0) {
             pass_on();
-            leaves = read_leaves(in[Section::leaves]);
+            leaves = tables_.read_leaves(in[Section::leaves], kSamplesAtOnce);
         }
         if (index % kSamplesAtOnce >= leaves.size()) {
             return shapes.mark_failed();
@@ -329,7 +156,7 @@ void CatalogFeed::Chunk::read_traces(Readers& in) {
                 callers = logged_[callers].caller;
             }
             for (; added > 0; --added) {
-                callers = logged_.add({{callers, caller(frames.varint())}});
+                callers = logged_.add({{callers, tables_.caller(frames.varint())}});
             }
         }
         callers_of[index] = last.callers = callers;
@@ -337,7 +164,7 @@ void CatalogFeed::Chunk::read_traces(Readers& in) {
         Sample& sample = last.sample;
         sample.time += last.interval += unzigzag(in[Section::times].varint());
         sample.cpu = cpu;
-        const EventId* event = events_.find(last.event);
+        const EventId* event = tables_.event(last.event);
         sample.event = event != nullptr ? *event : EventId{};
         const bool is_whole =
             callers != kEmptyStack && (event == nullptr || sink_.needs_callers(sample));

@@ -9,7 +9,7 @@
 namespace dcprof::store {
 
 /// Takes the blocks of one stream, from a file or straight from a Log. The catalog may already hold
-/// others. A definition enters it only when a trace uses it.
+/// others.
 class CatalogFeed final : public BlockDecoder, public BlockSink {
 public:
     CatalogFeed(Catalog& catalog, SampleSink& sink);
