@@ -16,12 +16,12 @@ namespace {
 /// From this size on, a section gains more from entropy tables of its own than they cost.
 constexpr size_t kOwnTablesSize = 192;
 
-/// Names shrink to a third. Callers halve by their repeats alone, and the rest of a trace is nearly
-/// random. So traces get negative levels, which skip entropy coding, and search less the lower they
-/// are.
+/// Names and callers shrink to a third. The rest of a trace is nearly random, so a block that is
+/// mostly that gets a level that skips entropy coding, at a quarter of the cost.
 int level_for(const Block& block, size_t size) {
+    constexpr int kWithoutEntropyCoding = -16;
     const size_t callers = block.sections[static_cast<size_t>(Section::callers)].size();
-    return block.info.type != BlockType::traces ? 1 : 2 * callers < size ? -16 : -3;
+    return block.info.type == BlockType::traces && 2 * callers < size ? kWithoutEntropyCoding : 1;
 }
 
 }  // namespace
