@@ -35,20 +35,24 @@ share() {
 		'BEGIN { printf "%.2f +%d", 100 * part / whole, part }'
 }
 
+# For awk: a pattern for a share that was printed with four decimals, as the screen has it with two.
+# 53.3250 may have been just below or just above.
+ROUNDED='function rounded(share) { return sprintf("(%.2f|%.2f)", share - 0.00005, share + 0.00005) }'
+
 # rows_as_report_has_them [ARGUMENT...]: patterns for the three hottest functions' self and total.
 rows_as_report_has_them() {
 	dcprof report -l --children --format json "$@" |
 		jq -r '.events[0].rows | sort_by(-.period)[:3][] | select(.percent > 5) |
 			[.percent, .samples, .total_percent, .symbol] | @tsv' |
-		awk '{ printf "^ +%.2f +%d +%.2f +[0-9]+ .* %s( \\(inlined\\))?$\n", $1, $2, $3, $4 }'
+		awk "$ROUNDED"'{ printf "^ +%s +%d +%s +[0-9]+ .* %s( \\(inlined\\))?$\n", rounded($1), $2, rounded($3), $4 }'
 }
 
 # The same for a clock, or for waits, with the time in place of the count.
 times_as_report_has_them() {
 	dcprof report -l --format json "$@" |
 		jq -r '.events[0].rows[:2][] | select(.percent > 5) | [.percent, .period, .symbol] | @tsv' |
-		awk '{ time = $2 >= 1e9 ? sprintf("%.2f s", $2 / 1e9) : sprintf($2 >= 1e7 ? "%.0f ms" : "%.2f ms", $2 / 1e6)
-			printf "^ *%.2f +%s .* %s( |$)\n", $1, time, $3 }'
+		awk "$ROUNDED"'{ time = $2 >= 1e9 ? sprintf("%.2f s", $2 / 1e9) : sprintf($2 >= 1e7 ? "%.0f ms" : "%.2f ms", $2 / 1e6)
+			printf "^ *%s +%s .* %s( |$)\n", rounded($1), time, $3 }'
 }
 
 # selected: the row in reverse video.
@@ -218,8 +222,8 @@ expect_selected() {
 	record_faults -o after.data -- ./app 850
 	view --diff before.data after.data
 	expect '^search: app' / app Enter
-	dcprof diff before.data after.data -n | awk '$NF == "hot" || $NF == "cold" {
-		printf "^ +%d +%.2f +%d +%.2f +%s %s +%s$\n", $1, $2, $3, $4, $5, $6, $NF }' | expect_all
+	dcprof diff before.data after.data -n | awk "$ROUNDED"'$NF == "hot" || $NF == "cold" {
+		printf "^ +%d +%s +%d +%s +%s %s +%s$\n", $1, rounded($2), $3, rounded($4), $5, $6, $NF }' | expect_all
 	expect "$(dcprof diff before.data after.data | sed -n 's/ events//g; /^page-faults/ s/[()+]/\\&/gp')"
 	expect_selected ' 850 .*// COLD' Enter
 	expect_selected ' 300 .*// COLD' b
