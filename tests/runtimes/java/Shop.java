@@ -9,6 +9,9 @@ import java.util.zip.Deflater;
 
 public class Shop {
     static final byte[] DATA = new byte[1 << 16];
+    // Made once, or fresh pages would take a tenth of compress on some machines.
+    static final byte[] PACKED = new byte[2 * DATA.length];
+    static final Deflater DEFLATER = new Deflater();
     static volatile long sink;
 
     static long mix(long value) {
@@ -29,11 +32,10 @@ public class Shop {
     }
 
     static void compress() {
-        Deflater deflater = new Deflater();
-        deflater.setInput(DATA);
-        deflater.finish();
-        sink = deflater.deflate(new byte[2 * DATA.length]);
-        deflater.end();
+        DEFLATER.reset();
+        DEFLATER.setInput(DATA);
+        DEFLATER.finish();
+        sink = DEFLATER.deflate(PACKED);
     }
 
     public static void main(String[] arguments) throws InterruptedException {
