@@ -60,22 +60,19 @@ passes_with() {
 	done
 }
 
-@test "a build of documentation is named, is whole, and has py-spy's shares" {
+@test "a build of documentation is named, is whole, and has the shares of its own clock" {
 	mkdir source
 	echo 'extensions = ["sphinx.ext.autodoc", "sphinx.ext.viewcode"]' >source/conf.py
 	for module in argparse logging unittest.mock pathlib tarfile decimal smtplib; do
 		printf '.. automodule:: %s\n   :members:\n\n' $module
 	done >source/index.rst
-	in_background /usr/bin/python3 -c 'import signal
-signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1]); signal.sigwait([signal.SIGUSR1])
-from sphinx.cmd.build import main; main(["-Q", "source", "html"])'
+	in_background /usr/bin/python3 "$TESTS/runtimes/scripts/phases.py" -Q source html >truth
 	build=$PID
 	wait_until is_asleep "$build"
 	in_background "$(conda_prefix py-spy py-spy)/bin/py-spy" record --nonblocking --idle -r 200 -f raw \
 		-o spy -p "$build" >spy.log
 	spy=$PID
-	# py-spy samples by the time of day, so waits are counted too.
-	start_recorder -g --off-cpu -p "$build"
+	start_recorder -g -p "$build"
 	wait_until grep -q Sampling spy.log
 	kill -USR1 "$build"
 	wait "$build" "$RECORDER"
@@ -88,11 +85,11 @@ from sphinx.cmd.build import main; main(["-Q", "source", "html"])'
 	echo "# named: $named%; with an unknown frame, or cut: $unproven%" >&3
 	assert_between "$unproven" 0 1
 	assert_between "$named" 99 100
-	dcprof export --format folded --event cpu-clock,cpu-wait --weight period >folded
-	for name in read_doc write_doc load_extension collect_pages; do
+	assert_equal "$(wc -l <truth)" 3
+	while read -r name own; do
 		ours=$(percent_of "[;.]${name}_\\[j\\]" ';main_\[j\]')
-		theirs=$(percent_of ";$name " ';main ' spy)
-		echo "# $name: $ours%, py-spy $theirs%" >&3
-		assert_between "$(awk "BEGIN { print $ours - $theirs }")" -4 4
-	done
+		# py-spy is no measure of shares here: it does not stop the program, and can be far from that clock.
+		echo "# $name: $own% by its clock, $ours% by dcprof, $(percent_of ";$name " ';main ' spy)% by py-spy" >&3
+		assert_between "$(awk "BEGIN { print $ours - $own }")" -2 2
+	done <truth
 }
