@@ -12,13 +12,13 @@ from sphinx.builders import Builder
 from sphinx.builders.html import StandaloneHTMLBuilder
 from sphinx.cmd import build
 
-spent = {}
+spent: dict[str, float] = {}
 
 
-def clock(owner, name):
+def clock(owner: object, name: str) -> None:
     inner = getattr(owner, name)
 
-    def timed(*arguments):
+    def timed(*arguments: object) -> None:
         start = time.thread_time()
         inner(*arguments)
         spent[name] = spent.get(name, 0) + time.thread_time() - start
