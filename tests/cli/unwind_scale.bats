@@ -24,7 +24,7 @@ assert_agrees() {
 }
 
 @test "g++: the frames are those that libdw finds" {
-	assert_agrees "$(sized 500 30000)" "$(gxx_job "$(sized 1 8)")"
+	assert_agrees "$(sized 500 30000)" "$(gxx_job "$(sized 1 16)")"
 }
 
 @test "python3: the frames are those that libdw finds" {
