@@ -90,7 +90,11 @@ Nanoseconds Reuse::quiet_since(Of what) const {
     if (what == Of::classes) {
         return std::min(markings_.since(), unloadings_.since());
     }
-    return layout_.version >= 21 ? markings_.since() : sweeps_.since();
+    if (layout_.version >= 21) {
+        return markings_.since();
+    }
+    // In 11, a sweep that has begun already can free what a later collection unloads.
+    return layout_.version >= 17 ? sweeps_.since() : std::max(sweeps_.since(), markings_.since());
 }
 
 Tenure Reuse::first_sighting(Of what, Nanoseconds began) {
