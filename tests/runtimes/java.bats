@@ -22,6 +22,20 @@ check_version() {
 @test "25" { check_version 25 perf; }
 @test "25, with BPF" { check_version 25 bpf; }
 
+# A race that shows in one such run of six passes the usual test nearly always.
+@test "no version gets a wrong name in 25 runs at 10 kHz, while classes are unloaded" {
+	local home
+	for home in "$(jdk 11)" /usr "$(jdk 21)" "$(jdk 25)"; do
+		"$home/bin/javac" -d . "$TESTS"/runtimes/java/{Churn,Made000000}.java
+		for _ in {1..25}; do
+			dcprof record --backend perf -e cpu-clock -F 9999 -- \
+				"$home/bin/java" -XX:+UseG1GC -XX:ReservedCodeCacheSize=3m Churn 2 2
+			fold
+			assert_no_wrong_name
+		done
+	done
+}
+
 @test "an unknown version has native frames and one notice" {
 	local home
 	home=$(jdk 8)
